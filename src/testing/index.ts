@@ -1,0 +1,3 @@
+export type { Reply } from "./reply.ts";
+export type { ModelRequest, ToolResult } from "./request.ts";
+export { type Script, type ScriptedModel, scriptedModel } from "./scripted-model.ts";
