@@ -1,0 +1,20 @@
+import type { CheckedAgent, CheckedConfig } from "../config/check.ts";
+import { configTool } from "../tools/config-tool.ts";
+import type { Agent } from "./agent.ts";
+
+/** The config's agents by id, in the order they were written. */
+export function configAgents(config: CheckedConfig): ReadonlyMap<string, Agent> {
+  return new Map(Object.entries(config.agents).map(([id, agent]) => [id, configAgent(id, agent)]));
+}
+
+function configAgent(id: string, agent: CheckedAgent): Agent {
+  return {
+    id,
+    version: 1,
+    description: agent.description ?? null,
+    model: agent.model,
+    system: agent.system ?? null,
+    tools: Object.entries(agent.tools).map(([name, tool]) => configTool(name, tool)),
+    sleepAfterMs: agent.sleepAfterMs,
+  };
+}

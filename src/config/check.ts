@@ -1,0 +1,24 @@
+import { dirname } from "node:path";
+import { z } from "zod";
+import { ConfigError } from "./config-error.ts";
+import { configSchema } from "./schema.ts";
+
+export type { CheckedAgent, CheckedTool } from "./schema.ts";
+
+/** A config with its defaults applied, its schemas compiled and its durations in milliseconds. */
+export interface CheckedConfig extends z.output<typeof configSchema> {
+  /** What relative paths resolve against: the config file's folder, or else the working directory. */
+  folder: string;
+}
+
+/** Where a loaded config keeps its file's path. A symbol is not a config key, and it survives a spread. */
+export const CONFIG_FILE = Symbol.for("tenantry.configFile");
+
+/** Throws a ConfigError that lists every mistake, each with its key and remedy. */
+export function checkConfig(config: unknown): CheckedConfig {
+  const file = (config as { [CONFIG_FILE]?: string } | null | undefined)?.[CONFIG_FILE];
+  const result = configSchema.safeParse(config);
+  if (result.success) return { ...result.data, folder: file ? dirname(file) : process.cwd() };
+  const mistakes = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || "It"} ${message}`);
+  throw ConfigError.listing(file ?? "The config", mistakes);
+}

@@ -1,0 +1,63 @@
+import { z } from "zod";
+import { ConfigError } from "./config-error.ts";
+import { oneOf } from "./fields.ts";
+
+const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"] as const;
+
+export interface Environment {
+  modelKey?: string;
+  /** Has no trailing slash. */
+  modelUrl: string;
+  databaseUrl?: string;
+  operatorKey?: string;
+  secret?: string;
+  logLevel: (typeof LOG_LEVELS)[number];
+}
+
+/** Keys travel in HTTP headers. */
+const key = z
+  .string()
+  .regex(/^[!-~]+$/, "holds a space, a line break or a character that is not ASCII. Paste the key again, alone.");
+
+const variables = z.object({
+  TENANTRY_MODEL_KEY: key.optional(),
+  TENANTRY_MODEL_URL: z
+    .string()
+    .refine(isBaseUrl, "is not a base URL. Give one like https://api.anthropic.com, with no login, query or fragment.")
+    .transform((url) => new URL(url).href.replace(/\/+$/, ""))
+    .default("https://api.anthropic.com"),
+  TENANTRY_DATABASE_URL: z
+    .string()
+    .regex(
+      /^postgres(ql)?:\/\//i,
+      "is not a PostgreSQL URL. Give one like postgres://user:password@host:5432/database, or unset it to use the embedded database.",
+    )
+    .optional(),
+  TENANTRY_OPERATOR_KEY: key.optional(),
+  TENANTRY_SECRET: z.string().min(32, "is shorter than 32 characters. Make one with: openssl rand -hex 32").optional(),
+  TENANTRY_LOG_LEVEL: z.string().toLowerCase().pipe(oneOf(LOG_LEVELS)).default("info"),
+});
+
+/** Reads the TENANTRY_* variables and no others. Throws a ConfigError, which never repeats a key, secret or URL. */
+export function readEnvironment(env: Readonly<Record<string, string | undefined>>): Environment {
+  const given = Object.keys(variables.shape).map((name) => [name, env[name]?.trim() || undefined]);
+  const { data, error } = variables.safeParse(Object.fromEntries(given));
+  if (error) {
+    const mistakes = error.issues.map(({ path, message }) => `${path.join("")} ${message}`);
+    throw ConfigError.listing("The environment", mistakes);
+  }
+  return {
+    modelKey: data.TENANTRY_MODEL_KEY,
+    modelUrl: data.TENANTRY_MODEL_URL,
+    databaseUrl: data.TENANTRY_DATABASE_URL,
+    operatorKey: data.TENANTRY_OPERATOR_KEY,
+    secret: data.TENANTRY_SECRET,
+    logLevel: data.TENANTRY_LOG_LEVEL,
+  };
+}
+
+function isBaseUrl(text: string): boolean {
+  if (!/^https?:\/\/[^?#]+$/i.test(text) || !URL.canParse(text)) return false;
+  const { username, password } = new URL(text);
+  return !username && !password;
+}

@@ -1,0 +1,67 @@
+// The kinds of value a config is made of. Each one's messages give the remedy.
+import { z } from "zod";
+import { parseDuration } from "./duration.ts";
+import { suggest } from "./suggest.ts";
+
+type Message = (issue: { input?: unknown }) => string;
+
+/** Names the kind of a wrong value, never the value, which could be a misplaced secret. */
+export function expected(what: string): Message {
+  return ({ input }) => (input === undefined ? `is missing. Give ${what}.` : `is ${kindOf(input)}. Give ${what}.`);
+}
+
+function kindOf(value: unknown): string {
+  if (value === null) return "null";
+  if (Array.isArray(value)) return "an array";
+  return typeof value === "object" ? "an object" : `a ${typeof value}`;
+}
+
+/** An object with these keys and no others. */
+export function section<Shape extends z.ZodRawShape>(what: string, shape: Shape): z.ZodObject<Shape> {
+  const unknownKey = z.custom(() => false, {
+    error: ({ path }) => `is not a known key. ${suggest(String(path?.at(-1)), Object.keys(shape))}`,
+  });
+  return z.object(shape, { error: expected(what) }).catchall(unknownKey) as z.ZodObject<Shape>;
+}
+
+/** An object whose keys are names that the user picks, and that travel in URLs and in the model's tool list. */
+export function named<Value extends z.ZodType>(
+  what: string,
+  maxLength: number,
+  value: Value,
+): z.ZodRecord<z.ZodString, Value> {
+  const name = z
+    .string()
+    .regex(/^[A-Za-z][\w-]*$/)
+    .max(maxLength);
+  const badName = `is not a usable name. Start with a letter and use only A-Z, a-z, 0-9, "_" and "-", ${maxLength} characters at most.`;
+  return z.record(name, value, { error: (issue) => (issue.code === "invalid_key" ? badName : expected(what)(issue)) });
+}
+
+export function text(what: string): z.ZodString {
+  return z.string({ error: expected(what) });
+}
+
+export function filledText(what: string): z.ZodString {
+  return text(what).trim().min(1, `is blank. Give ${what}.`);
+}
+
+export function oneOf<const Word extends string>(words: readonly Word[]): z.ZodType<Word, Word> {
+  return z.enum(words, {
+    error: (issue) =>
+      typeof issue.input === "string"
+        ? `cannot be ${JSON.stringify(issue.input)}. ${suggest(issue.input, words)}`
+        : expected(`one of: ${words.join(", ")}`)(issue),
+  });
+}
+
+/** Gives milliseconds. */
+export function duration(min: string, max: string): z.ZodType<number, string> {
+  const what = `a duration from "${min}" to "${max}": a number and a unit (ms, s, m, h or d), such as "30s"`;
+  return text(what).transform((value, context) => {
+    const ms = parseDuration(value);
+    if (ms !== undefined && ms >= Number(parseDuration(min)) && ms <= Number(parseDuration(max))) return ms;
+    context.addIssue(`cannot be ${JSON.stringify(value)}. Give ${what}.`);
+    return z.NEVER;
+  });
+}

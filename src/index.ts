@@ -1,0 +1,2 @@
+export type { AgentConfig, Config, ToolCall, ToolConfig } from "./config/define.ts";
+export { defineConfig, defineTool } from "./config/define.ts";

@@ -1,0 +1,37 @@
+import { createHash } from "node:crypto";
+import { inspect } from "node:util";
+import type { CheckedTool } from "../config/check.ts";
+import { type Tool, textResult } from "./tool.ts";
+
+export function configTool(name: string, checked: CheckedTool): Tool {
+  const { description, input, effect, timeoutMs, run } = checked;
+  const identity = JSON.stringify([description, input.jsonSchema, effect, String(run).replaceAll("\r\n", "\n")]);
+  return {
+    server: "app",
+    name,
+    description,
+    inputSchema: input.jsonSchema,
+    effect,
+    timeoutMs,
+    fingerprint: createHash("sha256").update(identity).digest("hex"),
+    parse: input.parse,
+    run: async (value, call) => textResult(asText(await run(value, call))),
+  };
+}
+
+/** The tool has had its effect by now. An error here would invite the model to call it again, so there is none. */
+function asText(value: unknown): string {
+  if (typeof value === "string") return value;
+  try {
+    return JSON.stringify(value, withoutLoss) ?? "The tool finished and returned no value.";
+  } catch (error) {
+    const reason = error instanceof Error ? error.message.split("\n")[0] : inspect(error);
+    return `The tool finished, but its result cannot be shown as JSON: ${reason}`;
+  }
+}
+
+/** JSON.stringify throws on a BigInt, and writes a Map or a Set as {}. */
+function withoutLoss(_key: string, value: unknown): unknown {
+  if (typeof value === "bigint") return value.toString();
+  return value instanceof Map || value instanceof Set ? [...value] : value;
+}

@@ -1,0 +1,27 @@
+import { MAX_RESULT_CHARS, type ToolResult } from "./tool.ts";
+
+/** Makes a result fit to send: well-formed text, MAX_RESULT_CHARS at most over all of its blocks. */
+export function limitResult({ content, isError }: ToolResult): ToolResult {
+  const total = content.reduce((sum, block) => sum + (block.type === "text" ? block.text.length : 0), 0);
+  const notice =
+    total > MAX_RESULT_CHARS
+      ? `\n\n[Cut here: the result has ${total} characters, over the limit of ${MAX_RESULT_CHARS}.]`
+      : "";
+  let room = MAX_RESULT_CHARS - notice.length;
+  const kept: ToolResult["content"] = [];
+  for (const block of content) {
+    if (block.type !== "text") kept.push(block);
+    else if (room >= 0) {
+      const text = block.text.length > room ? head(block.text, room) + notice : block.text;
+      // The trip through UTF-8 turns each lone surrogate, which the provider would refuse, into U+FFFD.
+      kept.push({ type: "text", text: Buffer.from(text).toString() });
+      room -= block.text.length;
+    }
+  }
+  return { content: kept, isError };
+}
+
+/** Never ends on half a character. */
+function head(text: string, length: number): string {
+  return text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
+}

@@ -1,0 +1,61 @@
+import { inspect } from "node:util";
+import type { ToolCall } from "../config/define.ts";
+import { limitResult } from "./limit-result.ts";
+import { errorResult, type Tool, type ToolResult } from "./tool.ts";
+
+/**
+ * Checks the input and runs the tool. Never throws: every failure is an error result for the model.
+ * An abort of `call.signal` reaches the tool, whose real outcome is still awaited until its time is up.
+ */
+export async function runTool(tool: Tool, input: unknown, call: ToolCall): Promise<ToolResult> {
+  const stop = new AbortController();
+  const passOn = (): void => stop.abort(call.signal.reason);
+  if (call.signal.aborted) passOn();
+  call.signal.addEventListener("abort", passOn);
+
+  let timer: NodeJS.Timeout | undefined;
+  const timeUp = new Promise<ToolResult>((resolve) => {
+    timer = setTimeout(() => {
+      resolve(timedOut(tool));
+      stop.abort(new DOMException(`The tool's time limit of ${tool.timeoutMs} ms is up.`, "TimeoutError"));
+    }, tool.timeoutMs);
+  });
+  try {
+    return limitResult(await Promise.race([timeUp, attempt(tool, input, call, stop.signal)]));
+  } catch (error) {
+    const caveat = call.signal.aborted ? `\nIt was interrupted.${mayHaveActed(tool)}` : "";
+    return limitResult(errorResult(`The tool ${tool.name} failed: ${describeThrown(error)}${caveat}`));
+  } finally {
+    clearTimeout(timer);
+    call.signal.removeEventListener("abort", passOn);
+  }
+}
+
+async function attempt(tool: Tool, input: unknown, call: ToolCall, signal: AbortSignal): Promise<ToolResult> {
+  // The tool gets copies, so that it cannot change the recorded input or who the next call runs for.
+  const { signal: _, ...caller } = call;
+  const parsed = await tool.parse(structuredClone(input));
+  if (!parsed.ok) return errorResult(`The tool ${tool.name} did not run, as its input is invalid. ${parsed.problem}`);
+  if (signal.aborted) return errorResult(`The tool ${tool.name} did not run, as the call was interrupted.`);
+  return tool.run(parsed.value, { ...structuredClone(caller), signal });
+}
+
+function timedOut(tool: Tool): ToolResult {
+  return errorResult(`The tool ${tool.name} did not finish within ${tool.timeoutMs / 1000} s.${mayHaveActed(tool)}`);
+}
+
+function mayHaveActed(tool: Tool): string {
+  return tool.effect === "none" ? "" : " It may still have had its effect: check before calling it again.";
+}
+
+/** Only the message where there is one: stacks and attached requests can hold paths and credentials. */
+function describeThrown(thrown: unknown): string {
+  try {
+    if (typeof thrown === "string") return thrown;
+    const message = (thrown as { message?: unknown } | null | undefined)?.message;
+    if (typeof message === "string") return message || String(thrown);
+    return inspect(thrown, { depth: 0 });
+  } catch {
+    return "it threw a value that cannot be shown";
+  }
+}

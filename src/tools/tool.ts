@@ -1,0 +1,34 @@
+import type { Effect, ToolCall } from "../config/define.ts";
+import type { ObjectSchema, Parsed } from "../config/tool-input.ts";
+
+/** The most text that one result carries to the model, counting the notice that it was cut. */
+export const MAX_RESULT_CHARS = 100_000;
+
+export interface ToolResult {
+  content: ({ type: "text"; text: string } | { type: "image"; data: string; mimeType: string })[];
+  isError: boolean;
+}
+
+/** The one form of every tool that runs in the worker. Call it through `runTool`. */
+export interface Tool {
+  /** "app" for a config tool. */
+  server: string;
+  name: string;
+  description: string;
+  inputSchema: ObjectSchema;
+  effect: Effect;
+  timeoutMs: number;
+  /** Changes with the description, the schema, the effect or the source of `run`, but not with code that `run` calls. */
+  fingerprint: string;
+  parse(input: unknown): Promise<Parsed>;
+  /** Takes the value that `parse` gave. May throw, and may never settle. */
+  run(value: unknown, call: ToolCall): Promise<ToolResult>;
+}
+
+export function textResult(text: string): ToolResult {
+  return { content: [{ type: "text", text }], isError: false };
+}
+
+export function errorResult(text: string): ToolResult {
+  return { content: [{ type: "text", text }], isError: true };
+}
