@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { PGlite, type PGliteOptions, types } from "@electric-sql/pglite";
+import { Kysely, PostgresDialect, type PostgresPool } from "kysely";
+import { fromPglite } from "pg-boss";
+import { type Connection, SCHEMA } from "./database.ts";
+import { lockFolder } from "./folder-lock.ts";
+import type { Tables } from "./tables/index.ts";
+
+const OPTIONS: PGliteOptions = { parsers: { [types.INT8]: Number } };
+
+export async function connectEmbedded(dataFolder: string): Promise<Connection> {
+  await mkdir(dataFolder, { recursive: true, mode: 0o700 });
+  const unlock = await lockFolder(dataFolder);
+  const pglite = await openFolder(join(dataFolder, "database")).catch(async (error: unknown) => {
+    await unlock();
+    throw error;
+  });
+  await pglite.exec(`set search_path to ${SCHEMA}`);
+
+  const borrow = takingTurns();
+  const pool = {
+    connect: async () => ({
+      release: await borrow(),
+      async query(text: string, values: unknown[]) {
+        const { rows, affectedRows } = await pglite.query(text, values);
+        // Kysely reads the row count only of a command that writes.
+        return { rows, rowCount: affectedRows ?? 0, command: "UPDATE" };
+      },
+    }),
+    end: () => pglite.close(),
+  };
+  const direct = fromPglite(pglite);
+
+  return {
+    queries: new Kysely<Tables>({ dialect: new PostgresDialect({ pool: pool as unknown as PostgresPool }) }),
+    bossOptions: {
+      backend: "pglite",
+      db: {
+        async executeSql(text, values) {
+          const release = await borrow();
+          return direct.executeSql(text, values).finally(release);
+        },
+      },
+    },
+    async subscribe(channel, deliver) {
+      await pglite.listen(channel, deliver);
+    },
+    async close() {
+      const release = await borrow();
+      await pglite.close().finally(release);
+      await unlock();
+    },
+  };
+}
+
+/** A new database is made beside its place and moved in whole, so a kill during the first start leaves no wreck. */
+async function openFolder(folder: string): Promise<PGlite> {
+  if (!existsSync(folder)) {
+    const draft = `${folder}.new`;
+    await rm(draft, { recursive: true, force: true });
+    await (await PGlite.create(draft)).close();
+    await rename(draft, folder);
+  }
+  return PGlite.create(folder, OPTIONS);
+}
+
+/** Lends the one connection to one borrower at a time, in order. Resolves to the function that gives it back. */
+function takingTurns(): () => Promise<() => void> {
+  let last: Promise<void> = Promise.resolve();
+  return () =>
+    new Promise((lend) => {
+      // PGlite answers without any I/O, so without this pause a busy loop of queries would starve every socket.
+      last = last.then(() => new Promise((release) => setImmediate(() => lend(release))));
+    });
+}

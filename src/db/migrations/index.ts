@@ -1,0 +1,13 @@
+import { transcripts } from "./001-transcripts.ts";
+import { sessions } from "./002-sessions.ts";
+
+/** Once released, a migration is never edited: change the schema by adding one. */
+export interface Migration {
+  readonly name: string;
+  readonly statements: readonly string[];
+}
+
+/** All that `tenantry/session-store` needs on its own. */
+export const TRANSCRIPT_MIGRATIONS: readonly Migration[] = [transcripts];
+
+export const MIGRATIONS: readonly Migration[] = [transcripts, sessions];

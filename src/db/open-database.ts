@@ -1,0 +1,62 @@
+import { PgBoss } from "pg-boss";
+import type { Connection, Database } from "./database.ts";
+import { migrate } from "./migrate.ts";
+import { startListening } from "./notices.ts";
+import { connectPostgres } from "./postgres.ts";
+
+export interface DatabaseOptions {
+  /** PostgreSQL's URL. Without one, the embedded database in `dataFolder` is used. */
+  url: string | undefined;
+  dataFolder: string;
+  /** Told of faults that no caller is waiting on, such as a dropped idle connection. */
+  report: (error: Error) => void;
+}
+
+/** How soon a missed heartbeat is noticed. pg-boss's default of a minute would dominate the time to take over. */
+const MONITOR_SECONDS = 2;
+
+/** Connects, migrates and starts the job engine. */
+export async function openDatabase({ url, dataFolder, report }: DatabaseOptions): Promise<Database> {
+  const connection = url ? await reachPostgres(url, report) : await openEmbedded(dataFolder);
+  const { queries } = connection;
+  const boss = new PgBoss({
+    ...connection.bossOptions,
+    schema: "tenantry_jobs",
+    // The embedded database has one worker, whose death the next start sees at once.
+    ...(url && { superviseIntervalSeconds: MONITOR_SECONDS, monitorIntervalSeconds: MONITOR_SECONDS }),
+  });
+  boss.on("error", report);
+  const close = async (): Promise<void> => {
+    await boss.stop();
+    await connection.close();
+  };
+  try {
+    await migrate(queries);
+    const listen = await startListening(connection);
+    await boss.start();
+    return { embedded: !url, queries, boss, listen, transaction: (work) => queries.transaction().execute(work), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function openEmbedded(dataFolder: string): Promise<Connection> {
+  const { connectEmbedded } = await import("./embedded.ts");
+  return connectEmbedded(dataFolder);
+}
+
+async function reachPostgres(url: string, report: (error: Error) => void): Promise<Connection> {
+  const connection = connectPostgres(url, report);
+  try {
+    await connection.queries.connection().execute(async () => {});
+    return connection;
+  } catch (cause) {
+    await connection.close();
+    const { message, code } = cause as NodeJS.ErrnoException;
+    throw new Error(
+      `Cannot connect to PostgreSQL: ${message || code}. Check TENANTRY_DATABASE_URL and that the server is up.`,
+      { cause },
+    );
+  }
+}

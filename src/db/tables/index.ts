@@ -1,0 +1,6 @@
+import type { SessionTables } from "./sessions.ts";
+import type { TenantTables } from "./tenants.ts";
+import type { TranscriptTables } from "./transcripts.ts";
+
+/** The schema as the migrations leave it. */
+export type Tables = TenantTables & SessionTables & TranscriptTables;

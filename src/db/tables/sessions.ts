@@ -1,0 +1,85 @@
+import type { Generated } from "kysely";
+import type { Json, OptionalJson } from "../json.ts";
+import type { Principal } from "./tenants.ts";
+
+export type SessionStatus = "idle" | "running" | "rescheduling" | "terminated";
+
+/** The agent as it was when the session was created, for display. */
+export interface AgentSnapshot {
+  description: string | null;
+  model: string;
+  system: string | null;
+}
+
+/** The work on one user message, from when a worker takes it up until it ends. */
+export interface Turn {
+  /** Also the uuid of the prompt in the transcript. */
+  id: string;
+  /** The `user.message` that started it. */
+  eventId: string;
+  sender: Principal;
+  /** Since when it has been running, in epoch milliseconds. */
+  runningSince: number;
+  /** How often its process or worker was lost. */
+  crashes: number;
+}
+
+export interface Tokens {
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  cache_write_5m_tokens: number;
+  cache_write_1h_tokens: number;
+}
+
+export interface SessionTables {
+  sessions: { [Count in keyof Tokens]: Generated<number> } & {
+    id: string;
+    position: Generated<number>;
+    tenant_id: string;
+    user_id: string;
+    agent_id: string;
+    agent_version: number;
+    agent: Json<AgentSnapshot>;
+    environment_id: string;
+    title: OptionalJson<string>;
+    metadata: Json<Record<string, string>>;
+    status: Generated<SessionStatus>;
+    /** The Agent SDK's id for the session. Its transcripts are stored under this and the tenant's id. */
+    transcript_id: Generated<string>;
+    last_seq: Generated<number>;
+    /** Whether a worker should hold it. */
+    due: Generated<boolean>;
+    /** The worker that took it last and has not released it. */
+    holder: string | null;
+    epoch: Generated<number>;
+    turn: OptionalJson<Turn>;
+    /** What the model must be told, with the next message, about a turn that was cut short. */
+    note: OptionalJson<string>;
+    active_ms: Generated<number>;
+    created_at: Generated<Date>;
+    updated_at: Generated<Date>;
+    archived_at: Date | null;
+  };
+  events: {
+    session_id: string;
+    seq: number;
+    id: string;
+    type: string;
+    body: Json<unknown>;
+    /** Who sent a user event. */
+    sender: OptionalJson<Principal>;
+    created_at: Generated<Date>;
+    /** Null while a user event waits in the inbox. */
+    processed_at: Date | null;
+  };
+  model_requests: Tokens & {
+    id: string;
+    tenant_id: string;
+    session_id: string;
+    user_id: string;
+    agent_id: string;
+    model: string;
+    at: Generated<Date>;
+  };
+}

@@ -1,0 +1,41 @@
+import { sql } from "kysely";
+import type { Tx } from "../db/database.ts";
+import { newId } from "../db/ids.ts";
+import { json } from "../db/json.ts";
+import { notice } from "../db/notices.ts";
+import type { Principal } from "../db/tables/tenants.ts";
+import type { EventBody, StoredEvent } from "./events.ts";
+import { streamTopic } from "./topics.ts";
+
+export interface NewEvent {
+  body: EventBody;
+  /** For an event whose id was given out beforehand. */
+  id?: string;
+  sender?: Principal;
+  /** Whether it waits in the inbox for a worker. */
+  queued?: boolean;
+}
+
+export const newEventId = (): string => newId("sevt");
+
+/** Adds to the log of a session that the transaction has locked, and tells its streams. */
+export async function appendEvents(tx: Tx, sessionId: string, events: readonly NewEvent[]): Promise<StoredEvent[]> {
+  if (events.length === 0) return [];
+  const named = events.map((event) => ({ ...event, id: event.id ?? newEventId() }));
+  const values = named.map(
+    ({ id, body, sender, queued = false }, index) =>
+      sql`(${index + 1}::int, ${id}, ${body.type}, ${json(body)}::json, ${sender ? json(sender) : null}::json, ${queued}::bool)`,
+  );
+  const { rows } = await sql<Pick<StoredEvent, "seq" | "processed_at">>`
+    with session as (
+      update sessions set last_seq = last_seq + ${events.length}, updated_at = clock_timestamp()
+      where id = ${sessionId}
+      returning id, last_seq - ${events.length} as before, updated_at, ${notice(streamTopic(sessionId))}
+    )
+    insert into events (session_id, seq, id, type, body, sender, created_at, processed_at)
+    select session.id, before + n, event.id, type, body, sender, updated_at, case when not queued then updated_at end
+    from session, (values ${sql.join(values)}) as event (n, id, type, body, sender, queued)
+    order by n
+    returning seq, processed_at`.execute(tx);
+  return named.map(({ id, body, sender = null }, index) => ({ ...rows[index], id, body, sender }) as StoredEvent);
+}

@@ -1,0 +1,81 @@
+import type { Principal } from "../db/tables/tenants.ts";
+
+export interface TextBlock {
+  type: "text";
+  text: string;
+}
+
+export type ResultBlock = TextBlock | { type: "image"; source: { type: "base64"; media_type: string; data: string } };
+
+export type StopReason = { type: "end_turn" } | { type: "retries_exhausted" } | { type: "refusal" };
+
+export interface SessionError {
+  type:
+    | "unknown_error"
+    | "model_overloaded_error"
+    | "model_rate_limited_error"
+    | "model_request_failed_error"
+    | "billing_error";
+  message: string;
+  retry_status: { type: "retrying" } | { type: "exhausted" } | { type: "terminal" };
+}
+
+export interface UsageTotals {
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_input_tokens: number;
+  cache_creation: { ephemeral_5m_input_tokens: number; ephemeral_1h_input_tokens: number };
+  active_seconds: number;
+}
+
+export interface ModelUsage {
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_input_tokens: number;
+  cache_creation_input_tokens: number;
+}
+
+interface ToolUse {
+  name: string;
+  input: Record<string, unknown>;
+  evaluated_permission: "allow" | "ask" | "deny";
+}
+
+interface ToolOutcome {
+  content: ResultBlock[];
+  is_error: boolean;
+}
+
+/** What a client sends. These wait in the inbox until a worker acts on them. */
+export type UserEvent = { type: "user.message"; content: TextBlock[] } | { type: "user.interrupt" };
+
+export type EventBody =
+  | UserEvent
+  | { type: "agent.message"; content: TextBlock[] }
+  | { type: "agent.thinking" }
+  | { type: "agent.thread_context_compacted" }
+  | ({ type: "agent.tool_use" } & ToolUse)
+  | ({ type: "agent.tool_result"; tool_use_id: string } & ToolOutcome)
+  | ({ type: "agent.mcp_tool_use"; mcp_server_name: string } & ToolUse)
+  | ({ type: "agent.mcp_tool_result"; mcp_tool_use_id: string } & ToolOutcome)
+  | { type: "span.model_request_start" }
+  | { type: "span.model_request_end"; model_request_start_id: string; is_error: boolean; model_usage: ModelUsage }
+  | { type: "session.status_running" }
+  | { type: "session.status_rescheduled" }
+  | { type: "session.status_idle"; stop_reason: StopReason; stop_details: null }
+  | { type: "session.status_terminated" }
+  | { type: "session.error"; error: SessionError }
+  | { type: "session.usage"; usage: UsageTotals }
+  | { type: "session.updated"; title?: string | null; metadata?: Record<string, string> };
+
+export interface StoredEvent<Body extends EventBody = EventBody> {
+  seq: number;
+  id: string;
+  body: Body;
+  sender: Principal | null;
+  processed_at: Date | null;
+}
+
+/** A glimpse of an event still being written, under the id it will have. Best effort, and never stored. */
+export type Preview =
+  { kind: "start"; id: string; type: "agent.message" | "agent.thinking" } | { kind: "text"; id: string; text: string };

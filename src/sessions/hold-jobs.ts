@@ -1,0 +1,47 @@
+import { fromKysely, type PgBoss } from "pg-boss";
+import type { Tx } from "../db/database.ts";
+import { notify } from "../db/notices.ts";
+import type { Session } from "./session.ts";
+import { inboxTopic, JOBS_TOPIC } from "./topics.ts";
+
+/** A job on this queue means "hold this session". */
+export const HOLD_QUEUE = "hold-session";
+/** pg-boss's minimum. A silent worker loses its sessions after this long. */
+export const HEARTBEAT_SECONDS = 10;
+export const JOB_EXPIRY_SECONDS = 23 * 60 * 60;
+
+export interface HoldJob {
+  tenant: string;
+  session: string;
+}
+
+export async function createHoldQueue(boss: PgBoss): Promise<void> {
+  await boss.createQueue(HOLD_QUEUE, {
+    policy: "stately",
+    heartbeatSeconds: HEARTBEAT_SECONDS,
+    expireInSeconds: JOB_EXPIRY_SECONDS,
+    // Crashes are counted on the turn, which knows when to give up.
+    retryLimit: 1_000_000,
+    retryDelay: 0,
+    deleteAfterSeconds: 60,
+  });
+  // Fills pg-boss's queue cache, which it would otherwise do from outside the first transaction that sends a job.
+  await boss.findJobs(HOLD_QUEUE, { key: "-" });
+}
+
+/** Does nothing if the session already has a job waiting. */
+export async function sendHoldJob(tx: Tx, boss: PgBoss, session: Pick<Session, "id" | "tenant_id">): Promise<void> {
+  const job: HoldJob = { tenant: session.tenant_id, session: session.id };
+  await boss.send(HOLD_QUEUE, job, { singletonKey: session.id, db: fromKysely(tx) });
+  await notify(tx, JOBS_TOPIC);
+}
+
+/**
+ * Gets a worker to look at a locked session. A holder needs no job: it checks the inbox under the same lock before it
+ * lets go, and if it dies its own job comes back.
+ */
+export async function summonWorker(tx: Tx, boss: PgBoss, session: Session): Promise<void> {
+  if (session.holder) return notify(tx, inboxTopic(session.id));
+  await tx.updateTable("sessions").set({ due: true }).where("id", "=", session.id).execute();
+  await sendHoldJob(tx, boss, session);
+}

@@ -1,0 +1,32 @@
+import { sql } from "kysely";
+import type { Queries, Tx } from "../db/database.ts";
+
+export interface InboxItem {
+  id: string;
+  type: string;
+}
+
+/** The user events that no worker has acted on yet, oldest first. */
+export function readInbox(queries: Queries, sessionId: string): Promise<InboxItem[]> {
+  return queries
+    .selectFrom("events")
+    .select(["id", "type"])
+    .where("session_id", "=", sessionId)
+    .where("processed_at", "is", null)
+    .orderBy("seq")
+    .execute();
+}
+
+export async function markProcessed(tx: Tx, sessionId: string, items: readonly InboxItem[]): Promise<void> {
+  if (items.length === 0) return;
+  const ids = items.map(({ id }) => id);
+  await tx
+    .updateTable("events")
+    .set({ processed_at: sql`clock_timestamp()` })
+    .where("session_id", "=", sessionId)
+    .where("id", "in", ids)
+    .execute();
+}
+
+export const isMessage = (item: { type: string }): boolean => item.type === "user.message";
+export const isInterrupt = (item: { type: string }): boolean => item.type === "user.interrupt";

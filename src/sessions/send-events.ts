@@ -1,0 +1,49 @@
+import type { PgBoss } from "pg-boss";
+import type { Tx } from "../db/database.ts";
+import { Refusal } from "../db/refusal.ts";
+import type { Principal } from "../db/tables/tenants.ts";
+import { appendEvents, type NewEvent } from "./append-events.ts";
+import type { StoredEvent, UserEvent } from "./events.ts";
+import { summonWorker } from "./hold-jobs.ts";
+import { isInterrupt, isMessage, readInbox } from "./inbox.ts";
+import type { Session } from "./session.ts";
+
+export const MAX_QUEUED_MESSAGES = 100;
+
+/** Stores user events on a locked session. Once the transaction commits, a worker will act on them. */
+export async function sendEvents(
+  tx: Tx,
+  boss: PgBoss,
+  session: Session,
+  sender: Principal,
+  bodies: readonly UserEvent[],
+): Promise<StoredEvent[]> {
+  if (session.archived_at || session.status === "terminated") {
+    const state = session.archived_at ? "archived" : "terminated";
+    throw new Refusal("conflict", `Session ${session.id} is ${state} and takes no more events. Create a new session.`);
+  }
+  const inbox = session.status === "idle" && !session.turn ? [] : await readInbox(tx, session.id);
+  const queuedMessages = inbox.filter(isMessage).length;
+  if (queuedMessages + bodies.filter(isMessage).length > MAX_QUEUED_MESSAGES) {
+    throw new Refusal(
+      "conflict",
+      `A session queues at most ${MAX_QUEUED_MESSAGES} messages. Wait for it to catch up, then send this again.`,
+    );
+  }
+
+  // Each interrupt stops one turn, running or still queued. With none left to stop, it is done on arrival.
+  let stoppable = (session.turn ? 1 : 0) + queuedMessages - inbox.filter(isInterrupt).length;
+  const events = bodies.map((body): NewEvent => {
+    const queued = !isInterrupt(body) || stoppable > 0;
+    if (queued) stoppable += isInterrupt(body) ? -1 : 1;
+    return { body, sender, queued };
+  });
+  const stored = await appendEvents(tx, session.id, events);
+
+  // Running from now on, so that a client polling right after its send never reads the last turn's "idle".
+  if (!session.turn && session.status === "idle" && bodies.some(isMessage)) {
+    await tx.updateTable("sessions").set({ status: "running" }).where("id", "=", session.id).execute();
+  }
+  if (events.some(({ queued }) => queued)) await summonWorker(tx, boss, session);
+  return stored;
+}

@@ -1,0 +1,11 @@
+/** A session's stream. Data is "" for "the log has grown, or the session is gone", or else a `Preview` as JSON. */
+export const streamTopic = (sessionId: string): string => `stream:${sessionId}`;
+
+/** Tells a session's holder to look again: its inbox has grown, or it was archived or deleted. */
+export const inboxTopic = (sessionId: string): string => `inbox:${sessionId}`;
+
+/** A job was sent. */
+export const JOBS_TOPIC = "jobs";
+
+/** Sessions were deleted, so workers should drop their local files. */
+export const DELETIONS_TOPIC = "deletions";
