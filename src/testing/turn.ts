@@ -1,0 +1,71 @@
+import type Anthropic from "@anthropic-ai/sdk";
+import type { BetaManagedAgentsStreamSessionEvents as SessionEvent } from "@anthropic-ai/sdk/resources/beta/sessions/events";
+import { textOf } from "./conversation.ts";
+
+export interface Call {
+  tool: string;
+  input: Record<string, unknown>;
+  /** Unset while the call waits. */
+  result?: string;
+  isError: boolean;
+}
+
+export interface Turn {
+  /** The agent's messages, with a blank line between them. */
+  text: string;
+  calls: Call[];
+  events: SessionEvent[];
+  /** Why the session went idle, such as "end_turn". */
+  stopReason: string;
+  /** The message of the turn's last `session.error`. */
+  error?: string;
+}
+
+/** Sends a message to an idle session and gives the events that follow, up to `session.status_idle`. */
+export async function say(client: Anthropic, sessionId: string, text: string): Promise<SessionEvent[]> {
+  const stream = await client.beta.sessions.events.stream(sessionId);
+  const events: SessionEvent[] = [];
+  try {
+    await client.beta.sessions.events.send(sessionId, {
+      events: [{ type: "user.message", content: [{ type: "text", text }] }],
+    });
+    for await (const event of stream) {
+      events.push(event);
+      if (event.type === "session.status_idle") return events;
+      if (event.type === "session.status_terminated") break;
+    }
+  } finally {
+    stream.controller.abort();
+  }
+  throw new Error(`Session ${sessionId} ended before it went idle. Its events: ${JSON.stringify(events)}`);
+}
+
+export function toTurn(events: SessionEvent[]): Turn {
+  const texts: string[] = [];
+  const calls = new Map<string, Call>();
+  const turn: Pick<Turn, "stopReason" | "error"> = { stopReason: "" };
+  for (const event of events) {
+    switch (event.type) {
+      case "agent.message":
+        texts.push(textOf(event.content));
+        break;
+      case "agent.tool_use":
+      case "agent.mcp_tool_use":
+      case "agent.custom_tool_use":
+        calls.set(event.id, { tool: event.name, input: event.input, isError: false });
+        break;
+      case "agent.tool_result":
+      case "agent.mcp_tool_result": {
+        const call = calls.get(event.type === "agent.tool_result" ? event.tool_use_id : event.mcp_tool_use_id);
+        if (call) Object.assign(call, { result: textOf(event.content), isError: event.is_error === true });
+        break;
+      }
+      case "session.error":
+        turn.error = event.error.message;
+        break;
+      case "session.status_idle":
+        turn.stopReason = event.stop_reason.type;
+    }
+  }
+  return { text: texts.join("\n\n"), calls: [...calls.values()], events, ...turn };
+}

@@ -1,0 +1,55 @@
+import { type SpawnOptions, spawn } from "node:child_process";
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
+import { until } from "./until.ts";
+
+export interface Child {
+  pid: number;
+  /** Standard output and error so far. */
+  output(): string;
+  /** Waits for the output to match. Fails, quoting the output, if the process ends first. */
+  waitFor(pattern: RegExp): Promise<RegExpExecArray>;
+  /** The exit code, or null after death by a signal. */
+  exited: Promise<number | null>;
+  /** Sends a signal (default SIGTERM) and waits for the exit. */
+  kill(signal?: NodeJS.Signals): Promise<number | null>;
+}
+
+/** Starts a program with exactly the given environment. It dies with this process, even if that is killed. */
+export function startChild(command: string[], options: SpawnOptions & { env: Record<string, string> }): Child {
+  const child = spawn("/usr/bin/setpriv", ["--pdeathsig", "KILL", ...command], { ...options, stdio: "pipe" });
+  let output = "";
+  let closed = false;
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.setEncoding("utf8").on("data", (text) => {
+      output += text;
+    });
+  }
+  child.once("close", () => {
+    closed = true;
+  });
+  const exited = once(child, "exit").then(([code]) => code);
+  return {
+    pid: child.pid as number,
+    output: () => output,
+    exited,
+    async waitFor(pattern) {
+      await until(() => closed || pattern.test(output)).catch(() => {});
+      const match = pattern.exec(output);
+      if (!match) throw new Error(`${command[0]} ${closed ? "ended" : "hung"} before it was ready:\n${output}`);
+      return match;
+    },
+    kill(signal = "SIGTERM") {
+      child.kill(signal);
+      return exited;
+    },
+  };
+}
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}

@@ -1,0 +1,10 @@
+export { addUser, connect } from "../../src/testing/client.ts";
+export { say, toTurn } from "../../src/testing/turn.ts";
+export { freePort } from "./child.ts";
+export { defer } from "./cleanup.ts";
+export { databases, freshDatabase, startPostgres } from "./database.ts";
+export { cliProcesses, isAlive } from "./processes.ts";
+export { builtEnvironment, programGroup } from "./programs.ts";
+export { cliPath, listening, modelKey, type ServerOptions, type SpawnedServer, spawnServer } from "./server.ts";
+export { tempDir } from "./temp-dir.ts";
+export { until } from "./until.ts";
