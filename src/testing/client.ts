@@ -12,7 +12,7 @@ export interface Identity {
   user?: string;
   roles?: string[];
   /** Replaces the tenant's variables. */
-  vars?: Record<string, string | number | boolean>;
+  vars?: Record<string, string>;
 }
 
 /** The official client, with no credential from this process's environment and no retry to hide a failure. */

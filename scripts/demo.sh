@@ -1,0 +1,8 @@
+#!/bin/sh
+# From a fresh clone to a running demo. Arguments go to "tenantry demo".
+set -eu
+cd "$(dirname "$0")/.."
+
+sh scripts/install.sh
+node_modules/.bin/tsc
+exec node dist/cli/main.js demo "$@"

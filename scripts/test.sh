@@ -1,0 +1,26 @@
+#!/bin/sh
+# From a fresh clone on Debian to lint, types and tests. Arguments go to vitest.
+set -eu
+cd "$(dirname "$0")/.."
+
+missing=""
+ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
+command -v git >/dev/null || missing="$missing git"
+command -v curl >/dev/null || missing="$missing curl"
+
+if [ -n "$missing" ]; then
+  if ! command -v apt-get >/dev/null; then
+    echo "The tests need these Debian packages:$missing. Run them on Debian or Ubuntu, or in a container of one." >&2
+    exit 1
+  fi
+  echo "Installing what the tests need:$missing"
+  sudo=""
+  [ "$(id -u)" -eq 0 ] || sudo="sudo"
+  $sudo apt-get update
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $missing
+fi
+
+sh scripts/install.sh
+npm run lint
+npm run typecheck
+exec node_modules/.bin/vitest run "$@"
