@@ -41,11 +41,19 @@ function zodToJsonSchema(schema: z.core.$ZodType): JsonSchema {
   try {
     // A schema's own method, where it has one, knows the internals of that copy of zod.
     const own = (schema as Partial<z.ZodType>).toJSONSchema;
-    return { ...(own ? own.call(schema, { io: "input" }) : z.toJSONSchema(schema, { io: "input" })) };
+    return {
+      ...(own ? own.call(schema, { io: "input" }) : z.toJSONSchema(schema, { io: "input", override: keepDescription })),
+    };
   } catch (cause) {
     const remedy = "The model sends JSON, so use JSON types: z.iso.datetime() for a date, for example.";
     throw new Error(`cannot be shown to the model (${(cause as Error).message}). ${remedy}`, { cause });
   }
+}
+
+/** Early releases of zod 4 keep descriptions in a registry of their own, which our copy cannot see. */
+function keepDescription({ zodSchema, jsonSchema }: { zodSchema: object; jsonSchema: { description?: string } }): void {
+  const { description } = zodSchema as Partial<z.ZodType>;
+  if (description) jsonSchema.description = description;
 }
 
 function fromJsonSchema(schema: JsonSchema): ToolInput {

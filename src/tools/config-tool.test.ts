@@ -15,6 +15,11 @@ test("the model is shown what it must send, and the tool gets what zod made of i
   expect(await tool.parse({ order: "7", extra: true })).toEqual({ ok: true, value: { order: 7, count: 1 } });
 });
 
+test("a description that only the schema itself knows, as in zod 4.0, reaches the model", () => {
+  const order = Object.assign(mini.string(), { description: "The order's id." });
+  expect(make({ input: mini.object({ order }) }).inputSchema.properties.order.description).toBe("The order's id.");
+});
+
 const pair = [{ type: "string" }, { type: "number" }];
 const object = (property) => ({ type: "object", properties: { pair: { type: "array", ...property } } });
 
