@@ -12,6 +12,8 @@ export interface DatabaseOptions {
   report: (error: Error) => void;
 }
 
+export const JOBS_SCHEMA = "tenantry_jobs";
+
 /** How soon a missed heartbeat is noticed. pg-boss's default of a minute would dominate the time to take over. */
 const MONITOR_SECONDS = 2;
 
@@ -21,7 +23,7 @@ export async function openDatabase({ url, dataFolder, report }: DatabaseOptions)
   const { queries } = connection;
   const boss = new PgBoss({
     ...connection.bossOptions,
-    schema: "tenantry_jobs",
+    schema: JOBS_SCHEMA,
     // The embedded database has one worker, whose death the next start sees at once.
     ...(url && { superviseIntervalSeconds: MONITOR_SECONDS, monitorIntervalSeconds: MONITOR_SECONDS }),
   });

@@ -1,11 +1,10 @@
+import type { ResultBlock } from "../db/tables/calls.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 
 export interface TextBlock {
   type: "text";
   text: string;
 }
-
-export type ResultBlock = TextBlock | { type: "image"; source: { type: "base64"; media_type: string; data: string } };
 
 export type StopReason = { type: "end_turn" } | { type: "retries_exhausted" } | { type: "refusal" };
 
@@ -46,8 +45,13 @@ interface ToolOutcome {
   is_error: boolean;
 }
 
+export interface Message {
+  type: "user.message";
+  content: TextBlock[];
+}
+
 /** What a client sends. These wait in the inbox until a worker acts on them. */
-export type UserEvent = { type: "user.message"; content: TextBlock[] } | { type: "user.interrupt" };
+export type UserEvent = Message | { type: "user.interrupt" };
 
 export type EventBody =
   | UserEvent

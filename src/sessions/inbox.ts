@@ -1,19 +1,23 @@
-import { sql } from "kysely";
+import { type NotNull, sql } from "kysely";
 import type { Queries, Tx } from "../db/database.ts";
+import type { Principal } from "../db/tables/tenants.ts";
+import type { Message } from "./events.ts";
 
 export interface InboxItem {
   id: string;
   type: string;
+  sender: Principal;
 }
 
 /** The user events that no worker has acted on yet, oldest first. */
 export function readInbox(queries: Queries, sessionId: string): Promise<InboxItem[]> {
   return queries
     .selectFrom("events")
-    .select(["id", "type"])
+    .select(["id", "type", "sender"])
     .where("session_id", "=", sessionId)
     .where("processed_at", "is", null)
     .orderBy("seq")
+    .$narrowType<{ sender: NotNull }>()
     .execute();
 }
 
@@ -30,3 +34,13 @@ export async function markProcessed(tx: Tx, sessionId: string, items: readonly I
 
 export const isMessage = (item: { type: string }): boolean => item.type === "user.message";
 export const isInterrupt = (item: { type: string }): boolean => item.type === "user.interrupt";
+
+export async function readMessage(queries: Queries, sessionId: string, eventId: string): Promise<Message> {
+  const { body } = await queries
+    .selectFrom("events")
+    .select("body")
+    .where("session_id", "=", sessionId)
+    .where("id", "=", eventId)
+    .executeTakeFirstOrThrow();
+  return body as Message;
+}

@@ -37,7 +37,6 @@ export const sessions: Migration = {
       holder text,
       epoch integer not null default 0,
       turn json,
-      note json,
       input_tokens bigint not null default 0,
       output_tokens bigint not null default 0,
       cache_read_tokens bigint not null default 0,

@@ -1,5 +1,6 @@
 import { transcripts } from "./001-transcripts.ts";
 import { sessions } from "./002-sessions.ts";
+import { calls } from "./003-calls.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -10,4 +11,4 @@ export interface Migration {
 /** All that `tenantry/session-store` needs on its own. */
 export const TRANSCRIPT_MIGRATIONS: readonly Migration[] = [transcripts];
 
-export const MIGRATIONS: readonly Migration[] = [transcripts, sessions];
+export const MIGRATIONS: readonly Migration[] = [transcripts, sessions, calls];

@@ -1,6 +1,7 @@
+import type { CallTables } from "./calls.ts";
 import type { SessionTables } from "./sessions.ts";
 import type { TenantTables } from "./tenants.ts";
 import type { TranscriptTables } from "./transcripts.ts";
 
 /** The schema as the migrations leave it. */
-export type Tables = TenantTables & SessionTables & TranscriptTables;
+export type Tables = TenantTables & SessionTables & TranscriptTables & CallTables;

@@ -20,7 +20,7 @@ export interface Turn {
   sender: Principal;
   /** Since when it has been running, in epoch milliseconds. */
   runningSince: number;
-  /** How often its process or worker was lost. */
+  /** How often its process or worker was lost since its last step. */
   crashes: number;
 }
 
@@ -54,8 +54,6 @@ export interface SessionTables {
     holder: string | null;
     epoch: Generated<number>;
     turn: OptionalJson<Turn>;
-    /** What the model must be told, with the next message, about a turn that was cut short. */
-    note: OptionalJson<string>;
     active_ms: Generated<number>;
     created_at: Generated<Date>;
     updated_at: Generated<Date>;

@@ -1,0 +1,56 @@
+import type { Generated } from "kysely";
+import type { Json, OptionalJson } from "../json.ts";
+
+/** A content block as the Messages API writes it. Its other fields depend on `type`, and are kept as they came. */
+export interface StepBlock {
+  type: string;
+  id?: string;
+  text?: string;
+  [field: string]: unknown;
+}
+
+/** One whole response of the model on a session's main thread. */
+export interface Step {
+  id: string;
+  model: string;
+  content: StepBlock[];
+  stop_reason: string | null;
+  usage: Record<string, unknown>;
+}
+
+export type ResultBlock =
+  { type: "text"; text: string } | { type: "image"; source: { type: "base64"; media_type: string; data: string } };
+
+/** What the model is told of a call. */
+export interface CallResult {
+  content: ResultBlock[];
+  isError: boolean;
+}
+
+/** How a call ended. Only "succeeded", "failed" and "unknown" calls were ever started. */
+export type Outcome = "succeeded" | "failed" | "unknown" | "denied" | "cancelled";
+
+export interface CallTables {
+  /** The steps of each session's open turn. */
+  journal: {
+    session_id: string;
+    position: Generated<number>;
+    step: Json<Step>;
+  };
+  /** The ledger. */
+  calls: {
+    session_id: string;
+    tool_use_id: string;
+    /** Globally unique; the tool sees it as `call.id`. */
+    id: string;
+    turn_id: string;
+    /** Its tool-use event, once clients have been told of it. */
+    event_id: string | null;
+    server: string;
+    tool: string;
+    input: Json<Record<string, unknown>>;
+    effect: "none" | "idempotent" | "once";
+    state: "open" | "started" | Outcome;
+    result: OptionalJson<CallResult>;
+  };
+}

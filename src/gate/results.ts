@@ -1,0 +1,28 @@
+import type { CallResult } from "../db/tables/calls.ts";
+import type { ToolResult } from "../tools/tool.ts";
+
+export function refused(text: string): CallResult {
+  return { content: [{ type: "text", text }], isError: true };
+}
+
+export const NOT_RUN = refused("This call did not run: its turn was stopped first.");
+
+export const OUTCOME_UNKNOWN = refused(
+  "The outcome of this call is unknown: it started, but was cut off before its result was recorded. " +
+    "It may have had its effect, so check before you call it again.",
+);
+
+export function textOf({ content }: CallResult): string {
+  return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+}
+
+export function fromToolResult({ content, isError }: ToolResult): CallResult {
+  return {
+    isError,
+    content: content.map((block) =>
+      block.type === "text"
+        ? block
+        : { type: "image", source: { type: "base64", media_type: block.mimeType, data: block.data } },
+    ),
+  };
+}

@@ -1,0 +1,75 @@
+import { randomUUID } from "node:crypto";
+import type { Tx } from "../db/database.ts";
+import { json } from "../db/json.ts";
+import type { SessionStatus, Turn } from "../db/tables/sessions.ts";
+import { appendEvents } from "./append-events.ts";
+import type { EventBody, SessionError, StopReason } from "./events.ts";
+import { type InboxItem, isInterrupt, isMessage, markProcessed, readInbox } from "./inbox.ts";
+import type { Session } from "./session.ts";
+import { usageTotals } from "./usage-totals.ts";
+
+export interface Ending {
+  stop: StopReason;
+  error?: SessionError;
+}
+
+export const COMPLETED: Ending = { stop: { type: "end_turn" } };
+
+export function failure(message: string, type: SessionError["type"] = "unknown_error"): Ending {
+  return { stop: { type: "retries_exhausted" }, error: { type, message, retry_status: { type: "exhausted" } } };
+}
+
+export async function saveTurn(tx: Tx, sessionId: string, turn: Turn, status?: SessionStatus): Promise<void> {
+  await tx
+    .updateTable("sessions")
+    .set({ turn: json(turn), status })
+    .where("id", "=", sessionId)
+    .execute();
+}
+
+/** Opens a turn on a locked session, for a message from its inbox. */
+export async function beginTurn(tx: Tx, session: Session, message: InboxItem): Promise<Turn> {
+  const turn = { id: randomUUID(), eventId: message.id, sender: message.sender, runningSince: Date.now(), crashes: 0 };
+  await markProcessed(tx, session.id, [message]);
+  await markRunning(tx, session.id, turn);
+  return turn;
+}
+
+export async function markRunning(tx: Tx, sessionId: string, turn: Turn): Promise<void> {
+  await saveTurn(tx, sessionId, turn, "running");
+  await appendEvents(tx, sessionId, [{ body: { type: "session.status_running" } }]);
+}
+
+/** Records that the turn's process is gone and that the turn will go on in another. */
+export async function rescheduleTurn(tx: Tx, session: Session, cause: "crash" | "handover"): Promise<void> {
+  if (!session.turn) return;
+  const crashes = session.turn.crashes + (cause === "crash" ? 1 : 0);
+  await saveTurn(tx, session.id, { ...session.turn, crashes }, "rescheduling");
+  if (session.status === "rescheduling") return;
+  await appendEvents(tx, session.id, [{ body: { type: "session.status_rescheduled" } }]);
+}
+
+/** Closes the open turn of a locked session. Its transcript must already be stored. */
+export async function endTurn(tx: Tx, session: Session, { stop, error }: Ending): Promise<void> {
+  const inbox = await readInbox(tx, session.id);
+  await markProcessed(tx, session.id, inbox.filter(isInterrupt).slice(0, 1));
+
+  const active_ms = session.active_ms + Math.max(0, Date.now() - (session.turn?.runningSince ?? Date.now()));
+  await tx
+    .with("cleared", (query) => query.deleteFrom("journal").where("session_id", "=", session.id))
+    .updateTable("sessions")
+    .set({ turn: null, status: inbox.some(isMessage) ? "running" : "idle", active_ms })
+    .where("id", "=", session.id)
+    .execute();
+
+  const bodies: EventBody[] = [
+    ...(error ? [{ type: "session.error", error } as const] : []),
+    { type: "session.usage", usage: usageTotals({ ...session, active_ms }) },
+    { type: "session.status_idle", stop_reason: stop, stop_details: null },
+  ];
+  await appendEvents(
+    tx,
+    session.id,
+    bodies.map((body) => ({ body })),
+  );
+}
