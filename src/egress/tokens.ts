@@ -1,0 +1,18 @@
+import type { Tokens } from "../db/tables/sessions.ts";
+
+/** What a response's `usage` says was spent. */
+export function tokensOf(usage: Record<string, unknown> = {}): Tokens {
+  const written = count(usage.cache_creation_input_tokens);
+  const forAnHour = count((usage.cache_creation as Record<string, unknown> | undefined)?.ephemeral_1h_input_tokens);
+  return {
+    input_tokens: count(usage.input_tokens),
+    output_tokens: count(usage.output_tokens),
+    cache_read_tokens: count(usage.cache_read_input_tokens),
+    cache_write_5m_tokens: Math.max(0, written - forAnHour),
+    cache_write_1h_tokens: forAnHour,
+  };
+}
+
+function count(value: unknown): number {
+  return Number.isSafeInteger(value) && (value as number) > 0 ? (value as number) : 0;
+}
