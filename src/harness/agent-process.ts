@@ -1,0 +1,115 @@
+import type { ChildProcess } from "node:child_process";
+import type { UUID } from "node:crypto";
+import { PassThrough } from "node:stream";
+import { type Query, query, type SDKUserMessage } from "@anthropic-ai/claude-agent-sdk";
+import type { Agent } from "../agents/agent.ts";
+import type { TranscriptEntry } from "../db/tables/transcripts.ts";
+import { killGroup, spawnTethered } from "../sandbox/tether.ts";
+import { gateCallbacks } from "./gate-callbacks.ts";
+import type { Host } from "./host.ts";
+import { type Prompt, resumePoint } from "./mend.ts";
+import { Mirror, placeTranscript } from "./mirror.ts";
+import { isolatedOptions, type Places } from "./options.ts";
+import { toolServers } from "./tool-servers.ts";
+import { translator } from "./translate.ts";
+
+const STDERR_KEPT = 2000;
+
+export interface ProcessSpec {
+  agent: Agent;
+  places: Places;
+  transcriptId: string;
+  /** The conversation so far. */
+  transcript: readonly TranscriptEntry[];
+  spawned(pid: number): void;
+}
+
+/** One CLI process, serving one session. */
+export class AgentProcess {
+  readonly #prompts = new PassThrough({ objectMode: true });
+  readonly #query: Query;
+  #child: ChildProcess | undefined;
+  #exited: Promise<unknown> = Promise.resolve();
+  #killed = false;
+  #stderr = "";
+
+  static async start(spec: ProcessSpec, host: Host): Promise<AgentProcess> {
+    const resumeAt = resumePoint(spec.transcript);
+    if (resumeAt) await placeTranscript(spec.places.config, spec.transcriptId, spec.transcript);
+    return new AgentProcess(spec, resumeAt, host);
+  }
+
+  private constructor({ agent, places, transcriptId, spawned }: ProcessSpec, resumeAt: string | undefined, host: Host) {
+    const mirror = new Mirror(host.store);
+    this.#query = query({
+      prompt: this.#prompts,
+      options: {
+        ...isolatedOptions(agent, places),
+        ...gateCallbacks(agent, host),
+        ...(resumeAt ? { resume: transcriptId, resumeSessionAt: resumeAt } : { sessionId: transcriptId }),
+        mcpServers: toolServers(agent.tools, host.run),
+        sessionStore: mirror,
+        // The default stores nothing while a turn's first call waits.
+        sessionStoreFlush: "eager",
+        spawnClaudeCodeProcess: ({ command, args, env }) => {
+          if (this.#killed) throw new Error("The process was stopped before it started.");
+          const child = spawnTethered({ command, args, env, cwd: places.workspace });
+          child.stderr.setEncoding("utf8").on("data", (text: string) => {
+            this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
+          });
+          this.#child = child;
+          this.#exited = new Promise((resolve) => child.once("exit", resolve).once("error", resolve));
+          if (child.pid) spawned(child.pid);
+          return child;
+        },
+      },
+    });
+    void this.#listen(agent, mirror, host);
+  }
+
+  /** Starts a turn. The last one must have ended. */
+  send({ uuid, content }: Prompt): void {
+    const message = { role: "user", content } as SDKUserMessage["message"];
+    this.#prompts.write({
+      type: "user",
+      uuid: uuid as UUID,
+      parent_tool_use_id: null,
+      message,
+    } satisfies SDKUserMessage);
+  }
+
+  /** Ends the turn but keeps the process. */
+  async interrupt(): Promise<void> {
+    await this.#query.interrupt();
+  }
+
+  /** Closing the query instead would fail the open call, ask the model again, and store both. */
+  async kill(): Promise<void> {
+    this.#killed = true;
+    const child = this.#child;
+    if (child?.pid && child.exitCode === null && child.signalCode === null) killGroup(child.pid);
+    await this.#exited;
+    this.#prompts.end();
+    this.#query.close();
+  }
+
+  async #listen(agent: Agent, mirror: Mirror, host: Host): Promise<void> {
+    const translate = translator(agent);
+    let lastWords: string | undefined;
+    let cause = "The process exited.";
+    try {
+      for await (const message of this.#query) {
+        if (message.type === "assistant" && !message.parent_tool_use_id)
+          lastWords = message.error ? undefined : message.uuid;
+        if (message.type === "result") {
+          await mirror.caughtUp(message.is_error ? undefined : lastWords);
+          lastWords = undefined;
+        }
+        for (const report of translate(message)) host.report(report);
+      }
+    } catch (error) {
+      cause = (error as Error).message;
+    }
+    host.report({ type: "lost", cause: `${cause} ${this.#stderr}`.trim() });
+  }
+}

@@ -1,0 +1,25 @@
+import type { CallResult } from "../db/tables/calls.ts";
+import type { TranscriptEntry } from "../db/tables/transcripts.ts";
+import type { CallRequest, Denial } from "../gate/gate.ts";
+
+/** What an agent's process has to say, free of the SDK's types. */
+export type Report =
+  /** The main thread has taken up the model response with this id. */
+  | { type: "step"; id: string }
+  /** The model was given this result. */
+  | { type: "result"; call: CallRequest; result: CallResult }
+  | { type: "compacted" }
+  | { type: "retrying" }
+  /** The turn is over, and its transcript is stored. */
+  | { type: "ended"; error?: string }
+  /** The process is gone, or can no longer be trusted to be in step with the database. */
+  | { type: "lost"; cause: string };
+
+/** Everything that an agent's process can ask of its worker. */
+export interface Host {
+  judge(call: CallRequest): Promise<Denial | undefined>;
+  run(toolUseId: string): Promise<CallResult>;
+  /** `subpath` names a subagent's transcript. */
+  store(subpath: string | undefined, entries: TranscriptEntry[]): Promise<void>;
+  report(report: Report): void;
+}

@@ -1,0 +1,59 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { SessionStore } from "@anthropic-ai/claude-agent-sdk";
+import { Bell } from "../db/bell.ts";
+import type { TranscriptEntry } from "../db/tables/transcripts.ts";
+import type { Host } from "./host.ts";
+import { PROJECT } from "./options.ts";
+
+const LAG_LIMIT_MS = 5000;
+
+/**
+ * Puts a stored transcript where the CLI will resume from it. The SDK can do this itself, but it then moves the config
+ * directory to a temp folder of its own, which a killed host leaves behind with the conversation in it.
+ */
+export async function placeTranscript(
+  config: string,
+  transcriptId: string,
+  entries: readonly TranscriptEntry[],
+): Promise<void> {
+  const folder = join(config, "projects", PROJECT);
+  await mkdir(folder, { recursive: true });
+  await writeFile(join(folder, `${transcriptId}.jsonl`), entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+}
+
+/** The store that one process writes to. It goes to that process's session, whatever key the process names. */
+export class Mirror implements SessionStore {
+  readonly #store: Host["store"];
+  readonly #stored = new Set<string | undefined>();
+  readonly #grown = new Bell();
+  // Once an append has failed, so do all later ones: the SDK would drop that batch and carry on, leaving a hole.
+  #appends: Promise<void> = Promise.resolve();
+
+  constructor(store: Host["store"]) {
+    this.#store = store;
+  }
+
+  append({ subpath }: { subpath?: string }, entries: TranscriptEntry[]): Promise<void> {
+    this.#appends = this.#appends.then(async () => {
+      await this.#store(subpath, entries);
+      for (const { uuid } of entries) this.#stored.add(uuid);
+      this.#grown.ring();
+    });
+    return this.#appends;
+  }
+
+  async load(): Promise<null> {
+    return null;
+  }
+
+  /** Resolves once the entry and all before it are stored. Rejects if they are not going to be. */
+  async caughtUp(uuid: string | undefined): Promise<void> {
+    await this.#appends;
+    for (const deadline = Date.now() + LAG_LIMIT_MS; uuid && !this.#stored.has(uuid); await this.#appends) {
+      if (Date.now() >= deadline) throw new Error("The end of the turn was never mirrored.");
+      await this.#grown.wait(deadline - Date.now());
+    }
+    this.#stored.clear();
+  }
+}

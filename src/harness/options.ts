@@ -1,0 +1,69 @@
+import type { Options } from "@anthropic-ai/claude-agent-sdk";
+import type { Agent } from "../agents/agent.ts";
+
+/** Pins the name of the folder, under the config directory, that holds the transcript. It would follow the cwd. */
+export const PROJECT = "session";
+const MODEL_RETRIES = 6;
+/** Longer than any tool's own time limit, which is the one that counts. */
+const TOOL_TIMEOUT_MS = 25 * 60 * 60_000;
+
+/** Where one process lives. All but the workspace is new for each process. */
+export interface Places {
+  workspace: string;
+  config: string;
+  home: string;
+  tmp: string;
+  modelSocket: string;
+}
+
+/** What keeps one session's process apart from the host and from every other. test/isolation.test.ts pins each part. */
+export function isolatedOptions(agent: Agent, places: Places): Options {
+  return {
+    model: agent.model,
+    // Without `snapshot: false`, a resumed session keeps the system prompt that it began with.
+    systemPrompt: { type: "custom", prompt: agent.system ?? "", snapshot: false },
+    cwd: places.workspace,
+    env: environment(agent, places),
+    tools: [],
+    skills: [],
+    permissionMode: "default",
+    settingSources: [],
+    strictMcpConfig: true,
+    // Otherwise "/clear" runs a command, and "@path" reads a file behind the gate's back.
+    verbatimPrompts: true,
+    settings: {
+      disableAllHooks: true,
+      disableSkillShellExecution: true,
+      includeGitInstructions: false,
+      attribution: { commit: "", pr: "" },
+    },
+    settingsDelivery: "initialize",
+  };
+}
+
+function environment({ model }: Agent, places: Places): Record<string, string> {
+  return {
+    PATH: "/usr/local/bin:/usr/bin:/bin",
+    LANG: "C.UTF-8",
+    HOME: places.home,
+    TMPDIR: places.tmp,
+    CLAUDE_CODE_TMPDIR: places.tmp,
+    CLAUDE_CONFIG_DIR: places.config,
+    CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT,
+
+    ANTHROPIC_UNIX_SOCKET: places.modelSocket,
+    ANTHROPIC_BASE_URL: "http://localhost",
+    ANTHROPIC_API_KEY: "added-by-the-proxy",
+    ANTHROPIC_DEFAULT_HAIKU_MODEL: model,
+    CLAUDE_CODE_GATEWAY_HINT_HEADERS: "1",
+    CLAUDE_CODE_MAX_RETRIES: String(MODEL_RETRIES),
+
+    CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
+    CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1",
+    CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    ENABLE_TOOL_SEARCH: "false",
+    MCP_TOOL_TIMEOUT: String(TOOL_TIMEOUT_MS),
+    MAX_MCP_OUTPUT_TOKENS: "1000000",
+  };
+}

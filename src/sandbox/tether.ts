@@ -1,0 +1,32 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+
+// The CLI carries on by itself when its host is killed. So a second shell waits on a pipe that only the host holds
+// open, and kills the process group when that pipe closes, however the host went (see test/restart.test.ts).
+const TETHER = '(read _ <&3; kill -9 0) </dev/null >/dev/null 2>&1 & exec "$@" 3<&-';
+
+export interface Launch {
+  command: string;
+  args: readonly string[];
+  cwd: string;
+  env: Record<string, string | undefined>;
+}
+
+/** Starts a program, in a process group of its own, that cannot outlive this process. */
+export function spawnTethered({ command, args, cwd, env }: Launch): ChildProcessWithoutNullStreams {
+  const child = spawn("/bin/sh", ["-c", TETHER, "sh", command, ...args], {
+    cwd,
+    env,
+    detached: true,
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
+  });
+  child.once("exit", () => child.stdio[3]?.destroy());
+  return child;
+}
+
+export function killGroup(pid: number): void {
+  try {
+    process.kill(-pid, "SIGKILL");
+  } catch {
+    // It has already gone.
+  }
+}

@@ -1,0 +1,49 @@
+import { newId } from "../db/ids.ts";
+import { HEARTBEAT_SECONDS } from "../sessions/hold-jobs.ts";
+import { DELETIONS_TOPIC, JOBS_TOPIC } from "../sessions/topics.ts";
+import { dropDeletedSessions } from "../workspace/local-folders.ts";
+import type { WorkerOptions } from "./context.ts";
+import { makeWorkerFolder, sweepDeadWorkers } from "./folders.ts";
+import { Holders } from "./holders.ts";
+import { type Repeating, repeat } from "./repeat.ts";
+import { enqueueForgotten, reclaimJobs } from "./sweep.ts";
+
+/** New jobs come with a notice. Polling finds those that come back when a heartbeat lapses. */
+const POLL_MS = 1000;
+const SWEEP_MS = 30_000;
+const DELETION_SWEEP_MS = 60 * 60_000;
+/** With the grace for running tools, this fits the 30 seconds that most supervisors allow after SIGTERM. */
+const DRAIN_MS = 20_000;
+
+export interface Worker {
+  /** Takes no more sessions, lets running turns end or hands them over, and leaves no process or temp folder. */
+  drain(): Promise<void>;
+}
+
+export async function startWorker(options: WorkerOptions): Promise<Worker> {
+  const { db, dataFolder, log } = options;
+  await reclaimJobs(db, await sweepDeadWorkers(dataFolder));
+  const id = newId("worker");
+  const folder = await makeWorkerFolder(dataFolder, id);
+
+  const every = (ms: number, task: string, work: () => Promise<unknown>): Repeating =>
+    repeat(ms, work, (error) => log.warn({ err: error }, `could not ${task}`));
+  const holders: Holders = new Holders({ ...options, id, folder }, () => fetching.now());
+  const fetching = every(POLL_MS, "fetch jobs", () => holders.fetch());
+  const heartbeats = every((HEARTBEAT_SECONDS * 1000) / 4, "send heartbeats", () => holders.heartbeat());
+  const sweeps = every(SWEEP_MS, "sweep sessions", () => enqueueForgotten(db));
+  const deletions = every(DELETION_SWEEP_MS, "remove deleted sessions' files", () =>
+    dropDeletedSessions(db.queries, dataFolder),
+  );
+  const listeners = [db.listen(JOBS_TOPIC, fetching.now), db.listen(DELETIONS_TOPIC, deletions.now)];
+
+  return {
+    async drain() {
+      for (const stopListening of listeners) stopListening();
+      await Promise.all([fetching.stop(), sweeps.stop(), deletions.stop()]);
+      await holders.drain(DRAIN_MS);
+      await heartbeats.stop();
+      await folder.remove();
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import type { Step } from "../db/tables/calls.ts";
+import type { Tokens } from "../db/tables/sessions.ts";
+import type { ProviderFailure } from "../egress/forward.ts";
+import type { StreamEvent } from "../egress/step-stream.ts";
+import { type NewEvent, newEventId } from "../sessions/append-events.ts";
+import type { EventBody, Preview, SessionError } from "../sessions/events.ts";
+
+/** Turns one model response into what clients see: previews while it streams, then events under the same ids. */
+export class StepEvents {
+  readonly #ids = new Map<number | undefined, string>();
+
+  previews({ type, index, content_block, delta }: StreamEvent): Preview[] {
+    if (type === "content_block_start" && isThinking(content_block?.type))
+      return [this.#start(index, "agent.thinking")];
+    if (delta?.type !== "text_delta" || typeof delta.text !== "string" || !delta.text) return [];
+    const start = this.#ids.has(index) ? [] : [this.#start(index, "agent.message")];
+    return [...start, { kind: "text", id: this.#ids.get(index) as string, text: delta.text }];
+  }
+
+  events(step: Step): NewEvent[] {
+    return step.content.flatMap(({ type, text }, index): NewEvent[] => {
+      const id = this.#ids.get(index);
+      if (isThinking(type)) return [{ id, body: { type: "agent.thinking" } }];
+      return type === "text" && text ? [{ id, body: { type: "agent.message", content: [{ type, text }] } }] : [];
+    });
+  }
+
+  #start(index: number | undefined, type: "agent.message" | "agent.thinking"): Preview {
+    const id = newEventId();
+    this.#ids.set(index, id);
+    return { kind: "start", id, type };
+  }
+}
+
+const isThinking = (type: string | undefined): boolean => type === "thinking" || type === "redacted_thinking";
+
+export function spanEnd(startId: string, tokens: Tokens, failed: boolean): EventBody {
+  return {
+    type: "span.model_request_end",
+    model_request_start_id: startId,
+    is_error: failed,
+    model_usage: {
+      input_tokens: tokens.input_tokens,
+      output_tokens: tokens.output_tokens,
+      cache_read_input_tokens: tokens.cache_read_tokens,
+      cache_creation_input_tokens: tokens.cache_write_5m_tokens + tokens.cache_write_1h_tokens,
+    },
+  };
+}
+
+const ERROR_TYPES: Record<number, SessionError["type"]> = {
+  402: "billing_error",
+  429: "model_rate_limited_error",
+  529: "model_overloaded_error",
+};
+
+export function errorTypeOf({ status }: ProviderFailure): SessionError["type"] {
+  return ERROR_TYPES[status ?? 0] ?? "model_request_failed_error";
+}

@@ -1,0 +1,25 @@
+import { sql } from "kysely";
+import type { Database } from "../db/database.ts";
+import { JOBS_SCHEMA } from "../db/open-database.ts";
+import { HOLD_QUEUE, sendHoldJob } from "../sessions/hold-jobs.ts";
+
+const jobs = sql.id(JOBS_SCHEMA, "job");
+
+/** Takes back the jobs of workers known to be dead, without waiting for their heartbeats to lapse. */
+export async function reclaimJobs(db: Database, deadWorkers: readonly string[]): Promise<void> {
+  // The embedded database has no other worker, so whoever had an active job is dead.
+  const { rows } = await sql<{ id: string }>`
+    select id from ${jobs} where name = ${HOLD_QUEUE} and state = 'active'
+    and (${db.embedded}::bool or data->>'session' in (select id from sessions where holder = any(${deadWorkers}::text[])))
+  `.execute(db.queries);
+  for (const { id } of rows) await db.boss.fail(HOLD_QUEUE, id);
+}
+
+/** The safety net: sends a job for any session that should be held and has none. */
+export async function enqueueForgotten(db: Database): Promise<void> {
+  const { rows } = await sql<{ id: string; tenant_id: string }>`
+    select id, tenant_id from sessions where due and not exists (
+      select from ${jobs} where name = ${HOLD_QUEUE} and singleton_key = sessions.id and state < 'completed'
+    )`.execute(db.queries);
+  for (const session of rows) await db.transaction((tx) => sendHoldJob(tx, db.boss, session));
+}

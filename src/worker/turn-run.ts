@@ -1,0 +1,165 @@
+import type { CallResult } from "../db/tables/calls.ts";
+import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
+import { type CallRequest, type Denial, Gate } from "../gate/gate.ts";
+import type { Report } from "../harness/host.ts";
+import { appendEvents } from "../sessions/append-events.ts";
+import type { EventBody } from "../sessions/events.ts";
+import { isInterrupt, readInbox } from "../sessions/inbox.ts";
+import { type Lease, LeaseLost } from "../sessions/lease.ts";
+import { COMPLETED, type Ending, failure } from "../sessions/turns.ts";
+import type { Attention } from "./attention.ts";
+import type { WorkerContext } from "./context.ts";
+import type { LiveProcess, TurnHost } from "./live-process.ts";
+import { ModelTraffic } from "./model-traffic.ts";
+import { previewSender } from "./previews.ts";
+import { errorTypeOf } from "./step-events.ts";
+import type { Work } from "./take-up.ts";
+
+/** How long running tools get to finish once their turn is interrupted or handed over. */
+const GRACE_MS = 3000;
+
+/** Why a process is no longer working on a turn. Only "ended" leaves the process alive and the transcript whole. */
+export type Halt = { why: "ended"; ending: Ending } | { why: "stopped" } | { why: "crashed"; cause: unknown };
+
+/** One process's share of one turn: joins it to the gate and the model, and watches for a reason to stop. */
+export class TurnRun implements TurnHost {
+  readonly #lease: Lease;
+  readonly #process: LiveProcess;
+  readonly #attention: Attention;
+  readonly #work: Work;
+  readonly #gate: Gate;
+  readonly #traffic: ModelTraffic;
+  readonly #tools = new AbortController();
+  #halt: Halt | undefined;
+  #interruptedAt: number | undefined;
+  #toldProcess = false;
+
+  constructor(context: WorkerContext, lease: Lease, process: LiveProcess, attention: Attention, work: Work) {
+    this.#lease = lease;
+    this.#process = process;
+    this.#attention = attention;
+    this.#work = work;
+    this.#traffic = new ModelTraffic({
+      lease,
+      user: work.turn.sender.user,
+      provider: context.provider,
+      replay: work.replay,
+      preview: previewSender(context.db.queries, lease),
+      fail: this.#crash,
+    });
+    this.#gate = new Gate({
+      ...work,
+      lease,
+      signal: this.#tools.signal,
+      journalled: (toolUseId) => this.#traffic.journalled(toolUseId),
+    });
+  }
+
+  /** Never rejects. When it resolves, everything that the process did has been recorded, or never will be. */
+  async untilHalt(): Promise<Halt> {
+    this.#process.serve(this);
+    if (this.#process.alive) this.#process.cli.send(this.#work.prompt);
+    else this.#crash(new Error("The process was gone when the turn began."));
+
+    while (!this.#halt) {
+      await this.#watch(this.#stopAt());
+      if (Date.now() >= this.#stopAt()) this.#end({ why: "stopped" });
+      else if (this.#interruptedAt && !this.#gate.busy) this.#interruptProcess();
+    }
+    await this.#traffic.close();
+    // Tools outlive their process, and a real result is better than an unknown one.
+    const giveUpAt = (): number => this.#stopAt() + (this.#interruptedAt ? 0 : GRACE_MS);
+    while (this.#gate.running && Date.now() < giveUpAt()) await this.#watch(giveUpAt());
+    this.#tools.abort();
+    return this.#lease.inOrder(async () => this.#halt as Halt);
+  }
+
+  async model(request: ModelRequest): Promise<Handling> {
+    // Left unanswered, since the process is about to be interrupted and would store a refusal as an error.
+    if (this.#interruptedAt) return new Promise(() => {});
+    return this.#traffic.handle(request);
+  }
+
+  judge(call: CallRequest): Promise<Denial | undefined> {
+    return this.#gate.judge(call);
+  }
+
+  /** If the ledger could not be written, the process is stopped before it can pass a wrong account to the model. */
+  run(toolUseId: string): Promise<CallResult> {
+    const result = this.#gate.run(toolUseId);
+    void result.catch(this.#crash).finally(this.#attention.ring);
+    return result;
+  }
+
+  report(report: Report): void {
+    switch (report.type) {
+      case "step":
+        this.#traffic.claim(report.id);
+        break;
+      case "result":
+        void this.#gate.observe(report.call, report.result).catch(this.#crash).finally(this.#attention.ring);
+        break;
+      case "compacted":
+        this.#publish({ type: "agent.thread_context_compacted" });
+        break;
+      case "retrying": {
+        const cause = this.#traffic.last.failure ?? { message: "The model request failed." };
+        const error = { type: errorTypeOf(cause), message: cause.message, retry_status: { type: "retrying" } } as const;
+        this.#publish({ type: "session.error", error });
+        break;
+      }
+      case "ended":
+        this.#end({ why: "ended", ending: this.#endingOf(report.error) });
+        break;
+      case "lost":
+        this.#crash(new Error(report.cause));
+    }
+  }
+
+  #endingOf(error: string | undefined): Ending {
+    const { failure: cause, stopReason } = this.#traffic.last;
+    if (stopReason === "refusal") return { stop: { type: "refusal" } };
+    if (error === undefined || this.#interruptedAt) return COMPLETED;
+    return cause ? failure(cause.message, errorTypeOf(cause)) : failure(error);
+  }
+
+  /** When the process is to be killed, whatever it is doing. */
+  #stopAt(): number {
+    const never = Number.POSITIVE_INFINITY;
+    return Math.min(this.#attention.leaveBy ?? never, (this.#interruptedAt ?? never) + GRACE_MS);
+  }
+
+  async #watch(deadline: number): Promise<void> {
+    if (!(await this.#attention.wait(deadline)) || this.#interruptedAt) return;
+    const inbox = await this.#lease.write((tx, { id }) => readInbox(tx, id)).catch(this.#crash);
+    if (!inbox?.some(isInterrupt)) return;
+    this.#interruptedAt = Date.now();
+    this.#tools.abort();
+  }
+
+  /** Only once no tool is running: the CLI would tell the model that a running call was rejected. */
+  #interruptProcess(): void {
+    if (this.#toldProcess || this.#halt) return;
+    this.#toldProcess = true;
+    this.#process.cli.interrupt().catch(() => this.#end({ why: "stopped" }));
+  }
+
+  #publish(body: EventBody): void {
+    this.#lease.write((tx, { id }) => appendEvents(tx, id, [{ body }])).catch(this.#crash);
+  }
+
+  readonly #crash = (cause: unknown): undefined => {
+    if (cause instanceof LeaseLost) this.#attention.leaveWithin(0);
+    // A turn whose last step could not be recorded has not ended after all.
+    if (this.#halt?.why === "ended") this.#halt = undefined;
+    this.#end({ why: "crashed", cause });
+  };
+
+  #end(halt: Halt): void {
+    if (this.#halt) return;
+    this.#halt = halt;
+    if (halt.why === "ended") this.#process.serve();
+    else void this.#process.stop();
+    this.#attention.ring();
+  }
+}
