@@ -5,10 +5,13 @@ export const sessions: Migration = {
   statements: [
     `create table tenants (
       id text primary key,
+      position bigint generated always as identity unique,
       name json not null,
       vars json not null,
       created_at timestamptz(3) not null default clock_timestamp()
     )`,
+    // An id names a folder, and some file systems ignore letter case.
+    "create unique index on tenants (lower(id))",
     `create table api_keys (
       id text primary key,
       position bigint generated always as identity,
@@ -85,10 +88,12 @@ export const sessions: Migration = {
       user_id text not null,
       key text not null,
       fingerprint text not null,
+      subject text,
       response json,
       created_at timestamptz(3) not null default clock_timestamp(),
       primary key (tenant_id, user_id, key)
     )`,
     "create index on idempotency_keys (created_at)",
+    "create index on idempotency_keys (subject)",
   ],
 };

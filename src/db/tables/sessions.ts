@@ -9,6 +9,7 @@ export interface AgentSnapshot {
   description: string | null;
   model: string;
   system: string | null;
+  tools: { server: string; name: string }[];
 }
 
 /** The work on one user message, from when a worker takes it up until it ends. */

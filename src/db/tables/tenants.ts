@@ -11,6 +11,7 @@ export interface Principal {
 export interface TenantTables {
   tenants: {
     id: string;
+    position: Generated<number>;
     name: Json<string>;
     vars: Json<Record<string, string>>;
     created_at: Generated<Date>;
@@ -25,10 +26,13 @@ export interface TenantTables {
     created_at: Generated<Date>;
   };
   idempotency_keys: {
+    /** Empty, like `user_id`, for the operator. */
     tenant_id: string;
     user_id: string;
     key: string;
     fingerprint: string;
+    /** The id of what the response is about. Deleting that erases the response. */
+    subject: string | null;
     response: OptionalJson<unknown>;
     created_at: Generated<Date>;
   };

@@ -1,0 +1,46 @@
+// Who may call a route. Each rule runs before the query and body are read, so a stranger learns nothing from them.
+import type { Queries } from "../db/database.ts";
+import { Refusal } from "../db/refusal.ts";
+import type { Principal } from "../db/tables/tenants.ts";
+import { getSession } from "../sessions/find-sessions.ts";
+import type { Session } from "../sessions/session.ts";
+import { isAdmin } from "../tenants/roles.ts";
+import { getTenant, noSuchTenant, type Tenant } from "../tenants/tenants.ts";
+import type { Caller } from "./context.ts";
+
+/** Refuses the caller, or gives the handler what the caller was found to have a right to. */
+export type Access<Granted, Param extends string = never> = (
+  caller: Caller,
+  params: Record<Param, string>,
+  queries: Queries,
+) => Granted | Promise<Granted>;
+
+export function operator(caller: Caller): { operator: true } {
+  if (caller === "operator") return { operator: true };
+  throw new Refusal("forbidden", "Only the operator may do this. Send the operator key.");
+}
+
+export function anyUser(caller: Caller): { principal: Principal } {
+  if (caller !== "operator") return { principal: caller };
+  throw new Refusal(
+    "forbidden",
+    "The operator key belongs to no tenant. Mint a user's key with POST /v1/tenants/{id}/keys and send that.",
+  );
+}
+
+export const tenantAdminOrOperator: Access<{ tenant: Tenant }, "tenant_id"> = async (caller, params, queries) => {
+  if (caller !== "operator") {
+    if (caller.tenant !== params.tenant_id) throw noSuchTenant(params.tenant_id);
+    if (!isAdmin(caller)) throw new Refusal("forbidden", "Only an admin may do this. Send a key with the role admin.");
+  }
+  return { tenant: await getTenant(queries, params.tenant_id) };
+};
+
+export const sessionOwnerOrAdmin: Access<{ principal: Principal; session: Session }, "session_id"> = async (
+  caller,
+  params,
+  queries,
+) => {
+  const { principal } = anyUser(caller);
+  return { principal, session: await getSession(queries, principal, params.session_id) };
+};

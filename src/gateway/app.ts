@@ -1,0 +1,68 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
+import type { Logger } from "pino";
+import type { Agent } from "../agents/agent.ts";
+import type { Database } from "../db/database.ts";
+import { newId } from "../db/ids.ts";
+import { Refusal } from "../db/refusal.ts";
+import { authenticate } from "./authenticate.ts";
+import type { GatewayEnv } from "./context.ts";
+import { answerError } from "./errors.ts";
+import { eventRoutes } from "./routes/events.ts";
+import { keyRoutes } from "./routes/keys.ts";
+import { addPublicRoutes } from "./routes/public.ts";
+import { sessionRoutes } from "./routes/sessions.ts";
+import { tenantRoutes } from "./routes/tenants.ts";
+import type { OpenStreams } from "./stream/open-streams.ts";
+import { quote } from "./validate.ts";
+
+export interface AppOptions {
+  db: Database;
+  agents: ReadonlyMap<string, Agent>;
+  operatorKey: string;
+  log: Logger;
+  isReady: () => boolean;
+}
+
+export function createApp(
+  { db, agents, operatorKey, log, isReady }: AppOptions,
+  streams: OpenStreams,
+): OpenAPIHono<GatewayEnv> {
+  // Routes match the path as it was sent. Decoded first, an encoded line break would slip past the middleware's "*".
+  const app = new OpenAPIHono<GatewayEnv>({ getPath: (request) => new URL(request.url).pathname });
+  app.onError((error, http) => answerError(error, http, log));
+
+  app.use(async (http, next) => {
+    const requestId = newId("req");
+    http.set("requestId", requestId);
+    http.header("request-id", requestId);
+    http.header("cache-control", "no-store");
+    http.header("x-content-type-options", "nosniff");
+    await next();
+    log.debug(
+      { request_id: requestId, method: http.req.method, path: http.req.path, status: http.res.status },
+      "Answered",
+    );
+  });
+
+  addPublicRoutes(app, db.queries, isReady);
+
+  // Whatever is added below needs a key.
+  app.use(async (http, next) => {
+    http.set("caller", await authenticate(http, db.queries, operatorKey));
+    await next();
+  });
+
+  const routes = [...tenantRoutes, ...keyRoutes, ...sessionRoutes(agents, db.boss), ...eventRoutes(db.boss, streams)];
+  for (const { doc, answer } of routes) {
+    app.openAPIRegistry.registerPath(doc);
+    app.on(doc.method, doc.path.replaceAll(/{(\w+)}/g, ":$1"), (http) => answer(http, db, operatorKey));
+  }
+
+  app.all("*", ({ req }) => {
+    throw new Refusal(
+      "not_found",
+      `The route ${quote(`${req.method} ${req.path}`)} is not supported. /openapi.json lists those that are.`,
+    );
+  });
+  return app;
+}

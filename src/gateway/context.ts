@@ -1,0 +1,13 @@
+import type { HttpBindings } from "@hono/node-server";
+import type { Context } from "hono";
+import type { Principal } from "../db/tables/tenants.ts";
+
+/** The operator runs the server and belongs to no tenant. */
+export type Caller = Principal | "operator";
+
+export interface GatewayEnv {
+  Bindings: HttpBindings;
+  Variables: { requestId: string; caller: Caller };
+}
+
+export type Http = Context<GatewayEnv>;

@@ -1,0 +1,23 @@
+import type { Tx } from "../db/database.ts";
+import { announceDeleted } from "../sessions/delete-session.ts";
+import { noSuchTenant } from "../tenants/tenants.ts";
+import { forgetTenant } from "./idempotency.ts";
+
+/** Deletes a tenant and all it owns, running sessions included. */
+export async function deleteTenant(tx: Tx, id: string): Promise<void> {
+  const deleteSessions = (): Promise<{ id: string }[]> =>
+    tx.deleteFrom("sessions").where("tenant_id", "=", id).returning("id").execute();
+  // A worker locks its session and then the tenant, so the same order here avoids a deadlock.
+  const sessions = await deleteSessions();
+  await tx
+    .selectFrom("tenants")
+    .select("id")
+    .where("id", "=", id)
+    .forUpdate()
+    .executeTakeFirstOrThrow(() => noSuchTenant(id));
+  const latecomers = await deleteSessions();
+  await tx.deleteFrom("tenants").where("id", "=", id).execute();
+  await tx.deleteFrom("transcripts").where("project_key", "=", id).execute();
+  await forgetTenant(tx, id);
+  await announceDeleted(tx, [...sessions, ...latecomers]);
+}

@@ -1,0 +1,61 @@
+import { createHash } from "node:crypto";
+import type { IncomingMessage } from "node:http";
+import type { RouteConfig, z } from "@hono/zod-openapi";
+import { Refusal } from "../db/refusal.ts";
+import { isAdmin } from "../tenants/roles.ts";
+import type { Http } from "./context.ts";
+import { parseJson } from "./parse-json.ts";
+import { validate } from "./validate.ts";
+
+const MAX_BODY_BYTES = 4 * 1024 * 1024;
+
+/** How a route takes its body, in whatever format. */
+export interface BodyReader<Body> {
+  doc: NonNullable<RouteConfig["request"]>["body"];
+  /** `digest` is the same for a retry of the same request. */
+  read(http: Http): Promise<{ body: Body; digest: string }>;
+}
+
+/** `adminOnly` names what only an admin may send. It sees the body before the schema does. No body counts as `{}`. */
+export function jsonBody<Schema extends z.ZodType>(
+  schema: Schema,
+  adminOnly: (body: unknown) => string[] = () => [],
+): BodyReader<z.output<Schema>> {
+  return {
+    doc: { required: !schema.safeParse({}).success, content: { "application/json": { schema } } },
+    async read(http) {
+      const bytes = await readBytes(http.env.incoming);
+      const value = bytes.length === 0 ? {} : parseJson(bytes);
+      const { caller } = http.var;
+      const [reserved] = caller === "operator" || isAdmin(caller) ? [] : adminOnly(value);
+      if (reserved) {
+        throw new Refusal(
+          "forbidden",
+          `Only an admin may send ${reserved}. Remove it, or use a key with the role admin.`,
+        );
+      }
+      const body = validate(schema, value, "field");
+      return { body, digest: createHash("sha256").update(JSON.stringify(body)).digest("hex") };
+    },
+  };
+}
+
+async function readBytes(incoming: IncomingMessage): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    // The socket must outlive a refusal, or the client would see a reset in place of the message.
+    for await (const chunk of incoming.iterator({ destroyOnReturn: false })) {
+      size += chunk.length;
+      if (size > MAX_BODY_BYTES) break;
+      chunks.push(chunk);
+    }
+  } catch {
+    throw new Refusal("invalid", "The connection closed before the whole body arrived. Send the request again.");
+  }
+  if (size <= MAX_BODY_BYTES) return Buffer.concat(chunks);
+  throw new Refusal(
+    "too_large",
+    `The body is too large: the limit is ${MAX_BODY_BYTES / 2 ** 20} MiB. Send less at once.`,
+  );
+}

@@ -1,0 +1,104 @@
+// The kinds of route. Each checks access, then the query, then the body, and documents itself from the same schemas.
+import { type RouteConfig, z } from "@hono/zod-openapi";
+import type { Database, Queries, Tx } from "../db/database.ts";
+import { Refusal } from "../db/refusal.ts";
+import type { Access } from "./access.ts";
+import type { Http } from "./context.ts";
+import { describeRoute } from "./describe-route.ts";
+import { checkIdempotencyKey, once } from "./idempotency.ts";
+import type { BodyReader } from "./json-body.ts";
+import { readQuery } from "./read-query.ts";
+import { seal, unseal } from "./seal.ts";
+
+export interface Route {
+  doc: RouteConfig;
+  answer(http: Http, db: Database, operatorKey: string): Promise<Response>;
+}
+
+type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never;
+
+interface Spec<Path extends string, Granted, Query extends z.ZodObject, Answer extends z.ZodType> {
+  /** Name each parameter after what it identifies: `/v1/sessions/{session_id}`. */
+  path: Path;
+  summary: string;
+  access: Access<Granted, ParamsOf<NoInfer<Path>>>;
+  query?: Query;
+  response: Answer;
+  /** For a route that answers with a `Response` of its own. Default: JSON. */
+  mediaType?: string;
+}
+
+type Input<Path, Granted, Query> = Granted & {
+  params: Record<ParamsOf<Path>, string>;
+  query: z.output<Query>;
+  http: Http;
+};
+
+export function get<Path extends string, Granted, Query extends z.ZodObject, Answer extends z.ZodType>(
+  spec: Spec<Path, Granted, Query, Answer>,
+  handle: (input: Input<Path, Granted, Query> & { queries: Queries }) => Promise<z.output<Answer> | Response>,
+): Route {
+  return {
+    doc: describeRoute("get", spec),
+    async answer(http, { queries }) {
+      const answer = await handle({ ...(await admit(spec, http, queries)), queries });
+      return answer instanceof Response ? answer : http.json(answer as object);
+    },
+  };
+}
+
+/** The handler runs in one transaction, which also records the request's `Idempotency-Key` and its response. */
+export function post<Path extends string, Granted, Query extends z.ZodObject, Answer extends z.ZodType<object>, Body>(
+  spec: Spec<Path, Granted, Query, Answer> & { body: BodyReader<Body>; holdsSecret?: boolean },
+  handle: (input: Input<Path, Granted, Query> & { body: Body; tx: Tx }) => Promise<z.output<Answer>>,
+): Route {
+  return {
+    doc: describeRoute("post", spec),
+    async answer(http, db, operatorKey) {
+      const input = await admit(spec, http, db.queries);
+      const { body, digest } = await spec.body.read(http);
+      const key = http.req.header("idempotency-key");
+      if (key === undefined) return http.json<object>(await db.transaction((tx) => handle({ ...input, body, tx })));
+
+      checkIdempotencyKey(key);
+      const attempt = { caller: http.var.caller, key, fingerprint: `${http.req.path} ${digest}` };
+      const kept = await db.transaction((tx) =>
+        once(tx, attempt, async () => {
+          const answer: { id?: string } = await handle({ ...input, body, tx });
+          const subject = Object.values<string>(input.params)[0] ?? answer.id ?? null;
+          return { subject, response: spec.holdsSecret ? await seal(answer, operatorKey) : answer };
+        }),
+      );
+      return http.json((spec.holdsSecret ? await unseal(kept, operatorKey) : kept) as object);
+    },
+  };
+}
+
+/** A DELETE. The handler runs in one transaction. */
+export function remove<Path extends string, Granted, Query extends z.ZodObject, Answer extends z.ZodType<object>>(
+  spec: Spec<Path, Granted, Query, Answer>,
+  handle: (input: Input<Path, Granted, Query> & { tx: Tx }) => Promise<z.output<Answer>>,
+): Route {
+  return {
+    doc: describeRoute("delete", spec),
+    async answer(http, db) {
+      const input = await admit(spec, http, db.queries);
+      return http.json<object>(await db.transaction((tx) => handle({ ...input, tx })));
+    },
+  };
+}
+
+const NO_QUERY = z.object({});
+
+async function admit<Path extends string, Granted, Query extends z.ZodObject>(
+  spec: Spec<Path, Granted, Query, z.ZodType>,
+  http: Http,
+  queries: Queries,
+): Promise<Input<Path, Granted, Query>> {
+  const params = http.req.param() as Record<ParamsOf<Path>, string>;
+  if (Object.values<string>(params).some((id) => id.includes("\0"))) {
+    throw new Refusal("not_found", "The path holds a NUL character, which no id does. Check the id.");
+  }
+  const granted = await spec.access(http.var.caller, params, queries);
+  return { ...granted, params, query: readQuery(http, spec.query ?? NO_QUERY) as z.output<Query>, http };
+}

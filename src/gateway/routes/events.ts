@@ -1,0 +1,95 @@
+import { z } from "@hono/zod-openapi";
+import type { PgBoss } from "pg-boss";
+import type { Queries } from "../../db/database.ts";
+import { Refusal } from "../../db/refusal.ts";
+import { lockVisibleSession } from "../../sessions/find-sessions.ts";
+import { findEventSeq, listEvents } from "../../sessions/list-events.ts";
+import { sendEvents } from "../../sessions/send-events.ts";
+import type { Session } from "../../sessions/session.ts";
+import { sessionOwnerOrAdmin } from "../access.ts";
+import { jsonBody } from "../json-body.ts";
+import { get, post, type Route } from "../route.ts";
+import type { OpenStreams } from "../stream/open-streams.ts";
+import { quote } from "../validate.ts";
+import { adminOnlyOnSend } from "../wire/admin-only.ts";
+import { EVENT_TYPES } from "../wire/event-types.ts";
+import { eventSchema, MAX_EVENTS_PER_SEND, userEvent, wireEvent } from "../wire/events.ts";
+import { createdAtQuery, createdAtRange, encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
+
+const MAX_PAGE_BYTES = 8 * 1024 * 1024;
+
+const events = { path: "/v1/sessions/{session_id}/events", access: sessionOwnerOrAdmin } as const;
+
+const sendBody = z.strictObject({
+  events: z.array(userEvent).min(1, "The list is empty. Send at least one event.").max(MAX_EVENTS_PER_SEND),
+});
+
+const listQuery = z.object({
+  ...createdAtQuery.shape,
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  order: z.enum(["asc", "desc"]).default("asc"),
+  page: pageQuery.shape.page.refine((cursor) => !cursor?.back, "This cursor is from another list. Pass next_page."),
+  "types[]": z.array(z.enum(EVENT_TYPES)).optional(),
+});
+
+const streamQuery = z.object({ "event_deltas[]": z.array(z.enum(["agent.message", "agent.thinking"])).default([]) });
+
+export function eventRoutes(boss: PgBoss, streams: OpenStreams): Route[] {
+  const send = post(
+    {
+      ...events,
+      summary: "Send events to a session",
+      body: jsonBody(sendBody, adminOnlyOnSend),
+      response: z.object({ data: z.array(eventSchema) }),
+    },
+    async ({ tx, principal, session, body }) => {
+      const locked = await lockVisibleSession(tx, principal, session.id);
+      return { data: (await sendEvents(tx, boss, locked, principal, body.events)).map(wireEvent) };
+    },
+  );
+
+  const stream = get(
+    {
+      ...events,
+      path: `${events.path}/stream`,
+      summary: "Follow a session's events from now, or from after the Last-Event-ID header",
+      query: streamQuery,
+      response: eventSchema,
+      mediaType: "text/event-stream",
+    },
+    async ({ queries, principal, session, query, http }) => {
+      const after = await startingPoint(queries, session, http.req.header("last-event-id"));
+      return streams.open(http, principal, { sessionId: session.id, after, previews: query["event_deltas[]"] });
+    },
+  );
+  return [send, list, stream];
+}
+
+const list = get(
+  { ...events, summary: "List a session's events", query: listQuery, response: pageOf(eventSchema) },
+  async ({ queries, session, query }) => {
+    const page = await listEvents(queries, session.id, {
+      after: query.page?.position,
+      order: query.order,
+      limit: query.limit,
+      maxBytes: MAX_PAGE_BYTES,
+      types: query["types[]"],
+      processed: createdAtRange(query),
+    });
+    const last = page.more && page.events.at(-1);
+    return {
+      data: page.events.map(wireEvent),
+      next_page: last ? encodeCursor({ position: last.seq, back: false }) : null,
+    };
+  },
+);
+
+async function startingPoint(queries: Queries, session: Session, lastEventId: string | undefined): Promise<number> {
+  if (!lastEventId) return session.last_seq;
+  const seq = await findEventSeq(queries, session.id, lastEventId);
+  if (seq !== undefined) return seq;
+  throw new Refusal(
+    "invalid",
+    `Last-Event-ID ${quote(lastEventId)} is not an event of this session. Send the id of the last event you received.`,
+  );
+}

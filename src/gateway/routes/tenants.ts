@@ -1,0 +1,84 @@
+import { z } from "@hono/zod-openapi";
+import { Refusal } from "../../db/refusal.ts";
+import { createTenant, getTenant, listTenants, type Tenant, updateTenant } from "../../tenants/tenants.ts";
+import { operator } from "../access.ts";
+import { deleteTenant } from "../delete-tenant.ts";
+import { jsonBody } from "../json-body.ts";
+import { get, post, type Route, remove } from "../route.ts";
+import { pairs, text } from "../wire/fields.ts";
+import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
+
+const tenantId = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9][\w-]{0,63}$/,
+    'Start with a letter or digit and use only A-Z, a-z, 0-9, "_" and "-", 64 characters at most.',
+  );
+
+const variable = z.union(
+  [text(4096), z.number(), z.boolean()],
+  "Give text of at most 4096 characters, a number or a boolean.",
+);
+
+const settings = z.strictObject({
+  name: text(256).min(1).optional(),
+  vars: pairs(100, variable.transform(String)).optional(),
+});
+
+const tenantSchema = z
+  .object({
+    id: z.string(),
+    type: z.literal("tenant"),
+    name: z.string(),
+    vars: z.record(z.string(), z.string()),
+    created_at: z.string(),
+  })
+  .openapi("Tenant");
+
+function wireTenant({ id, name, vars, created_at }: Tenant): z.output<typeof tenantSchema> {
+  return { id, type: "tenant", name, vars, created_at: created_at.toISOString() };
+}
+
+const all = { path: "/v1/tenants", access: operator, response: tenantSchema } as const;
+const one = { ...all, path: "/v1/tenants/{tenant_id}" } as const;
+
+export const tenantRoutes: Route[] = [
+  post(
+    { ...all, summary: "Create a tenant", body: jsonBody(settings.extend({ id: tenantId })) },
+    async ({ tx, body }) => wireTenant(await createTenant(tx, body.id, body)),
+  ),
+  get(
+    { ...all, summary: "List tenants", query: pageQuery, response: pageOf(tenantSchema) },
+    async ({ queries, query }) => {
+      const { rows, next } = await listTenants(queries, query);
+      return { data: rows.map(wireTenant), next_page: encodeCursor(next) };
+    },
+  ),
+  get({ ...one, summary: "Get a tenant" }, async ({ queries, params }) =>
+    wireTenant(await getTenant(queries, params.tenant_id)),
+  ),
+  post(
+    {
+      ...one,
+      summary: "Replace a tenant's name or variables",
+      body: jsonBody(settings.extend({ id: tenantId.optional() })),
+    },
+    async ({ tx, params, body }) => {
+      if (body.id !== undefined && body.id !== params.tenant_id) {
+        throw new Refusal("invalid", "id: A tenant's id cannot be changed. Leave it out.");
+      }
+      return wireTenant(await updateTenant(tx, params.tenant_id, body));
+    },
+  ),
+  remove(
+    {
+      ...one,
+      summary: "Delete a tenant and all it owns",
+      response: z.object({ id: z.string(), type: z.literal("tenant_deleted") }),
+    },
+    async ({ tx, params }) => {
+      await deleteTenant(tx, params.tenant_id);
+      return { id: params.tenant_id, type: "tenant_deleted" as const };
+    },
+  ),
+];

@@ -1,0 +1,101 @@
+import type { BetaManagedAgentsStreamSessionEvents } from "@anthropic-ai/sdk/resources/beta/sessions/events";
+import { Bell } from "../../db/bell.ts";
+import type { Database } from "../../db/database.ts";
+import { newEventId } from "../../sessions/append-events.ts";
+import type { StoredEvent } from "../../sessions/events.ts";
+import { sessionExists } from "../../sessions/find-sessions.ts";
+import { listEvents } from "../../sessions/list-events.ts";
+import { streamTopic } from "../../sessions/topics.ts";
+import { wireEvent, wirePreview } from "../wire/events.ts";
+import { Backlog } from "./backlog.ts";
+
+/** A notice can be lost, so the log is also read this often. */
+const LOOK_MS = 3000;
+const PING_MS = 15_000;
+const PAGE = { order: "asc", limit: 50, maxBytes: 256 * 1024 } as const;
+
+export interface Following {
+  sessionId: string;
+  /** The `seq` of the last event that the reader has. */
+  after: number;
+  /** The types of event to preview. */
+  previews: readonly string[];
+}
+
+/**
+ * A session's SSE frames, until it is deleted or `stop` is aborted. It listens from this call on, but reads the log
+ * only as frames are taken, so a slow reader costs one page and one backlog.
+ */
+export function followSession(
+  db: Pick<Database, "queries" | "listen">,
+  { sessionId, after, previews }: Following,
+  stop: AbortSignal,
+  report: (error: unknown) => void,
+): AsyncGenerator<string> {
+  const bell = new Bell();
+  const backlog = new Backlog(previews);
+  const unlisten = db.listen(streamTopic(sessionId), (notice) => {
+    backlog.hear(notice);
+    bell.ring();
+  });
+  stop.addEventListener("abort", () => {
+    unlisten();
+    bell.ring();
+  });
+
+  let cursor = after;
+  /** An outage of the database reads as "nothing new", so the stream outlasts it. */
+  async function readLog(): Promise<{ events: StoredEvent[]; more: boolean } | "deleted"> {
+    try {
+      const page = await listEvents(db.queries, sessionId, { ...PAGE, after: cursor });
+      return page.events.length > 0 || (await sessionExists(db.queries, sessionId)) ? page : "deleted";
+    } catch (error) {
+      if (!stop.aborted) report(error);
+      return { events: [], more: false };
+    }
+  }
+
+  /** Returns whether the session still exists. */
+  async function* catchUp(): AsyncGenerator<string, boolean> {
+    for (;;) {
+      const page = await readLog();
+      if (page === "deleted") return false;
+      for (const event of page.events) {
+        for (const preview of backlog.conclude(event.id, event.body.type)) yield frame(wirePreview(preview));
+        yield frame(wireEvent(event), event.id);
+        cursor = event.seq;
+      }
+      if (!page.more || stop.aborted) return true;
+    }
+  }
+
+  async function* frames(): AsyncGenerator<string> {
+    yield ": open\n\n";
+    let lookAt = 0;
+    let pingAt = performance.now() + PING_MS;
+    while (!stop.aborted) {
+      const now = performance.now();
+      const item = now >= lookAt ? "look" : backlog.next();
+      if (item === "look") {
+        if (!(yield* catchUp())) {
+          yield frame({ type: "session.deleted", id: newEventId(), processed_at: new Date().toISOString() });
+          return;
+        }
+        lookAt = performance.now() + LOOK_MS;
+      } else if (item) {
+        yield frame(wirePreview(item));
+      } else if (now >= pingAt) {
+        pingAt = now + PING_MS;
+        yield frame({ type: "ping" });
+      } else {
+        await bell.wait(Math.min(lookAt, pingAt) - now);
+      }
+    }
+  }
+  return frames();
+}
+
+/** Only a stored event has an `id`, since only such an id can be resumed from. */
+function frame(event: BetaManagedAgentsStreamSessionEvents | { type: "ping" }, id?: string): string {
+  return `event: ${event.type}\n${id ? `id: ${id}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
+}

@@ -1,0 +1,62 @@
+import { finished } from "node:stream";
+import type { Logger } from "pino";
+import type { Database } from "../../db/database.ts";
+import { Refusal } from "../../db/refusal.ts";
+import type { Principal } from "../../db/tables/tenants.ts";
+import type { Http } from "../context.ts";
+import { type Following, followSession } from "./follow-session.ts";
+
+const MAX_STREAMS_PER_USER = 500;
+/** Pings keep a healthy socket busy, so only a reader that takes nothing at all is silent for this long. */
+const STALLED_MS = 120_000;
+
+const HEADERS = {
+  "content-type": "text/event-stream; charset=utf-8",
+  "cache-control": "no-store, no-transform",
+  "x-accel-buffering": "no",
+};
+
+/** The streams that this process serves. */
+export class OpenStreams {
+  readonly #db: Database;
+  readonly #log: Logger;
+  readonly #byUser = new Map<string, Set<AbortController>>();
+
+  constructor(db: Database, log: Logger) {
+    this.#db = db;
+    this.#log = log;
+  }
+
+  open(http: Http, { tenant, user }: Principal, following: Following): Response {
+    const owner = `${tenant} ${user}`;
+    const streams = this.#byUser.get(owner) ?? new Set();
+    if (streams.size >= MAX_STREAMS_PER_USER) {
+      throw new Refusal("too_many", `A user may have ${MAX_STREAMS_PER_USER} streams open at once. Close one first.`);
+    }
+    const stop = new AbortController();
+    this.#byUser.set(owner, streams.add(stop));
+    const frames = followSession(this.#db, following, stop.signal, (err) =>
+      this.#log.warn({ err, request_id: http.var.requestId }, "A stream could not read the event log"),
+    );
+
+    const { outgoing } = http.env;
+    outgoing.setTimeout(STALLED_MS, () => outgoing.destroy());
+    // Unlike a "close" listener, this also fires for a client that has already left.
+    finished(outgoing, () => {
+      stop.abort();
+      streams.delete(stop);
+      if (streams.size === 0) this.#byUser.delete(owner);
+    });
+
+    const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
+      const { done, value } = await frames.next();
+      if (done) controller.close();
+      else controller.enqueue(Buffer.from(value));
+    };
+    return http.body(new ReadableStream({ pull }, { highWaterMark: 0 }), 200, HEADERS);
+  }
+
+  endAll(): void {
+    for (const streams of this.#byUser.values()) for (const stop of streams) stop.abort();
+  }
+}

@@ -1,0 +1,72 @@
+import type {
+  BetaManagedAgentsSessionEvent,
+  BetaManagedAgentsStreamSessionEvents,
+} from "@anthropic-ai/sdk/resources/beta/sessions/events";
+import { z } from "@hono/zod-openapi";
+import type { Preview, StoredEvent } from "../../sessions/events.ts";
+import { text } from "./fields.ts";
+
+export const MAX_EVENTS_PER_SEND = 50;
+const MAX_BLOCKS = 100;
+const MAX_TEXT = 500_000;
+const EMPTY = "The message is empty. Send some text.";
+
+const textBlock = z.strictObject({
+  type: z.literal("text"),
+  // The provider refuses a blank block.
+  text: text(MAX_TEXT).refine(
+    (value) => /[^\p{White_Space}\ufeff]/u.test(value),
+    "The text is empty or only white space. Send some text.",
+  ),
+});
+
+export const userMessage = z
+  .strictObject({
+    type: z.literal("user.message"),
+    content: z
+      .array(z.discriminatedUnion("type", [textBlock]))
+      .min(1, EMPTY)
+      .max(MAX_BLOCKS),
+  })
+  .openapi("UserMessage");
+
+const userInterrupt = z
+  .strictObject({
+    type: z.literal("user.interrupt"),
+    session_thread_id: z.null("Threads are not supported. Leave this out to interrupt the session.").optional(),
+  })
+  .openapi("UserInterrupt");
+
+export const userEvent = z
+  .discriminatedUnion("type", [userMessage, userInterrupt])
+  .transform((event) => (event.type === "user.interrupt" ? { type: event.type } : event));
+
+export const eventSchema = z
+  .object({
+    id: z.string(),
+    type: z.string(),
+    processed_at: z.string().nullable().optional().describe("Null while a user event is queued."),
+    actor: z.string().optional().describe("The user who sent a user event."),
+  })
+  .openapi("Event", { description: "The other fields depend on `type`, as in the Managed Agents API." });
+
+/** The return type has the compiler check every kind of event against the official client's. */
+export function wireEvent({
+  id,
+  body,
+  sender,
+  processed_at,
+}: StoredEvent): BetaManagedAgentsSessionEvent & { actor?: string } {
+  // Null only on a queued user event, where the client's types allow it.
+  const processedAt = (processed_at?.toISOString() ?? null) as string;
+  return { id, ...body, processed_at: processedAt, ...(sender && { actor: sender.user }) };
+}
+
+export function wirePreview(preview: Preview): BetaManagedAgentsStreamSessionEvents {
+  if (preview.kind === "start") return { type: "event_start", event: { type: preview.type, id: preview.id } };
+  return {
+    type: "event_delta",
+    event_id: preview.id,
+    delta: { type: "content_delta", index: 0, content: { type: "text", text: preview.text } },
+  };
+}

@@ -1,0 +1,86 @@
+import type { BetaManagedAgentsMCPToolset } from "@anthropic-ai/sdk/resources/beta/agents/agents";
+import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
+import { z } from "@hono/zod-openapi";
+import type { AgentSnapshot } from "../../db/tables/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
+import { usageTotals } from "../../sessions/usage-totals.ts";
+
+export const sessionStatus = z.enum(["idle", "running", "rescheduling", "terminated"]);
+
+export const sessionSchema = z
+  .object({
+    id: z.string(),
+    type: z.literal("session"),
+    status: sessionStatus,
+    title: z.string().nullable(),
+    metadata: z.record(z.string(), z.string()),
+    environment_id: z.string(),
+    agent: z.object({
+      id: z.string(),
+      version: z.number(),
+      name: z.string(),
+      description: z.string().nullable(),
+      model: z.object({ id: z.string() }),
+      system: z.string().nullable(),
+      tools: z.array(z.object({ type: z.string() })),
+    }),
+    usage: z
+      .object({ input_tokens: z.number(), output_tokens: z.number(), cache_read_input_tokens: z.number() })
+      .partial(),
+    stats: z.object({ active_seconds: z.number(), duration_seconds: z.number() }).partial(),
+    created_at: z.string(),
+    updated_at: z.string(),
+    archived_at: z.string().nullable(),
+  })
+  .openapi("Session", { description: "Also has every other field of a Managed Agents session." });
+
+export function wireSession(session: Session): BetaManagedAgentsSession {
+  const usage = usageTotals(session);
+  const end = session.status === "terminated" ? session.updated_at.getTime() : Date.now();
+  return {
+    id: session.id,
+    type: "session",
+    status: session.status,
+    title: session.title,
+    metadata: session.metadata,
+    environment_id: session.environment_id,
+    agent: {
+      id: session.agent_id,
+      type: "agent",
+      version: session.agent_version,
+      name: session.agent_id,
+      description: session.agent.description,
+      model: { id: session.agent.model },
+      system: session.agent.system,
+      tools: toolsets(session.agent.tools),
+      mcp_servers: [],
+      skills: [],
+      multiagent: null,
+      execution_identity: { type: "service_account" },
+    },
+    usage,
+    stats: {
+      active_seconds: usage.active_seconds,
+      duration_seconds: Math.max(0, end - session.created_at.getTime()) / 1000,
+    },
+    async_tools: { type: "disabled" },
+    budget: null,
+    deployment_id: null,
+    outcome_evaluations: [],
+    resources: [],
+    vault_ids: [],
+    created_at: session.created_at.toISOString(),
+    updated_at: session.updated_at.toISOString(),
+    archived_at: session.archived_at?.toISOString() ?? null,
+  };
+}
+
+function toolsets(tools: AgentSnapshot["tools"]): BetaManagedAgentsMCPToolset[] {
+  const config = { enabled: true, permission_policy: { type: "always_allow" } } as const;
+  return [...new Set(tools.map(({ server }) => server))].map((server) => ({
+    type: "mcp_toolset",
+    mcp_server_name: server,
+    default_config: config,
+    configs: tools.filter((tool) => tool.server === server).map(({ name }) => ({ name, ...config })),
+  }));
+}

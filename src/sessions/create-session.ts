@@ -1,0 +1,35 @@
+import type { Agent } from "../agents/agent.ts";
+import type { Tx } from "../db/database.ts";
+import { newId } from "../db/ids.ts";
+import { json } from "../db/json.ts";
+import type { Principal } from "../db/tables/tenants.ts";
+import { keepTenant } from "../tenants/tenants.ts";
+import type { Session } from "./session.ts";
+
+export interface NewSession {
+  agent: Agent;
+  environmentId: string;
+  title: string | null;
+  metadata: Record<string, string>;
+}
+
+/** No other transaction can see the new session yet, so it counts as locked. */
+export async function createSession(tx: Tx, owner: Principal, session: NewSession): Promise<Session> {
+  const { id, version, description, model, system, tools } = session.agent;
+  await keepTenant(tx, owner.tenant);
+  return tx
+    .insertInto("sessions")
+    .values({
+      id: newId("sesn"),
+      tenant_id: owner.tenant,
+      user_id: owner.user,
+      agent_id: id,
+      agent_version: version,
+      agent: json({ description, model, system, tools: tools.map(({ server, name }) => ({ server, name })) }),
+      environment_id: session.environmentId,
+      title: session.title === null ? null : json(session.title),
+      metadata: json(session.metadata),
+    })
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}

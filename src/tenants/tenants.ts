@@ -1,0 +1,61 @@
+import type { Selectable } from "kysely";
+import type { Queries, Tx } from "../db/database.ts";
+import { json } from "../db/json.ts";
+import { type Page, type PageRequest, readPage } from "../db/page.ts";
+import { Refusal } from "../db/refusal.ts";
+import type { TenantTables } from "../db/tables/tenants.ts";
+
+export type Tenant = Selectable<TenantTables["tenants"]>;
+
+export interface TenantSettings {
+  name?: string | undefined;
+  vars?: Record<string, string> | undefined;
+}
+
+export function noSuchTenant(id: string): Refusal {
+  return new Refusal("not_found", `There is no tenant ${JSON.stringify(id)}. Check the id.`);
+}
+
+export async function createTenant(tx: Tx, id: string, { name = id, vars = {} }: TenantSettings): Promise<Tenant> {
+  const tenant = await tx
+    .insertInto("tenants")
+    .values({ id, name: json(name), vars: json(vars) })
+    .onConflict((conflict) => conflict.doNothing())
+    .returningAll()
+    .executeTakeFirst();
+  if (tenant) return tenant;
+  throw new Refusal("conflict", `A tenant "${id}" already exists, in this or another letter case. Choose another id.`);
+}
+
+export async function getTenant(queries: Queries, id: string): Promise<Tenant> {
+  return queries
+    .selectFrom("tenants")
+    .selectAll()
+    .where("id", "=", id)
+    .executeTakeFirstOrThrow(() => noSuchTenant(id));
+}
+
+/** Keeps the tenant from being deleted until the transaction ends. Call it before adding a row that the tenant owns. */
+export async function keepTenant(tx: Tx, id: string): Promise<void> {
+  await tx
+    .selectFrom("tenants")
+    .select("id")
+    .where("id", "=", id)
+    .forKeyShare()
+    .executeTakeFirstOrThrow(() => noSuchTenant(id));
+}
+
+export function listTenants(queries: Queries, request: PageRequest): Promise<Page<Tenant>> {
+  return readPage(queries.selectFrom("tenants").selectAll(), request);
+}
+
+/** Replaces each setting that is given. */
+export function updateTenant(tx: Tx, id: string, { name, vars }: TenantSettings): Promise<Tenant> {
+  if (name === undefined && vars === undefined) return getTenant(tx, id);
+  return tx
+    .updateTable("tenants")
+    .set({ name: name === undefined ? undefined : json(name), vars: vars && json(vars) })
+    .where("id", "=", id)
+    .returningAll()
+    .executeTakeFirstOrThrow(() => noSuchTenant(id));
+}
