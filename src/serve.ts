@@ -1,0 +1,89 @@
+import { resolve } from "node:path";
+import { pino } from "pino";
+import { configAgents } from "./agents/config-agents.ts";
+import { checkConfig } from "./config/check.ts";
+import { ConfigError } from "./config/config-error.ts";
+import type { Config } from "./config/define.ts";
+import { type Environment, readEnvironment } from "./config/environment.ts";
+import { keptSecret } from "./config/server-secrets.ts";
+import { openDatabase } from "./db/open-database.ts";
+import { startGateway } from "./gateway/start-gateway.ts";
+import { createHoldQueue } from "./sessions/hold-jobs.ts";
+
+export interface ServeOptions {
+  /** The data folder. Default: `.tenantry`. */
+  data?: string;
+  /** Default: `127.0.0.1`. */
+  host?: string;
+  /** Default: 7400. With 0, any free port. */
+  port?: number;
+  /** Default: `all`. */
+  role?: "all" | "gateway" | "worker";
+  /** Where the `TENANTRY_*` variables are read from. Default: `process.env`. */
+  env?: Readonly<Record<string, string | undefined>>;
+}
+
+export interface Server {
+  url: string;
+  operatorKey: string;
+  /** Lets running turns end, or hands them over, and then stops. */
+  close(): Promise<void>;
+}
+
+/** Starts Tenantry inside this process. Resolves once it takes requests. */
+export async function serve(config: Config, options: ServeOptions = {}): Promise<Server> {
+  const { host = "127.0.0.1", port = 7400, role = "all" } = options;
+  const dataFolder = resolve(options.data ?? ".tenantry");
+  const agents = configAgents(checkConfig(config));
+  const env = readEnvironment(options.env ?? process.env);
+  checkRole(role, env);
+  const log = pino({ level: env.logLevel }, pino.destination({ fd: 2, sync: true }));
+
+  let ready = false;
+  const stops: (() => Promise<void>)[] = [];
+  let closed: Promise<void> | undefined;
+  const close = (): Promise<void> => {
+    ready = false;
+    closed ??= (async () => {
+      for (const stop of stops.toReversed()) await stop();
+    })();
+    return closed;
+  };
+
+  try {
+    const report = (error: Error): void => log.warn({ err: error }, "database fault");
+    const db = await openDatabase({ url: env.databaseUrl, dataFolder, report });
+    stops.push(db.close);
+    await createHoldQueue(db.boss);
+    const operatorKey = env.operatorKey ?? (await keptSecret(dataFolder, "operator-key"));
+
+    const gateway = await startGateway({ db, agents, operatorKey, log, host, port, isReady: () => ready });
+    stops.push(gateway.close);
+    if (role !== "gateway") {
+      const { startWorker } = await import("./worker/start-worker.ts");
+      const provider = { url: env.modelUrl, key: env.modelKey as string, keyName: "TENANTRY_MODEL_KEY" };
+      stops.push((await startWorker({ db, agents, provider, dataFolder, log })).drain);
+    }
+    ready = true;
+    return { url: gateway.url, operatorKey, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+function checkRole(role: string, env: Environment): void {
+  const mistakes = [
+    !["all", "gateway", "worker"].includes(role) && `The role "${role}" is unknown. Use all, gateway or worker.`,
+    role !== "gateway" &&
+      !env.modelKey &&
+      "TENANTRY_MODEL_KEY is not set. Set it to your model provider's key, or try Tenantry without one: tenantry demo",
+    role !== "all" &&
+      !env.databaseUrl &&
+      `The role "${role}" needs a database that other processes can share. Set TENANTRY_DATABASE_URL, or use the role "all".`,
+    env.databaseUrl &&
+      !env.operatorKey &&
+      "TENANTRY_OPERATOR_KEY is not set, and with PostgreSQL it must be. Make one with: openssl rand -hex 32",
+  ].filter((mistake) => typeof mistake === "string");
+  if (mistakes.length > 0) throw ConfigError.listing("The environment", mistakes);
+}
