@@ -1,0 +1,57 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import {
+  addUser,
+  builtEnvironment,
+  cliPath,
+  defer,
+  freshDatabase,
+  programGroup,
+  spawnServer,
+  tempDir,
+  until,
+} from "../../test/support/index.ts";
+import { scriptedModel } from "../testing/scripted-model.ts";
+
+function project() {
+  const folder = tempDir();
+  // The timer stands for a connection pool, which must not keep the command from exiting.
+  const source = 'setInterval(() => {}, 1000); export default { agents: { desk: { model: "claude-sonnet-5-6" } } };';
+  writeFileSync(join(folder, "tenantry.config.ts"), source);
+  return folder;
+}
+
+test.each([
+  [[], /TENANTRY_MODEL_KEY/],
+  [["--config", "missing.ts"], /no config file at .*missing\.ts/],
+  [["--port", "80a"], /--port.*0 to 65535/],
+  [["--host", ""], /--host.*Give a value/],
+  [["--role", "boss"], /all, gateway, worker/],
+])("serve %j with no model key exits 1 with a message and no stack trace", async (flags, cause) => {
+  const cli = programGroup().start([process.execPath, cliPath, "serve", ...flags], {
+    env: builtEnvironment(),
+    cwd: project(),
+  });
+  await cli.waitFor(cause);
+  expect(await cli.exited).toBe(1);
+  expect(cli.output()).not.toMatch(/^\s+at /m);
+});
+
+test("a first signal waits for the running turn, and a second exits at once", async () => {
+  const model = await scriptedModel(() => new Promise(() => {}));
+  defer(model.close);
+  const config = join(project(), "tenantry.config.ts");
+  const server = await spawnServer({ config, modelUrl: model.url, databaseUrl: await freshDatabase() });
+  const { sessions } = (await addUser(server)).client.beta;
+  const { id } = await sessions.create({ agent: "desk", environment_id: "default" });
+  await sessions.events.send(id, { events: [{ type: "user.message", content: [{ type: "text", text: "Hello" }] }] });
+  await until(() => model.requests.length > 0);
+
+  server.kill("SIGTERM");
+  await server.waitFor(/Stopping/);
+  // Repeated, since a signal right behind the first is taken for its echo.
+  const repeat = setInterval(() => server.kill("SIGINT"), 100);
+  defer(() => clearInterval(repeat));
+  expect(await server.exited).toBe(130);
+});

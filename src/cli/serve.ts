@@ -1,0 +1,21 @@
+import type { Command } from "commander";
+import { type ServerFlags, serverCommand } from "./server-flags.ts";
+import { stopSignal } from "./stop-signal.ts";
+
+export function serveCommand(): Command {
+  return serverCommand("serve", { config: "./tenantry.config.ts", data: "./.tenantry" })
+    .description("serve the agents in a config file")
+    .addHelpText("after", "\nExample:\n  TENANTRY_MODEL_KEY=... tenantry serve --port 8080")
+    .action(run);
+}
+
+async function run({ config, ...options }: ServerFlags): Promise<void> {
+  // Loaded here so that --help and other commands do not wait for the whole server.
+  const [{ loadConfig }, { serve }] = await Promise.all([import("../config/load.ts"), import("../serve.ts")]);
+  const agents = await loadConfig(config);
+  const stopped = stopSignal();
+  const server = await serve(agents, options);
+  console.log(`Tenantry is listening on ${server.url}`);
+  await stopped;
+  await server.close();
+}

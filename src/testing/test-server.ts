@@ -1,0 +1,77 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type Anthropic from "@anthropic-ai/sdk";
+import type { Config } from "../config/define.ts";
+import { serve } from "../serve.ts";
+import { addUser, type Identity } from "./client.ts";
+import { type Script, type ScriptedModel, scriptedModel } from "./scripted-model.ts";
+import { say, type Turn, toTurn } from "./turn.ts";
+
+export interface TestServerOptions {
+  script: Script;
+  /** TENANTRY_* variables. The server is given none from this process. */
+  env?: Record<string, string>;
+}
+
+export interface TestServer extends AsyncDisposable {
+  url: string;
+  operatorKey: string;
+  model: ScriptedModel;
+  as(identity?: Identity): Promise<TestUser>;
+  /** Lets running turns finish, stops, and deletes the data. */
+  close(): Promise<void>;
+}
+
+export interface TestUser {
+  key: string;
+  /** Anthropic's official client, signed in as this user. */
+  client: Anthropic;
+  session(agentId: string): Promise<TestSession>;
+}
+
+export interface TestSession {
+  id: string;
+  /** Resolves when the session is idle again. Await one before you send the next. */
+  send(text: string): Promise<Turn>;
+}
+
+/** Starts the real server in this process, on a temporary database and a scripted model. */
+export async function testServer(config: Config, { script, env }: TestServerOptions): Promise<TestServer> {
+  const data = await mkdtemp(join(tmpdir(), "tenantry-test-"));
+  const model = await scriptedModel(script);
+  const discard = async (): Promise<void> => {
+    await model.close();
+    await rm(data, { recursive: true, force: true });
+  };
+  const server = await serve(config, {
+    data,
+    port: 0,
+    env: { TENANTRY_LOG_LEVEL: "silent", TENANTRY_MODEL_KEY: "scripted", TENANTRY_MODEL_URL: model.url, ...env },
+  }).catch(async (error: unknown) => {
+    await discard();
+    throw error;
+  });
+
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> => {
+    closing ??= server.close().finally(discard);
+    return closing;
+  };
+  return {
+    url: server.url,
+    operatorKey: server.operatorKey,
+    model,
+    async as(identity?: Identity): Promise<TestUser> {
+      const { key, client } = await addUser(server, identity);
+      return { key, client, session: (agentId) => openSession(client, agentId) };
+    },
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}
+
+async function openSession(client: Anthropic, agent: string): Promise<TestSession> {
+  const { id } = await client.beta.sessions.create({ agent, environment_id: "default" });
+  return { id, send: async (text) => toTurn(await say(client, id, text)) };
+}
