@@ -102,9 +102,9 @@ async function passFailure(
   // Some gateways quote the key that they refuse.
   const text = (await body.text()).replaceAll(provider.key, "[key]");
   if (status === 401 || status === 403) {
-    // The CLI would retry these for minutes (see test/provider-faults.test.ts).
+    // Unless told not to, the CLI retries these for minutes (see test/provider-faults.test.ts).
     const message = `The model provider refused the key (${status}). Check ${provider.keyName}.`;
-    sendError(response, 400, message);
+    sendError(response, status, message);
     return { status, message };
   }
   response.writeHead(status, pick(headers, RETURNED)).end(text);

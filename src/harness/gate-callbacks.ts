@@ -12,7 +12,7 @@ export function gateCallbacks(agent: Agent, host: Pick<Host, "judge">): Pick<Opt
   const judge: HookCallback = async (input) => {
     if (input.hook_event_name !== "PreToolUse") return {};
     const call = callRequest(agent, input.tool_use_id, input.tool_name, input.tool_input);
-    // A hook that throws lets the tool run (see src/harness/agent-process.test.ts).
+    // A hook that throws lets the tool run (see test/gate-failure.test.ts).
     const denial = await host.judge(call).catch(() => ({ deny: GATE_FAILED }));
     return {
       hookSpecificOutput: {

@@ -1,0 +1,36 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { addUser } from "../../src/testing/client.ts";
+import { scriptedModel } from "../../src/testing/scripted-model.ts";
+import { defer } from "./cleanup.ts";
+import { freshDatabase } from "./database.ts";
+import { spawnServer } from "./server.ts";
+import { tempDir } from "./temp-dir.ts";
+
+/** A real server process on a config from test/fixtures, with a scripted model, a user, and the log of tool runs. */
+export async function openShop({ database = "postgres", script = [], fixture = "shop", env = {} } = {}) {
+  const model = await scriptedModel(script);
+  defer(model.close);
+  const effectsFile = join(tempDir(), "effects");
+  writeFileSync(effectsFile, "");
+  const options = {
+    config: fileURLToPath(new URL(`../fixtures/${fixture}.config.ts`, import.meta.url)),
+    modelUrl: model.url,
+    databaseUrl: database === "postgres" ? await freshDatabase() : undefined,
+    env: { EFFECTS_FILE: effectsFile, ...env },
+  };
+  const server = await spawnServer(options);
+  return {
+    ...(await addUser(server, { tenant: "acme", user: "ann" })),
+    model,
+    server,
+    options,
+    effects: () =>
+      readFileSync(effectsFile, "utf8")
+        .split("\n")
+        .filter(Boolean)
+        .map((line) => JSON.parse(line)),
+    release: () => writeFileSync(`${effectsFile}.release`, ""),
+  };
+}
