@@ -1,3 +1,3 @@
-export type { AgentConfig, Config, ToolCall, ToolConfig } from "./config/define.ts";
+export type { AgentConfig, ApprovalConfig, Config, GateInput, Rule, ToolCall, ToolConfig } from "./config/define.ts";
 export { defineConfig, defineTool } from "./config/define.ts";
 export { type ServeOptions, type Server, serve } from "./serve.ts";

@@ -1,12 +1,14 @@
 import { resolve } from "node:path";
 import { pino } from "pino";
 import { configAgents } from "./agents/config-agents.ts";
+import { auditLog } from "./audit/audit.ts";
 import { checkConfig } from "./config/check.ts";
 import { ConfigError } from "./config/config-error.ts";
 import type { Config } from "./config/define.ts";
 import { type Environment, readEnvironment } from "./config/environment.ts";
 import { keptSecret } from "./config/server-secrets.ts";
 import { openDatabase } from "./db/open-database.ts";
+import { checkSecret } from "./db/secret.ts";
 import { startGateway } from "./gateway/start-gateway.ts";
 import { createHoldQueue } from "./sessions/hold-jobs.ts";
 
@@ -34,7 +36,8 @@ export interface Server {
 export async function serve(config: Config, options: ServeOptions = {}): Promise<Server> {
   const { host = "127.0.0.1", port = 7400, role = "all" } = options;
   const dataFolder = resolve(options.data ?? ".tenantry");
-  const agents = configAgents(checkConfig(config));
+  const checked = checkConfig(config);
+  const agents = configAgents(checked);
   const env = readEnvironment(options.env ?? process.env);
   checkRole(role, env);
   const log = pino({ level: env.logLevel }, pino.destination({ fd: 2, sync: true }));
@@ -56,13 +59,26 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
     stops.push(db.close);
     await createHoldQueue(db.boss);
     const operatorKey = env.operatorKey ?? (await keptSecret(dataFolder, "operator-key"));
+    const secret = env.secret ?? (await keptSecret(dataFolder, "secret"));
+    await checkSecret(db.queries, secret);
+    const audit = auditLog(secret);
 
-    const gateway = await startGateway({ db, agents, operatorKey, log, host, port, isReady: () => ready });
+    const gateway = await startGateway({
+      db,
+      audit,
+      secret,
+      agents,
+      operatorKey,
+      log,
+      host,
+      port,
+      isReady: () => ready,
+    });
     stops.push(gateway.close);
     if (role !== "gateway") {
       const { startWorker } = await import("./worker/start-worker.ts");
       const provider = { url: env.modelUrl, key: env.modelKey as string, keyName: "TENANTRY_MODEL_KEY" };
-      stops.push((await startWorker({ db, agents, provider, dataFolder, log })).drain);
+      stops.push((await startWorker({ rules: checked.rules, audit, db, agents, provider, dataFolder, log })).drain);
     }
     ready = true;
     return { url: gateway.url, operatorKey, close };
@@ -81,9 +97,12 @@ function checkRole(role: string, env: Environment): void {
     role !== "all" &&
       !env.databaseUrl &&
       `The role "${role}" needs a database that other processes can share. Set TENANTRY_DATABASE_URL, or use the role "all".`,
-    env.databaseUrl &&
-      !env.operatorKey &&
-      "TENANTRY_OPERATOR_KEY is not set, and with PostgreSQL it must be. Make one with: openssl rand -hex 32",
+    ...Object.entries({ TENANTRY_OPERATOR_KEY: env.operatorKey, TENANTRY_SECRET: env.secret }).map(
+      ([name, value]) =>
+        env.databaseUrl &&
+        !value &&
+        `${name} is not set, and with PostgreSQL it must be. Make one with: openssl rand -hex 32`,
+    ),
   ].filter((mistake) => typeof mistake === "string");
   if (mistakes.length > 0) throw ConfigError.listing("The environment", mistakes);
 }

@@ -1,3 +1,5 @@
+import type { CheckedApproval } from "../config/check.ts";
+import type { BuiltinName } from "../config/define.ts";
 import type { Tool } from "../tools/tool.ts";
 
 /** The one form of an agent, wherever it was defined. */
@@ -9,5 +11,8 @@ export interface Agent {
   model: string;
   system: string | null;
   tools: Tool[];
+  builtins: Partial<Record<BuiltinName, "allow" | CheckedApproval>>;
+  permissions: { allow: string[]; ask: string[]; deny: string[] };
+  subagents: Record<string, { description: string; system: string; tools: string[]; model: string }>;
   sleepAfterMs: number;
 }

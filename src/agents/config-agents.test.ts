@@ -21,6 +21,9 @@ test("each config agent is found by its id, with its own tools", () => {
     model: "small",
     system: null,
     tools: [],
+    builtins: {},
+    permissions: { allow: [], ask: [], deny: [] },
+    subagents: {},
     sleepAfterMs: 60_000,
   });
 });

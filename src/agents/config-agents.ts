@@ -15,6 +15,14 @@ function configAgent(id: string, agent: CheckedAgent): Agent {
     model: agent.model,
     system: agent.system ?? null,
     tools: Object.entries(agent.tools).map(([name, tool]) => configTool(name, tool)),
+    builtins: agent.builtins,
+    permissions: agent.permissions,
+    subagents: Object.fromEntries(
+      Object.entries(agent.subagents).map(([name, subagent]) => [
+        name,
+        { ...subagent, model: subagent.model ?? agent.model },
+      ]),
+    ),
     sleepAfterMs: agent.sleepAfterMs,
   };
 }

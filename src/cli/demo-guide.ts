@@ -1,7 +1,7 @@
 interface Demo {
   url: string;
   scripted: boolean;
-  keys?: { alice: string; gita: string; operator: string };
+  keys?: { alice: string; manager: string; gita: string; operator: string };
   askFile: string;
 }
 
@@ -16,6 +16,7 @@ export function demoGuide({ url, scripted, keys, askFile }: Demo): string {
   return `${heading}
 Keys
   alice, a customer of acme    ${keys.alice}
+  max, a manager at acme       ${keys.manager}
   gita, a customer of globex   ${keys.gita}
   the operator                 ${keys.operator}
 

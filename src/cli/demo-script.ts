@@ -18,7 +18,7 @@ export function demoScript({ prompt, results }: Pick<ModelRequest, "prompt" | "r
   const last = results.at(-1);
   if (!last) return { calls: [{ tool: "lookup", input: id ? { order: id } : {} }] };
   if (last.isError) return speak(`Sorry, that did not work. ${last.text}`);
-  if (last.tool === "refund") return speak(last.text);
+  if (last.tool === "refund") return speak(last.text.replace(/An approver edited.*/s, "A manager changed the amount."));
 
   const orders: Order[] = JSON.parse(last.text);
   const [order] = orders;

@@ -44,6 +44,7 @@ async function run({ config, ...options }: ServerFlags): Promise<void> {
         ? undefined
         : {
             alice: (await addUser(server, { tenant: "acme", user: "alice" })).key,
+            manager: (await addUser(server, { tenant: "acme", user: "max", roles: ["manager"] })).key,
             gita: (await addUser(server, { tenant: "globex", user: "gita" })).key,
             operator: env.TENANTRY_OPERATOR_KEY?.trim() ? "the value of TENANTRY_OPERATOR_KEY" : server.operatorKey,
           };

@@ -9,7 +9,18 @@ const withTool = (change) => withAgent({ tools: { refund: { ...tool, ...change }
 
 test("only the model is required, and the rest has defaults", () => {
   expect(checkConfig(withAgent({}))).toEqual({
-    agents: { support: { model: "m", tools: {}, sleepAfterMs: 60_000 } },
+    agents: {
+      support: {
+        model: "m",
+        tools: {},
+        builtins: {},
+        permissions: { allow: [], ask: [], deny: [] },
+        subagents: {},
+        sleepAfterMs: 60_000,
+      },
+    },
+    rules: [],
+    sandbox: "auto",
     folder: process.cwd(),
   });
   expect(checkConfig(withTool({})).agents.support.tools.refund).toMatchObject({ effect: "once", timeoutMs: 60_000 });
@@ -41,7 +52,7 @@ test("every mistake is reported at once, with its key and remedy", () => {
       - agents.support.tools.refund.timeout cannot be "0s". Give a duration from "1ms" to "24h": a number and a unit (ms, s, m, h or d), such as "30s".
       - agents.support.tools.refund.run is missing. Give a function: (input, call) => result.
       - agents.support.modle is not a known key. Did you mean "model"?
-      - colour is not a known key. Use one of: agents.]
+      - colour is not a known key. Use one of: agents, rules, sandbox.]
   `);
 });
 

@@ -1,9 +1,10 @@
 import { dirname } from "node:path";
 import { z } from "zod";
 import { ConfigError } from "./config-error.ts";
+import { crossCheck } from "./cross-checks.ts";
 import { configSchema } from "./schema.ts";
 
-export type { CheckedAgent, CheckedTool } from "./schema.ts";
+export type { CheckedAgent, CheckedApproval, CheckedTool } from "./schema.ts";
 
 /** A config with its defaults applied, its schemas compiled and its durations in milliseconds. */
 export interface CheckedConfig extends z.output<typeof configSchema> {
@@ -18,7 +19,9 @@ export const CONFIG_FILE = Symbol.for("tenantry.configFile");
 export function checkConfig(config: unknown): CheckedConfig {
   const file = (config as { [CONFIG_FILE]?: string } | null | undefined)?.[CONFIG_FILE];
   const result = configSchema.safeParse(config);
-  if (result.success) return { ...result.data, folder: file ? dirname(file) : process.cwd() };
-  const mistakes = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || "It"} ${message}`);
+  const mistakes = result.success
+    ? crossCheck(result.data)
+    : result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || "It"} ${message}`);
+  if (result.success && mistakes.length === 0) return { ...result.data, folder: file ? dirname(file) : process.cwd() };
   throw ConfigError.listing(file ?? "The config", mistakes);
 }

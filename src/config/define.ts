@@ -27,7 +27,48 @@ interface ZodSchema<Output = object> {
 type InputSchema = ZodSchema | (JsonSchema & { readonly "~standard"?: never });
 type InputOf<Schema> = Schema extends ZodSchema<infer Output> ? Output : Record<string, unknown>;
 
-export interface ToolConfig<Input = Record<string, unknown>, Schema = InputSchema> {
+/** A call as rules and approvals see it. */
+export interface GateInput<Input = Record<string, unknown>> {
+  /** "app" for a config tool, or "builtin". */
+  server: string;
+  tool: string;
+  input: Input;
+  tenant: ToolCall["tenant"];
+  user: ToolCall["user"];
+  /** The agent's id. */
+  agent: string;
+}
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a rule with no return statement is the commonest way to pass a call.
+type RuleAnswer = void | undefined | { deny: string } | { ask: string };
+
+/** Runs on every call of every agent. Return nothing to pass it, `{ deny: reason }`, or `{ ask: role }`. */
+export type Rule = (call: GateInput) => RuleAnswer | Promise<RuleAnswer>;
+
+export interface ApprovalConfig<Input = Record<string, unknown>, Field = string> {
+  /** Default: always. */
+  when?(call: GateInput<Input>): boolean | Promise<boolean>;
+  /** The role that decides, and never the requester. Default: the session's user or an admin. */
+  by?: string;
+  /** The input's fields that the approver may change. */
+  editable?: readonly Field[];
+  /** After this long it is denied. Default: never. */
+  expires?: Duration;
+}
+
+export type BuiltinName = "bash" | "read" | "write" | "edit" | "glob" | "grep" | "ask_user";
+
+export interface SubagentConfig {
+  /** Tells the agent when to use it. */
+  description: string;
+  system: string;
+  /** Names from its agent's `tools` and `builtins`. Default: none. */
+  tools?: readonly string[];
+  /** Default: its agent's. */
+  model?: string;
+}
+
+export interface ToolConfig<Input = Record<string, unknown>, Schema = InputSchema, Field = string> {
   /** Tells the model what the tool does and when to use it. */
   description: string;
   /** A zod object schema, or a plain JSON Schema. */
@@ -36,6 +77,8 @@ export interface ToolConfig<Input = Record<string, unknown>, Schema = InputSchem
   effect?: Effect;
   /** Default: "60s". */
   timeout?: Duration;
+  /** Has a person approve the call first. `{}` always asks. */
+  approval?: ApprovalConfig<Input, Field>;
   /** A string reaches the model as text, any other value as JSON, and a throw as an error. */
   run(input: Input, call: ToolCall): unknown;
 }
@@ -47,13 +90,22 @@ export interface AgentConfig {
   system?: string;
   /** Each key is a tool's name. */
   tools?: Record<string, ToolConfig<object>>;
-  /** How long an idle session keeps its process. Default: "60s". */
+  /** Built-ins that are not listed do not exist for the agent. */
+  builtins?: Partial<Record<BuiltinName, "allow" | "ask" | ApprovalConfig>>;
+  /** Rules in the CLI's syntax, such as `Bash(npm test *)` or `Read(docs/**)`. */
+  permissions?: { allow?: readonly string[]; ask?: readonly string[]; deny?: readonly string[] };
+  subagents?: Record<string, SubagentConfig>;
+  /** How long a session that is idle, or waits on a person, keeps its process. Default: "60s". */
   sleepAfter?: Duration;
 }
 
 export interface Config {
   /** Each key is an agent's id, in every tenant. */
   agents: Record<string, AgentConfig>;
+  /** The hard gate. No allow rule, grant or approval gets past these. */
+  rules?: readonly Rule[];
+  /** With "none", an agent's shell runs as the server's user and can read all that the server can. Default: "auto". */
+  sandbox?: "auto" | "none";
 }
 
 /** Gives a config its types. It is checked when the server starts. */
@@ -63,7 +115,7 @@ export function defineConfig(config: Config): Config {
 
 /** Infers the type of `run`'s input from the tool's schema. */
 export function defineTool<Schema extends InputSchema>(
-  tool: ToolConfig<InputOf<Schema>, Schema>,
+  tool: ToolConfig<InputOf<Schema>, Schema, keyof InputOf<Schema> & string>,
 ): ToolConfig<InputOf<Schema>, Schema> {
   return tool;
 }

@@ -65,3 +65,11 @@ export function duration(min: string, max: string): z.ZodType<number, string> {
     return z.NEVER;
   });
 }
+
+export function list<Item extends z.ZodType>(what: string, item: Item): z.ZodDefault<z.ZodArray<Item>> {
+  return z.array(item, { error: expected(what) }).default([]);
+}
+
+export function callback<Callback>(what: string): z.ZodType<Callback, Callback> {
+  return z.custom<Callback>((value) => typeof value === "function", { error: expected(`a function: ${what}`) });
+}

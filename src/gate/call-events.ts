@@ -5,10 +5,14 @@ interface Named {
   server: string;
   tool: string;
   input: Record<string, unknown>;
+  subagent: string | null;
 }
 
-export function useEvent({ server, tool, input }: Named, evaluated_permission: "allow" | "ask" | "deny"): EventBody {
-  const use = { name: tool, input, evaluated_permission };
+export function useEvent(
+  { server, tool, input, subagent }: Named,
+  evaluated_permission: "allow" | "ask" | "deny",
+): EventBody {
+  const use = { name: tool, input, evaluated_permission, ...(subagent && { subagent }) };
   return server === "builtin"
     ? { type: "agent.tool_use", ...use }
     : { type: "agent.mcp_tool_use", mcp_server_name: server, ...use };

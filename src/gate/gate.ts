@@ -1,130 +1,199 @@
-import type { Agent } from "../agents/agent.ts";
-import type { ToolCall } from "../config/define.ts";
+import { EventEmitter, once } from "node:events";
+import { isDeepStrictEqual } from "node:util";
 import type { Tx } from "../db/database.ts";
 import type { CallResult } from "../db/tables/calls.ts";
-import type { Turn } from "../db/tables/sessions.ts";
-import type { Lease } from "../sessions/lease.ts";
 import { runTool } from "../tools/run-tool.ts";
-import type { Tool } from "../tools/tool.ts";
+import { getApproval } from "./approvals.ts";
+import { askForApproval } from "./ask.ts";
+import type { Books } from "./books.ts";
+import type { CallRequest, CliOpinion, Denial, Pass } from "./call-request.ts";
 import { closeCall } from "./close-calls.ts";
-import { type Call, findCall, finishCall, openCall, startCall } from "./ledger.ts";
-import { fromToolResult, refused, textOf } from "./results.ts";
+import { type Court, judge, open, type Ruling, recordRefusal } from "./judge.ts";
+import { finishCall, getCall, isInterrupted, startCall } from "./ledger.ts";
+import { type Need, nextNeed } from "./needs.ts";
+import { Phases } from "./phases.ts";
+import { editNote, fromToolResult, refused, textOf, toldResult } from "./results.ts";
+import { isQuestion, toolOf } from "./verdict.ts";
 
-/** A call as the agent's process reports it. */
-export interface CallRequest {
-  toolUseId: string;
-  /** "builtin" for anything that is not one of the agent's own tools. */
-  server: string;
-  tool: string;
-  input: Record<string, unknown>;
-}
+const CUT_OFF = { rule: "journal", deny: "Not run: the response that held this call was cut off." };
+const NOT_PASSED = "Not run: this call did not pass the gate.";
+const CLI_ASKS: Need = {
+  rule: "permissions.ask",
+  reason: "A permission rule requires approval.",
+  editable: [],
+  sparable: false,
+};
 
-export interface Denial {
-  deny: string;
-}
-
-export interface GateContext {
-  lease: Lease;
-  agent: Agent;
-  turn: Turn;
-  tenant: ToolCall["tenant"];
+export interface GateContext extends Court {
   /** Aborted when the turn is interrupted. */
   signal: AbortSignal;
   /** Resolves once the step that holds the call is in the journal, or to false if it never will be. */
   journalled(toolUseId: string): Promise<boolean>;
+  /** Called when `phases` has changed. */
+  changed(): void;
 }
 
-/** Takes the calls of one turn, in one process, through the ledger: judge, then run. A method that throws runs nothing. */
+/** Takes the calls of one turn, in one process, through judge, admit and run. A method that throws has run nothing more. */
 export class Gate {
+  readonly phases: Phases;
   readonly #context: GateContext;
-  /** Calls that were judged fit to run, and have not been run yet. */
-  readonly #passed = new Map<string, Tool>();
-  readonly #finished = new Set<string>();
-  readonly #running = new Set<Promise<unknown>>();
+  readonly #judged = new Map<string, { request: CallRequest; ruling: Ruling }>();
+  readonly #admitted = new Map<string, { request: CallRequest; ruling: Ruling }>();
+  readonly #looks = new EventEmitter().setMaxListeners(0);
 
   constructor(context: GateContext) {
     this.#context = context;
+    this.phases = new Phases(context.changed);
   }
 
-  async judge(request: CallRequest): Promise<Denial | undefined> {
-    const { lease, turn, journalled } = this.#context;
-    const whole = await journalled(request.toolUseId);
-    const tool = this.#toolFor(request);
-    const result = await lease.write(async (tx) => {
-      const call = await this.#open(tx, request);
-      if (call.turn_id !== turn.id || call.result) return refused("Not run: an earlier call had the same id.");
-      if (!whole)
-        return finishCall(tx, call, "denied", refused("Not run: the response that held this call was cut off."));
-      if (!tool) return finishCall(tx, call, "denied", refused(`This agent has no tool named ${request.tool}.`));
-      return undefined;
-    });
-    if (result) return { deny: textOf(result) };
-    if (tool) this.#passed.set(request.toolUseId, tool);
-    return undefined;
+  /** The first step, which every call takes. */
+  async judge(request: CallRequest): Promise<Denial | Pass> {
+    this.phases.set(request, { is: "checking" });
+    const whole = request.subagent !== undefined || (await this.#context.journalled(request.toolUseId));
+    const ruling = await judge(this.#context, request, whole ? undefined : CUT_OFF);
+    if ("deny" in ruling) return this.#answer(request, ruling);
+    this.#judged.set(request.toolUseId, { request, ruling });
+    const rememberable = ruling.approvals.length === 0 && needOf(ruling, [])?.sparable;
+    return { input: ruling.call.input, note: editNote(ruling.call), rememberable };
   }
 
-  /** Runs one of the agent's own tools, with the input that the ledger holds. */
-  run(toolUseId: string): Promise<CallResult> {
-    const running = this.#run(toolUseId).finally(() => this.#running.delete(running));
-    this.#running.add(running);
-    return running;
-  }
+  /**
+   * The second step: waits for whatever approvals the call needs. A built-in counts as started when this lets it go.
+   * "replay" means that it was edited and must come through the CLI's own rules again, in a new process.
+   */
+  async admit(toolUseId: string, { asks, ...presentation }: CliOpinion): Promise<Denial | Pass | "replay"> {
+    const judged = take(this.#judged, toolUseId);
+    if (!judged) return { deny: NOT_PASSED };
+    const { request } = judged;
+    const extra = asks ? [CLI_ASKS] : [];
 
-  /** Records a result that the process gave the model by itself, such as for a tool that does not exist. */
-  async observe(request: CallRequest, result: CallResult): Promise<void> {
-    if (this.#finished.delete(request.toolUseId)) return;
-    this.#passed.delete(request.toolUseId);
-    await this.#context.lease.write(async (tx) => {
-      const call = await this.#open(tx, request);
-      if (call.state === "open") await finishCall(tx, call, "denied", result);
-    });
-  }
-
-  /** Whether a tool has started whose result the process has not yet taken in. */
-  get busy(): boolean {
-    return this.#running.size > 0 || this.#finished.size > 0;
-  }
-
-  get running(): boolean {
-    return this.#running.size > 0;
-  }
-
-  async #run(toolUseId: string): Promise<CallResult> {
-    const { lease, turn, tenant, signal } = this.#context;
-    const tool = this.#passed.get(toolUseId);
-    if (!tool) return refused("Not run: this call did not pass the gate.");
-    this.#passed.delete(toolUseId);
-
-    const start = await lease.write(async (tx, { id, metadata }) => {
-      const call = await this.#find(tx, toolUseId);
-      return (await startCall(tx, call)) ? { call, session: { id, metadata } } : { result: await closeCall(tx, call) };
-    });
-    let { result } = start;
-    if (!result) {
-      const { call, session } = start as Required<typeof start>;
-      const user = { id: turn.sender.user, roles: turn.sender.roles };
-      const ran = fromToolResult(await runTool(tool, call.input, { id: call.id, tenant, user, session, signal }));
-      const outcome = ran.isError ? "failed" : "succeeded";
-      result = await lease.insist(async (tx) => finishCall(tx, await this.#find(tx, toolUseId), outcome, ran));
+    let { ruling } = judged;
+    for (;;) {
+      const need = needOf(ruling, extra);
+      const pending = ruling.approvals.find(({ status }) => status === "pending")?.id;
+      if (!need && !pending) break;
+      const waitingOn = pending ?? (await this.#ask(ruling, need as Need, presentation));
+      if (typeof waitingOn !== "string") return this.#answer(request, waitingOn);
+      await this.#wait(request, waitingOn);
+      const next = await judge(this.#context, request);
+      if ("deny" in next) return this.#answer(request, next);
+      ruling = next;
     }
-    this.#finished.add(toolUseId);
-    return result;
+
+    const { input } = ruling.call;
+    if (request.server !== "builtin") {
+      this.#admitted.set(toolUseId, { request, ruling });
+      return { input };
+    }
+    if (!isDeepStrictEqual(input, judged.ruling.call.input)) return "replay";
+    const refusal = await this.#start(request, ruling);
+    if ("isError" in refusal) return this.#answer(request, { deny: textOf(refusal) });
+    return { input: isQuestion(request) ? { ...input, answers: ruling.approvals.at(-1)?.decision?.answers } : input };
   }
 
-  #toolFor({ server, tool }: CallRequest): Tool | undefined {
-    return this.#context.agent.tools.find((known) => known.server === server && known.name === tool);
+  /** The third step, for one of the agent's own tools. It runs with the input that was judged, not one from the process. */
+  async run(toolUseId: string): Promise<CallResult> {
+    const { lease, agent, turn, signal } = this.#context;
+    const admitted = take(this.#admitted, toolUseId);
+    const tool = admitted && toolOf(agent, admitted.request);
+    if (!admitted || !tool) return refused(NOT_PASSED);
+    const { request, ruling } = admitted;
+    const { call, tenant } = ruling;
+    try {
+      const session = await this.#start(request, ruling);
+      if ("isError" in session) return session;
+      const user = { id: turn.sender.user, roles: turn.sender.roles };
+      const ran = await runTool(tool, call.input, { id: call.id, tenant, user, session, signal });
+      const outcome = ran.cutOff && tool.effect !== "none" ? "unknown" : ran.isError ? "failed" : "succeeded";
+      return await lease.insist(async (tx) =>
+        toldResult(await finishCall(this.#books(tx), await getCall(tx, call), outcome, fromToolResult(ran))),
+      );
+    } finally {
+      this.phases.set(request, { is: "answered" });
+    }
   }
 
-  #open(tx: Tx, request: CallRequest): Promise<Call> {
-    const { toolUseId, ...call } = request;
-    const { lease, turn } = this.#context;
-    const effect = this.#toolFor(request)?.effect ?? "once";
-    return openCall(tx, { ...call, session_id: lease.session.id, tool_use_id: toolUseId, turn_id: turn.id, effect });
+  /** Records a result that the process came to by itself: a built-in's, or its own refusal of a call. */
+  async observe(request: CallRequest, result: CallResult): Promise<void> {
+    this.#judged.delete(request.toolUseId);
+    const phase = this.phases.take(request.toolUseId);
+    if (phase === "answered" || (phase === "running" && request.server !== "builtin")) return;
+    if (phase !== "running") return recordRefusal(this.#context, request, result);
+    const outcome = result.isError ? "failed" : "succeeded";
+    await this.#context.lease.insist(async (tx) =>
+      finishCall(this.#books(tx), await open(tx, this.#context, request), outcome, result),
+    );
   }
 
-  async #find(tx: Tx, toolUseId: string): Promise<Call> {
-    const call = await findCall(tx, { session_id: this.#context.lease.session.id, tool_use_id: toolUseId });
-    if (!call) throw new Error(`The ledger has lost the call ${toolUseId}.`);
-    return call;
+  /** Has waiting calls look at their approvals again. */
+  look(): void {
+    this.#looks.emit("look");
   }
+
+  #ask({ call, fingerprint }: Ruling, need: Need, presentation: Omit<CliOpinion, "asks">): Promise<string | Denial> {
+    const { lease, turn, roots } = this.#context;
+    return lease.write(async (tx, session) => {
+      const current = await getCall(tx, call);
+      if (current.result || (await isInterrupted(tx, call)))
+        return { deny: textOf(await closeCall(this.#books(tx), current)) };
+      const workspace = roots[0]?.path ?? "";
+      return askForApproval(this.#books(tx), current, {
+        session,
+        sender: turn.sender,
+        need,
+        presentation,
+        fingerprint,
+        workspace,
+      });
+    });
+  }
+
+  async #wait(request: CallRequest, approvalId: string): Promise<void> {
+    const { queries, lease } = this.#context;
+    for (;;) {
+      const looked = once(this.#looks, "look");
+      if ((await getApproval(queries, lease.session.tenant_id, approvalId)).status !== "pending") break;
+      this.phases.set(request, { is: "waiting", approvalId });
+      await looked;
+    }
+    this.phases.set(request, { is: "decided" });
+  }
+
+  /** Gives the session as the tool is to see it, or else the result of a call that may not start. */
+  #start(
+    request: CallRequest,
+    { call }: Ruling,
+  ): Promise<{ id: string; metadata: Record<string, string> } | CallResult> {
+    this.phases.set(request, { is: "running" });
+    return this.#context.lease.write(async (tx, { id, metadata }) => {
+      const current = await getCall(tx, call);
+      const unchanged = isDeepStrictEqual(current.input, call.input);
+      return unchanged && (await startCall(this.#books(tx), current))
+        ? { id, metadata }
+        : closeCall(this.#books(tx), current);
+    });
+  }
+
+  #answer(request: CallRequest, denial: Denial): Denial {
+    this.phases.set(request, { is: "answered" });
+    return denial;
+  }
+
+  #books(tx: Tx): Books {
+    return { tx, audit: this.#context.audit };
+  }
+}
+
+function needOf({ needs, approvals, call, fingerprint }: Ruling, extra: readonly Need[]): Need | undefined {
+  const terms = { editable: needs[0]?.editable ?? [], expiresMs: needs[0]?.expiresMs };
+  return nextNeed([...needs, ...extra.map((need) => ({ ...need, ...terms }))], approvals, {
+    input: call.input,
+    fingerprint,
+  });
+}
+
+function take<Value>(map: Map<string, Value>, key: string): Value | undefined {
+  const value = map.get(key);
+  map.delete(key);
+  return value;
 }

@@ -5,21 +5,23 @@ import { json } from "../db/json.ts";
 import type { CallResult, CallTables, Outcome } from "../db/tables/calls.ts";
 import { appendEvents, newEventId } from "../sessions/append-events.ts";
 import { isInterrupt, readInbox } from "../sessions/inbox.ts";
+import { closeApproval } from "./approvals.ts";
+import { type Books, callEntry } from "./books.ts";
 import { resultEvent, useEvent } from "./call-events.ts";
 
-// Every function here needs a transaction that has locked the call's session under a lease.
+// Every function here needs a transaction that has locked the call's session.
 
 export type Call = Selectable<CallTables["calls"]>;
 export type CallKey = Pick<Call, "session_id" | "tool_use_id">;
-export type NewCall = CallKey & Pick<Call, "turn_id" | "server" | "tool" | "input" | "effect">;
+export type NewCall = Omit<Call, "id" | "event_id" | "original_input" | "state" | "result">;
 
-export function findCall(tx: Tx, { session_id, tool_use_id }: CallKey): Promise<Call | undefined> {
+export function getCall(tx: Tx, { session_id, tool_use_id }: CallKey): Promise<Call> {
   return tx
     .selectFrom("calls")
     .selectAll()
     .where("session_id", "=", session_id)
     .where("tool_use_id", "=", tool_use_id)
-    .executeTakeFirst();
+    .executeTakeFirstOrThrow();
 }
 
 export function listCalls(tx: Tx, sessionId: string, turnId: string): Promise<Call[]> {
@@ -39,38 +41,61 @@ export function openCall(tx: Tx, call: NewCall): Promise<Call> {
 }
 
 export function mayStart({ state, effect }: Call): boolean {
-  return state === "open" || (state === "started" && effect !== "once");
+  return state === "open" || state === "decided" || (state === "started" && effect !== "once");
 }
 
-/** The one way to "started". False if the ledger or a pending interrupt forbids it. */
-export async function startCall(tx: Tx, call: Call): Promise<boolean> {
-  if (!mayStart(call) || (await readInbox(tx, call.session_id)).some(isInterrupt)) return false;
+export async function isInterrupted(tx: Tx, call: CallKey): Promise<boolean> {
+  return (await readInbox(tx, call.session_id)).some(isInterrupt);
+}
+
+/** The one way to "started". False if the ledger, an open approval or a pending interrupt forbids it. */
+export async function startCall({ tx, audit }: Books, call: Call): Promise<boolean> {
+  if (!mayStart(call) || (await isInterrupted(tx, call))) return false;
   const event_id = call.event_id ?? newEventId();
   await updateCall(tx, call, { state: "started", event_id });
   if (!call.event_id) await appendEvents(tx, call.session_id, [{ id: event_id, body: useEvent(call, "allow") }]);
+  await audit(tx, callEntry(call, "call.started"));
   return true;
 }
 
-/** Records how a call ended and gives back its result. The first ending stands. */
-export async function finishCall(tx: Tx, call: Call, outcome: Outcome, result: CallResult): Promise<CallResult> {
-  if (call.result) return call.result;
+/** Records how a call ended, and gives the call as it then stands. The first ending is final. */
+export async function finishCall(
+  books: Books,
+  call: Call,
+  outcome: Outcome,
+  result: CallResult,
+): Promise<Call & { result: CallResult }> {
+  if (call.result) return { ...call, result: call.result };
+  const { tx, audit } = books;
   const event_id = call.event_id ?? newEventId();
+  if (call.event_id && !["succeeded", "failed"].includes(outcome)) await closeApproval(books, call, "cancelled");
   await updateCall(tx, call, { state: outcome, event_id, result });
   await appendEvents(tx, call.session_id, [
     ...(call.event_id ? [] : [{ id: event_id, body: useEvent(call, "deny") }]),
     { body: resultEvent(call, event_id, result) },
   ]);
-  return result;
+  await audit(tx, callEntry(call, "call.finished", { outcome }));
+  return { ...call, state: outcome, event_id, result };
 }
 
-async function updateCall(
+export async function updateCall(
   tx: Tx,
   call: CallKey,
-  { result, ...fields }: Partial<Pick<Call, "state" | "event_id" | "result">>,
+  {
+    result,
+    input,
+    original_input,
+    ...fields
+  }: Partial<Pick<Call, "state" | "event_id" | "result" | "input" | "original_input">>,
 ): Promise<void> {
   await tx
     .updateTable("calls")
-    .set({ ...fields, ...(result && { result: json(result) }) })
+    .set({
+      ...fields,
+      ...(result && { result: json(result) }),
+      ...(input && { input: json(input) }),
+      ...(original_input && { original_input: json(original_input) }),
+    })
     .where("session_id", "=", call.session_id)
     .where("tool_use_id", "=", call.tool_use_id)
     .execute();

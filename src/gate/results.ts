@@ -1,5 +1,6 @@
 import type { CallResult } from "../db/tables/calls.ts";
 import type { ToolResult } from "../tools/tool.ts";
+import type { Call } from "./ledger.ts";
 
 export function refused(text: string): CallResult {
   return { content: [{ type: "text", text }], isError: true };
@@ -25,4 +26,15 @@ export function fromToolResult({ content, isError }: ToolResult): CallResult {
         : { type: "image", source: { type: "base64", media_type: block.mimeType, data: block.data } },
     ),
   };
+}
+
+/** Left to itself, the model believes that a call ran as it asked. */
+export function editNote({ input, original_input }: Call): string | undefined {
+  return original_input ? `An approver edited this call. Its input became: ${JSON.stringify(input)}` : undefined;
+}
+
+/** A finished call's result as the model gets it. */
+export function toldResult(call: Call & { result: CallResult }): CallResult {
+  const text = editNote(call);
+  return text ? { ...call.result, content: [...call.result.content, { type: "text", text }] } : call.result;
 }

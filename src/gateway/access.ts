@@ -1,7 +1,9 @@
 // Who may call a route. Each rule runs before the query and body are read, so a stranger learns nothing from them.
+
 import type { Queries } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
+import { findSessionToApprove } from "../gate/approvals.ts";
 import { getSession } from "../sessions/find-sessions.ts";
 import type { Session } from "../sessions/session.ts";
 import { isAdmin } from "../tenants/roles.ts";
@@ -28,10 +30,16 @@ export function anyUser(caller: Caller): { principal: Principal } {
   );
 }
 
+export function admin(caller: Caller): { principal: Principal } {
+  const { principal } = anyUser(caller);
+  if (isAdmin(principal)) return { principal };
+  throw new Refusal("forbidden", "Only an admin may do this. Send a key with the role admin.");
+}
+
 export const tenantAdminOrOperator: Access<{ tenant: Tenant }, "tenant_id"> = async (caller, params, queries) => {
   if (caller !== "operator") {
     if (caller.tenant !== params.tenant_id) throw noSuchTenant(params.tenant_id);
-    if (!isAdmin(caller)) throw new Refusal("forbidden", "Only an admin may do this. Send a key with the role admin.");
+    admin(caller);
   }
   return { tenant: await getTenant(queries, params.tenant_id) };
 };
@@ -44,3 +52,17 @@ export const sessionOwnerOrAdmin: Access<{ principal: Principal; session: Sessio
   const { principal } = anyUser(caller);
   return { principal, session: await getSession(queries, principal, params.session_id) };
 };
+
+/** Also lets in an approver: to read while an approval waits on them, or to be told that a decision comes too late. */
+export function sessionOwnerOrApprover(when: "now" | "ever"): typeof sessionOwnerOrAdmin {
+  return async (caller, params, queries) => {
+    try {
+      return await sessionOwnerOrAdmin(caller, params, queries);
+    } catch (error) {
+      const { principal } = anyUser(caller);
+      const session = await findSessionToApprove(queries, principal, params.session_id, when);
+      if (!session) throw error;
+      return { principal, session };
+    }
+  };
+}

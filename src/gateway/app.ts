@@ -1,13 +1,18 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import type { Logger } from "pino";
 import type { Agent } from "../agents/agent.ts";
+import type { Audit } from "../audit/audit.ts";
 import type { Database } from "../db/database.ts";
 import { newId } from "../db/ids.ts";
 import { Refusal } from "../db/refusal.ts";
 import { authenticate } from "./authenticate.ts";
 import type { GatewayEnv } from "./context.ts";
 import { answerError } from "./errors.ts";
+import { receiver } from "./receive.ts";
+import { approvalRoutes } from "./routes/approvals.ts";
+import { auditRoutes } from "./routes/audit.ts";
 import { eventRoutes } from "./routes/events.ts";
+import { grantRoutes } from "./routes/grants.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { addPublicRoutes } from "./routes/public.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
@@ -18,13 +23,15 @@ import { quote } from "./validate.ts";
 export interface AppOptions {
   db: Database;
   agents: ReadonlyMap<string, Agent>;
+  audit: Audit;
   operatorKey: string;
+  secret: string;
   log: Logger;
   isReady: () => boolean;
 }
 
 export function createApp(
-  { db, agents, operatorKey, log, isReady }: AppOptions,
+  { db, agents, audit, secret, operatorKey, log, isReady }: AppOptions,
   streams: OpenStreams,
 ): OpenAPIHono<GatewayEnv> {
   // Routes match the path as it was sent. Decoded first, an encoded line break would slip past the middleware's "*".
@@ -52,7 +59,16 @@ export function createApp(
     await next();
   });
 
-  const routes = [...tenantRoutes, ...keyRoutes, ...sessionRoutes(agents, db.boss), ...eventRoutes(db.boss, streams)];
+  const receive = receiver(agents, db.boss, audit);
+  const routes = [
+    ...tenantRoutes(audit),
+    ...keyRoutes(audit),
+    ...auditRoutes(secret),
+    ...sessionRoutes(agents, db.boss, audit),
+    ...eventRoutes(receive, streams),
+    ...approvalRoutes(receive),
+    ...grantRoutes(audit),
+  ];
   for (const { doc, answer } of routes) {
     app.openAPIRegistry.registerPath(doc);
     app.on(doc.method, doc.path.replaceAll(/{(\w+)}/g, ":$1"), (http) => answer(http, db, operatorKey));

@@ -3,8 +3,8 @@ import { announceDeleted } from "../sessions/delete-session.ts";
 import { noSuchTenant } from "../tenants/tenants.ts";
 import { forgetTenant } from "./idempotency.ts";
 
-/** Deletes a tenant and all it owns, running sessions included. */
-export async function deleteTenant(tx: Tx, id: string): Promise<void> {
+/** Deletes a tenant and all it owns, running sessions included. Its audit log stays, and `record` closes it. */
+export async function deleteTenant(tx: Tx, id: string, record: () => Promise<void>): Promise<void> {
   const deleteSessions = (): Promise<{ id: string }[]> =>
     tx.deleteFrom("sessions").where("tenant_id", "=", id).returning("id").execute();
   // A worker locks its session and then the tenant, so the same order here avoids a deadlock.
@@ -16,6 +16,7 @@ export async function deleteTenant(tx: Tx, id: string): Promise<void> {
     .forUpdate()
     .executeTakeFirstOrThrow(() => noSuchTenant(id));
   const latecomers = await deleteSessions();
+  await record();
   await tx.deleteFrom("tenants").where("id", "=", id).execute();
   await tx.deleteFrom("transcripts").where("project_key", "=", id).execute();
   await forgetTenant(tx, id);

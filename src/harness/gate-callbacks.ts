@@ -1,29 +1,68 @@
-import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk";
+import type { CanUseTool, HookCallback, Options, PreToolUseHookSpecificOutput } from "@anthropic-ai/claude-agent-sdk";
 import type { Agent } from "../agents/agent.ts";
+import type { Denial } from "../gate/call-request.ts";
 import type { Host } from "./host.ts";
+import { probeInput, suggestedRules, withoutProbe } from "./suggestions.ts";
 import { callRequest } from "./tool-names.ts";
 
 /** The gate waits for the response that holds the call to end, which can take many minutes. */
 const HOOK_TIMEOUT_SECONDS = 3600;
-const GATE_FAILED = "Not run: the gate could not check this call.";
+/** Comes back as the reason for asking, unless the CLI has a reason of its own (see test/permission-order.test.ts). */
+const PASSED = "Passed by the gate.";
+const GATE_FAILED: Denial = { deny: "Not run: the gate could not check this call." };
 
-/** PreToolUse is the only step of the CLI's permission check that sees every call, so the gate is there. */
-export function gateCallbacks(agent: Agent, host: Pick<Host, "judge">): Pick<Options, "hooks" | "canUseTool"> {
-  const judge: HookCallback = async (input) => {
-    if (input.hook_event_name !== "PreToolUse") return {};
-    const call = callRequest(agent, input.tool_use_id, input.tool_name, input.tool_input);
+/**
+ * PreToolUse is the only step of the CLI's permission check that sees every call, so the gate judges there. It never
+ * answers "allow": "ask" takes the call through the CLI's deny and ask rules, and past every mode and allow rule, to
+ * `canUseTool`, which is the last stop before a built-in runs.
+ */
+export function gateCallbacks(
+  agent: Agent,
+  host: Pick<Host, "judge" | "admit">,
+): Pick<Options, "hooks" | "canUseTool"> {
+  const probed = new Set<string>();
+
+  const judge: HookCallback = async (hook) => {
+    if (hook.hook_event_name !== "PreToolUse") return {};
+    const subagent = hook.agent_id === undefined ? undefined : (hook.agent_type ?? "");
+    const call = callRequest(agent, hook.tool_use_id, hook.tool_name, hook.tool_input, subagent);
     // A hook that throws lets the tool run (see test/gate-failure.test.ts).
-    const denial = await host.judge(call).catch(() => ({ deny: GATE_FAILED }));
-    return {
-      hookSpecificOutput: {
-        hookEventName: "PreToolUse",
-        permissionDecision: denial ? "deny" : "allow",
-        permissionDecisionReason: denial?.deny,
-      },
-    };
+    const answer = await host.judge(call).catch(() => GATE_FAILED);
+    if ("deny" in answer) return output({ permissionDecision: "deny", permissionDecisionReason: answer.deny });
+
+    const probe = answer.rememberable && probeInput(agent, call);
+    if (probe) {
+      probed.add(call.toolUseId);
+      return output({ updatedInput: probe });
+    }
+    const edit =
+      answer.note && call.server === "builtin" ? { updatedInput: answer.input, additionalContext: answer.note } : {};
+    return output({ permissionDecision: "ask", permissionDecisionReason: PASSED, ...edit });
   };
-  return {
-    hooks: { PreToolUse: [{ hooks: [judge], timeout: HOOK_TIMEOUT_SECONDS, onFailure: "block" }] },
-    canUseTool: async () => ({ behavior: "deny", message: GATE_FAILED }),
+
+  const canUseTool: CanUseTool = async (name, input, { toolUseID, decisionReason, ...offered }) => {
+    const wasProbed = probed.delete(toolUseID);
+    const asks = !wasProbed && decisionReason !== PASSED && name !== "AskUserQuestion";
+    const answer = await host
+      .admit(toolUseID, {
+        asks,
+        title: offered.title ?? offered.displayName,
+        description: wasProbed ? withoutProbe(String(input.description ?? input.command)) : offered.description,
+        reason: asks ? decisionReason : undefined,
+        blocked_path: offered.blockedPath,
+        suggested_rules: suggestedRules(offered.suggestions),
+      })
+      .catch(() => GATE_FAILED);
+    return "deny" in answer
+      ? { behavior: "deny", message: answer.deny }
+      : { behavior: "allow", updatedInput: answer.input };
   };
+
+  return { hooks: { PreToolUse: [{ hooks: [judge], timeout: HOOK_TIMEOUT_SECONDS, onFailure: "block" }] }, canUseTool };
+}
+
+function output(fields: Omit<PreToolUseHookSpecificOutput, "hookEventName">): {
+  hookSpecificOutput: PreToolUseHookSpecificOutput;
+} {
+  return { hookSpecificOutput: { hookEventName: "PreToolUse", ...fields } };
 }

@@ -1,6 +1,6 @@
 import type { CallResult } from "../db/tables/calls.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
-import type { CallRequest, Denial } from "../gate/gate.ts";
+import type { CallRequest, CliOpinion, Denial, Pass } from "../gate/call-request.ts";
 
 /** What an agent's process has to say, free of the SDK's types. */
 export type Report =
@@ -17,7 +17,8 @@ export type Report =
 
 /** Everything that an agent's process can ask of its worker. */
 export interface Host {
-  judge(call: CallRequest): Promise<Denial | undefined>;
+  judge(call: CallRequest): Promise<Denial | Pass>;
+  admit(toolUseId: string, opinion: CliOpinion): Promise<Denial | Pass>;
   run(toolUseId: string): Promise<CallResult>;
   /** `subpath` names a subagent's transcript. */
   store(subpath: string | undefined, entries: TranscriptEntry[]): Promise<void>;

@@ -1,5 +1,8 @@
 import type { Options } from "@anthropic-ai/claude-agent-sdk";
 import type { Agent } from "../agents/agent.ts";
+import { CLI_NAMES } from "../config/builtins.ts";
+import type { BuiltinName } from "../config/define.ts";
+import { cliNames, DELEGATE } from "./tool-names.ts";
 
 /** Pins the name of the folder, under the config directory, that holds the transcript. It would follow the cwd. */
 export const PROJECT = "session";
@@ -18,13 +21,21 @@ export interface Places {
 
 /** What keeps one session's process apart from the host and from every other. test/isolation.test.ts pins each part. */
 export function isolatedOptions(agent: Agent, places: Places): Options {
+  const builtins = Object.keys(agent.builtins).map((name) => CLI_NAMES[name as BuiltinName]);
+  const subagents = Object.entries(agent.subagents);
   return {
     model: agent.model,
     // Without `snapshot: false`, a resumed session keeps the system prompt that it began with.
     systemPrompt: { type: "custom", prompt: agent.system ?? "", snapshot: false },
     cwd: places.workspace,
     env: environment(agent, places),
-    tools: [],
+    tools: [...builtins, ...(subagents.length > 0 ? [DELEGATE] : [])],
+    agents: Object.fromEntries(
+      subagents.map(([name, { description, system, tools, model }]) => [
+        name,
+        { description, prompt: system, model, tools: tools.flatMap((tool) => cliNames(agent, tool)) },
+      ]),
+    ),
     skills: [],
     permissionMode: "default",
     settingSources: [],
@@ -32,6 +43,8 @@ export function isolatedOptions(agent: Agent, places: Places): Options {
     // Otherwise "/clear" runs a command, and "@path" reads a file behind the gate's back.
     verbatimPrompts: true,
     settings: {
+      // Allow rules are matched by the gate, since the CLI would also let through whatever it deems read-only.
+      permissions: { deny: agent.permissions.deny, ask: agent.permissions.ask },
       disableAllHooks: true,
       disableSkillShellExecution: true,
       includeGitInstructions: false,
@@ -62,6 +75,8 @@ function environment({ model }: Agent, places: Places): Record<string, string> {
     CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1",
     CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS: "1",
+    CLAUDE_CODE_FORK_SUBAGENT: "0",
     ENABLE_TOOL_SEARCH: "false",
     MCP_TOOL_TIMEOUT: String(TOOL_TIMEOUT_MS),
     MAX_MCP_OUTPUT_TOKENS: "1000000",

@@ -1,8 +1,9 @@
 import type { SDKMessage, SDKResultMessage, SDKUserMessage } from "@anthropic-ai/claude-agent-sdk";
 import type { Agent } from "../agents/agent.ts";
 import type { ResultBlock } from "../db/tables/calls.ts";
-import type { CallRequest } from "../gate/gate.ts";
+import type { CallRequest } from "../gate/call-request.ts";
 import type { Report } from "./host.ts";
+import { withoutProbe } from "./suggestions.ts";
 import { callRequest } from "./tool-names.ts";
 
 type ToolResultBlock = Extract<Exclude<SDKUserMessage["message"]["content"], string>[number], { type: "tool_result" }>;
@@ -24,7 +25,16 @@ export function translator(agent: Agent): (message: SDKMessage) => Report[] {
       case "assistant":
         for (const block of message.message.content) {
           if (block.type === "tool_use")
-            awaitingResult.set(block.id, callRequest(agent, block.id, block.name, block.input));
+            awaitingResult.set(
+              block.id,
+              callRequest(
+                agent,
+                block.id,
+                block.name,
+                block.input,
+                message.parent_tool_use_id ? (message.subagent_type ?? "") : undefined,
+              ),
+            );
         }
         return message.parent_tool_use_id ? [] : [{ type: "step", id: message.message.id }];
       case "user": {
@@ -53,7 +63,7 @@ function errorOf(result: SDKResultMessage): string | undefined {
 }
 
 function contentOf({ content = [] }: ToolResultBlock): ResultBlock[] {
-  if (typeof content === "string") return [{ type: "text", text: content }];
+  if (typeof content === "string") return [{ type: "text", text: withoutProbe(content) }];
   return content.flatMap((block): ResultBlock[] => {
     if (block.type === "text") return [{ type: "text", text: block.text }];
     return block.type === "image" && block.source.type === "base64" ? [{ type: "image", source: block.source }] : [];

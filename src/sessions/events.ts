@@ -1,3 +1,4 @@
+import type { GrantScope } from "../db/tables/approvals.ts";
 import type { ResultBlock } from "../db/tables/calls.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 
@@ -6,7 +7,11 @@ export interface TextBlock {
   text: string;
 }
 
-export type StopReason = { type: "end_turn" } | { type: "retries_exhausted" } | { type: "refusal" };
+export type StopReason =
+  | { type: "end_turn" }
+  | { type: "retries_exhausted" }
+  | { type: "refusal" }
+  | { type: "requires_action"; event_ids: string[] };
 
 export interface SessionError {
   type:
@@ -38,6 +43,7 @@ interface ToolUse {
   name: string;
   input: Record<string, unknown>;
   evaluated_permission: "allow" | "ask" | "deny";
+  subagent?: string;
 }
 
 interface ToolOutcome {
@@ -53,8 +59,22 @@ export interface Message {
 /** What a client sends. These wait in the inbox until a worker acts on them. */
 export type UserEvent = Message | { type: "user.interrupt" };
 
+/** A person's decision on a call. It takes effect as it is stored. */
+export interface Confirmation {
+  type: "user.tool_confirmation";
+  /** The id of the tool-use event. */
+  tool_use_id: string;
+  result: "allow" | "deny";
+  deny_message?: string | null;
+  interrupt?: boolean;
+  input?: Record<string, unknown>;
+  remember?: GrantScope;
+  answers?: Record<string, string>;
+}
+
 export type EventBody =
   | UserEvent
+  | Confirmation
   | { type: "agent.message"; content: TextBlock[] }
   | { type: "agent.thinking" }
   | { type: "agent.thread_context_compacted" }

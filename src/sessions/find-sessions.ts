@@ -23,8 +23,12 @@ function visibleTo(queries: Queries, viewer: Principal): SelectQueryBuilder<Tabl
   return isAdmin(viewer) ? sessions : sessions.where("user_id", "=", viewer.user);
 }
 
+export function canSee(viewer: Principal, session: Session): boolean {
+  return session.tenant_id === viewer.tenant && (isAdmin(viewer) || session.user_id === viewer.user);
+}
+
 /** The same for a session that does not exist and one that is somebody else's. */
-function noSuchSession(id: string): Refusal {
+export function noSuchSession(id: string): Refusal {
   return new Refusal("not_found", `There is no session ${JSON.stringify(id)} for this key. Check the id and the key.`);
 }
 

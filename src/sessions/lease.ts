@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Database, Tx } from "../db/database.ts";
 import { lockSession, type Session } from "./session.ts";
 import { rescheduleTurn } from "./turns.ts";
+import { isParked } from "./waiting.ts";
 
 /** The session was deleted, or another worker has taken it. Nothing more can be recorded under this lease. */
 export class LeaseLost extends Error {}
@@ -28,7 +29,7 @@ export class Lease {
     return db.transaction(async (tx) => {
       const session = await lockSession(tx, tenantId, sessionId);
       if (!session) return undefined;
-      if (session.holder && session.status !== "idle") await rescheduleTurn(tx, session, "crash");
+      if (session.holder && !isParked(session)) await rescheduleTurn(tx, session, "crash");
       const taken = { holder, epoch: session.epoch + 1, due: true };
       await tx.updateTable("sessions").set(taken).where("id", "=", sessionId).execute();
       return new Lease(db, { ...session, ...taken });

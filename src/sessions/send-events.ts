@@ -7,6 +7,7 @@ import type { StoredEvent, UserEvent } from "./events.ts";
 import { summonWorker } from "./hold-jobs.ts";
 import { isInterrupt, isMessage, readInbox } from "./inbox.ts";
 import type { Session } from "./session.ts";
+import { continueTurn } from "./waiting.ts";
 
 export const MAX_QUEUED_MESSAGES = 100;
 
@@ -44,6 +45,9 @@ export async function sendEvents(
   if (!session.turn && session.status === "idle" && bodies.some(isMessage)) {
     await tx.updateTable("sessions").set({ status: "running" }).where("id", "=", session.id).execute();
   }
-  if (events.some(({ queued }) => queued)) await summonWorker(tx, boss, session);
+  const queued = events.filter((event) => event.queued).map(({ body }) => body);
+  // Behind an open turn a message just waits: whoever ends that turn looks in the inbox.
+  if (session.turn && queued.some(isInterrupt)) await continueTurn(tx, boss, session);
+  else if (!session.turn && queued.length > 0) await summonWorker(tx, boss, session);
   return stored;
 }

@@ -44,9 +44,15 @@ export async function markRunning(tx: Tx, sessionId: string, turn: Turn): Promis
 export async function rescheduleTurn(tx: Tx, session: Session, cause: "crash" | "handover"): Promise<void> {
   if (!session.turn) return;
   const crashes = session.turn.crashes + (cause === "crash" ? 1 : 0);
-  await saveTurn(tx, session.id, { ...session.turn, crashes }, "rescheduling");
+  const runningSince = session.status === "idle" ? Date.now() : session.turn.runningSince;
+  await saveTurn(tx, session.id, { ...session.turn, crashes, runningSince }, "rescheduling");
   if (session.status === "rescheduling") return;
   await appendEvents(tx, session.id, [{ body: { type: "session.status_rescheduled" } }]);
+}
+
+/** The session's running time up to now. Time spent waiting on a person does not count. */
+export function activeMs({ active_ms, turn, status }: Session): number {
+  return active_ms + (turn && status !== "idle" ? Math.max(0, Date.now() - turn.runningSince) : 0);
 }
 
 /** Closes the open turn of a locked session. Its transcript must already be stored. */
@@ -54,7 +60,7 @@ export async function endTurn(tx: Tx, session: Session, { stop, error }: Ending)
   const inbox = await readInbox(tx, session.id);
   await markProcessed(tx, session.id, inbox.filter(isInterrupt).slice(0, 1));
 
-  const active_ms = session.active_ms + Math.max(0, Date.now() - (session.turn?.runningSince ?? Date.now()));
+  const active_ms = activeMs(session);
   await tx
     .with("cleared", (query) => query.deleteFrom("journal").where("session_id", "=", session.id))
     .updateTable("sessions")

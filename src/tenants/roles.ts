@@ -4,3 +4,8 @@ import type { Principal } from "../db/tables/tenants.ts";
 export function isAdmin(principal: Principal): boolean {
   return principal.roles.includes("admin");
 }
+
+/** Every user whose act this is. */
+export function identitiesOf(principal: Principal): string[] {
+  return [principal.user];
+}

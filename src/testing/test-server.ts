@@ -4,9 +4,10 @@ import { join } from "node:path";
 import type Anthropic from "@anthropic-ai/sdk";
 import type { Config } from "../config/define.ts";
 import { serve } from "../serve.ts";
+import type { Confirmation } from "../sessions/events.ts";
 import { addUser, type Identity } from "./client.ts";
 import { type Script, type ScriptedModel, scriptedModel } from "./scripted-model.ts";
-import { say, type Turn, toTurn } from "./turn.ts";
+import { eventsAfter, say, type Turn, toTurn } from "./turn.ts";
 
 export interface TestServerOptions {
   script: Script;
@@ -34,6 +35,8 @@ export interface TestSession {
   id: string;
   /** Resolves when the session is idle again. Await one before you send the next. */
   send(text: string): Promise<Turn>;
+  /** Decides the first call that waits, as `approver` or else the session's user. Gives the whole turn so far. */
+  decide(decision: Omit<Confirmation, "type" | "tool_use_id">, approver?: TestUser): Promise<Turn>;
 }
 
 /** Starts the real server in this process, on a temporary database and a scripted model. */
@@ -73,5 +76,21 @@ export async function testServer(config: Config, { script, env }: TestServerOpti
 
 async function openSession(client: Anthropic, agent: string): Promise<TestSession> {
   const { id } = await client.beta.sessions.create({ agent, environment_id: "default" });
-  return { id, send: async (text) => toTurn(await say(client, id, text)) };
+  let events: Turn["events"] = [];
+  return {
+    id,
+    async send(text) {
+      events = await say(client, id, text);
+      return toTurn(events);
+    },
+    async decide(body, approver) {
+      const last = events.at(-1);
+      if (last?.type !== "session.status_idle" || last.stop_reason.type !== "requires_action") {
+        throw new Error("No call waits for a decision. Check that the last turn's stopReason is requires_action.");
+      }
+      const path = `/v1/approvals/${last.stop_reason.event_ids[0]}`;
+      events = [...events, ...(await eventsAfter(client, id, () => (approver?.client ?? client).post(path, { body })))];
+      return toTurn(events);
+    },
+  };
 }

@@ -22,13 +22,23 @@ export interface Turn {
 }
 
 /** Sends a message to an idle session and gives the events that follow, up to `session.status_idle`. */
-export async function say(client: Anthropic, sessionId: string, text: string): Promise<SessionEvent[]> {
+export function say(client: Anthropic, sessionId: string, text: string): Promise<SessionEvent[]> {
+  const content = [{ type: "text", text } as const];
+  return eventsAfter(client, sessionId, () =>
+    client.beta.sessions.events.send(sessionId, { events: [{ type: "user.message", content }] }),
+  );
+}
+
+/** Gives the events that follow `act`, up to `session.status_idle`. */
+export async function eventsAfter(
+  client: Anthropic,
+  sessionId: string,
+  act: () => Promise<unknown>,
+): Promise<SessionEvent[]> {
   const stream = await client.beta.sessions.events.stream(sessionId);
   const events: SessionEvent[] = [];
   try {
-    await client.beta.sessions.events.send(sessionId, {
-      events: [{ type: "user.message", content: [{ type: "text", text }] }],
-    });
+    await act();
     for await (const event of stream) {
       events.push(event);
       if (event.type === "session.status_idle") return events;

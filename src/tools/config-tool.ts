@@ -13,6 +13,7 @@ export function configTool(name: string, checked: CheckedTool): Tool {
     inputSchema: input.jsonSchema,
     effect,
     timeoutMs,
+    approval: checked.approval,
     fingerprint: createHash("sha256").update(identity).digest("hex"),
     parse: input.parse,
     run: async (value, call) => textResult(asText(await run(value, call))),

@@ -1,7 +1,7 @@
 import { MAX_RESULT_CHARS, type ToolResult } from "./tool.ts";
 
 /** Makes a result fit to send: well-formed text, MAX_RESULT_CHARS at most over all of its blocks. */
-export function limitResult({ content, isError }: ToolResult): ToolResult {
+export function limitResult({ content, ...outcome }: ToolResult): ToolResult {
   const total = content.reduce((sum, block) => sum + (block.type === "text" ? block.text.length : 0), 0);
   const notice =
     total > MAX_RESULT_CHARS
@@ -18,7 +18,7 @@ export function limitResult({ content, isError }: ToolResult): ToolResult {
       room -= block.text.length;
     }
   }
-  return { content: kept, isError };
+  return { content: kept, ...outcome };
 }
 
 /** Never ends on half a character. */

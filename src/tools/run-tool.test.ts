@@ -79,7 +79,7 @@ test.each([
   await vi.advanceTimersByTimeAsync(59_999);
   expect(seen.aborted).toBe(false);
   await vi.advanceTimersByTimeAsync(1);
-  expect(await result).toEqual(failure(text));
+  expect(await result).toEqual({ ...failure(text), cutOff: true });
   expect(seen.reason.name).toBe("TimeoutError");
 });
 
@@ -97,7 +97,7 @@ test.each([
   await vi.advanceTimersByTimeAsync(1);
   interrupt.abort();
   await vi.advanceTimersByTimeAsync(60_000);
-  expect(await result).toEqual(expected);
+  expect(await result).toMatchObject(expected);
 });
 
 test("a call that is already interrupted does not start", async () => {

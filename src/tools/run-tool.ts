@@ -41,7 +41,8 @@ async function attempt(tool: Tool, input: unknown, call: ToolCall, signal: Abort
 }
 
 function timedOut(tool: Tool): ToolResult {
-  return errorResult(`The tool ${tool.name} did not finish within ${tool.timeoutMs / 1000} s.${mayHaveActed(tool)}`);
+  const text = `The tool ${tool.name} did not finish within ${tool.timeoutMs / 1000} s.${mayHaveActed(tool)}`;
+  return { ...errorResult(text), cutOff: true };
 }
 
 function mayHaveActed(tool: Tool): string {

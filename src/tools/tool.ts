@@ -1,3 +1,4 @@
+import type { CheckedApproval } from "../config/check.ts";
 import type { Effect, ToolCall } from "../config/define.ts";
 import type { ObjectSchema, Parsed } from "../config/tool-input.ts";
 
@@ -7,6 +8,8 @@ export const MAX_RESULT_CHARS = 100_000;
 export interface ToolResult {
   content: ({ type: "text"; text: string } | { type: "image"; data: string; mimeType: string })[];
   isError: boolean;
+  /** Set when the tool was given up on, so that whether it had its effect is unknown. */
+  cutOff?: true;
 }
 
 /** The one form of every tool that runs in the worker. Call it through `runTool`. */
@@ -18,6 +21,7 @@ export interface Tool {
   inputSchema: ObjectSchema;
   effect: Effect;
   timeoutMs: number;
+  approval?: CheckedApproval | undefined;
   /** Changes with the description, the schema, the effect or the source of `run`, but not with code that `run` calls. */
   fingerprint: string;
   parse(input: unknown): Promise<Parsed>;

@@ -9,6 +9,8 @@ export class Attention {
   #readAt = Date.now();
   /** When the holder must let go, even in mid-turn. Once it is set, no new turn begins. */
   leaveBy: number | undefined;
+  /** Since when the holder has had nothing to do, or has only waited on a person, and could let go at no cost. */
+  idleSince: number | undefined;
 
   readonly ring = this.#bell.ring;
 

@@ -9,6 +9,7 @@ import { Lease, LeaseLost } from "../sessions/lease.ts";
 import type { Session } from "../sessions/session.ts";
 import { inboxTopic } from "../sessions/topics.ts";
 import { endTurn, rescheduleTurn } from "../sessions/turns.ts";
+import { isParked } from "../sessions/waiting.ts";
 import { Attention } from "./attention.ts";
 import type { WorkerContext } from "./context.ts";
 import { LiveProcess } from "./live-process.ts";
@@ -22,8 +23,6 @@ const RETRY_MS = 500;
 export class Holder {
   readonly job: Job<HoldJob>;
   readonly attention = new Attention();
-  /** Since when it has had nothing to do. */
-  idleSince: number | undefined;
   readonly #context: WorkerContext;
   readonly #log: Logger;
   #process: LiveProcess | undefined;
@@ -56,16 +55,19 @@ export class Holder {
   /** Does the next thing there is to do. True once the session is released. */
   async #advance(lease: Lease): Promise<boolean> {
     if (this.attention.leaveBy) return this.#release(lease);
-    const agent = this.#context.agents.get(lease.session.agent_id);
-    const next = await lease.write((tx, session) => takeUp(tx, session, agent, this.#process?.alive === true));
+    const { agents, audit } = this.#context;
+    const agent = agents.get(lease.session.agent_id);
+    const next = await lease.write((tx, session) =>
+      takeUp({ tx, audit }, session, agent, this.#process?.alive === true),
+    );
     if (next.do === "sleep") return this.#release(lease);
     if (next.do === "wait") return (await this.#linger(agent?.sleepAfterMs ?? 0)) ? false : this.#release(lease);
 
-    this.idleSince = undefined;
+    this.attention.idleSince = undefined;
     if (next.do === "run") await this.#run(lease, next.work);
     else {
       await this.#process?.stop();
-      await lease.write((tx, session) => abandonTurn(tx, session, next.turn, next.prompt, next.ending));
+      await lease.write((tx, session) => abandonTurn({ tx, audit }, session, next.turn, next.prompt, next.ending));
     }
     return false;
   }
@@ -75,7 +77,7 @@ export class Holder {
     if (halt.why === "ended") {
       return lease.insist(async (tx, session) => {
         if (!session.turn) return;
-        await closeCalls(tx, session.id, work.turn.id, "ends");
+        await closeCalls({ tx, audit: this.#context.audit }, session.id, work.turn.id, "ends");
         await endTurn(tx, session, halt.ending);
       });
     }
@@ -91,13 +93,13 @@ export class Holder {
       await this.#process?.stop();
       this.#process = await LiveProcess.start(this.#context, lease, work.agent, work.transcript ?? []);
     }
-    return new TurnRun(this.#context, lease, this.#process, this.attention, work).untilHalt();
+    return new TurnRun({ ...this.#context, log: this.#log }, lease, this.#process, this.attention, work).untilHalt();
   }
 
   /** Keeps the idle process for a follow-up. True if there may be one, false when it is time to sleep. */
   async #linger(sleepAfterMs: number): Promise<boolean> {
-    this.idleSince ??= Date.now();
-    const sleepAt = this.idleSince + sleepAfterMs;
+    this.attention.idleSince ??= Date.now();
+    const sleepAt = this.attention.idleSince + sleepAfterMs;
     while (Date.now() < sleepAt && !this.attention.leaveBy) if (await this.attention.wait(sleepAt)) return true;
     return false;
   }
@@ -111,8 +113,10 @@ export class Holder {
   /** Whatever came in since the last look gets a new job, under the same lock that storing an event takes. */
   async #letGo(tx: Tx, session: Session): Promise<void> {
     const { boss } = this.#context.db;
-    const due = session.turn !== null || (await readInbox(tx, session.id)).length > 0;
-    await rescheduleTurn(tx, session, "handover");
+    const due = session.turn
+      ? !isParked(session)
+      : !session.archived_at && (await readInbox(tx, session.id)).length > 0;
+    if (due && this.attention.leaveBy) await rescheduleTurn(tx, session, "handover");
     await tx.updateTable("sessions").set({ holder: null, due }).where("id", "=", session.id).execute();
     await boss.complete(HOLD_QUEUE, this.job, undefined, { db: fromKysely(tx) });
     if (due) await sendHoldJob(tx, boss, session);

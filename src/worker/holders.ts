@@ -29,14 +29,16 @@ export class Holders {
 
   /** Takes waiting jobs while there is room. An idle session counts as room: the longest idle is put to sleep. */
   async fetch(): Promise<void> {
-    const staying = this.#all().filter(({ attention }) => !attention.leaveBy);
+    const staying = this.#all()
+      .map(({ attention }) => attention)
+      .filter(({ leaveBy }) => !leaveBy);
     const idle = staying.filter(({ idleSince }) => idleSince).sort((a, b) => (a.idleSince ?? 0) - (b.idleSince ?? 0));
     const free = CAPACITY - staying.length;
     const batchSize = Math.min(FETCH_BATCH, free + idle.length);
     if (batchSize <= 0) return;
 
     const jobs = await this.#context.db.boss.fetch<HoldJob>(HOLD_QUEUE, { batchSize });
-    for (const holder of idle.slice(0, Math.max(0, jobs.length - free))) holder.attention.leaveWithin(HANDOVER_MS);
+    for (const attention of idle.slice(0, Math.max(0, jobs.length - free))) attention.leaveWithin(HANDOVER_MS);
     for (const job of jobs) this.#start(job);
     if (jobs.length === batchSize) this.#roomMade();
   }

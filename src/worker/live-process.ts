@@ -1,6 +1,7 @@
 import type { Agent } from "../agents/agent.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import { type Handling, type ModelRequest, startModelProxy } from "../egress/model-proxy.ts";
+import type { Root } from "../gate/path-guard.ts";
 import { AgentProcess } from "../harness/agent-process.ts";
 import type { Host } from "../harness/host.ts";
 import { appendTranscript } from "../harness/transcripts.ts";
@@ -17,12 +18,15 @@ export interface TurnHost extends Omit<Host, "store"> {
 const BETWEEN_TURNS: TurnHost = {
   model: async () => ({ refuse: "No turn is open." }),
   judge: async () => ({ deny: "No turn is open." }),
+  admit: async () => ({ deny: "No turn is open." }),
   run: () => Promise.reject(new Error("No turn is open.")),
   report: () => {},
 };
 
 /** A session's CLI process with its proxy and folders, from start to stop. */
 export class LiveProcess {
+  /** The folders that the agent's file tools may reach. The first is the workspace. */
+  roots: Root[] = [];
   #turn = BETWEEN_TURNS;
   #stopped: Promise<void> | undefined;
   #cli: AgentProcess | undefined;
@@ -74,13 +78,14 @@ export class LiveProcess {
   ): Promise<void> {
     const { session } = lease;
     const workspace = await openWorkspace(context.dataFolder, session.id);
+    this.roots = [{ path: workspace, real: workspace, writable: true }];
     const folder = await context.folder.forProcess();
     this.#cleanUps.push(folder.remove);
     const places = { ...folder.places, workspace };
     this.#cleanUps.push(
       await startModelProxy({
         socket: places.modelSocket,
-        models: [agent.model],
+        models: [agent.model, ...Object.values(agent.subagents).map(({ model }) => model)],
         handle: (request) => this.#turn.model(request),
       }),
     );
@@ -90,6 +95,7 @@ export class LiveProcess {
       { agent, places, transcriptId, transcript, spawned: (pid) => folder.record(pid, transcriptId) },
       {
         judge: (call) => this.#turn.judge(call),
+        admit: (toolUseId, opinion) => this.#turn.admit(toolUseId, opinion),
         run: (toolUseId) => this.#turn.run(toolUseId),
         store: async (subpath, entries) => {
           if (!this.alive) return;

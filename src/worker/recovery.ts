@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type { Tx } from "../db/database.ts";
 import type { Step } from "../db/tables/calls.ts";
 import type { Turn } from "../db/tables/sessions.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
+import type { Books } from "../gate/books.ts";
 import { closeCalls } from "../gate/close-calls.ts";
 import { NOT_RUN } from "../gate/results.ts";
 import { mend, type Prompt } from "../harness/mend.ts";
@@ -27,19 +27,17 @@ export interface Opening {
 }
 
 /** Readies an open turn, whose process is gone, to go on in a new one. One transaction, so a crash here costs nothing. */
-export async function resumeTurn(tx: Tx, session: Session, turn: Turn, prompt: Prompt): Promise<Opening> {
+export async function resumeTurn(books: Books, session: Session, turn: Turn, prompt: Prompt): Promise<Opening> {
+  const { tx } = books;
   const key = transcriptKey(session);
-  const results = await closeCalls(tx, session.id, turn.id, "goes on");
+  const results = await closeCalls(books, session.id, turn.id, "goes on");
   const steps = await readJournal(tx, session.id);
   const stored = await loadTranscript(tx, key);
   const mended = mend(stored, { transcriptId: key.sessionId, prompt, steps, results, turn: "goes on" });
   // With no step taken, the turn simply starts over.
   const tail = steps.length > 0 ? mended.tail : [];
   await rewriteTranscript(tx, key, mended.keep, tail);
-  await markRunning(tx, session.id, {
-    ...turn,
-    runningSince: session.status === "idle" ? Date.now() : turn.runningSince,
-  });
+  if (session.status === "rescheduling") await markRunning(tx, session.id, turn);
   return {
     transcript: [...stored.slice(0, mended.keep), ...tail],
     prompt: steps.length > 0 ? { uuid: randomUUID(), content: [{ type: "text", text: MARKER }] } : prompt,
@@ -48,11 +46,18 @@ export async function resumeTurn(tx: Tx, session: Session, turn: Turn, prompt: P
 }
 
 /** Ends an open turn that has no process, leaving a transcript that tells the model the truth about each call. */
-export async function abandonTurn(tx: Tx, session: Session, turn: Turn, prompt: Prompt, ending: Ending): Promise<void> {
+export async function abandonTurn(
+  books: Books,
+  session: Session,
+  turn: Turn,
+  prompt: Prompt,
+  ending: Ending,
+): Promise<void> {
+  const { tx } = books;
   const key = transcriptKey(session);
   const steps = await readJournal(tx, session.id);
   const unseen = steps.flatMap(callsOf).map((id) => [id, NOT_RUN] as const);
-  const results = new Map([...unseen, ...(await closeCalls(tx, session.id, turn.id, "ends"))]);
+  const results = new Map([...unseen, ...(await closeCalls(books, session.id, turn.id, "ends"))]);
   const stored = await loadTranscript(tx, key);
   const { keep, tail } = mend(stored, { transcriptId: key.sessionId, prompt, steps, results, turn: "ends" });
   await rewriteTranscript(tx, key, keep, tail);

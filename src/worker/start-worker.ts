@@ -1,4 +1,5 @@
 import { newId } from "../db/ids.ts";
+import { expireApprovals } from "../gate/expire-approvals.ts";
 import { HEARTBEAT_SECONDS } from "../sessions/hold-jobs.ts";
 import { DELETIONS_TOPIC, JOBS_TOPIC } from "../sessions/topics.ts";
 import { dropDeletedSessions } from "../workspace/local-folders.ts";
@@ -35,12 +36,13 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const deletions = every(DELETION_SWEEP_MS, "remove deleted sessions' files", () =>
     dropDeletedSessions(db.queries, dataFolder),
   );
+  const expiries = every(POLL_MS, "expire approvals", () => expireApprovals(db, options.audit));
   const listeners = [db.listen(JOBS_TOPIC, fetching.now), db.listen(DELETIONS_TOPIC, deletions.now)];
 
   return {
     async drain() {
       for (const stopListening of listeners) stopListening();
-      await Promise.all([fetching.stop(), sweeps.stop(), deletions.stop()]);
+      await Promise.all([fetching.stop(), sweeps.stop(), expiries.stop(), deletions.stop()]);
       await holders.drain(DRAIN_MS);
       await heartbeats.stop();
       await folder.remove();

@@ -1,12 +1,12 @@
 import type { Agent } from "../agents/agent.ts";
-import type { ToolCall } from "../config/define.ts";
-import type { Tx } from "../db/database.ts";
 import type { Turn } from "../db/tables/sessions.ts";
+import type { Books } from "../gate/books.ts";
 import type { Prompt } from "../harness/mend.ts";
 import { loadTranscript } from "../harness/transcripts.ts";
 import { isInterrupt, isMessage, markProcessed, readInbox, readMessage } from "../sessions/inbox.ts";
 import type { Session } from "../sessions/session.ts";
 import { beginTurn, COMPLETED, type Ending, failure } from "../sessions/turns.ts";
+import { isParked } from "../sessions/waiting.ts";
 import { type Opening, resumeTurn, transcriptKey } from "./recovery.ts";
 
 export const MAX_CRASHES = 5;
@@ -14,7 +14,6 @@ export const MAX_CRASHES = 5;
 export interface Work extends Opening {
   agent: Agent;
   turn: Turn;
-  tenant: ToolCall["tenant"];
 }
 
 export type Next =
@@ -24,13 +23,20 @@ export type Next =
   | { do: "sleep" };
 
 /** Finds what a held session should do next: go on with its open turn, or else begin one for its oldest message. */
-export async function takeUp(tx: Tx, session: Session, agent: Agent | undefined, hasProcess: boolean): Promise<Next> {
+export async function takeUp(
+  books: Books,
+  session: Session,
+  agent: Agent | undefined,
+  hasProcess: boolean,
+): Promise<Next> {
+  if (session.archived_at || isParked(session)) return { do: "sleep" };
+  const { tx } = books;
   const inbox = await readInbox(tx, session.id);
   const message = inbox.find(isMessage);
   const turn = session.turn ?? (message && (await beginTurn(tx, session, message)));
   if (!turn) {
     await markProcessed(tx, session.id, inbox);
-    return { do: hasProcess && !session.archived_at ? "wait" : "sleep" };
+    return { do: hasProcess ? "wait" : "sleep" };
   }
 
   const prompt = { uuid: turn.id, content: (await readMessage(tx, session.id, turn.eventId)).content };
@@ -48,12 +54,8 @@ export async function takeUp(tx: Tx, session: Session, agent: Agent | undefined,
   }
 
   const opening = session.turn
-    ? await resumeTurn(tx, session, turn, prompt)
+    ? await resumeTurn(books, session, turn, prompt)
     : { prompt, transcript: hasProcess ? undefined : await loadTranscript(tx, transcriptKey(session)) };
-  const tenant = await tx
-    .selectFrom("tenants")
-    .select(["id", "vars"])
-    .where("id", "=", session.tenant_id)
-    .executeTakeFirstOrThrow();
-  return { do: "run", work: { ...opening, agent, turn, tenant } };
+
+  return { do: "run", work: { ...opening, agent, turn } };
 }

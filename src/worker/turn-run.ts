@@ -1,12 +1,15 @@
 import type { CallResult } from "../db/tables/calls.ts";
 import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
-import { type CallRequest, type Denial, Gate } from "../gate/gate.ts";
+import { pendingApprovals } from "../gate/approvals.ts";
+import type { CallRequest, CliOpinion, Denial, Pass } from "../gate/call-request.ts";
+import { Gate } from "../gate/gate.ts";
 import type { Report } from "../harness/host.ts";
 import { appendEvents } from "../sessions/append-events.ts";
 import type { EventBody } from "../sessions/events.ts";
 import { isInterrupt, readInbox } from "../sessions/inbox.ts";
 import { type Lease, LeaseLost } from "../sessions/lease.ts";
 import { COMPLETED, type Ending, failure } from "../sessions/turns.ts";
+import { suspendTurn } from "../sessions/waiting.ts";
 import type { Attention } from "./attention.ts";
 import type { WorkerContext } from "./context.ts";
 import type { LiveProcess, TurnHost } from "./live-process.ts";
@@ -33,6 +36,8 @@ export class TurnRun implements TurnHost {
   #halt: Halt | undefined;
   #interruptedAt: number | undefined;
   #toldProcess = false;
+  /** The approvals that clients were last told the turn waits on. */
+  #announced = "";
 
   constructor(context: WorkerContext, lease: Lease, process: LiveProcess, attention: Attention, work: Work) {
     this.#lease = lease;
@@ -48,7 +53,11 @@ export class TurnRun implements TurnHost {
       fail: this.#crash,
     });
     this.#gate = new Gate({
+      ...context,
       ...work,
+      queries: context.db.queries,
+      roots: process.roots,
+      changed: attention.ring,
       lease,
       signal: this.#tools.signal,
       journalled: (toolUseId) => this.#traffic.journalled(toolUseId),
@@ -63,13 +72,16 @@ export class TurnRun implements TurnHost {
 
     while (!this.#halt) {
       await this.#watch(this.#stopAt());
+      if (this.#halt) break;
+      await this.#announceWait();
       if (Date.now() >= this.#stopAt()) this.#end({ why: "stopped" });
-      else if (this.#interruptedAt && !this.#gate.busy) this.#interruptProcess();
+      else if (this.#interruptedAt) this.#interruptProcess();
     }
+    this.#attention.idleSince = undefined;
     await this.#traffic.close();
     // Tools outlive their process, and a real result is better than an unknown one.
     const giveUpAt = (): number => this.#stopAt() + (this.#interruptedAt ? 0 : GRACE_MS);
-    while (this.#gate.running && Date.now() < giveUpAt()) await this.#watch(giveUpAt());
+    while (this.#gate.phases.runningHere && Date.now() < giveUpAt()) await this.#watch(giveUpAt());
     this.#tools.abort();
     return this.#lease.inOrder(async () => this.#halt as Halt);
   }
@@ -80,14 +92,22 @@ export class TurnRun implements TurnHost {
     return this.#traffic.handle(request);
   }
 
-  judge(call: CallRequest): Promise<Denial | undefined> {
+  judge(call: CallRequest): Promise<Denial | Pass> {
     return this.#gate.judge(call);
+  }
+
+  /** A fault here must not cost an approval, so the call is left to the next process rather than denied. */
+  async admit(toolUseId: string, opinion: CliOpinion): Promise<Denial | Pass> {
+    const answer = await this.#gate.admit(toolUseId, opinion).catch(this.#crash);
+    if (answer && answer !== "replay") return answer;
+    this.#end({ why: "stopped" });
+    return { deny: "The process was stopped." };
   }
 
   /** If the ledger could not be written, the process is stopped before it can pass a wrong account to the model. */
   run(toolUseId: string): Promise<CallResult> {
     const result = this.#gate.run(toolUseId);
-    void result.catch(this.#crash).finally(this.#attention.ring);
+    result.catch(this.#crash);
     return result;
   }
 
@@ -97,7 +117,7 @@ export class TurnRun implements TurnHost {
         this.#traffic.claim(report.id);
         break;
       case "result":
-        void this.#gate.observe(report.call, report.result).catch(this.#crash).finally(this.#attention.ring);
+        this.#gate.observe(report.call, report.result).catch(this.#crash);
         break;
       case "compacted":
         this.#publish({ type: "agent.thread_context_compacted" });
@@ -126,20 +146,43 @@ export class TurnRun implements TurnHost {
   /** When the process is to be killed, whatever it is doing. */
   #stopAt(): number {
     const never = Number.POSITIVE_INFINITY;
-    return Math.min(this.#attention.leaveBy ?? never, (this.#interruptedAt ?? never) + GRACE_MS);
+    const { leaveBy, idleSince } = this.#attention;
+    const parkAt = idleSince ? idleSince + (leaveBy ? 0 : this.#work.agent.sleepAfterMs) : never;
+    return Math.min(leaveBy ?? never, parkAt, (this.#interruptedAt ?? never) + GRACE_MS);
+  }
+
+  /** Has the session go idle once nothing but people holds up the turn. */
+  async #announceWait(): Promise<void> {
+    const { waitingOn: event_ids, runningInProcess: pinned } = this.#gate.phases;
+    this.#attention.idleSince = event_ids.length > 0 && !pinned ? (this.#attention.idleSince ?? Date.now()) : undefined;
+    if (event_ids.length === 0 || event_ids.join() === this.#announced) return;
+    this.#announced = event_ids.join();
+    const announce = this.#lease.write(async (tx, session) => {
+      const pending = (await pendingApprovals(tx, session.id)).map(({ id }) => id);
+      // If one has just been decided, its notice is on the way.
+      if (event_ids.every((id) => pending.includes(id)))
+        await suspendTurn(tx, session, { type: "requires_action", event_ids }, pinned);
+    });
+    await announce.catch(this.#crash);
   }
 
   async #watch(deadline: number): Promise<void> {
     if (!(await this.#attention.wait(deadline)) || this.#interruptedAt) return;
-    const inbox = await this.#lease.write((tx, { id }) => readInbox(tx, id)).catch(this.#crash);
-    if (!inbox?.some(isInterrupt)) return;
-    this.#interruptedAt = Date.now();
-    this.#tools.abort();
+    const look = this.#lease.write(
+      async (tx, { id, archived_at }) => archived_at || (await readInbox(tx, id)).some(isInterrupt),
+    );
+    if (await look.catch(this.#crash)) {
+      this.#interruptedAt = Date.now();
+      this.#tools.abort();
+    }
+    this.#gate.look();
   }
 
-  /** Only once no tool is running: the CLI would tell the model that a running call was rejected. */
+  /** The CLI would tell the model that a running call was rejected. So ours are waited for, and its own are killed. */
   #interruptProcess(): void {
-    if (this.#toldProcess || this.#halt) return;
+    const { busy, runningInProcess } = this.#gate.phases;
+    if (runningInProcess) this.#end({ why: "stopped" });
+    if (busy || this.#toldProcess) return;
     this.#toldProcess = true;
     this.#process.cli.interrupt().catch(() => this.#end({ why: "stopped" }));
   }

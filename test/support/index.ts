@@ -7,7 +7,7 @@ export { inProcess } from "./in-process.ts";
 export { cliProcesses, isAlive } from "./processes.ts";
 export { builtEnvironment, programGroup } from "./programs.ts";
 export { cliPath, listening, modelKey, type ServerOptions, type SpawnedServer, spawnServer } from "./server.ts";
-export { conversation, message, openSession } from "./session.ts";
+export { confirm, conversation, decide, message, obey, openSession, order } from "./session.ts";
 export { openShop } from "./shop.ts";
 export { tempDir } from "./temp-dir.ts";
 export { until } from "./until.ts";

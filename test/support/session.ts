@@ -17,6 +17,13 @@ export async function openSession(client, agent: string, params = {}) {
     post: (...sent) => client.beta.sessions.events.send(id, { events: sent }),
     /** Waits for the nth event of a type, and gives it. */
     nth: (type: string, n = 1) => until(async () => (await events(type))[n - 1]),
+    /** Waits until the session has gone idle for the nth time, and gives the ids of the calls that wait. */
+    async waiting(n = 1) {
+      const { stop_reason } = await until(async () => (await events("session.status_idle"))[n - 1]);
+      if (stop_reason.type !== "requires_action")
+        throw new Error(`It does not wait: ${JSON.stringify(await events())}`);
+      return stop_reason.event_ids;
+    },
     texts: async () => (await events("agent.message")).map((event) => event.content[0].text),
     /** Collects the live stream into the array it gives. */
     async watch(params = {}) {
@@ -45,3 +52,21 @@ export function conversation(request): string[] {
       }),
     );
 }
+
+export const confirm = (tool_use_id: string, result = "allow", more = {}) => ({
+  type: "user.tool_confirmation",
+  tool_use_id,
+  result,
+  ...more,
+});
+
+export const decide = (client, id: string, body: object = { result: "allow" }) =>
+  client.post(`/v1/approvals/${id}`, { body });
+
+/** A script that makes the calls written, as JSON, in the user's message, and then says "Done." */
+export const obey = ({ prompt, results }) =>
+  results.length > 0 || !prompt.startsWith("[") ? "Done." : { calls: JSON.parse(prompt) };
+
+/** A message for `obey`. */
+export const order = (...calls: [tool: string, input: object][]) =>
+  message(JSON.stringify(calls.map(([tool, input]) => ({ tool, input }))));

@@ -43,14 +43,19 @@ export interface CallTables {
     tool_use_id: string;
     /** Globally unique; the tool sees it as `call.id`. */
     id: string;
+    tenant_id: string;
     turn_id: string;
+    requested_by: string;
+    subagent: string | null;
     /** Its tool-use event, once clients have been told of it. */
     event_id: string | null;
     server: string;
     tool: string;
     input: Json<Record<string, unknown>>;
+    /** What the model asked for, if an approver then edited it. */
+    original_input: OptionalJson<Record<string, unknown>>;
     effect: "none" | "idempotent" | "once";
-    state: "open" | "started" | Outcome;
+    state: "open" | "asked" | "decided" | "started" | Outcome;
     result: OptionalJson<CallResult>;
   };
 }

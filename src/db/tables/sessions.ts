@@ -23,6 +23,8 @@ export interface Turn {
   runningSince: number;
   /** How often its process or worker was lost since its last step. */
   crashes: number;
+  /** Whether it needs its process even while it waits on a person. */
+  pinned?: boolean;
 }
 
 export interface Tokens {

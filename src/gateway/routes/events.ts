@@ -1,13 +1,13 @@
 import { z } from "@hono/zod-openapi";
-import type { PgBoss } from "pg-boss";
 import type { Queries } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
-import { lockVisibleSession } from "../../sessions/find-sessions.ts";
+import { findSessionToApprove } from "../../gate/approvals.ts";
+import { canSee } from "../../sessions/find-sessions.ts";
 import { findEventSeq, listEvents } from "../../sessions/list-events.ts";
-import { sendEvents } from "../../sessions/send-events.ts";
 import type { Session } from "../../sessions/session.ts";
-import { sessionOwnerOrAdmin } from "../access.ts";
+import { sessionOwnerOrApprover } from "../access.ts";
 import { jsonBody } from "../json-body.ts";
+import type { Receive } from "../receive.ts";
 import { get, post, type Route } from "../route.ts";
 import type { OpenStreams } from "../stream/open-streams.ts";
 import { quote } from "../validate.ts";
@@ -18,7 +18,7 @@ import { createdAtQuery, createdAtRange, encodeCursor, pageOf, pageQuery } from 
 
 const MAX_PAGE_BYTES = 8 * 1024 * 1024;
 
-const events = { path: "/v1/sessions/{session_id}/events", access: sessionOwnerOrAdmin } as const;
+const events = { path: "/v1/sessions/{session_id}/events", access: sessionOwnerOrApprover("now") } as const;
 
 const sendBody = z.strictObject({
   events: z.array(userEvent).min(1, "The list is empty. Send at least one event.").max(MAX_EVENTS_PER_SEND),
@@ -34,18 +34,18 @@ const listQuery = z.object({
 
 const streamQuery = z.object({ "event_deltas[]": z.array(z.enum(["agent.message", "agent.thinking"])).default([]) });
 
-export function eventRoutes(boss: PgBoss, streams: OpenStreams): Route[] {
+export function eventRoutes(receive: Receive, streams: OpenStreams): Route[] {
   const send = post(
     {
       ...events,
+      access: sessionOwnerOrApprover("ever"),
       summary: "Send events to a session",
       body: jsonBody(sendBody, adminOnlyOnSend),
       response: z.object({ data: z.array(eventSchema) }),
     },
-    async ({ tx, principal, session, body }) => {
-      const locked = await lockVisibleSession(tx, principal, session.id);
-      return { data: (await sendEvents(tx, boss, locked, principal, body.events)).map(wireEvent) };
-    },
+    async ({ tx, principal, session, body }) => ({
+      data: (await receive(tx, principal, session.id, body.events)).map(wireEvent),
+    }),
   );
 
   const stream = get(
@@ -59,7 +59,14 @@ export function eventRoutes(boss: PgBoss, streams: OpenStreams): Route[] {
     },
     async ({ queries, principal, session, query, http }) => {
       const after = await startingPoint(queries, session, http.req.header("last-event-id"));
-      return streams.open(http, principal, { sessionId: session.id, after, previews: query["event_deltas[]"] });
+      const mayRead = async (): Promise<boolean> =>
+        canSee(principal, session) || (await findSessionToApprove(queries, principal, session.id, "now")) !== undefined;
+      return streams.open(http, principal, {
+        sessionId: session.id,
+        after,
+        previews: query["event_deltas[]"],
+        mayRead,
+      });
     },
   );
   return [send, list, stream];

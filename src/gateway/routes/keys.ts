@@ -1,6 +1,8 @@
 import { z } from "@hono/zod-openapi";
+import type { Audit } from "../../audit/audit.ts";
 import { type ApiKey, listKeys, mintKey, revokeKey } from "../../tenants/api-keys.ts";
 import { tenantAdminOrOperator } from "../access.ts";
+import { changeBy } from "../audit-change.ts";
 import { jsonBody } from "../json-body.ts";
 import { get, post, type Route, remove } from "../route.ts";
 import { identifier } from "../wire/fields.ts";
@@ -24,7 +26,7 @@ function wireKey({ id, user_id, roles, created_at }: ApiKey): z.output<typeof ke
 
 const keys = { path: "/v1/tenants/{tenant_id}/keys", access: tenantAdminOrOperator } as const;
 
-export const keyRoutes: Route[] = [
+export const keyRoutes = (audit: Audit): Route[] => [
   post(
     {
       ...keys,
@@ -33,8 +35,9 @@ export const keyRoutes: Route[] = [
       response: keySchema.extend({ key: z.string() }),
       holdsSecret: true,
     },
-    async ({ tx, tenant, body }) => {
+    async ({ tx, http, tenant, body }) => {
       const { key, secret } = await mintKey(tx, { tenant: tenant.id, ...body });
+      await audit(tx, changeBy(http, tenant.id, "key.created", { key_id: key.id, ...body }));
       return { ...wireKey(key), key: secret };
     },
   ),
@@ -52,9 +55,10 @@ export const keyRoutes: Route[] = [
       summary: "Revoke an API key",
       response: z.object({ id: z.string(), type: z.literal("api_key_deleted") }),
     },
-    async ({ tx, tenant, params }) => ({
-      id: (await revokeKey(tx, tenant.id, params.key_id)).id,
-      type: "api_key_deleted" as const,
-    }),
+    async ({ tx, http, tenant, params }) => {
+      const { id, user_id: user, roles } = await revokeKey(tx, tenant.id, params.key_id);
+      await audit(tx, changeBy(http, tenant.id, "key.revoked", { key_id: id, user, roles }));
+      return { id, type: "api_key_deleted" as const };
+    },
   ),
 ];

@@ -2,7 +2,9 @@ import type { BetaManagedAgentsDeletedSession } from "@anthropic-ai/sdk/resource
 import { z } from "@hono/zod-openapi";
 import type { PgBoss } from "pg-boss";
 import type { Agent } from "../../agents/agent.ts";
+import type { Audit } from "../../audit/audit.ts";
 import { Refusal } from "../../db/refusal.ts";
+import { cancelWaitingCalls } from "../../gate/receive-events.ts";
 import { archiveSession } from "../../sessions/archive-session.ts";
 import { createSession } from "../../sessions/create-session.ts";
 import { deleteSession } from "../../sessions/delete-session.ts";
@@ -22,7 +24,7 @@ import { sessionSchema, wireSession } from "../wire/sessions.ts";
 const all = { path: "/v1/sessions", access: anyUser, response: sessionSchema } as const;
 const one = { path: "/v1/sessions/{session_id}", access: sessionOwnerOrAdmin, response: sessionSchema } as const;
 
-export function sessionRoutes(agents: ReadonlyMap<string, Agent>, boss: PgBoss): Route[] {
+export function sessionRoutes(agents: ReadonlyMap<string, Agent>, boss: PgBoss, audit: Audit): Route[] {
   const create = post(
     { ...all, summary: "Create a session", body: jsonBody(createSessionBody, adminOnlyOnCreate) },
     async ({ tx, principal, body }) => {
@@ -40,7 +42,7 @@ export function sessionRoutes(agents: ReadonlyMap<string, Agent>, boss: PgBoss):
       return wireSession(await getSession(tx, principal, session.id));
     },
   );
-  return [create, list, retrieve, update, archive, destroy];
+  return [create, list, retrieve, update, archive(audit), destroy(audit)];
 }
 
 function findAgent(agents: ReadonlyMap<string, Agent>, { id, version }: { id: string; version?: number }): Agent {
@@ -91,17 +93,24 @@ const update = post(
   },
 );
 
-const archive = post(
-  { ...one, path: `${one.path}/archive`, summary: "Archive a session", body: jsonBody(z.strictObject({})) },
-  async ({ tx, principal, session }) =>
-    wireSession(await archiveSession(tx, await lockVisibleSession(tx, principal, session.id))),
-);
+const archive = (audit: Audit): Route =>
+  post(
+    { ...one, path: `${one.path}/archive`, summary: "Archive a session", body: jsonBody(z.strictObject({})) },
+    async ({ tx, principal, session }) => {
+      const locked = await lockVisibleSession(tx, principal, session.id);
+      await cancelWaitingCalls({ tx, audit }, session.id);
+      return wireSession(await archiveSession(tx, locked));
+    },
+  );
 
-const destroy = remove(
-  { ...one, summary: "Delete a session", response: z.object({ id: z.string(), type: z.literal("session_deleted") }) },
-  async ({ tx, principal, session }): Promise<BetaManagedAgentsDeletedSession> => {
-    await deleteSession(tx, await lockVisibleSession(tx, principal, session.id));
-    await eraseResponses(tx, session.id);
-    return { id: session.id, type: "session_deleted" };
-  },
-);
+const destroy = (audit: Audit): Route =>
+  remove(
+    { ...one, summary: "Delete a session", response: z.object({ id: z.string(), type: z.literal("session_deleted") }) },
+    async ({ tx, principal, session }): Promise<BetaManagedAgentsDeletedSession> => {
+      const locked = await lockVisibleSession(tx, principal, session.id);
+      await cancelWaitingCalls({ tx, audit }, session.id);
+      await deleteSession(tx, locked);
+      await eraseResponses(tx, session.id);
+      return { id: session.id, type: "session_deleted" };
+    },
+  );

@@ -1,7 +1,9 @@
 import { z } from "@hono/zod-openapi";
+import type { Audit } from "../../audit/audit.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { createTenant, getTenant, listTenants, type Tenant, updateTenant } from "../../tenants/tenants.ts";
 import { operator } from "../access.ts";
+import { changeBy } from "../audit-change.ts";
 import { deleteTenant } from "../delete-tenant.ts";
 import { jsonBody } from "../json-body.ts";
 import { get, post, type Route, remove } from "../route.ts";
@@ -39,13 +41,22 @@ function wireTenant({ id, name, vars, created_at }: Tenant): z.output<typeof ten
   return { id, type: "tenant", name, vars, created_at: created_at.toISOString() };
 }
 
+/** The tenant's admins read the audit log, and the operator's variables may hold things that they should not. */
+function changes({ name, vars }: z.output<typeof settings>): Record<string, unknown> {
+  return { name, vars: vars && Object.keys(vars) };
+}
+
 const all = { path: "/v1/tenants", access: operator, response: tenantSchema } as const;
 const one = { ...all, path: "/v1/tenants/{tenant_id}" } as const;
 
-export const tenantRoutes: Route[] = [
+export const tenantRoutes = (audit: Audit): Route[] => [
   post(
     { ...all, summary: "Create a tenant", body: jsonBody(settings.extend({ id: tenantId })) },
-    async ({ tx, body }) => wireTenant(await createTenant(tx, body.id, body)),
+    async ({ tx, http, body }) => {
+      const tenant = await createTenant(tx, body.id, body);
+      await audit(tx, changeBy(http, tenant.id, "tenant.created", changes(body)));
+      return wireTenant(tenant);
+    },
   ),
   get(
     { ...all, summary: "List tenants", query: pageQuery, response: pageOf(tenantSchema) },
@@ -63,11 +74,13 @@ export const tenantRoutes: Route[] = [
       summary: "Replace a tenant's name or variables",
       body: jsonBody(settings.extend({ id: tenantId.optional() })),
     },
-    async ({ tx, params, body }) => {
+    async ({ tx, http, params, body }) => {
       if (body.id !== undefined && body.id !== params.tenant_id) {
         throw new Refusal("invalid", "id: A tenant's id cannot be changed. Leave it out.");
       }
-      return wireTenant(await updateTenant(tx, params.tenant_id, body));
+      const tenant = await updateTenant(tx, params.tenant_id, body);
+      await audit(tx, changeBy(http, tenant.id, "tenant.updated", changes(body)));
+      return wireTenant(tenant);
     },
   ),
   remove(
@@ -76,8 +89,8 @@ export const tenantRoutes: Route[] = [
       summary: "Delete a tenant and all it owns",
       response: z.object({ id: z.string(), type: z.literal("tenant_deleted") }),
     },
-    async ({ tx, params }) => {
-      await deleteTenant(tx, params.tenant_id);
+    async ({ tx, http, params }) => {
+      await deleteTenant(tx, params.tenant_id, () => audit(tx, changeBy(http, params.tenant_id, "tenant.deleted")));
       return { id: params.tenant_id, type: "tenant_deleted" as const };
     },
   ),

@@ -20,6 +20,8 @@ export interface Following {
   after: number;
   /** The types of event to preview. */
   previews: readonly string[];
+  /** Asked after each read of the log. The stream ends when the answer is no. */
+  mayRead(): Promise<boolean>;
 }
 
 /**
@@ -28,7 +30,7 @@ export interface Following {
  */
 export function followSession(
   db: Pick<Database, "queries" | "listen">,
-  { sessionId, after, previews }: Following,
+  { sessionId, after, previews, mayRead }: Following,
   stop: AbortSignal,
   report: (error: unknown) => void,
 ): AsyncGenerator<string> {
@@ -44,10 +46,13 @@ export function followSession(
   });
 
   let cursor = after;
+  let barred = false;
   /** An outage of the database reads as "nothing new", so the stream outlasts it. */
   async function readLog(): Promise<{ events: StoredEvent[]; more: boolean } | "deleted"> {
     try {
       const page = await listEvents(db.queries, sessionId, { ...PAGE, after: cursor });
+      if (!(await mayRead())) barred = true;
+      if (barred) return { events: [], more: false };
       return page.events.length > 0 || (await sessionExists(db.queries, sessionId)) ? page : "deleted";
     } catch (error) {
       if (!stop.aborted) report(error);
@@ -73,7 +78,7 @@ export function followSession(
     yield ": open\n\n";
     let lookAt = 0;
     let pingAt = performance.now() + PING_MS;
-    while (!stop.aborted) {
+    while (!stop.aborted && !barred) {
       const now = performance.now();
       const item = now >= lookAt ? "look" : backlog.next();
       if (item === "look") {

@@ -4,6 +4,7 @@ import type {
 } from "@anthropic-ai/sdk/resources/beta/sessions/events";
 import { z } from "@hono/zod-openapi";
 import type { Preview, StoredEvent } from "../../sessions/events.ts";
+import { userConfirmation } from "./confirmations.ts";
 import { text } from "./fields.ts";
 
 export const MAX_EVENTS_PER_SEND = 50;
@@ -38,7 +39,7 @@ const userInterrupt = z
   .openapi("UserInterrupt");
 
 export const userEvent = z
-  .discriminatedUnion("type", [userMessage, userInterrupt])
+  .discriminatedUnion("type", [userMessage, userInterrupt, userConfirmation])
   .transform((event) => (event.type === "user.interrupt" ? { type: event.type } : event));
 
 export const eventSchema = z

@@ -1,0 +1,67 @@
+import type { SelectQueryBuilder } from "kysely";
+import type { Queries } from "../db/database.ts";
+import { type Page, type PageRequest, readPage } from "../db/page.ts";
+import { deriveKey } from "../db/secret.ts";
+import type { Tables } from "../db/tables/index.ts";
+import { type TimeRange, within } from "../db/time-range.ts";
+import { type AuditRecord, hashOf } from "./chain.ts";
+
+const VERIFY_BATCH = 500;
+
+export type AuditFilter = Partial<Pick<AuditRecord, "session_id" | "action" | "actor" | "tool">>;
+
+export interface Head {
+  seq: number;
+  hash: string;
+}
+
+export interface Verification {
+  /** The last record that is sound, as are all before it. */
+  head: Head;
+  problem?: { seq: number; reason: "altered" | "missing" };
+}
+
+function recordsOf(queries: Queries, chain: number): SelectQueryBuilder<Tables, "audit_records", AuditRecord> {
+  return queries.selectFrom("audit_records").selectAll().where("chain", "=", chain);
+}
+
+export function listRecords(
+  queries: Queries,
+  chain: number,
+  filter: AuditFilter,
+  at: TimeRange,
+  page: PageRequest,
+): Promise<Page<AuditRecord>> {
+  return readPage(
+    recordsOf(queries, chain)
+      .where((row) => row.and(filter))
+      .where(within("at", at)),
+    page,
+  );
+}
+
+/** Whoever can write to the database can cut records off the end unseen. Only an `earlier` head, kept elsewhere, shows that. */
+export async function verifyChain(
+  queries: Queries,
+  secret: string,
+  chain: number,
+  earlier?: Head,
+): Promise<Verification> {
+  const key = deriveKey(secret, "audit");
+  const stored = await queries.selectFrom("audit_heads").select("seq").where("chain", "=", chain).executeTakeFirst();
+  let head: Head = { seq: 0, hash: "" };
+  const broken = (reason: "altered" | "missing"): Verification => ({ head, problem: { seq: head.seq + 1, reason } });
+
+  for (let after: number | undefined; ; after = head.seq) {
+    const all = recordsOf(queries, chain).orderBy("position").limit(VERIFY_BATCH);
+    const batch = await (after === undefined ? all : all.where("position", ">", after)).execute();
+    for (const record of batch) {
+      if (record.position > head.seq + 1) return broken("missing");
+      const replaced = record.position === earlier?.seq && record.hash !== earlier.hash;
+      if (replaced || record.hash !== hashOf(key, head.hash, record)) return broken("altered");
+      head = { seq: record.position, hash: record.hash };
+    }
+    if (batch.length < VERIFY_BATCH) break;
+  }
+  return head.seq < Math.max(stored?.seq ?? 0, earlier?.seq ?? 0) ? broken("missing") : { head };
+}

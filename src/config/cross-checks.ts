@@ -1,0 +1,77 @@
+// Mistakes that show only when two keys are compared.
+import { CLI_NAMES } from "./builtins.ts";
+import type { BuiltinName } from "./define.ts";
+import { coversTool, parseRule } from "./permission-rule.ts";
+import type { CheckedAgent, ParsedConfig } from "./schema.ts";
+import { suggest } from "./suggest.ts";
+
+const BUILTIN_FIELDS: Record<BuiltinName, string[]> = {
+  bash: ["command", "timeout"],
+  read: ["file_path", "offset", "limit"],
+  write: ["file_path", "content"],
+  edit: ["file_path", "old_string", "new_string", "replace_all"],
+  glob: ["pattern", "path"],
+  grep: ["pattern", "path", "glob"],
+  ask_user: [],
+};
+
+export function crossCheck(config: ParsedConfig): string[] {
+  return Object.entries(config.agents).flatMap(([id, agent]) =>
+    [
+      ...(agent.builtins.bash && config.sandbox !== "none"
+        ? [
+            'builtins.bash gives the agent a shell with no sandbox around it. Remove it, or accept that with sandbox: "none".',
+          ]
+        : []),
+      ...editableMistakes(agent),
+      ...ruleMistakes(agent),
+      ...subagentMistakes(agent),
+    ].map((mistake) => `agents.${id}.${mistake}`),
+  );
+}
+
+function editableMistakes({ tools, builtins }: CheckedAgent): string[] {
+  const check = (key: string, editable: string[], fields: string[]): string[] =>
+    editable
+      .filter((field) => !fields.includes(field))
+      .map((field) => `${key}.editable names "${field}", which the input does not have. ${suggest(field, fields)}`);
+  return [
+    ...Object.entries(tools).flatMap(([name, { approval, input }]) =>
+      check(`tools.${name}.approval`, approval?.editable ?? [], Object.keys(input.jsonSchema.properties ?? {})),
+    ),
+    ...Object.entries(builtins).flatMap(([name, policy]) =>
+      policy === "allow" ? [] : check(`builtins.${name}`, policy.editable, BUILTIN_FIELDS[name as BuiltinName]),
+    ),
+  ];
+}
+
+/** A misspelt deny rule would silently deny nothing. */
+function ruleMistakes({ permissions, builtins, tools, subagents }: CheckedAgent): string[] {
+  const names = [
+    ...Object.keys(builtins).map((name) => CLI_NAMES[name as BuiltinName]),
+    ...Object.keys(tools).map((name) => `mcp__app__${name}`),
+    ...(Object.keys(subagents).length > 0 ? ["Agent"] : []),
+  ];
+  // A rule for a built-in that the agent lacks does no harm, and lets agents share a list.
+  const known = [...new Set([...names, ...Object.values(CLI_NAMES)])];
+  return Object.entries(permissions).flatMap(([kind, rules]) =>
+    rules.flatMap((text, index) => {
+      const key = `permissions.${kind}[${index}]`;
+      const rule = parseRule(text);
+      if (!rule) return [`${key} is not a rule. Write Tool or Tool(pattern), such as "Bash(npm test *)".`];
+      if (rule.pattern && rule.tool.startsWith("mcp__"))
+        return [`${key} has a pattern, which only built-ins take. Use "rules" instead.`];
+      if (known.some((name) => coversTool(rule.tool, name))) return [];
+      return [`${key} names ${rule.tool}, which this agent does not have. ${suggest(rule.tool, known)}`];
+    }),
+  );
+}
+
+function subagentMistakes({ subagents, builtins, tools }: CheckedAgent): string[] {
+  const names = [...Object.keys(builtins), ...Object.keys(tools)];
+  return Object.entries(subagents).flatMap(([id, subagent]) =>
+    subagent.tools
+      .filter((name) => !names.includes(name))
+      .map((name) => `subagents.${id}.tools names "${name}", which its agent does not have. ${suggest(name, names)}`),
+  );
+}

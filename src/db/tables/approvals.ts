@@ -1,0 +1,84 @@
+import type { Generated } from "kysely";
+import type { Json, OptionalJson } from "../json.ts";
+
+export type GrantScope = "input" | "suggested" | "tool";
+export type ApprovalStatus = "pending" | "allowed" | "denied" | "expired" | "cancelled";
+
+/** What the CLI offers a user interface about a call. */
+export interface Presentation {
+  title?: string;
+  description?: string;
+  reason?: string;
+  blocked_path?: string;
+  /** Rules that would allow calls like this one. */
+  suggested_rules?: string[];
+}
+
+/** What a person is asked to approve. */
+export interface ApprovalRequest extends Presentation {
+  server: string;
+  tool: string;
+  input: Record<string, unknown>;
+  /** Of the agent's version and the tool's definition. An approval holds for no other. */
+  fingerprint: string;
+  /** What asked for it, such as `rules[0]`. */
+  rule: string;
+  editable: string[];
+  /** The ways it may be remembered. */
+  remember: GrantScope[];
+  /** The digest of `input` leaves this folder out, as it differs by session. */
+  workspace: string;
+  subagent?: string;
+}
+
+export interface Decision {
+  by: string;
+  /** The roles that this decision speaks for: none, if it was the requester's own. */
+  roles: string[];
+  /** The whole input, if it was edited. */
+  input?: Record<string, unknown>;
+  answers?: Record<string, string>;
+  message?: string;
+}
+
+export interface ApprovalTables {
+  approvals: {
+    /** The id of the tool-use event. */
+    id: string;
+    position: Generated<number>;
+    tenant_id: string;
+    session_id: string;
+    tool_use_id: string;
+    call_id: string;
+    agent_id: string;
+    /** The session's user. */
+    owner: string;
+    requested_by: string;
+    /** Everyone who counts as having asked, and so cannot decide for a role. */
+    requesters: string[];
+    /** Without one, the owner or an admin decides. */
+    role: string | null;
+    request: Json<ApprovalRequest>;
+    status: Generated<ApprovalStatus>;
+    decision: OptionalJson<Decision>;
+    created_at: Generated<Date>;
+    expires_at: Date | null;
+    closed_at: Date | null;
+  };
+  grants: {
+    id: string;
+    position: Generated<number>;
+    tenant_id: string;
+    user_id: string;
+    agent_id: string;
+    server: string;
+    tool: string;
+    scope: GrantScope;
+    /** Of `input` or `rules`, whichever the scope uses. */
+    digest: string;
+    input: OptionalJson<Record<string, unknown>>;
+    rules: OptionalJson<string[]>;
+    granted_by: string;
+    created_at: Generated<Date>;
+  };
+}

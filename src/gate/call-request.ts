@@ -1,0 +1,32 @@
+import type { Presentation } from "../db/tables/approvals.ts";
+
+/** A call as the agent's process reports it. */
+export interface CallRequest {
+  toolUseId: string;
+  /** "builtin" for anything that is not one of the agent's own tools. */
+  server: string;
+  tool: string;
+  input: Record<string, unknown>;
+  /** The name of the subagent that makes it. */
+  subagent?: string | undefined;
+}
+
+export interface Denial {
+  deny: string;
+}
+
+/** The gate's leave to go on. */
+export interface Pass {
+  /** What is to run, which an approver may have edited. */
+  input: Record<string, unknown>;
+  /** What the model must be told besides the result. */
+  note?: string | undefined;
+  /** Whether a person is about to be asked, who could then choose to remember the approval. */
+  rememberable?: boolean;
+}
+
+/** What the CLI's own permission check made of a call that the gate had passed. */
+export interface CliOpinion extends Presentation {
+  /** Whether it wants a person asked: for an ask rule, or for one of its safety checks. */
+  asks: boolean;
+}

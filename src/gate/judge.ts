@@ -1,0 +1,144 @@
+import type { Logger } from "pino";
+import type { Agent } from "../agents/agent.ts";
+import type { Audit } from "../audit/audit.ts";
+import type { GateInput, Rule } from "../config/define.ts";
+import type { Queries, Tx } from "../db/database.ts";
+import type { CallResult } from "../db/tables/calls.ts";
+import type { Turn } from "../db/tables/sessions.ts";
+import type { Lease } from "../sessions/lease.ts";
+import { type Approval, approvalsOf } from "./approvals.ts";
+import { callEntry } from "./books.ts";
+import type { CallRequest, Denial } from "./call-request.ts";
+import { closeCall } from "./close-calls.ts";
+import { findGrant } from "./grants.ts";
+import { inputDigest } from "./input-digest.ts";
+import { type Call, openCall } from "./ledger.ts";
+import { type Need, nextNeed } from "./needs.ts";
+import type { Root } from "./path-guard.ts";
+import { refused, textOf, toldResult } from "./results.ts";
+import { reachVerdict, toolOf, type Verdict } from "./verdict.ts";
+
+const READING_BUILTINS = new Set(["read", "glob", "grep", "ask_user"]);
+
+export interface Court {
+  queries: Queries;
+  audit: Audit;
+  log: Logger;
+  rules: readonly Rule[];
+  lease: Lease;
+  agent: Agent;
+  turn: Turn;
+  roots: readonly Root[];
+}
+
+/** A call that was not denied, with all that was known when it was judged. */
+export interface Ruling {
+  call: Call;
+  tenant: GateInput["tenant"];
+  needs: Need[];
+  approvals: Approval[];
+  fingerprint: string;
+}
+
+/**
+ * Judges a call as things stand now, and records the verdict. A call is judged anew after every wait and every wake,
+ * so a new denial wins over an old approval. `objection` denies it out of hand.
+ */
+export async function judge(court: Court, request: CallRequest, objection?: Verdict): Promise<Ruling | Denial> {
+  const { queries, lease, agent, turn, audit } = court;
+  const { id: session_id, tenant_id } = lease.session;
+  const [tenant, approvals] = await Promise.all([
+    queries.selectFrom("tenants").select(["id", "vars"]).where("id", "=", tenant_id).executeTakeFirstOrThrow(),
+    approvalsOf(queries, { session_id, tool_use_id: request.toolUseId }),
+  ]);
+  const last = approvals.at(-1);
+  const input = last?.decision?.input ?? last?.request.input ?? request.input;
+  const user = { id: turn.sender.user, roles: turn.sender.roles };
+  const seen: GateInput = { server: request.server, tool: request.tool, input, tenant, user, agent: agent.id };
+  const verdict =
+    objection ??
+    (await reachVerdict(seen, {
+      ...court,
+      subagent: request.subagent,
+      findGrant: () => findGrant(queries, seen, court.roots),
+      repeatsUnknown: async () =>
+        effectOf(agent, request) !== "none" && (await repeatsUnknown(queries, session_id, seen)),
+    }));
+  if ("deny" in verdict && verdict.cause)
+    court.log.error({ err: verdict.cause, rule: verdict.rule }, "a rule failed, so the call was denied");
+  const fingerprint = `${agent.version} ${toolOf(agent, request)?.fingerprint ?? ""}`;
+
+  return lease.write(async (tx) => {
+    const call = await open(tx, court, request);
+    if (call.turn_id !== turn.id || (call.result && !last))
+      return { deny: "Not run: an earlier call had the same id." };
+    if (call.result) return { deny: textOf(toldResult({ ...call, result: call.result })) };
+    if ("deny" in verdict) {
+      await audit(tx, callEntry(call, "call.judged", { verdict: "deny", rule: verdict.rule, reason: verdict.deny }));
+      return {
+        deny: textOf(await closeCall({ tx, audit }, call, { outcome: "denied", result: refused(verdict.deny) })),
+      };
+    }
+    const need = nextNeed(verdict.needs, approvals, { input, fingerprint });
+    const approved = last?.status === "allowed" ? { approval_id: last.id } : {};
+    await audit(
+      tx,
+      callEntry(call, "call.judged", {
+        verdict: need ? "ask" : "allow",
+        rule: need?.rule ?? verdict.rule,
+        ...approved,
+      }),
+    );
+    return { call: { ...call, input }, tenant, needs: verdict.needs, approvals, fingerprint };
+  });
+}
+
+/** Records that a call was turned away without a verdict: by the CLI's own checks, or because the gate failed. */
+export async function recordRefusal(court: Court, request: CallRequest, result: CallResult): Promise<void> {
+  const record = (audit: Audit): Promise<void> =>
+    court.lease.write(async (tx) => {
+      const call = await open(tx, court, request);
+      if (call.result) return;
+      await audit(tx, callEntry(call, "call.judged", { verdict: "deny", rule: "cli", reason: textOf(result) }));
+      await closeCall({ tx, audit }, call, { outcome: "denied", result });
+    });
+  try {
+    await record(court.audit);
+  } catch (error) {
+    // The audit log may be the very thing that failed. Nothing ran, so the turn can still tell its client and go on.
+    await record(async () => {});
+    court.log.error({ err: error, tool: request.tool }, "a denied call could not be written to the audit log");
+  }
+}
+
+export function open(tx: Tx, { lease, agent, turn }: Court, request: CallRequest): Promise<Call> {
+  return openCall(tx, {
+    tenant_id: lease.session.tenant_id,
+    session_id: lease.session.id,
+    tool_use_id: request.toolUseId,
+    turn_id: turn.id,
+    requested_by: turn.sender.user,
+    subagent: request.subagent ?? null,
+    server: request.server,
+    tool: request.tool,
+    input: request.input,
+    effect: effectOf(agent, request),
+  });
+}
+
+function effectOf(agent: Agent, request: CallRequest): Call["effect"] {
+  return toolOf(agent, request)?.effect ?? (READING_BUILTINS.has(request.tool) ? "none" : "once");
+}
+
+async function repeatsUnknown(queries: Queries, sessionId: string, call: GateInput): Promise<boolean> {
+  const unknown = await queries
+    .selectFrom("calls")
+    .select(["server", "tool", "input", "original_input"])
+    .where((row) => row.and({ session_id: sessionId, server: call.server, tool: call.tool }))
+    .where("state", "=", "unknown")
+    .execute();
+  const digest = inputDigest(call, "");
+  return unknown.some((earlier) =>
+    [earlier.input, earlier.original_input].some((input) => input && inputDigest({ ...earlier, input }, "") === digest),
+  );
+}

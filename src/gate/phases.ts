@@ -1,0 +1,60 @@
+import type { CallRequest } from "./call-request.ts";
+
+type Phase =
+  | { is: "checking" }
+  | { is: "waiting"; approvalId: string }
+  /** Its wait is over, and the ledger may already hold its result. */
+  | { is: "decided" }
+  | { is: "running" }
+  /** It has its result, which the process has not yet taken in. */
+  | { is: "answered" };
+
+/** Where each of a process's unanswered calls stands, and what that means for stopping the process. */
+export class Phases {
+  readonly #calls = new Map<string, Phase & { call: CallRequest }>();
+  readonly #changed: () => void;
+
+  constructor(changed: () => void) {
+    this.#changed = changed;
+  }
+
+  set(call: CallRequest, phase: Phase): void {
+    this.#calls.set(call.toolUseId, { ...phase, call });
+    this.#changed();
+  }
+
+  /** Forgets a call, and gives the phase it was in. */
+  take(toolUseId: string): Phase["is"] | undefined {
+    const phase = this.#calls.get(toolUseId);
+    this.#calls.delete(toolUseId);
+    this.#changed();
+    return phase?.is;
+  }
+
+  /** Whether the CLI, if interrupted now, would put its own words in place of a call's true result. */
+  get busy(): boolean {
+    return this.#all().some(({ is }) => is !== "checking");
+  }
+
+  /** Whether a tool is running in the worker, where it would outlive the process. */
+  get runningHere(): boolean {
+    return this.#all().some(({ is, call }) => is === "running" && call.server !== "builtin");
+  }
+
+  get runningInProcess(): boolean {
+    return this.#all().some(({ is, call }) => is === "running" && call.server === "builtin");
+  }
+
+  /** The approvals that hold up the turn. Empty while any other call is under way. */
+  get waitingOn(): string[] {
+    const leaves = this.#all().filter(
+      ({ is, call }) => is !== "answered" && !(call.server === "builtin" && call.tool === "agent"),
+    );
+    const ids = leaves.flatMap((phase) => (phase.is === "waiting" ? [phase.approvalId] : []));
+    return ids.length === leaves.length ? ids : [];
+  }
+
+  #all(): (Phase & { call: CallRequest })[] {
+    return [...this.#calls.values()];
+  }
+}

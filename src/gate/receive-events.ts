@@ -1,0 +1,45 @@
+import type { Confirmation, StoredEvent, UserEvent } from "../sessions/events.ts";
+import { isInterrupt } from "../sessions/inbox.ts";
+import { sendEvents } from "../sessions/send-events.ts";
+import { lockSession, type Session } from "../sessions/session.ts";
+import { pendingApprovals } from "./approvals.ts";
+import type { Books } from "./books.ts";
+import { closeCall } from "./close-calls.ts";
+import { type Deciding, decide } from "./decide.ts";
+import { getCall } from "./ledger.ts";
+
+/** Acts on what a client sends to a locked session, in order: decisions here and now, the rest through the inbox. */
+export async function receiveEvents(
+  books: Books,
+  deciding: Deciding,
+  events: readonly (UserEvent | Confirmation)[],
+): Promise<StoredEvent[]> {
+  const { boss, decider: sender } = deciding;
+  let unchanged: Session | undefined = deciding.session;
+  const current = async (): Promise<Session> => {
+    const session = unchanged ?? (await lockSession(books.tx, deciding.session.tenant_id, deciding.session.id));
+    unchanged = undefined;
+    return session as Session;
+  };
+  const send = async (event: UserEvent): Promise<StoredEvent[]> => {
+    const stored = await sendEvents(books.tx, boss, await current(), sender, [event]);
+    if (isInterrupt(event)) await cancelWaitingCalls(books, deciding.session.id);
+    return stored;
+  };
+
+  const stored: StoredEvent[] = [];
+  for (const event of events) {
+    if (event.type !== "user.tool_confirmation") stored.push(...(await send(event)));
+    else {
+      stored.push(await decide(books, { ...deciding, session: await current() }, event));
+      if (event.interrupt) await send({ type: "user.interrupt" });
+    }
+  }
+  return stored;
+}
+
+/** From this commit on, none of the session's open approvals can be given. */
+export async function cancelWaitingCalls(books: Books, sessionId: string): Promise<void> {
+  for (const approval of await pendingApprovals(books.tx, sessionId))
+    await closeCall(books, await getCall(books.tx, approval));
+}

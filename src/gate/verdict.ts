@@ -1,0 +1,133 @@
+import type { Agent } from "../agents/agent.ts";
+import type { CheckedApproval } from "../config/check.ts";
+import type { BuiltinName, GateInput, Rule } from "../config/define.ts";
+import type { Tool } from "../tools/tool.ts";
+import { allowedBy } from "./allow-rules.ts";
+import type { Need } from "./needs.ts";
+import { guardPaths, type Root } from "./path-guard.ts";
+
+const RULE_TIMEOUT_MS = 5000;
+
+export type Verdict =
+  | { rule: string; deny: string; cause?: unknown }
+  /** With no needs, it is allowed. */
+  | { rule: string; needs: Need[] };
+
+export interface Circumstances {
+  agent: Agent;
+  rules: readonly Rule[];
+  roots: readonly Root[];
+  /** The subagent that makes the call. */
+  subagent: string | undefined;
+  /** Names a grant that covers the call. */
+  findGrant(): Promise<string | undefined>;
+  /** Whether an identical call in this session has an unknown outcome. */
+  repeatsUnknown(): Promise<boolean>;
+}
+
+export function toolOf(agent: Agent, { server, tool }: { server: string; tool: string }): Tool | undefined {
+  return agent.tools.find((known) => known.server === server && known.name === tool);
+}
+
+/** What the operator's policy makes of a call, before any approval is counted. */
+export async function reachVerdict(call: GateInput, circumstances: Circumstances): Promise<Verdict> {
+  const { agent, rules, roots, subagent } = circumstances;
+  const policy = policyOf(call, agent, subagent);
+  if (!policy) return { rule: "tools", deny: `This agent has no tool named ${call.tool}.` };
+  const parsed = await toolOf(agent, call)?.parse(structuredClone(call.input));
+  if (parsed?.ok === false) return { rule: "input", deny: `The input of ${call.tool} is invalid. ${parsed.problem}` };
+  const outside = call.server === "builtin" && (await guardPaths(call.tool, call.input, roots));
+  if (outside) return { rule: "workspace", deny: outside };
+
+  // Rules judge the input as the tool will get it, with defaults filled in and strings coerced.
+  const seen = { ...call, input: (parsed?.value ?? call.input) as GateInput["input"] };
+  const terms = policy === "allow" ? { editable: [] } : { editable: policy.editable, expiresMs: policy.expiresMs };
+  const needs: Need[] = [];
+  const need = (rule: string, reason: string, role?: string, sparable = false): void =>
+    void needs.push({ ...terms, rule, reason, role, sparable });
+
+  let rule = "";
+  try {
+    for (const [index, check] of rules.entries()) {
+      rule = `rules[${index}]`;
+      const answer = await consult(check, seen);
+      if (answer === undefined || answer === null) continue;
+      if (isText(answer, "deny")) return { rule, deny: answer.deny };
+      if (!isText(answer, "ask") || !answer.ask || "deny" in answer)
+        throw new Error("A rule must return nothing, { deny: reason } or { ask: role }.");
+      need(rule, `A rule requires approval by the role ${answer.ask}.`, answer.ask);
+    }
+    rule = call.server === "builtin" ? `builtins.${call.tool}` : `tools.${call.tool}.approval`;
+    const asks = policy !== "allow" && (!policy.when || (await consult(policy.when, seen)));
+    if (typeof asks !== "boolean") throw new Error("`when` must return true or false.");
+    if (asks) {
+      need(
+        rule,
+        policy.by ? `This call needs approval by the role ${policy.by}.` : "This call needs approval.",
+        policy.by,
+        !policy.by,
+      );
+    }
+  } catch (cause) {
+    return { rule, deny: "Not run: a rule failed while checking this call.", cause };
+  }
+
+  if (isQuestion(call)) {
+    const role = policy === "allow" ? undefined : policy.by;
+    return {
+      rule,
+      needs: [
+        ...needs.filter((other) => other.rule !== rule),
+        { ...terms, rule, role, reason: "The agent asks a question.", sparable: false },
+      ],
+    };
+  }
+  if (await circumstances.repeatsUnknown())
+    need("repeat", "An identical call was cut off, and may have had its effect.");
+  const [first] = needs;
+  if (!first) return { rule: "default", needs };
+  if (needs.every(({ sparable }) => sparable)) {
+    const allowRule = await allowedBy(agent.permissions.allow, call, roots);
+    const spared = allowRule ? `permissions.allow: ${allowRule}` : await circumstances.findGrant();
+    if (spared) return { rule: spared, needs: [] };
+  }
+  return { rule: first.rule, needs };
+}
+
+export const isQuestion = ({ server, tool }: { server: string; tool: string }): boolean =>
+  server === "builtin" && tool === "ask_user";
+
+/** Undefined for a tool that this agent, or this subagent, does not have. */
+function policyOf(call: GateInput, agent: Agent, subagent: string | undefined): CheckedApproval | "allow" | undefined {
+  if (
+    subagent !== undefined &&
+    !(Object.hasOwn(agent.subagents, subagent) && agent.subagents[subagent]?.tools.includes(call.tool))
+  )
+    return undefined;
+  if (call.server !== "builtin") {
+    const tool = toolOf(agent, call);
+    return tool && (tool.approval ?? "allow");
+  }
+  if (call.tool === "agent") {
+    const declared = Object.hasOwn(agent.subagents, String(call.input.subagent_type)) && !call.input.isolation;
+    return declared ? "allow" : undefined;
+  }
+  return Object.hasOwn(agent.builtins, call.tool) ? agent.builtins[call.tool as BuiltinName] : undefined;
+}
+
+/** Calls the operator's code on a copy, within a time limit. */
+async function consult(check: (call: GateInput) => unknown, call: GateInput): Promise<unknown> {
+  let timer: NodeJS.Timeout | undefined;
+  const timeUp = new Promise((_, reject) => {
+    timer = setTimeout(() => reject(new Error(`It did not answer within ${RULE_TIMEOUT_MS} ms.`)), RULE_TIMEOUT_MS);
+  });
+  try {
+    return await Promise.race([check(structuredClone(call)), timeUp]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function isText<Key extends string>(answer: unknown, key: Key): answer is Record<Key, string> {
+  return typeof (answer as Record<string, unknown>)[key] === "string";
+}

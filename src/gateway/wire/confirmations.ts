@@ -1,0 +1,25 @@
+import { z } from "@hono/zod-openapi";
+import { text } from "./fields.ts";
+
+const MAX_MESSAGE = 10_000;
+
+/** What a person can decide, on either route. */
+export const decisionFields = {
+  result: z.enum(["allow", "deny"]),
+  deny_message: text(MAX_MESSAGE).nullable().optional(),
+  interrupt: z.boolean().optional().describe("With deny: also end the turn."),
+  input: z.record(z.string(), z.unknown()).optional().describe("With allow: the input, or just its edited fields."),
+  remember: z
+    .enum(["input", "suggested", "tool"])
+    .optional()
+    .describe("With allow: make a grant that covers this much."),
+  answers: z.record(z.string(), text(MAX_MESSAGE)).optional().describe("For ask_user: each answer under its question."),
+};
+
+export const userConfirmation = z
+  .strictObject({
+    type: z.literal("user.tool_confirmation"),
+    tool_use_id: z.string().regex(/^[\w-]{1,200}$/, "Give the id of a tool-use event."),
+    ...decisionFields,
+  })
+  .openapi("UserToolConfirmation");
