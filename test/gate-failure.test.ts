@@ -1,28 +1,70 @@
 import pg from "pg";
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { z } from "zod";
 import { defineTool } from "../src/index.ts";
-import { inProcess } from "./support/index.ts";
+import { inProcess, obey, openSession, order, toTurn } from "./support/index.ts";
 
-test("when the gate throws, the call is denied and the turn goes on", async () => {
-  let runs = 0;
-  const refund = defineTool({ description: "Refunds.", input: z.object({}), run: () => ++runs });
-  const server = await inProcess({ agents: { agent: { model: "claude-sonnet-5-6", tools: { refund } } } });
+let runs = 0;
+const input = z.object({ rule: z.string().optional(), amount: z.coerce.number().default(0) });
+const refund = defineTool({ description: "Refunds.", input, run: () => ++runs });
+const slow = defineTool({ description: "Hangs.", input, timeout: "50ms", run: () => new Promise(() => {}) });
+const faults = {
+  throws: () => Promise.reject(new Error("secret detail")),
+  hangs: () => new Promise(() => {}),
+  "returns nonsense": () => ({ denied: true }),
+};
+const rules = [
+  ({ input }) => faults[input.rule]?.(),
+  ({ input }) => (input.amount === 7 ? { deny: "Not seven." } : undefined),
+];
+
+let server;
+let client;
+beforeAll(async () => {
+  server = await inProcess({ rules, agents: { agent: { model: "claude-sonnet-5-6", tools: { refund, slow } } } });
+  server.model.script(obey);
+  ({ client } = await server.as());
+});
+
+async function call(input) {
+  const session = await openSession(client, "agent");
+  await session.post(order(["refund", input]));
+  await session.nth("session.status_idle");
+  return toTurn(await session.events());
+}
+
+test.each(Object.keys(faults))("a rule that %s denies the call, and the turn goes on", async (rule) => {
+  const turn = await call({ rule });
+  expect(turn).toMatchObject({
+    text: "Done.",
+    calls: [{ isError: true, result: expect.stringContaining("a rule failed") }],
+  });
+  expect(JSON.stringify(turn.events)).not.toContain("secret detail");
+  expect(runs).toBe(0);
+});
+
+test("a rule sees the input as the tool would get it", async () => {
+  expect((await call({ amount: "7" })).calls[0].result).toBe("Not seven.");
+});
+
+test("after a call whose outcome is unknown, an identical one needs a person", async () => {
+  const session = await openSession(client, "agent");
+  await session.post(order(["slow", { amount: 1 }], ["slow", { amount: 2 }], ["slow", { amount: 1 }]));
+  const [id] = await session.waiting();
+  expect(await client.get(`/v1/approvals/${id}`)).toMatchObject({ rule: "repeat", input: { amount: 1 }, remember: [] });
+  expect(await session.events("agent.mcp_tool_result")).toHaveLength(2);
+});
+
+test("when the audit log cannot be written the gate throws, the call is denied, and the turn goes on", async () => {
   const sql = new pg.Client(server.databaseUrl);
   await sql.connect();
-  // Fails only the first write to the ledger, which is the gate's.
   await sql.query(`
-    create sequence writes;
-    create function refuse_once() returns trigger language plpgsql as
-      $$ begin if nextval('public.writes') = 1 then raise 'disk full'; end if; return new; end $$;
-    create trigger refuse_once before insert on tenantry.calls for each row execute function refuse_once()`);
+    create function refuse() returns trigger language plpgsql as $$ begin raise 'disk full'; end $$;
+    create trigger refuse before insert on tenantry.audit_records for each row execute function refuse()`);
   await sql.end();
-
-  server.model.script([{ calls: [{ tool: "refund", input: {} }] }, "Sorry."]);
-  const turn = await (await (await server.as()).session("agent")).send("Refund");
-  expect(runs).toBe(0);
-  expect(turn).toMatchObject({
-    text: "Sorry.",
+  expect(await call({})).toMatchObject({
+    text: "Done.",
     calls: [{ isError: true, result: expect.stringContaining("gate could not check") }],
   });
+  expect(runs).toBe(0);
 });
