@@ -22,7 +22,10 @@ for (const text of messages) {
       print("error", event.error.message);
       process.exitCode = 1;
     }
-    if (event.type === "session.status_idle") break;
+    if (event.type !== "session.status_idle") continue;
+    if (event.stop_reason.type !== "requires_action") break;
+    const url = `${TENANTRY_URL}/v1/approvals/${event.stop_reason.event_ids[0]}`;
+    print("waiting for a manager", `curl ${url} -H "Authorization: Bearer MANAGER_KEY" -d '{"result":"allow"}'`);
   }
 }
 

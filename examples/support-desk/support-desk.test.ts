@@ -47,3 +47,22 @@ test("the model is shown only the customer's own orders", async () => {
   const turn = await session.send("What did I order?");
   expect(JSON.parse(turn.text)).toMatchObject([{ order: "G-2001", total: 42 }]);
 });
+
+test("a large refund waits for a manager, who can lower it", async () => {
+  server.model.script([{ calls: [{ tool: "refund", input: { order: "A-1002", amount: 500 } }] }, "Done."]);
+  const alice = await server.as({ tenant: "acme", user: "alice" });
+  const manager = await server.as({ tenant: "acme", user: "max", roles: ["manager"] });
+  const session = await alice.session("support");
+  expect((await session.send("Refund $500 of A-1002.")).stopReason).toBe("requires_action");
+
+  const turn = await session.decide({ result: "allow", input: { amount: 300 } }, manager);
+  expect(turn.calls).toMatchObject([{ result: "Refunded $300.00 on order A-1002." }]);
+});
+
+test("a refund over the hard limit is denied without asking anyone", async () => {
+  server.model.script([{ calls: [{ tool: "refund", input: { order: "A-1002", amount: 20_000 } }] }, "Sorry."]);
+  const session = await (await server.as({ tenant: "acme", user: "alice" })).session("support");
+  expect((await session.send("Refund $20000.")).calls).toMatchObject([
+    { result: expect.stringContaining("hard limit") },
+  ]);
+});

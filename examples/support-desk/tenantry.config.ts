@@ -22,6 +22,12 @@ const refund = defineTool({
   description: "Refund part or all of an order.",
   input: z.object({ order: z.string(), amount: z.number().min(0.01).describe("In US dollars.") }),
   effect: "idempotent",
+  approval: {
+    when: ({ input, tenant }) => input.amount > Number(tenant.vars.refundLimit ?? 100),
+    by: "manager",
+    editable: ["amount"],
+    expires: "72h",
+  },
   run: (input, call) => {
     const order = findOrder(call, input.order);
     const cents = Math.round(input.amount * 100);
@@ -40,4 +46,11 @@ export default defineConfig({
       tools: { lookup, refund },
     },
   },
+  // No approval gets past a rule, not even a manager's edit.
+  rules: [
+    ({ server, tool, input }) =>
+      server === "app" && tool === "refund" && Number(input.amount) > 10_000
+        ? { deny: "Over the hard limit of $10,000." }
+        : undefined,
+  ],
 });
