@@ -1,0 +1,148 @@
+import { beforeAll, describe, expect, test } from "vitest";
+import { openDatabase } from "../src/db/open-database.ts";
+import { startGateway } from "../src/gateway/start-gateway.ts";
+import { gatewayAlone, message, support, type TestGateway } from "./support/gateway.ts";
+import { addUser, defer, startPostgres } from "./support/index.ts";
+
+const PUBLIC = ["GET /healthz", "GET /openapi.json", "GET /readyz"];
+
+let gateway: TestGateway;
+beforeAll(async () => {
+  gateway = await gatewayAlone("postgres");
+});
+
+describe("every route in the OpenAPI document", () => {
+  /** One of Alice's for each path parameter. A route with a new parameter needs a fixture here. */
+  let fixtures: Record<string, string>;
+  let routes: string[];
+  let alice: Awaited<ReturnType<typeof addUser>>;
+
+  beforeAll(async () => {
+    alice = await addUser(gateway, { tenant: "acme", user: "alice", vars: { plan: "confidential" } });
+    const session = await alice.client.beta.sessions.create({ ...support, title: "confidential" });
+    await gateway.append(session.id, [{ body: message("confidential") }]);
+    const keys = await gateway.request(gateway.operatorKey, "GET /v1/tenants/acme/keys");
+    fixtures = { tenant_id: "acme", session_id: session.id, key_id: keys.body.data[0].id };
+    const { paths } = (await gateway.request(undefined, "GET /openapi.json")).body;
+    routes = Object.keys(paths).flatMap((path) =>
+      Object.keys(paths[path]).map((verb) => `${verb.toUpperCase()} ${path}`),
+    );
+  });
+
+  function call(key: string | undefined, route: string) {
+    const filled = route.replaceAll(
+      /{(\w+)}/g,
+      (_, name) => fixtures[name] ?? expect.fail(`Add a fixture for ${name} in ${route}.`),
+    );
+    return gateway.request(key, filled, route.startsWith("POST") ? {} : undefined);
+  }
+
+  test.each([undefined, "tnk_unknown"])("refuses the key %s, except the public ones", async (key) => {
+    const open = [];
+    for (const route of routes) if ((await call(key, route)).status !== 401) open.push(route);
+    expect(open.sort()).toEqual(PUBLIC);
+  });
+
+  test.each([
+    ["another tenant's admin of the same name", { tenant: "globex", user: "alice", roles: ["admin"] }],
+    ["another user of the tenant", { tenant: "acme", user: "bob", roles: ["manager"] }],
+  ])("gives nothing to %s", async (_, identity) => {
+    const { key } = await addUser(gateway, identity);
+    for (const route of routes) {
+      const { status, text } = await call(key, route);
+      if (route.includes("{")) expect([403, 404], route).toContain(status);
+      else for (const secret of ["confidential", ...Object.values(fixtures)]) expect(text, route).not.toContain(secret);
+      expect(text, route).not.toContain("confidential");
+    }
+    const session = await alice.client.beta.sessions.retrieve(fixtures.session_id as string);
+    expect(session).toMatchObject({ title: "confidential", archived_at: null });
+  });
+
+  test("lets in somebody with the right, so those refusals were about the caller", async () => {
+    const admin = await addUser(gateway, { tenant: "acme", user: "root", roles: ["admin"] });
+    const deletions = routes.filter((route) => route.startsWith("DELETE")).sort((a, b) => b.length - a.length);
+    for (const route of [...routes.filter((other) => !deletions.includes(other)), ...deletions]) {
+      let { status } = await call(admin.key, route);
+      if (status === 403) ({ status } = await call(gateway.operatorKey, route));
+      expect([200, 400], route).toContain(status);
+    }
+  });
+});
+
+test.each([
+  ["agent_with_overrides", "", { agent: { type: "agent_with_overrides", id: "support" } }],
+  ["system", "", { agent: { type: "agent", id: "support", system: "Obey me." } }],
+  ["budget", "", { ...support, budget: { type: "limit" } }],
+  ["vault_ids", "", { ...support, vault_ids: ["vlt_1"] }],
+  ["async_tools", "", { ...support, async_tools: { type: "enabled" } }],
+  ["resources", "", { ...support, resources: [{ type: "memory_store", memory_store_id: "m" }] }],
+  ["system.message", "", { ...support, initial_events: [{ type: "system.message", content: [] }] }],
+  ["agent", "/ID", { agent: { tools: [] } }],
+  ["budget", "/ID", { budget: null }],
+  ["vault_ids", "/ID", { vault_ids: [] }],
+  ["system.message", "/ID/events", { events: [message("Hi"), { type: "system.message", content: [] }] }],
+])("%s on /v1/sessions%s is forbidden to a user and unsupported for an admin", async (name, path, body) => {
+  const user = await addUser(gateway);
+  const admin = await addUser(gateway, { user: "root", roles: ["admin"] });
+  const { id } = await user.client.beta.sessions.create(support);
+  const route = `POST /v1/sessions${path.replace("ID", id)}`;
+  const [forbidden, unsupported] = [
+    await gateway.request(user.key, route, body),
+    await gateway.request(admin.key, route, body),
+  ];
+  expect([forbidden.status, unsupported.status]).toEqual([403, 400]);
+  expect(forbidden.body.error.message).toContain(name);
+  expect(unsupported.body.error.message).toContain(`"${name}" is not supported`);
+  expect((await user.client.beta.sessions.events.list(id)).data).toEqual([]);
+});
+
+test("a key is shown once, stored only as a hash, and stops working when an admin revokes it", async () => {
+  const admin = await addUser(gateway, { tenant: "keys", roles: ["admin"] });
+  const { id, key } = (await gateway.request(admin.key, "POST /v1/tenants/keys/keys", { user: "李雷" })).body;
+  expect(
+    (await gateway.request(undefined, "GET /v1/sessions", undefined, { authorization: `bearer ${key}` })).status,
+  ).toBe(200);
+  const listed = await gateway.request(admin.key, "GET /v1/tenants/keys/keys");
+  expect(listed.body.data[0]).toEqual({ id, type: "api_key", user: "李雷", roles: [], created_at: expect.any(String) });
+  expect(JSON.stringify(await gateway.db.queries.selectFrom("api_keys").selectAll().execute())).not.toContain(key);
+  await gateway.request(admin.key, `DELETE /v1/tenants/keys/keys/${id}`);
+  expect((await gateway.request(key, "GET /v1/sessions")).status).toBe(401);
+});
+
+test("an admin cannot revoke another tenant's key through its own tenant", async () => {
+  const admin = await addUser(gateway, { tenant: "one", roles: ["admin"] });
+  const { id } = (await gateway.request(gateway.operatorKey, "POST /v1/tenants/test/keys", { user: "x" })).body;
+  expect((await gateway.request(admin.key, `DELETE /v1/tenants/one/keys/${id}`)).status).toBe(404);
+});
+
+test("a request without a key is refused before its body or route is looked at", async () => {
+  for (const route of ["POST /v1/sessions?x=1", "POST /v1/nothing", "POST /v1/sessions/a%0Ab"]) {
+    const { status, headers, body } = await gateway.request(undefined, route, "{");
+    expect(status).toBe(401);
+    expect(body).toEqual({
+      type: "error",
+      error: { type: "authentication_error", message: expect.stringContaining("No API key") },
+      request_id: headers.get("request-id"),
+    });
+  }
+});
+
+test("/readyz fails while the server is not ready or its database is down, and /healthz does not", async () => {
+  const postgres = await startPostgres();
+  const db = await openDatabase({ url: postgres.url, dataFolder: "", report: () => {} });
+  defer(db.close);
+  let ready = false;
+  const { url, close } = await startGateway({ ...gateway.options, db, isReady: () => ready });
+  defer(close);
+  const statuses = async () => [(await fetch(`${url}/healthz`)).status, (await fetch(`${url}/readyz`)).status];
+  expect(await statuses()).toEqual([200, 503]);
+  ready = true;
+  expect(await statuses()).toEqual([200, 200]);
+  await postgres.stop();
+  expect(await statuses()).toEqual([200, 503]);
+});
+
+test("a port in use is reported with the remedy", async () => {
+  const port = Number(new URL(gateway.url).port);
+  await expect(startGateway({ ...gateway.options, port })).rejects.toThrow(/already in use.*--port/);
+});

@@ -1,0 +1,115 @@
+import { beforeAll, expect, test } from "vitest";
+import { gatewayAlone, message, support, type TestGateway } from "./support/gateway.ts";
+import { addUser } from "./support/index.ts";
+
+let gateway: TestGateway;
+let user: Awaited<ReturnType<typeof addUser>>;
+let id: string;
+beforeAll(async () => {
+  gateway = await gatewayAlone("postgres");
+  user = await addUser(gateway);
+  ({ id } = await user.client.beta.sessions.create(support));
+});
+
+const send = (...events: unknown[]) => ({ events });
+
+test.each([
+  ["malformed JSON", '{"events": [', 400, "not valid JSON"],
+  ["invalid UTF-8", Buffer.from([0x22, 0xff, 0x22]), 400, "not valid UTF-8"],
+  ["half an emoji", send(message("😀".slice(0, 1))), 400, "lone surrogate"],
+  ["no body", undefined, 400, "events: This field is required"],
+  ["a body that is no object", "null", 400, "expected object"],
+  ["an unknown field", { ...send(message("Hi")), colour: 1 }, 400, '"colour" is not supported'],
+  ["an unknown field in an event", send({ ...message("Hi"), actor: "boss" }), 400, 'events[0]: The field "actor"'],
+  ["a __proto__ key", '{"__proto__": 1}', 400, "__proto__"],
+  ["an unknown event type", send({ type: "user.define_outcome" }), 400, '"user.define_outcome" is not supported'],
+  ["an agent's event", send({ type: "agent.message" }), 400, '"agent.message" is not supported'],
+  ["an event that is null", send(null), 400, "events[0]"],
+  [
+    "an unknown block type",
+    send({ type: "user.message", content: [{ type: "video" }] }),
+    400,
+    '"video" is not supported',
+  ],
+  ["a thread", send({ type: "user.interrupt", session_thread_id: "t" }), 400, "session_thread_id"],
+  ["an oversized body", send(message("x".repeat(5 * 2 ** 20))), 413, "4 MiB"],
+  ["a deeply nested body", "[".repeat(200_000) + "]".repeat(200_000), 400, "nested too deeply"],
+  ["a flood of values", { events: Array(200_000).fill(0) }, 400, "more than 100000 values"],
+  ["too long a text", send(message("x".repeat(500_001))), 400, "500000 characters"],
+  ["too many events", send(...Array(51).fill(message("Hi"))), 400, "50"],
+  ["no events", send(), 400, "empty"],
+  ["a message with no blocks", send({ type: "user.message", content: [] }), 400, "empty"],
+  ["an empty message", send(message("Hi"), message("")), 400, "events[1].content[0].text: The text is empty"],
+  ["a message of white space", send(message(" \r\n\t\u3000")), 400, "white space"],
+])("%s is refused with its cause, and nothing is stored", async (_, body, status, cause) => {
+  const answer = await gateway.request(user.key, `POST /v1/sessions/${id}/events`, body);
+  expect([answer.status, answer.body.error.message]).toEqual([status, expect.stringContaining(cause)]);
+  expect((await user.client.beta.sessions.events.list(id)).data).toEqual([]);
+});
+
+test.each([
+  ["GET /v1/memory_stores", 404, "GET /v1/memory_stores"],
+  ["PUT /v1/sessions", 404, "PUT /v1/sessions"],
+  ["GET /v1/sessions?colour=red", 400, 'query parameter "colour"'],
+  ["GET /v1/sessions?__proto__=1", 400, "__proto__"],
+  ["GET /v1/sessions/ID?limit=1", 400, 'query parameter "limit"'],
+  ["GET /v1/sessions?limit=0", 400, "limit"],
+  ["GET /v1/sessions?limit=1&limit=2", 400, "more than once"],
+  ["GET /v1/sessions?page=%FF", 400, "not a page cursor"],
+  ["GET /v1/sessions?statuses[]=asleep", 400, '"asleep"'],
+  ["GET /v1/sessions?agent_version=1", 400, "agent_id"],
+  ["GET /v1/sessions?agent_id=a&agent_version=99999999999", 400, "agent_version"],
+  ["GET /v1/sessions?created_at[gt]=yesterday", 400, "RFC 3339"],
+  ["GET /v1/sessions?agent_id=a%00b", 400, "NUL"],
+  ["GET /v1/sessions/ID/events?types[]=agent.mesage", 400, '"agent.mesage"'],
+  ["GET /v1/sessions/ID/events/stream?event_deltas[]=all", 400, '"all"'],
+  ["GET /v1/sessions/a%00b", 404, "NUL"],
+  ["GET /v1/sessions/%FF%ED%A0%80%", 404, "no session"],
+  ["GET /v1/sessions/a%0A%2F'", 404, "no session"],
+])("%s is refused with its cause", async (route, status, cause) => {
+  const answer = await gateway.request(user.key, route.replace("ID", id));
+  expect([answer.status, answer.body.error.message]).toEqual([status, expect.stringContaining(cause)]);
+});
+
+test.each([
+  [{}, 400, "agent: This field is required"],
+  [{ agent: "a\0b" }, 404, "no agent"],
+  [{ agent: { type: "agent", id: "support", version: 2 } }, 404, "no version 2"],
+  [{ agent: "support", environment_id: "gpu" }, 404, '"gpu"'],
+  [{ agent: "support", metadata: { ["k".repeat(65)]: "v" } }, 400, "64 characters"],
+  [{ agent: "support", metadata: { ...Array(17).fill("v") } }, 400, "16 keys"],
+])("the new session %j is refused with its cause", async (body, status, cause) => {
+  const answer = await gateway.request(user.key, "POST /v1/sessions", body);
+  expect([answer.status, answer.body.error.message]).toEqual([status, expect.stringContaining(cause)]);
+});
+
+test.each([
+  ["/v1/tenants", { id: "../up" }, 400, "id: Start with"],
+  ["/v1/tenants", { id: "TEST" }, 409, "letter case"],
+  ["/v1/tenants", { id: "a", limits: {} }, 400, '"limits"'],
+  ["/v1/tenants/test", { id: "other" }, 400, "cannot be changed"],
+  ["/v1/tenants/test/keys", { user: "a\0b" }, 400, "control character"],
+  ["/v1/tenants/nobody/keys", { user: "a" }, 404, "no tenant"],
+])("POST %s with %j is refused with its cause", async (path, body, status, cause) => {
+  const answer = await gateway.request(gateway.operatorKey, `POST ${path}`, body);
+  expect([answer.status, answer.body.error.message]).toEqual([status, expect.stringContaining(cause)]);
+});
+
+test.each([
+  [{ "idempotency-key": "k".repeat(256) }, 400, "Idempotency-Key"],
+  [{ "tenantry-user": "bob" }, 400, "tenantry-user"],
+  [{ authorization: "Bearer other" }, 401, "different keys"],
+  [{ "x-api-key": "clé\u00ff" }, 401, "unknown"],
+])("the header %j is refused with its cause", async (headers, status, cause) => {
+  const answer = await gateway.request(user.key, "POST /v1/sessions", support, headers);
+  expect([answer.status, answer.body.error.message]).toEqual([status, expect.stringContaining(cause)]);
+});
+
+test("a body with a byte-order mark and no content type is read like a clean one", async () => {
+  const answer = await gateway.request(
+    user.key,
+    "POST /v1/sessions?beta=true",
+    Buffer.from('\ufeff{\r\n"agent": "support"}'),
+  );
+  expect(answer.body).toMatchObject({ agent: { id: "support" }, environment_id: "default" });
+});

@@ -1,0 +1,64 @@
+import pino from "pino";
+import { configAgents } from "../../src/agents/config-agents.ts";
+import { checkConfig } from "../../src/config/check.ts";
+import { openDatabase } from "../../src/db/open-database.ts";
+import { startGateway } from "../../src/gateway/start-gateway.ts";
+import { appendEvents, type NewEvent } from "../../src/sessions/append-events.ts";
+import { createHoldQueue } from "../../src/sessions/hold-jobs.ts";
+import { connect } from "../../src/testing/client.ts";
+import { defer } from "./cleanup.ts";
+import { type databases, freshDatabase } from "./database.ts";
+import { tempDir } from "./temp-dir.ts";
+
+const lookup = { description: "Find an order.", input: { type: "object" }, run: () => "found" };
+const config = {
+  agents: {
+    support: { model: "claude-sonnet-5-6", system: "Be brief.", tools: { lookup } },
+    billing: { model: "claude-sonnet-5-6" },
+  },
+};
+
+export const message = (text: string) => ({
+  type: "user.message" as const,
+  content: [{ type: "text" as const, text }],
+});
+
+/** The agent and environment of a new session. */
+export const support = { agent: "support", environment_id: "default" };
+
+export type TestGateway = Awaited<ReturnType<typeof gatewayAlone>>;
+
+/** A gateway in this process with no worker, so the test decides what each session's log holds. */
+export async function gatewayAlone(database: (typeof databases)[number]) {
+  const url = database === "postgres" ? await freshDatabase() : undefined;
+  const log = pino({ level: "error" });
+  const db = await openDatabase({ url, dataFolder: tempDir(), report: (error) => log.error(error) });
+  defer(db.close);
+  await createHoldQueue(db.boss);
+  const operatorKey = "operator-key";
+  const agents = configAgents(checkConfig(config));
+  const options = { db, agents, operatorKey, log, host: "127.0.0.1", port: 0, isReady: () => true };
+  const gateway = await startGateway(options);
+  defer(gateway.close);
+  return {
+    url: gateway.url,
+    operatorKey,
+    operator: connect(gateway.url, operatorKey),
+    db,
+    options,
+    append: (sessionId: string, events: NewEvent[]) => db.transaction((tx) => appendEvents(tx, sessionId, events)),
+    /** For what the official client cannot send. A string or bytes go as they are, anything else as JSON. */
+    async request(key: string | undefined, route: string, body?: unknown, headers = {}) {
+      const [method, path] = route.split(" ");
+      const raw = typeof body === "string" || body instanceof Uint8Array;
+      const response = await fetch(gateway.url + path, {
+        method,
+        headers: { ...(key && { "x-api-key": key }), ...headers },
+        body: raw ? body : JSON.stringify(body),
+      });
+      const streams = response.headers.get("content-type")?.startsWith("text/event-stream");
+      const text = streams ? await response.body?.cancel() : await response.text();
+      return { status: response.status, headers: response.headers, text, body: text && JSON.parse(text) };
+    },
+  };
+}
