@@ -1,5 +1,6 @@
 import pino from "pino";
 import { configAgents } from "../../src/agents/config-agents.ts";
+import { auditLog } from "../../src/audit/audit.ts";
 import { checkConfig } from "../../src/config/check.ts";
 import { openDatabase } from "../../src/db/open-database.ts";
 import { startGateway } from "../../src/gateway/start-gateway.ts";
@@ -37,7 +38,18 @@ export async function gatewayAlone(database: (typeof databases)[number]) {
   await createHoldQueue(db.boss);
   const operatorKey = "operator-key";
   const agents = configAgents(checkConfig(config));
-  const options = { db, agents, operatorKey, log, host: "127.0.0.1", port: 0, isReady: () => true };
+  const secret = "test-secret-0123456789abcdef0123456789";
+  const options = {
+    db,
+    agents,
+    secret,
+    audit: auditLog(secret),
+    operatorKey,
+    log,
+    host: "127.0.0.1",
+    port: 0,
+    isReady: () => true,
+  };
   const gateway = await startGateway(options);
   defer(gateway.close);
   return {
