@@ -131,6 +131,7 @@ test("an approver reads the session only while it waits on them, and can do noth
   for await (const event of stream) seen.push(event.type);
   expect(seen).not.toContain("agent.message");
   expect(await statusOf(max.beta.sessions.events.list(session.id))).toBe(404);
+  await session.nth("session.status_idle", 2);
 });
 
 test("of two racing decisions one wins and the other gets 409", async () => {

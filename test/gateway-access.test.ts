@@ -3,6 +3,7 @@ import { openDatabase } from "../src/db/open-database.ts";
 import { startGateway } from "../src/gateway/start-gateway.ts";
 import { gatewayAlone, message, support, type TestGateway } from "./support/gateway.ts";
 import { addUser, defer, startPostgres } from "./support/index.ts";
+import { waitAndGrant } from "./support/wait-and-grant.ts";
 
 const PUBLIC = ["GET /healthz", "GET /openapi.json", "GET /readyz"];
 
@@ -22,7 +23,12 @@ describe("every route in the OpenAPI document", () => {
     const session = await alice.client.beta.sessions.create({ ...support, title: "confidential" });
     await gateway.append(session.id, [{ body: message("confidential") }]);
     const keys = await gateway.request(gateway.operatorKey, "GET /v1/tenants/acme/keys");
-    fixtures = { tenant_id: "acme", session_id: session.id, key_id: keys.body.data[0].id };
+    fixtures = {
+      tenant_id: "acme",
+      session_id: session.id,
+      key_id: keys.body.data[0].id,
+      ...(await waitAndGrant(gateway.db, session.id)),
+    };
     const { paths } = (await gateway.request(undefined, "GET /openapi.json")).body;
     routes = Object.keys(paths).flatMap((path) =>
       Object.keys(paths[path]).map((verb) => `${verb.toUpperCase()} ${path}`),
@@ -60,7 +66,10 @@ describe("every route in the OpenAPI document", () => {
 
   test("lets in somebody with the right, so those refusals were about the caller", async () => {
     const admin = await addUser(gateway, { tenant: "acme", user: "root", roles: ["admin"] });
-    const deletions = routes.filter((route) => route.startsWith("DELETE")).sort((a, b) => b.length - a.length);
+    // What holds other things is deleted after them.
+    const weight = (route: string) =>
+      ["{session_id}", "{tenant_id}"].findIndex((end) => route.endsWith(end)) * 1000 - route.length;
+    const deletions = routes.filter((route) => route.startsWith("DELETE")).sort((a, b) => weight(a) - weight(b));
     for (const route of [...routes.filter((other) => !deletions.includes(other)), ...deletions]) {
       let { status } = await call(admin.key, route);
       if (status === 403) ({ status } = await call(gateway.operatorKey, route));

@@ -162,3 +162,16 @@ test("a parked call can be denied or interrupted, and the model is told the trut
   ]);
   expect(effects()).toEqual([]);
 });
+
+test("a grant survives a restart", async () => {
+  const { park, crash, client } = await openGated();
+  const call = ["bash", { command: "echo hello" }];
+  const { session, id } = await park(call);
+  await session.post(confirm(id, "allow", { remember: "input" }));
+  await session.nth("session.status_idle", 2);
+  await crash();
+  const next = await openSession(client, "support");
+  await next.post(order(call));
+  await next.nth("session.status_idle");
+  expect(toTurn(await next.events())).toMatchObject({ stopReason: "end_turn", calls: [{ result: "hello" }] });
+});

@@ -4,7 +4,7 @@ import { PassThrough } from "node:stream";
 import { type Query, query, type SDKUserMessage } from "@anthropic-ai/claude-agent-sdk";
 import type { Agent } from "../agents/agent.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
-import { killGroup, spawnTethered } from "../sandbox/tether.ts";
+import { cutTether, spawnTethered } from "../sandbox/tether.ts";
 import { gateCallbacks } from "./gate-callbacks.ts";
 import type { Host } from "./host.ts";
 import { type Prompt, resumePoint } from "./mend.ts";
@@ -86,8 +86,7 @@ export class AgentProcess {
   /** Closing the query instead would fail the open call, ask the model again, and store both. */
   async kill(): Promise<void> {
     this.#killed = true;
-    const child = this.#child;
-    if (child?.pid && child.exitCode === null && child.signalCode === null) killGroup(child.pid);
+    if (this.#child) cutTether(this.#child);
     await this.#exited;
     this.#prompts.end();
     this.#query.close();

@@ -1,5 +1,5 @@
-import { mkdir, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { mkdir, symlink, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import type { SessionStore } from "@anthropic-ai/claude-agent-sdk";
 import { Bell } from "../db/bell.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
@@ -20,6 +20,14 @@ export async function placeTranscript(
   const folder = join(config, "projects", PROJECT);
   await mkdir(folder, { recursive: true });
   await writeFile(join(folder, `${transcriptId}.jsonl`), entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+}
+
+/** Has the CLI save long outputs in `results`. Gives the path that it will tell the model (see test/builtins.test.ts). */
+export async function placeResults(config: string, transcriptId: string, results: string): Promise<string> {
+  const path = join(config, "projects", PROJECT, transcriptId, "tool-results");
+  await mkdir(dirname(path), { recursive: true });
+  await symlink(results, path);
+  return path;
 }
 
 /** The store that one process writes to. It goes to that process's session, whatever key the process names. */

@@ -1,8 +1,9 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 
 // The CLI carries on by itself when its host is killed. So a second shell waits on a pipe that only the host holds
-// open, and kills the process group when that pipe closes, however the host went (see test/restart.test.ts).
-const TETHER = '(read _ <&3; kill -9 0) </dev/null >/dev/null 2>&1 & exec "$@" 3<&-';
+// open, and ends the process group when that pipe closes, however the host went (see test/restart.test.ts). SIGTERM
+// comes first, as it makes the CLI end its shell commands, which are in groups of their own.
+const TETHER = `(trap '' TERM; read _ <&3; kill 0; sleep 1; kill -9 0) </dev/null >/dev/null 2>&1 & exec "$@" 3<&-`;
 
 export interface Launch {
   command: string;
@@ -21,6 +22,11 @@ export function spawnTethered({ command, args, cwd, env }: Launch): ChildProcess
   });
   child.once("exit", () => child.stdio[3]?.destroy());
   return child;
+}
+
+/** Has the tether end a program and all that it started. */
+export function cutTether(child: ChildProcess): void {
+  child.stdio[3]?.destroy();
 }
 
 export function killGroup(pid: number): void {

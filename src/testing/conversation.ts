@@ -10,7 +10,8 @@ export function readRequest(body: RequestBody, headers: Record<string, string>):
       if (block.type === "tool_use") calls.set(block.id, block);
       else if (block.type === "tool_result") results.push(toResult(block, calls.get(block.tool_use_id)));
       else if (role === "user" && block.text !== undefined && !block.text.startsWith("<system-reminder>")) {
-        prompt = block.text;
+        // The CLI adds a line break to a message that another follows.
+        prompt = block.text.trimEnd();
         results = [];
       }
     }

@@ -9,7 +9,7 @@ import { killGroup } from "../sandbox/tether.ts";
 const TEMP_PREFIX = "tenantry-";
 
 export interface ProcessFolder {
-  places: Omit<Places, "workspace">;
+  places: Omit<Places, "workspace" | "config">;
   /** Notes the process, and a word from its command line by which a later start can tell that the pid is still its. */
   record(pid: number, word: string): void;
   remove(): Promise<void>;
@@ -35,7 +35,7 @@ export async function makeWorkerFolder(dataFolder: string, workerId: string): Pr
   return {
     async forProcess() {
       const root = join(temp, String(++count));
-      const folders = { config: join(root, "config"), home: join(root, "home"), tmp: join(root, "tmp") };
+      const folders = { home: join(root, "home"), tmp: join(root, "tmp") };
       await Promise.all(Object.values(folders).map((folder) => mkdir(folder, { recursive: true })));
       return {
         places: { ...folders, modelSocket: join(root, "model") },

@@ -4,9 +4,10 @@ import { type Handling, type ModelRequest, startModelProxy } from "../egress/mod
 import type { Root } from "../gate/path-guard.ts";
 import { AgentProcess } from "../harness/agent-process.ts";
 import type { Host } from "../harness/host.ts";
+import { placeResults } from "../harness/mirror.ts";
 import { appendTranscript } from "../harness/transcripts.ts";
 import type { Lease } from "../sessions/lease.ts";
-import { openWorkspace } from "../workspace/local-folders.ts";
+import { openFolders } from "../workspace/local-folders.ts";
 import type { WorkerContext } from "./context.ts";
 import { transcriptKey } from "./recovery.ts";
 
@@ -77,11 +78,14 @@ export class LiveProcess {
     transcript: readonly TranscriptEntry[],
   ): Promise<void> {
     const { session } = lease;
-    const workspace = await openWorkspace(context.dataFolder, session.id);
-    this.roots = [{ path: workspace, real: workspace, writable: true }];
+    const { workspace, results, config } = await openFolders(context.dataFolder, session.id);
+    this.roots = [
+      { path: workspace, real: workspace, writable: true },
+      { path: await placeResults(config, session.transcript_id, results), real: results, writable: false },
+    ];
     const folder = await context.folder.forProcess();
     this.#cleanUps.push(folder.remove);
-    const places = { ...folder.places, workspace };
+    const places = { ...folder.places, workspace, config };
     this.#cleanUps.push(
       await startModelProxy({
         socket: places.modelSocket,

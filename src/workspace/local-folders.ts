@@ -5,11 +5,22 @@ import type { Queries } from "../db/database.ts";
 
 const sessionsFolder = (dataFolder: string): string => join(dataFolder, "sessions");
 
-/** The session's own working folder on this host, by its real path. */
-export async function openWorkspace(dataFolder: string, sessionId: string): Promise<string> {
-  const workspace = join(sessionsFolder(dataFolder), sessionId, "workspace");
-  await mkdir(workspace, { recursive: true, mode: 0o700 });
-  return realpath(workspace);
+/** A session's folders on this host, by their real paths. */
+export interface SessionFolders {
+  workspace: string;
+  /** Where the CLI saves output that is too long to show. The conversation refers to it, so it outlives the process. */
+  results: string;
+  /** The CLI's config directory, emptied for each process. */
+  config: string;
+}
+
+export async function openFolders(dataFolder: string, sessionId: string): Promise<SessionFolders> {
+  await mkdir(join(sessionsFolder(dataFolder), sessionId), { recursive: true, mode: 0o700 });
+  const root = await realpath(join(sessionsFolder(dataFolder), sessionId));
+  const folders = { workspace: join(root, "workspace"), results: join(root, "results"), config: join(root, "config") };
+  await rm(folders.config, { recursive: true, force: true });
+  await Promise.all(Object.values(folders).map((folder) => mkdir(folder, { recursive: true })));
+  return folders;
 }
 
 /** Removes this host's files of sessions that no longer exist. */

@@ -1,0 +1,52 @@
+import { expect } from "vitest";
+import { toTurn } from "../support/index.ts";
+import { orderOf, planOf } from "./script.ts";
+
+const repeated = (list) => list.filter((item, index) => list.indexOf(item) !== index);
+
+/** Checks one session's account against what really ran. Gives counts of what the run exercised. */
+export function checkInvariants({ name, acknowledged, streamed, stored }, effects, told) {
+  const ofType = (type) => stored.filter((event) => event.type === type);
+  const { calls } = toTurn(stored);
+  const shellLog = calls.pop();
+  const shell = shellLog.isError ? [] : shellLog.result.split("\n").map((order) => ({ order, id: order }));
+  const runsOf = (order) => [...effects, ...shell].filter((effect) => effect.order === order);
+  const prompts = acknowledged.slice(0, -1);
+
+  for (const { tool, order } of prompts.flatMap(planOf).flat()) {
+    const ids = runsOf(order).map(({ id }) => id);
+    if (tool === "refund" || tool === "bash") expect(ids.length, `runs of the once call ${order}`).toBeLessThan(2);
+    if (tool === "credit") expect(new Set(ids).size, `ids of the idempotent call ${order}`).toBeLessThan(2);
+  }
+
+  const toldOurs = told.filter(({ order }) => order.startsWith(`${name}m`));
+  for (const { order, text } of [
+    ...toldOurs,
+    ...calls.map(({ input, result }) => ({ order: orderOf(input), text: result })),
+  ]) {
+    if (text.includes(`${order} done`)) expect(runsOf(order), `${order} was said to be done`).not.toEqual([]);
+    else if (text.includes("did not run")) expect(runsOf(order), `${order} was said not to have run`).toEqual([]);
+    else expect(text, order).toContain("outcome of this call is unknown");
+  }
+
+  const sent = ofType("user.message");
+  expect(sent.map(({ content }) => content[0].text)).toEqual(acknowledged);
+  expect(sent.filter(({ processed_at }) => !processed_at)).toEqual([]);
+  const said = ofType("agent.message").map(({ content }) => content[0].text);
+  const givenUp = ofType("session.error").filter(({ error }) => error.retry_status.type !== "retrying");
+  for (const { error } of givenUp) expect(error.message).toContain("crashed");
+  expect(prompts.filter((prompt) => !said.includes(`Finished ${prompt}.`)).length).toBeLessThanOrEqual(givenUp.length);
+
+  expect(repeated(said), "repeated messages").toEqual([]);
+  expect(repeated(calls.map(({ input }) => orderOf(input))), "repeated calls").toEqual([]);
+  expect(stored.filter(({ type }) => type.endsWith("tool_result"))).toHaveLength(calls.length + 1);
+  expect(streamed.map(({ id }) => id)).toEqual(stored.map(({ id }) => id));
+
+  return {
+    turns: prompts.length,
+    calls: calls.length,
+    resumed: ofType("session.status_rescheduled").length,
+    unknown: calls.filter(({ result }) => result.includes("unknown")).length,
+    givenUp: givenUp.length,
+  };
+}

@@ -1,0 +1,39 @@
+import { defer } from "../support/index.ts";
+import { startCustomer } from "./customer.ts";
+import { checkInvariants } from "./invariants.ts";
+import { crashScript, orderOf } from "./script.ts";
+
+/** Keeps several sessions of a shop busy until `finish`, which checks every invariant. */
+export async function startLoad({ model, key, effects }, urls: string[], sessions = 3) {
+  const told = new Map();
+  const rejected = [];
+  let requests = 0;
+  model.script((request) => {
+    requests++;
+    // A request that the model refused as malformed never got here, and is still in the list.
+    rejected.push(...model.requests.splice(0).filter((other) => other !== request));
+    const blocks = request.messages.flatMap(({ content }) => content);
+    for (const { type, tool_use_id, content } of blocks) {
+      if (type !== "tool_result") continue;
+      const order = orderOf(blocks.find(({ id }) => id === tool_use_id).input);
+      const text = JSON.stringify(content);
+      told.set(`${order} ${text}`, { order, text });
+    }
+    return crashScript(request);
+  });
+  const customers = await Promise.all(Array.from({ length: sessions }, (_, n) => startCustomer(`s${n}`, key, urls)));
+  for (const { abandon } of customers) defer(abandon);
+
+  return {
+    /** Grows whenever the model is asked or a tool has its effect. */
+    progress: () => requests + effects().length,
+    async finish() {
+      const totals = { rejected: 0 };
+      for (const account of await Promise.all(customers.map(({ finish }) => finish()))) {
+        for (const [name, count] of Object.entries(checkInvariants(account, effects(), [...told.values()])))
+          totals[name] = (totals[name] ?? 0) + count;
+      }
+      return { ...totals, rejected: rejected.length };
+    },
+  };
+}

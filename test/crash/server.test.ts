@@ -1,0 +1,28 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { openShop, until } from "../support/index.ts";
+import { startLoad } from "./load.ts";
+import { SEED, seeded } from "./random.ts";
+
+const KILLS = Number(process.env.CRASH_KILLS ?? 6);
+const database = process.env.CRASH_DATABASE ?? "postgres";
+
+test(`every promise holds while the server is killed ${KILLS} times (seed ${SEED})`, {
+  timeout: 150_000 + KILLS * 30_000,
+}, async () => {
+  const shop = await openShop({ fixture: "crash", database });
+  const load = await startLoad(shop, [shop.server.url]);
+  const random = seeded("kills");
+  for (let kill = 0; kill < KILLS; kill++) {
+    // With no progress to wait for, the kill lands in the recovery from the last one.
+    const goal = load.progress() + random(8);
+    await until(() => load.progress() >= goal);
+    await sleep(random(200));
+    await shop.server.kill("SIGKILL");
+    await shop.server.restart();
+  }
+  const totals = await load.finish();
+  console.log(totals);
+  expect(totals.rejected, "requests that the model refused as malformed").toBe(0);
+  expect(totals.resumed, "turns that a kill cut off").toBeGreaterThan(0);
+});

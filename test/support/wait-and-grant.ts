@@ -1,0 +1,22 @@
+import { getApproval } from "../../src/gate/approvals.ts";
+import { askForApproval } from "../../src/gate/ask.ts";
+import { createGrant } from "../../src/gate/grants.ts";
+import { openCall } from "../../src/gate/ledger.ts";
+
+/** Gives a session that no worker holds an open approval, and its user a grant. */
+export function waitAndGrant(db, session_id: string) {
+  return db.transaction(async (tx) => {
+    const books = { tx, audit: async () => {} };
+    const session = await tx.selectFrom("sessions").selectAll().where("id", "=", session_id).executeTakeFirst();
+    const { tenant_id, user_id: user } = session;
+    const input = { note: "confidential" };
+    const call = await openCall(tx, {
+      ...{ tenant_id, session_id, tool_use_id: "toolu_1", turn_id: crypto.randomUUID(), requested_by: user },
+      ...{ server: "app", tool: "lookup", input, effect: "once" },
+    });
+    const need = { rule: "test", reason: "A test.", editable: [], sparable: true };
+    const approval_id = await askForApproval(books, call, { session, sender: { user }, need, presentation: {} });
+    await createGrant(books, await getApproval(tx, tenant_id, approval_id), { scope: "input", input, by: user });
+    return { approval_id, grant_id: (await tx.selectFrom("grants").select("id").executeTakeFirst()).id };
+  });
+}
