@@ -5,6 +5,9 @@ cd "$(dirname "$0")/.."
 
 missing=""
 ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
+command -v bwrap >/dev/null || missing="$missing bubblewrap"
+command -v socat >/dev/null || missing="$missing socat"
+[ -x /usr/bin/python3 ] || missing="$missing python3"
 command -v git >/dev/null || missing="$missing git"
 command -v curl >/dev/null || missing="$missing curl"
 

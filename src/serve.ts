@@ -7,10 +7,15 @@ import { ConfigError } from "./config/config-error.ts";
 import type { Config } from "./config/define.ts";
 import { type Environment, readEnvironment } from "./config/environment.ts";
 import { keptSecret } from "./config/server-secrets.ts";
+import { secretCipher } from "./db/cipher.ts";
 import { openDatabase } from "./db/open-database.ts";
 import { checkSecret } from "./db/secret.ts";
 import { startGateway } from "./gateway/start-gateway.ts";
+import { addressGuard } from "./net/guard.ts";
+import { objectionsTo } from "./sandbox/check-agents.ts";
+import { detectSandbox } from "./sandbox/sandbox.ts";
 import { createHoldQueue } from "./sessions/hold-jobs.ts";
+import { priceTable } from "./tenants/prices.ts";
 
 export interface ServeOptions {
   /** The data folder. Default: `.tenantry`. */
@@ -28,6 +33,8 @@ export interface ServeOptions {
 export interface Server {
   url: string;
   operatorKey: string;
+  /** The isolation in force, in words. Undefined for a gateway, which runs no agent. */
+  sandbox: string | undefined;
   /** Lets running turns end, or hands them over, and then stops. */
   close(): Promise<void>;
 }
@@ -41,6 +48,11 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
   const env = readEnvironment(options.env ?? process.env);
   checkRole(role, env);
   const log = pino({ level: env.logLevel }, pino.destination({ fd: 2, sync: true }));
+  const sandbox =
+    role === "gateway" ? undefined : await detectSandbox(checked.sandbox !== "none", [dataFolder, checked.folder]);
+  const objections = sandbox ? objectionsTo(agents.values(), checked.sandbox, sandbox) : [];
+  if (objections.length > 0) throw new ConfigError(objections.join("\n"));
+  if (sandbox?.problem) log.warn(`No sandbox is in force. ${sandbox.problem}`);
 
   let ready = false;
   const stops: (() => Promise<void>)[] = [];
@@ -61,27 +73,43 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
     const operatorKey = env.operatorKey ?? (await keptSecret(dataFolder, "operator-key"));
     const secret = env.secret ?? (await keptSecret(dataFolder, "secret"));
     await checkSecret(db.queries, secret);
-    const audit = auditLog(secret);
+    const guard = addressGuard(checked.privateHosts);
+    stops.push(guard.close);
+    const shared = {
+      db,
+      agents,
+      log,
+      guard,
+      audit: auditLog(secret),
+      cipher: secretCipher(secret),
+      prices: priceTable(checked.prices),
+    };
 
     const gateway = await startGateway({
-      db,
-      audit,
+      ...shared,
+      config: checked,
       secret,
-      agents,
       operatorKey,
-      log,
       host,
       port,
       isReady: () => ready,
     });
     stops.push(gateway.close);
-    if (role !== "gateway") {
+    if (sandbox) {
       const { startWorker } = await import("./worker/start-worker.ts");
       const provider = { url: env.modelUrl, key: env.modelKey as string, keyName: "TENANTRY_MODEL_KEY" };
-      stops.push((await startWorker({ rules: checked.rules, audit, db, agents, provider, dataFolder, log })).drain);
+      const worker = await startWorker({
+        ...shared,
+        rules: checked.rules,
+        provider,
+        sandbox,
+        capacity: env.capacity,
+        dataFolder,
+      });
+      stops.push(worker.drain);
     }
     ready = true;
-    return { url: gateway.url, operatorKey, close };
+    return { url: gateway.url, operatorKey, sandbox: sandbox?.summary, close };
   } catch (error) {
     await close();
     throw error;

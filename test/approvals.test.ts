@@ -283,3 +283,12 @@ test("archiving or deleting a session cancels what waits in it", async () => {
   const { data } = await admin.get(`/v1/audit?session_id=${deleted.session.id}&action=approval.cancelled`);
   expect(data).toHaveLength(1);
 });
+
+test("a back end that asks for a user cannot approve that call itself", async () => {
+  const { client } = await server.as({ user: "backend", roles: ["admin", "manager"] });
+  const session = await openSession(client.withOptions({ defaultHeaders: { "tenantry-user": "bob" } }), "agent");
+  await session.post(order(refund));
+  const [id] = await session.waiting();
+  expect(await statusOf(decide(client, id))).toBe(403);
+  expect(await decide(max, id, { result: "deny" })).toMatchObject({ requested_by: "bob" });
+});

@@ -1,5 +1,6 @@
 import type { CheckedApproval } from "../config/check.ts";
 import type { BuiltinName } from "../config/define.ts";
+import type { Caps } from "../config/settings.ts";
 import type { Tool } from "../tools/tool.ts";
 
 /** The one form of an agent, wherever it was defined. */
@@ -14,5 +15,12 @@ export interface Agent {
   builtins: Partial<Record<BuiltinName, "allow" | CheckedApproval>>;
   permissions: { allow: string[]; ask: string[]; deny: string[] };
   subagents: Record<string, { description: string; system: string; tools: string[]; model: string }>;
+  /** Host patterns. */
+  network: string[];
+  caps: Caps;
   sleepAfterMs: number;
+}
+
+export function modelsOf(agent: Agent): string[] {
+  return [...new Set([agent.model, ...Object.values(agent.subagents).map(({ model }) => model)])];
 }

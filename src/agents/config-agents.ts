@@ -1,13 +1,14 @@
 import type { CheckedAgent, CheckedConfig } from "../config/check.ts";
+import { DEFAULT_CAPS } from "../config/settings.ts";
 import { configTool } from "../tools/config-tool.ts";
 import type { Agent } from "./agent.ts";
 
 /** The config's agents by id, in the order they were written. */
 export function configAgents(config: CheckedConfig): ReadonlyMap<string, Agent> {
-  return new Map(Object.entries(config.agents).map(([id, agent]) => [id, configAgent(id, agent)]));
+  return new Map(Object.entries(config.agents).map(([id, agent]) => [id, configAgent(id, agent, config)]));
 }
 
-function configAgent(id: string, agent: CheckedAgent): Agent {
+function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig): Agent {
   return {
     id,
     version: 1,
@@ -23,6 +24,8 @@ function configAgent(id: string, agent: CheckedAgent): Agent {
         { ...subagent, model: subagent.model ?? agent.model },
       ]),
     ),
+    network: agent.network,
+    caps: { ...DEFAULT_CAPS, ...config.caps, ...agent.caps },
     sleepAfterMs: agent.sleepAfterMs,
   };
 }

@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { demoCommand } from "./demo.ts";
+import { doctorCommand } from "./doctor.ts";
 import { serveCommand } from "./serve.ts";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
@@ -12,6 +13,7 @@ try {
     .version(version)
     .addCommand(serveCommand())
     .addCommand(demoCommand())
+    .addCommand(doctorCommand())
     .parseAsync();
 } catch (error) {
   console.error(error instanceof Error ? error.message : String(error));

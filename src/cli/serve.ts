@@ -15,6 +15,7 @@ async function run({ config, ...options }: ServerFlags): Promise<void> {
   const agents = await loadConfig(config);
   const stopped = stopSignal();
   const server = await serve(agents, options);
+  if (server.sandbox) console.log(`Sandbox: ${server.sandbox}`);
   console.log(`Tenantry is listening on ${server.url}`);
   await stopped;
   await server.close();

@@ -8,5 +8,7 @@ export const CLI_NAMES: Record<BuiltinName, string> = {
   edit: "Edit",
   glob: "Glob",
   grep: "Grep",
+  web_fetch: "WebFetch",
+  web_search: "WebSearch",
   ask_user: "AskUserQuestion",
 };

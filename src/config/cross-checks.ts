@@ -12,16 +12,16 @@ const BUILTIN_FIELDS: Record<BuiltinName, string[]> = {
   edit: ["file_path", "old_string", "new_string", "replace_all"],
   glob: ["pattern", "path"],
   grep: ["pattern", "path", "glob"],
+  web_fetch: ["url", "prompt"],
+  web_search: ["query"],
   ask_user: [],
 };
 
 export function crossCheck(config: ParsedConfig): string[] {
   return Object.entries(config.agents).flatMap(([id, agent]) =>
     [
-      ...(agent.builtins.bash && config.sandbox !== "none"
-        ? [
-            'builtins.bash gives the agent a shell with no sandbox around it. Remove it, or accept that with sandbox: "none".',
-          ]
+      ...(agent.builtins.web_fetch && agent.network.length === 0
+        ? ['builtins.web_fetch can reach no host. List them in "network", or write ["*"] for every public one.']
         : []),
       ...editableMistakes(agent),
       ...ruleMistakes(agent),

@@ -1,3 +1,5 @@
+import type { AuthConfig, CapsConfig, PriceConfig } from "./settings.ts";
+
 /** A number and a unit, in any letter case: "500ms", "60s", "5m", "72h", "7d". */
 export type Duration = string;
 
@@ -56,7 +58,8 @@ export interface ApprovalConfig<Input = Record<string, unknown>, Field = string>
   expires?: Duration;
 }
 
-export type BuiltinName = "bash" | "read" | "write" | "edit" | "glob" | "grep" | "ask_user";
+export type BuiltinName =
+  "bash" | "read" | "write" | "edit" | "glob" | "grep" | "web_fetch" | "web_search" | "ask_user";
 
 export interface SubagentConfig {
   /** Tells the agent when to use it. */
@@ -95,6 +98,10 @@ export interface AgentConfig {
   /** Rules in the CLI's syntax, such as `Bash(npm test *)` or `Read(docs/**)`. */
   permissions?: { allow?: readonly string[]; ask?: readonly string[]; deny?: readonly string[] };
   subagents?: Record<string, SubagentConfig>;
+  /** Hosts that its shell and `web_fetch` may reach, such as `api.example.com` or `*.example.com`. Default: none. */
+  network?: readonly string[];
+  /** Overrides the config's. */
+  caps?: CapsConfig;
   /** How long a session that is idle, or waits on a person, keeps its process. Default: "60s". */
   sleepAfter?: Duration;
 }
@@ -104,8 +111,20 @@ export interface Config {
   agents: Record<string, AgentConfig>;
   /** The hard gate. No allow rule, grant or approval gets past these. */
   rules?: readonly Rule[];
-  /** With "none", an agent's shell runs as the server's user and can read all that the server can. Default: "auto". */
-  sandbox?: "auto" | "none";
+  /** Lets users in with JSON Web Tokens from your identity provider. */
+  auth?: AuthConfig;
+  /** Origins whose pages may call the API, such as `https://app.example.com`. Default: none. */
+  cors?: readonly string[];
+  /** By model. Adds to the built-in table. */
+  prices?: Record<string, PriceConfig>;
+  /** Non-public hosts that sandboxes and tenant-supplied URLs may reach. */
+  privateHosts?: readonly string[];
+  /**
+   * "auto", the default, uses bubblewrap where it works and otherwise refuses agents with a shell. "bubblewrap" refuses
+   * to start without it. With "none", an agent's shell runs as the server's user and can read all that the server can.
+   */
+  sandbox?: "auto" | "bubblewrap" | "none";
+  caps?: CapsConfig;
 }
 
 /** Gives a config its types. It is checked when the server starts. */

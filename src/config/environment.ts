@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ConfigError } from "./config-error.ts";
-import { oneOf } from "./fields.ts";
+import { count, oneOf } from "./fields.ts";
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"] as const;
 
@@ -11,6 +11,8 @@ export interface Environment {
   databaseUrl?: string;
   operatorKey?: string;
   secret?: string;
+  /** How many sessions a worker keeps live. */
+  capacity: number;
   logLevel: (typeof LOG_LEVELS)[number];
 }
 
@@ -35,6 +37,7 @@ const variables = z.object({
     .optional(),
   TENANTRY_OPERATOR_KEY: key.optional(),
   TENANTRY_SECRET: z.string().min(32, "is shorter than 32 characters. Make one with: openssl rand -hex 32").optional(),
+  TENANTRY_CAPACITY: z.string().transform(Number).pipe(count(1, 10_000)).default(200),
   TENANTRY_LOG_LEVEL: z.string().toLowerCase().pipe(oneOf(LOG_LEVELS)).default("info"),
 });
 
@@ -52,6 +55,7 @@ export function readEnvironment(env: Readonly<Record<string, string | undefined>
     databaseUrl: data.TENANTRY_DATABASE_URL,
     operatorKey: data.TENANTRY_OPERATOR_KEY,
     secret: data.TENANTRY_SECRET,
+    capacity: data.TENANTRY_CAPACITY,
     logLevel: data.TENANTRY_LOG_LEVEL,
   };
 }

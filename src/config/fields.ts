@@ -73,3 +73,33 @@ export function list<Item extends z.ZodType>(what: string, item: Item): z.ZodDef
 export function callback<Callback>(what: string): z.ZodType<Callback, Callback> {
   return z.custom<Callback>((value) => typeof value === "function", { error: expected(`a function: ${what}`) });
 }
+
+/** Has the compiler check that a schema has exactly the keys of the type that users write. */
+export type Keys<Written> = Record<keyof Written, z.ZodType>;
+
+export function count(min: number, max: number): z.ZodType<number, number> {
+  const error = `is not usable. Give a whole number from ${min} to ${max}.`;
+  return z.int({ error }).min(min, error).max(max, error);
+}
+
+/** Gives bytes. */
+export function size(min: string): z.ZodType<number, string> {
+  const what = `a size of at least "${min}": a number and a unit (KB, MB or GB), such as "2GB"`;
+  return text(what).transform((value, context) => {
+    if (parseSize(value) >= parseSize(min)) return parseSize(value);
+    context.addIssue(`cannot be ${JSON.stringify(value)}. Give ${what}.`);
+    return z.NEVER;
+  });
+}
+
+function parseSize(text: string): number {
+  const [, amount, unit = ""] = /^(\d{1,6}(?:\.\d+)?)\s*([kmg])i?b$/.exec(text.trim().toLowerCase()) ?? [];
+  return Math.round(Number(amount) * 1024 ** ("kmg".indexOf(unit) + 1));
+}
+
+export function httpUrl(what: string): z.ZodString {
+  return filledText(what).refine(
+    (url) => /^https?:\/\//i.test(url) && URL.canParse(url),
+    `is not an http or https URL. Give ${what}.`,
+  );
+}

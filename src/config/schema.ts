@@ -13,10 +13,9 @@ import type {
   ToolCall,
   ToolConfig,
 } from "./define.ts";
-import { callback, duration, expected, filledText, list, named, oneOf, section, text } from "./fields.ts";
+import { callback, duration, expected, filledText, type Keys, list, named, oneOf, section, text } from "./fields.ts";
+import { auth, caps, hosts, origins, prices } from "./settings.ts";
 import { compileInput } from "./tool-input.ts";
-
-type Keys<Written> = Record<keyof Written, z.ZodType>;
 
 /** The model's tool names hold 64 characters, and "mcp__app__" takes ten. */
 const MAX_TOOL_NAME = 54;
@@ -91,6 +90,8 @@ const agent = section('an agent, such as { model: "claude-sonnet-5-6" }', {
     deny: permissionRules,
   }).prefault({}),
   subagents: named("an object of subagents by name", MAX_AGENT_ID, subagent).default({}),
+  network: hosts,
+  caps,
   // Node's timers reach 24.8 days.
   sleepAfter: duration("0s", "24d").prefault("60s"),
 } satisfies Keys<AgentConfig>).transform(({ sleepAfter, ...rest }) => ({ ...rest, sleepAfterMs: sleepAfter }));
@@ -98,7 +99,12 @@ const agent = section('an agent, such as { model: "claude-sonnet-5-6" }', {
 export const configSchema = section("an object, made with defineConfig({ agents: { ... } })", {
   agents: named('an object of agents by id, such as { support: { model: "claude-sonnet-5-6" } }', MAX_AGENT_ID, agent),
   rules: list("a list of functions", callback<Rule>("({ server, tool, input }) => undefined | { deny } | { ask }")),
-  sandbox: oneOf(["auto", "none"]).default("auto"),
+  auth: auth.optional(),
+  cors: origins,
+  prices,
+  privateHosts: hosts,
+  sandbox: oneOf(["auto", "bubblewrap", "none"]).default("auto"),
+  caps,
 } satisfies Keys<Config>);
 
 export type CheckedTool = z.output<typeof tool>;

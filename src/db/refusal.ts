@@ -1,5 +1,5 @@
 export type RefusalKind =
-  "invalid" | "unauthenticated" | "forbidden" | "not_found" | "conflict" | "too_large" | "too_many";
+  "invalid" | "unauthenticated" | "forbidden" | "not_found" | "conflict" | "too_large" | "too_many" | "unavailable";
 
 /** A request that will not be carried out. Its message names the cause and the remedy, and is shown to the caller. */
 export class Refusal extends Error {

@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { createParser } from "eventsource-parser";
 import { type Dispatcher, request } from "undici";
@@ -39,12 +38,8 @@ export async function forward(
   response: ServerResponse,
 ): Promise<void> {
   const { provider } = exchange;
-  const hungUp = new AbortController();
-  const hangUp = (): void => hungUp.abort();
-  response.once("close", hangUp);
-  exchange.signal.addEventListener("abort", hangUp, { signal: hungUp.signal });
-  if (exchange.signal.aborted || response.destroyed) hangUp();
-
+  // Only the signal abandons a request. If a sender could, by hanging up, it would get output that was never metered.
+  const { signal } = exchange;
   const reader = new StepReader();
   let ended = false;
   const end: Exchange["end"] = (step, failure) => {
@@ -56,7 +51,7 @@ export async function forward(
       method: "POST",
       headers: { ...pick(headers, FORWARDED), "content-type": "application/json", "x-api-key": provider.key },
       body,
-      signal: hungUp.signal,
+      signal,
       headersTimeout: SILENCE_MS,
       bodyTimeout: SILENCE_MS,
     });
@@ -81,7 +76,7 @@ export async function forward(
     const decoder = new TextDecoder();
     for await (const chunk of answer.body) {
       parser.feed(decoder.decode(chunk, { stream: true }));
-      if (!response.write(chunk)) await once(response, "drain", { signal: hungUp.signal });
+      response.write(chunk);
     }
     if (!ended) throw new Error("its response ended early");
     response.end();

@@ -13,6 +13,10 @@ export function tokensOf(usage: Record<string, unknown> = {}): Tokens {
   };
 }
 
+export function searchesOf(usage: Record<string, unknown> = {}): number {
+  return count((usage.server_tool_use as Record<string, unknown> | undefined)?.web_search_requests);
+}
+
 function count(value: unknown): number {
   return Number.isSafeInteger(value) && (value as number) > 0 ? (value as number) : 0;
 }

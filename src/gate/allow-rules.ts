@@ -1,9 +1,11 @@
 // Allow rules in the CLI's syntax. In doubt there is no match, which only means that a person is asked.
+
 import { posix } from "node:path";
 import ignore from "ignore";
 import { CLI_NAMES } from "../config/builtins.ts";
 import type { BuiltinName } from "../config/define.ts";
 import { coversTool, parseRule } from "../config/permission-rule.ts";
+import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 import { type Root, targetOf } from "./path-guard.ts";
 import { plainCommands } from "./plain-commands.ts";
 
@@ -30,6 +32,12 @@ export async function allowedBy(
       firstMatch((pattern) => matchesCommand(pattern, command)),
     );
     return matched?.every(Boolean) ? [...new Set(matched)].join(", ") : undefined;
+  }
+  if (tool === "web_fetch") {
+    const url = new URL(String(input.url));
+    return firstMatch(
+      (pattern) => pattern.startsWith("domain:") && matchesHost([pattern.slice(7)], hostOf(url), portOf(url)),
+    );
   }
   const target = FILE_TOOLS.includes(tool) && (await targetOf(tool, input, roots));
   if (!target || (tool === "glob" && String(input.pattern).trim().startsWith("/"))) return undefined;

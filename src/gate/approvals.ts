@@ -112,6 +112,7 @@ export async function closeApproval(
     approval_id: closed.id,
     ...(decision && {
       result: status === "allowed" ? "allow" : "deny",
+      via: decision.via,
       message: decision.message,
       answers: decision.answers,
     }),

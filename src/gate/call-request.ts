@@ -30,3 +30,8 @@ export interface CliOpinion extends Presentation {
   /** Whether it wants a person asked: for an ask rule, or for one of its safety checks. */
   asks: boolean;
 }
+
+/** Whether it is a built-in that can change the session's files. */
+export function canWrite({ server, tool }: Pick<CallRequest, "server" | "tool">): boolean {
+  return server === "builtin" && (tool === "bash" || tool === "write" || tool === "edit");
+}

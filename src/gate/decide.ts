@@ -56,7 +56,7 @@ export async function decide(
   await continueTurn(tx, boss, session);
   const call = await getCall(tx, approval);
   const { deny_message: message, answers, remember } = confirmation;
-  const decision = { by: decider.user, roles: isRequester(decider, approval) ? [] : decider.roles };
+  const decision = { by: decider.user, via: decider.via, roles: isRequester(decider, approval) ? [] : decider.roles };
 
   if (confirmation.result === "deny") {
     await closeApproval(books, call, "denied", { ...decision, message: message ?? undefined });

@@ -18,7 +18,7 @@ import type { Root } from "./path-guard.ts";
 import { refused, textOf, toldResult } from "./results.ts";
 import { reachVerdict, toolOf, type Verdict } from "./verdict.ts";
 
-const READING_BUILTINS = new Set(["read", "glob", "grep", "ask_user"]);
+const READING_BUILTINS = new Set(["read", "glob", "grep", "web_fetch", "web_search", "ask_user"]);
 
 export interface Court {
   queries: Queries;
@@ -86,6 +86,7 @@ export async function judge(court: Court, request: CallRequest, objection?: Verd
       callEntry(call, "call.judged", {
         verdict: need ? "ask" : "allow",
         rule: need?.rule ?? verdict.rule,
+        via: turn.sender.via,
         ...approved,
       }),
     );

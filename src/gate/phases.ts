@@ -9,6 +9,8 @@ type Phase =
   /** It has its result, which the process has not yet taken in. */
   | { is: "answered" };
 
+const ASKS_THE_MODEL = new Set(["agent", "web_fetch", "web_search"]);
+
 /** Where each of a process's unanswered calls stands, and what that means for stopping the process. */
 export class Phases {
   readonly #calls = new Map<string, Phase & { call: CallRequest }>();
@@ -43,6 +45,18 @@ export class Phases {
 
   get runningInProcess(): boolean {
     return this.#all().some(({ is, call }) => is === "running" && call.server === "builtin");
+  }
+
+  isRunning(builtin: string): boolean {
+    return this.#all().some(({ is, call }) => is === "running" && call.server === "builtin" && call.tool === builtin);
+  }
+
+  /** Whether a call is under way that needs no model request to go on. */
+  get working(): boolean {
+    return this.#all().some(
+      ({ is, call }) =>
+        is !== "answered" && is !== "waiting" && !(call.server === "builtin" && ASKS_THE_MODEL.has(call.tool)),
+    );
   }
 
   /** The approvals that hold up the turn. Empty while any other call is under way. */

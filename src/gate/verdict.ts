@@ -1,6 +1,7 @@
 import type { Agent } from "../agents/agent.ts";
 import type { CheckedApproval } from "../config/check.ts";
 import type { BuiltinName, GateInput, Rule } from "../config/define.ts";
+import { hostOf, matchesHost } from "../net/hosts.ts";
 import type { Tool } from "../tools/tool.ts";
 import { allowedBy } from "./allow-rules.ts";
 import type { Need } from "./needs.ts";
@@ -38,6 +39,8 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
   if (parsed?.ok === false) return { rule: "input", deny: `The input of ${call.tool} is invalid. ${parsed.problem}` };
   const outside = call.server === "builtin" && (await guardPaths(call.tool, call.input, roots));
   if (outside) return { rule: "workspace", deny: outside };
+  if (call.server === "builtin" && call.tool === "web_fetch" && !inNetwork(agent, String(call.input.url)))
+    return { rule: "network", deny: "Not run: that host is not in this agent's network." };
 
   // Rules judge the input as the tool will get it, with defaults filled in and strings coerced.
   const seen = { ...call, input: (parsed?.value ?? call.input) as GateInput["input"] };
@@ -130,4 +133,11 @@ async function consult(check: (call: GateInput) => unknown, call: GateInput): Pr
 
 function isText<Key extends string>(answer: unknown, key: Key): answer is Record<Key, string> {
   return typeof (answer as Record<string, unknown>)[key] === "string";
+}
+
+/** The proxy would refuse it too, but nobody should be asked to approve it first. The CLI fetches over https alone. */
+function inNetwork({ network }: Agent, address: string): boolean {
+  if (!URL.canParse(address)) return false;
+  const url = new URL(address);
+  return matchesHost(network, hostOf(url), Number(url.port || 443));
 }

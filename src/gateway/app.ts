@@ -1,11 +1,8 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
-import type { Logger } from "pino";
-import type { Agent } from "../agents/agent.ts";
-import type { Audit } from "../audit/audit.ts";
-import type { Database } from "../db/database.ts";
+import { cors } from "hono/cors";
 import { newId } from "../db/ids.ts";
 import { Refusal } from "../db/refusal.ts";
-import { authenticate } from "./authenticate.ts";
+import { authenticator } from "./authenticate.ts";
 import type { GatewayEnv } from "./context.ts";
 import { answerError } from "./errors.ts";
 import { receiver } from "./receive.ts";
@@ -17,23 +14,15 @@ import { keyRoutes } from "./routes/keys.ts";
 import { addPublicRoutes } from "./routes/public.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 import { tenantRoutes } from "./routes/tenants.ts";
+import { usageRoutes } from "./routes/usage.ts";
+import type { Services } from "./services.ts";
 import type { OpenStreams } from "./stream/open-streams.ts";
 import { quote } from "./validate.ts";
 
-export interface AppOptions {
-  db: Database;
-  agents: ReadonlyMap<string, Agent>;
-  audit: Audit;
-  operatorKey: string;
-  secret: string;
-  log: Logger;
-  isReady: () => boolean;
-}
+const CLIENT_HEADERS = ["request-id", "retry-after", "x-should-retry"];
 
-export function createApp(
-  { db, agents, audit, secret, operatorKey, log, isReady }: AppOptions,
-  streams: OpenStreams,
-): OpenAPIHono<GatewayEnv> {
+export function createApp(services: Services, streams: OpenStreams): OpenAPIHono<GatewayEnv> {
+  const { db, config, agents, audit, secret, operatorKey, log, isReady } = services;
   // Routes match the path as it was sent. Decoded first, an encoded line break would slip past the middleware's "*".
   const app = new OpenAPIHono<GatewayEnv>({ getPath: (request) => new URL(request.url).pathname });
   app.onError((error, http) => answerError(error, http, log));
@@ -51,20 +40,25 @@ export function createApp(
     );
   });
 
+  if (config.cors.length > 0) app.use(cors({ origin: config.cors, exposeHeaders: CLIENT_HEADERS, maxAge: 600 }));
   addPublicRoutes(app, db.queries, isReady);
 
   // Whatever is added below needs a key.
+  const authenticate = authenticator(db, operatorKey, config.auth);
   app.use(async (http, next) => {
-    http.set("caller", await authenticate(http, db.queries, operatorKey));
+    const { caller, stillValid } = await authenticate(http);
+    http.set("caller", caller);
+    http.set("stillValid", stillValid);
     await next();
   });
 
   const receive = receiver(agents, db.boss, audit);
   const routes = [
-    ...tenantRoutes(audit),
+    ...tenantRoutes(services),
+    ...usageRoutes,
     ...keyRoutes(audit),
     ...auditRoutes(secret),
-    ...sessionRoutes(agents, db.boss, audit),
+    ...sessionRoutes(services),
     ...eventRoutes(receive, streams),
     ...approvalRoutes(receive),
     ...grantRoutes(audit),

@@ -1,22 +1,116 @@
 import { timingSafeEqual } from "node:crypto";
-import type { Queries } from "../db/database.ts";
+import { unescape as percentDecode } from "node:querystring";
+import type { CheckedAuth } from "../config/settings.ts";
+import type { Database } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
-import { findKeyOwner, hashKey } from "../tenants/api-keys.ts";
+import type { Principal, TenantLimits } from "../db/tables/tenants.ts";
+import { findKeyOwner, hashKey, REVOCATIONS_TOPIC } from "../tenants/api-keys.ts";
+import { countRequest } from "../tenants/rate.ts";
+import { isAdmin } from "../tenants/roles.ts";
 import type { Caller, Http } from "./context.ts";
+import { tokenVerifier } from "./tokens.ts";
+import { quote, validate } from "./validate.ts";
+import { identifier } from "./wire/fields.ts";
 
-/** Establishes who is calling, or refuses. */
-export async function authenticate(http: Http, queries: Queries, operatorKey: string): Promise<Caller> {
-  const key = presentedKey(http);
-  const isOperator = timingSafeEqual(Buffer.from(hashKey(key)), Buffer.from(hashKey(operatorKey)));
-  const caller = isOperator ? "operator" : await findKeyOwner(queries, key);
-  if (!caller) {
-    throw new Refusal("unauthenticated", "This API key is unknown or was revoked. Ask your admin for a new one.");
+/** How often a stream's key is looked up, in case the notice of its revocation was lost. */
+const RECHECK_MS = 10_000;
+
+interface Credential {
+  principal: Principal;
+  limits: TenantLimits;
+  stillValid(): Promise<boolean>;
+}
+
+export type Authenticate = (http: Http) => Promise<{ caller: Caller; stillValid(): Promise<boolean> }>;
+
+/** Makes the function that establishes who is calling and counts the request against their tenant, or refuses. */
+export function authenticator(
+  { queries, listen }: Database,
+  operatorKey: string,
+  auth: CheckedAuth | undefined,
+): Authenticate {
+  const operatorHash = Buffer.from(hashKey(operatorKey));
+  const verifyToken = auth && tokenVerifier(auth);
+  let revocations = 0;
+  listen(REVOCATIONS_TOPIC, () => revocations++);
+
+  const byKey = async (key: string): Promise<Credential> => {
+    let checked = { at: Date.now(), revocations };
+    const owner = await findKeyOwner(queries, key);
+    if (!owner)
+      throw new Refusal("unauthenticated", "This API key is unknown or was revoked. Ask your admin for a new one.");
+    const { limits, ...principal } = owner;
+    const stillValid = async (): Promise<boolean> => {
+      if (checked.revocations === revocations && Date.now() < checked.at + RECHECK_MS) return true;
+      const now = { at: Date.now(), revocations };
+      if (!(await findKeyOwner(queries, key))) return false;
+      checked = now;
+      return true;
+    };
+    return { principal, limits, stillValid };
+  };
+
+  const byToken = async (token: string): Promise<Credential> => {
+    if (!verifyToken)
+      throw new Refusal(
+        "unauthenticated",
+        'This server takes no tokens, as its config has no "auth". Send an API key.',
+      );
+    const { principal, expiresAt } = await verifyToken(token);
+    const tenant = await queries
+      .selectFrom("tenants")
+      .select("limits")
+      .where("id", "=", principal.tenant)
+      .executeTakeFirst();
+    if (!tenant)
+      throw new Refusal(
+        "forbidden",
+        `The token's tenant ${quote(principal.tenant)} does not exist here. The operator can create it.`,
+      );
+    return { principal, limits: tenant.limits, stillValid: async () => Date.now() < expiresAt };
+  };
+
+  return async (http) => {
+    const key = presentedKey(http);
+    if (timingSafeEqual(Buffer.from(hashKey(key)), operatorHash))
+      return { caller: actingAs(http, "operator"), stillValid: async () => true };
+    const { principal, limits, stillValid } = await (/^[\w-]+\.[\w-]+\.[\w-]*$/.test(key) ? byToken(key) : byKey(key));
+    const perMinute = limits.requests_per_minute;
+    const wait = perMinute && (await countRequest(queries, principal.tenant, perMinute));
+    if (wait) {
+      http.header("retry-after", String(wait));
+      throw new Refusal(
+        "too_many",
+        `This tenant may make ${perMinute} requests a minute. Try again in ${wait} seconds.`,
+      );
+    }
+    return { caller: actingAs(http, principal), stillValid };
+  };
+}
+
+/** With `tenantry-user`, an admin acts as that user, with no roles. */
+function actingAs(http: Http, caller: Caller): Caller {
+  const header = http.req.header("tenantry-user");
+  if (header === undefined) return caller;
+  if (caller === "operator" || !isAdmin(caller)) {
+    throw new Refusal(
+      "forbidden",
+      "Only an admin may send the tenantry-user header. Remove it, or use a key with the role admin.",
+    );
   }
-  // Ignored, this header would leave a back end acting with its own rights while it believes it has a user's.
-  if (http.req.header("tenantry-user") !== undefined) {
-    throw new Refusal("invalid", "The tenantry-user header is not supported. Send a key of that user.");
+  // Clients turn other characters into bytes in different ways, and a wrong guess would be another user.
+  if (!/^[ -~]+$/.test(header)) {
+    throw new Refusal(
+      "invalid",
+      "tenantry-user must be a user's id in printable ASCII. Percent-encode any other character.",
+    );
   }
-  return caller;
+  return {
+    tenant: caller.tenant,
+    user: validate(identifier(256), percentDecode(header), "field"),
+    roles: [],
+    via: caller.user,
+  };
 }
 
 function presentedKey(http: Http): string {

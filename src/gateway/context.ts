@@ -7,7 +7,12 @@ export type Caller = Principal | "operator";
 
 export interface GatewayEnv {
   Bindings: HttpBindings;
-  Variables: { requestId: string; caller: Caller };
+  Variables: {
+    requestId: string;
+    caller: Caller;
+    /** Whether the caller's key or token still holds. */
+    stillValid: () => Promise<boolean>;
+  };
 }
 
 export type Http = Context<GatewayEnv>;

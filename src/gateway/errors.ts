@@ -14,6 +14,7 @@ const REFUSALS: Record<RefusalKind, [ContentfulStatusCode, ErrorType]> = {
   not_found: [404, "not_found_error"],
   conflict: [409, "invalid_request_error"],
   too_large: [413, "request_too_large"],
+  unavailable: [503, "api_error"],
   too_many: [429, "rate_limit_error"],
 };
 

@@ -2,8 +2,9 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { type AppOptions, createApp } from "./app.ts";
+import { createApp } from "./app.ts";
 import { forgetExpired } from "./idempotency.ts";
+import type { Services } from "./services.ts";
 import { OpenStreams } from "./stream/open-streams.ts";
 
 /** Longer than a load balancer's usual minute, so that it is never this side that closes a connection about to be used. */
@@ -12,7 +13,7 @@ const CLOSE_GRACE_MS = 3000;
 const CLOSE_CHECK_MS = 20;
 const EXPIRY_SWEEP_MS = 10 * 60_000;
 
-export interface GatewayOptions extends AppOptions {
+export interface GatewayOptions extends Services {
   host: string;
   /** 0 takes any free port. */
   port: number;

@@ -1,14 +1,14 @@
-import type { ChildProcess } from "node:child_process";
+import type { ChildProcess, ChildProcessWithoutNullStreams } from "node:child_process";
 import type { UUID } from "node:crypto";
 import { PassThrough } from "node:stream";
 import { type Query, query, type SDKUserMessage } from "@anthropic-ai/claude-agent-sdk";
 import type { Agent } from "../agents/agent.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
-import { cutTether, spawnTethered } from "../sandbox/tether.ts";
+import { cutTether } from "../sandbox/tether.ts";
 import { gateCallbacks } from "./gate-callbacks.ts";
 import type { Host } from "./host.ts";
 import { type Prompt, resumePoint } from "./mend.ts";
-import { Mirror, placeTranscript } from "./mirror.ts";
+import { Mirror } from "./mirror.ts";
 import { isolatedOptions, type Places } from "./options.ts";
 import { toolServers } from "./tool-servers.ts";
 import { translator } from "./translate.ts";
@@ -21,7 +21,7 @@ export interface ProcessSpec {
   transcriptId: string;
   /** The conversation so far. */
   transcript: readonly TranscriptEntry[];
-  spawned(pid: number): void;
+  spawn(command: string[], env: Record<string, string | undefined>): ChildProcessWithoutNullStreams;
 }
 
 /** One CLI process, serving one session. */
@@ -33,13 +33,9 @@ export class AgentProcess {
   #killed = false;
   #stderr = "";
 
-  static async start(spec: ProcessSpec, host: Host): Promise<AgentProcess> {
-    const resumeAt = resumePoint(spec.transcript);
-    if (resumeAt) await placeTranscript(spec.places.config, spec.transcriptId, spec.transcript);
-    return new AgentProcess(spec, resumeAt, host);
-  }
-
-  private constructor({ agent, places, transcriptId, spawned }: ProcessSpec, resumeAt: string | undefined, host: Host) {
+  /** A transcript must already be placed in the config directory. */
+  constructor({ agent, places, transcriptId, transcript, spawn }: ProcessSpec, host: Host) {
+    const resumeAt = resumePoint(transcript);
     const mirror = new Mirror(host.store);
     this.#query = query({
       prompt: this.#prompts,
@@ -53,18 +49,22 @@ export class AgentProcess {
         sessionStoreFlush: "eager",
         spawnClaudeCodeProcess: ({ command, args, env }) => {
           if (this.#killed) throw new Error("The process was stopped before it started.");
-          const child = spawnTethered({ command, args, env, cwd: places.workspace });
+          const child = spawn([command, ...args], env);
           child.stderr.setEncoding("utf8").on("data", (text: string) => {
             this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
           });
           this.#child = child;
-          this.#exited = new Promise((resolve) => child.once("exit", resolve).once("error", resolve));
-          if (child.pid) spawned(child.pid);
+          this.#exited = new Promise((resolve) => child.once("close", resolve).once("error", resolve));
           return child;
         },
       },
     });
     void this.#listen(agent, mirror, host);
+  }
+
+  /** Resolves when the CLI has finished starting, or has failed to. */
+  async started(): Promise<void> {
+    await this.#query.initializationResult().catch(() => {});
   }
 
   /** Starts a turn. The last one must have ended. */
@@ -87,6 +87,7 @@ export class AgentProcess {
   async kill(): Promise<void> {
     this.#killed = true;
     if (this.#child) cutTether(this.#child);
+    this.#child?.stdout?.resume();
     await this.#exited;
     this.#prompts.end();
     this.#query.close();

@@ -1,34 +1,9 @@
-import { mkdir, symlink, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
 import type { SessionStore } from "@anthropic-ai/claude-agent-sdk";
 import { Bell } from "../db/bell.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import type { Host } from "./host.ts";
-import { PROJECT } from "./options.ts";
 
 const LAG_LIMIT_MS = 5000;
-
-/**
- * Puts a stored transcript where the CLI will resume from it. The SDK can do this itself, but it then moves the config
- * directory to a temp folder of its own, which a killed host leaves behind with the conversation in it.
- */
-export async function placeTranscript(
-  config: string,
-  transcriptId: string,
-  entries: readonly TranscriptEntry[],
-): Promise<void> {
-  const folder = join(config, "projects", PROJECT);
-  await mkdir(folder, { recursive: true });
-  await writeFile(join(folder, `${transcriptId}.jsonl`), entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
-}
-
-/** Has the CLI save long outputs in `results`. Gives the path that it will tell the model (see test/builtins.test.ts). */
-export async function placeResults(config: string, transcriptId: string, results: string): Promise<string> {
-  const path = join(config, "projects", PROJECT, transcriptId, "tool-results");
-  await mkdir(dirname(path), { recursive: true });
-  await symlink(results, path);
-  return path;
-}
 
 /** The store that one process writes to. It goes to that process's session, whatever key the process names. */
 export class Mirror implements SessionStore {

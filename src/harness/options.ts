@@ -2,6 +2,7 @@ import type { Options } from "@anthropic-ai/claude-agent-sdk";
 import type { Agent } from "../agents/agent.ts";
 import { CLI_NAMES } from "../config/builtins.ts";
 import type { BuiltinName } from "../config/define.ts";
+import { SANDBOX_PATH } from "../sandbox/sandbox.ts";
 import { cliNames, DELEGATE } from "./tool-names.ts";
 
 /** Pins the name of the folder, under the config directory, that holds the transcript. It would follow the cwd. */
@@ -10,13 +11,16 @@ const MODEL_RETRIES = 6;
 /** Longer than any tool's own time limit, which is the one that counts. */
 const TOOL_TIMEOUT_MS = 25 * 60 * 60_000;
 
-/** Where one process lives. All but the workspace is new for each process. */
+/** Where one process lives, as it sees things. All but the workspace is new for each process. */
 export interface Places {
   workspace: string;
   config: string;
   home: string;
   tmp: string;
+  cliTmp: string;
   modelSocket: string;
+  /** The URL of its network proxy, if it has a network. */
+  proxy: string | undefined;
 }
 
 /** What keeps one session's process apart from the host and from every other. test/isolation.test.ts pins each part. */
@@ -45,6 +49,10 @@ export function isolatedOptions(agent: Agent, places: Places): Options {
     settings: {
       // Allow rules are matched by the gate, since the CLI would also let through whatever it deems read-only.
       permissions: { deny: agent.permissions.deny, ask: agent.permissions.ask },
+      // A shell can reach the CLI's socket for messages from other sessions (see test/sandbox.test.ts).
+      crossSessionInbound: "refuse",
+      // It would ask Anthropic about each host first.
+      skipWebFetchPreflight: true,
       disableAllHooks: true,
       disableSkillShellExecution: true,
       includeGitInstructions: false,
@@ -56,13 +64,14 @@ export function isolatedOptions(agent: Agent, places: Places): Options {
 
 function environment({ model }: Agent, places: Places): Record<string, string> {
   return {
-    PATH: "/usr/local/bin:/usr/bin:/bin",
+    PATH: SANDBOX_PATH,
     LANG: "C.UTF-8",
     HOME: places.home,
     TMPDIR: places.tmp,
-    CLAUDE_CODE_TMPDIR: places.tmp,
+    CLAUDE_CODE_TMPDIR: places.cliTmp,
     CLAUDE_CONFIG_DIR: places.config,
     CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT,
+    ...(places.proxy && proxyVariables(places.proxy)),
 
     ANTHROPIC_UNIX_SOCKET: places.modelSocket,
     ANTHROPIC_BASE_URL: "http://localhost",
@@ -81,4 +90,15 @@ function environment({ model }: Agent, places: Places): Record<string, string> {
     MCP_TOOL_TIMEOUT: String(TOOL_TIMEOUT_MS),
     MAX_MCP_OUTPUT_TOKENS: "1000000",
   };
+}
+
+/** Programs disagree on the letter case. */
+function proxyVariables(url: string): Record<string, string> {
+  const variables = Object.entries({ http_proxy: url, https_proxy: url, no_proxy: "localhost" });
+  return Object.fromEntries(
+    variables.flatMap(([name, value]) => [
+      [name, value],
+      [name.toUpperCase(), value],
+    ]),
+  );
 }

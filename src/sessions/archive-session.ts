@@ -12,7 +12,13 @@ export async function archiveSession(tx: Tx, session: Session): Promise<Session>
   await notify(tx, inboxTopic(session.id));
   return tx
     .updateTable("sessions")
-    .set({ turn: null, archived_at: sql`clock_timestamp()`, updated_at: sql`clock_timestamp()` })
+    .set({
+      turn: null,
+      slot: false,
+      capped: false,
+      archived_at: sql`clock_timestamp()`,
+      updated_at: sql`clock_timestamp()`,
+    })
     .where("id", "=", session.id)
     .returningAll()
     .executeTakeFirstOrThrow();

@@ -3,7 +3,6 @@ import type { Tx } from "../db/database.ts";
 import { newId } from "../db/ids.ts";
 import { json } from "../db/json.ts";
 import type { Principal } from "../db/tables/tenants.ts";
-import { keepTenant } from "../tenants/tenants.ts";
 import type { Session } from "./session.ts";
 
 export interface NewSession {
@@ -11,12 +10,13 @@ export interface NewSession {
   environmentId: string;
   title: string | null;
   metadata: Record<string, string>;
+  /** In cents. */
+  budget: number | null;
 }
 
-/** No other transaction can see the new session yet, so it counts as locked. */
+/** Its tenant must be kept. No other transaction can see the new session yet, so it counts as locked. */
 export async function createSession(tx: Tx, owner: Principal, session: NewSession): Promise<Session> {
   const { id, version, description, model, system, tools } = session.agent;
-  await keepTenant(tx, owner.tenant);
   return tx
     .insertInto("sessions")
     .values({
@@ -28,6 +28,7 @@ export async function createSession(tx: Tx, owner: Principal, session: NewSessio
       agent: json({ description, model, system, tools: tools.map(({ server, name }) => ({ server, name })) }),
       environment_id: session.environmentId,
       title: session.title === null ? null : json(session.title),
+      budget_cents: session.budget,
       metadata: json(session.metadata),
     })
     .returningAll()

@@ -11,6 +11,7 @@ export type StopReason =
   | { type: "end_turn" }
   | { type: "retries_exhausted" }
   | { type: "refusal" }
+  | { type: "budget_reached" }
   | { type: "requires_action"; event_ids: string[] };
 
 export interface SessionError {
@@ -24,7 +25,19 @@ export interface SessionError {
   retry_status: { type: "retrying" } | { type: "exhausted" } | { type: "terminal" };
 }
 
+/** `amount` is in whole cents. */
+export interface Money {
+  amount: string;
+  currency: "USD";
+}
+
+export interface Budget {
+  type: "limit";
+  max_list_cost: Money;
+}
+
 export interface UsageTotals {
+  list_cost: Money;
   input_tokens: number;
   output_tokens: number;
   cache_read_input_tokens: number;
@@ -89,8 +102,8 @@ export type EventBody =
   | { type: "session.status_idle"; stop_reason: StopReason; stop_details: null }
   | { type: "session.status_terminated" }
   | { type: "session.error"; error: SessionError }
-  | { type: "session.usage"; usage: UsageTotals }
-  | { type: "session.updated"; title?: string | null; metadata?: Record<string, string> };
+  | { type: "session.usage"; usage: UsageTotals; budget: Budget | null }
+  | { type: "session.updated"; title?: string | null; metadata?: Record<string, string>; budget?: Budget | null };
 
 export interface StoredEvent<Body extends EventBody = EventBody> {
   seq: number;

@@ -1,6 +1,7 @@
+import { sql } from "kysely";
 import { fromKysely, type PgBoss } from "pg-boss";
 import type { Tx } from "../db/database.ts";
-import { notify } from "../db/notices.ts";
+import { notice, notify } from "../db/notices.ts";
 import type { Session } from "./session.ts";
 import { inboxTopic, JOBS_TOPIC } from "./topics.ts";
 
@@ -9,6 +10,8 @@ export const HOLD_QUEUE = "hold-session";
 /** pg-boss's minimum. A silent worker loses its sessions after this long. */
 export const HEARTBEAT_SECONDS = 10;
 export const JOB_EXPIRY_SECONDS = 23 * 60 * 60;
+
+const MAX_BACKLOG = 3600;
 
 export interface HoldJob {
   tenant: string;
@@ -32,8 +35,18 @@ export async function createHoldQueue(boss: PgBoss): Promise<void> {
 /** Does nothing if the session already has a job waiting. */
 export async function sendHoldJob(tx: Tx, boss: PgBoss, session: Pick<Session, "id" | "tenant_id">): Promise<void> {
   const job: HoldJob = { tenant: session.tenant_id, session: session.id };
-  await boss.send(HOLD_QUEUE, job, { singletonKey: session.id, db: fromKysely(tx) });
-  await notify(tx, JOBS_TOPIC);
+  // Fair queuing: a job is served as if it had come a second later for each busy session that its tenant already has.
+  const { rows } = await sql<{ priority: number }>`
+    select -(extract(epoch from now() - '2026-01-01Z') + count(*))::int as priority, ${notice(JOBS_TOPIC)}::text
+    from (select from sessions where tenant_id = ${job.tenant} and due and status <> 'idle' limit ${sql.lit(MAX_BACKLOG)}) busy`.execute(
+    tx,
+  );
+  await boss.send(HOLD_QUEUE, job, {
+    priority: rows[0]?.priority,
+    singletonKey: session.id,
+    group: { id: job.tenant },
+    db: fromKysely(tx),
+  });
 }
 
 /**

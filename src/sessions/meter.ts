@@ -1,5 +1,6 @@
 import type { Tx } from "../db/database.ts";
 import type { Tokens } from "../db/tables/sessions.ts";
+import { THIS_MONTH } from "./budget.ts";
 import type { Session } from "./session.ts";
 
 export interface MeteredRequest {
@@ -7,23 +8,36 @@ export interface MeteredRequest {
   user: string;
   model: string;
   tokens: Tokens;
+  /** Null for a model with no known price. */
+  cost: number | null;
 }
 
 /** Charges one model request to a locked session and to its tenant. */
 export async function meterRequest(
   tx: Tx,
   session: Session,
-  { id, user, model, tokens }: MeteredRequest,
+  { id, user, model, tokens, cost }: MeteredRequest,
 ): Promise<void> {
   const { id: session_id, tenant_id, agent_id } = session;
   await tx
     .with("request", (query) =>
       query
         .insertInto("model_requests")
-        .values({ id, tenant_id, session_id, user_id: user, agent_id, model, ...tokens }),
+        .values({ id, tenant_id, session_id, user_id: user, agent_id, model, cost_nanos: cost, ...tokens }),
+    )
+    .with("spend", (query) =>
+      query
+        .insertInto("monthly_spend")
+        .values({ tenant_id, month: THIS_MONTH, cost_nanos: cost ?? 0 })
+        .onConflict((conflict) =>
+          conflict
+            .columns(["tenant_id", "month"])
+            .doUpdateSet((row) => ({ cost_nanos: row("monthly_spend.cost_nanos", "+", cost ?? 0) })),
+        ),
     )
     .updateTable("sessions")
     .set({
+      cost_nanos: session.cost_nanos + (cost ?? 0),
       input_tokens: session.input_tokens + tokens.input_tokens,
       output_tokens: session.output_tokens + tokens.output_tokens,
       cache_read_tokens: session.cache_read_tokens + tokens.cache_read_tokens,

@@ -9,3 +9,9 @@ export const JOBS_TOPIC = "jobs";
 
 /** Sessions were deleted, so workers should drop their local files. */
 export const DELETIONS_TOPIC = "deletions";
+
+/** A turn gave up its slot. */
+export const SLOTS_TOPIC = "slots";
+
+/** A tenant's limits changed. */
+export const LIMITS_TOPIC = "limits";

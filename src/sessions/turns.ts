@@ -1,12 +1,14 @@
 import { randomUUID } from "node:crypto";
 import type { Tx } from "../db/database.ts";
 import { json } from "../db/json.ts";
+import { notice } from "../db/notices.ts";
 import type { SessionStatus, Turn } from "../db/tables/sessions.ts";
 import { appendEvents } from "./append-events.ts";
 import type { EventBody, SessionError, StopReason } from "./events.ts";
 import { type InboxItem, isInterrupt, isMessage, markProcessed, readInbox } from "./inbox.ts";
 import type { Session } from "./session.ts";
-import { usageTotals } from "./usage-totals.ts";
+import { SLOTS_TOPIC } from "./topics.ts";
+import { usageEvent } from "./usage-totals.ts";
 
 export interface Ending {
   stop: StopReason;
@@ -22,14 +24,21 @@ export function failure(message: string, type: SessionError["type"] = "unknown_e
 export async function saveTurn(tx: Tx, sessionId: string, turn: Turn, status?: SessionStatus): Promise<void> {
   await tx
     .updateTable("sessions")
-    .set({ turn: json(turn), status })
+    .set({ turn: json(turn), status, ...(status && { capped: false }) })
     .where("id", "=", sessionId)
     .execute();
 }
 
 /** Opens a turn on a locked session, for a message from its inbox. */
 export async function beginTurn(tx: Tx, session: Session, message: InboxItem): Promise<Turn> {
-  const turn = { id: randomUUID(), eventId: message.id, sender: message.sender, runningSince: Date.now(), crashes: 0 };
+  const turn = {
+    id: randomUUID(),
+    eventId: message.id,
+    sender: message.sender,
+    runningSince: Date.now(),
+    activeBefore: session.active_ms,
+    crashes: 0,
+  };
   await markProcessed(tx, session.id, [message]);
   await markRunning(tx, session.id, turn);
   return turn;
@@ -55,6 +64,11 @@ export function activeMs({ active_ms, turn, status }: Session): number {
   return active_ms + (turn && status !== "idle" ? Math.max(0, Date.now() - turn.runningSince) : 0);
 }
 
+/** How long the open turn has run. */
+export function turnMs(session: Session): number {
+  return activeMs(session) - (session.turn?.activeBefore ?? session.active_ms);
+}
+
 /** Closes the open turn of a locked session. Its transcript must already be stored. */
 export async function endTurn(tx: Tx, session: Session, { stop, error }: Ending): Promise<void> {
   const inbox = await readInbox(tx, session.id);
@@ -64,13 +78,21 @@ export async function endTurn(tx: Tx, session: Session, { stop, error }: Ending)
   await tx
     .with("cleared", (query) => query.deleteFrom("journal").where("session_id", "=", session.id))
     .updateTable("sessions")
-    .set({ turn: null, status: inbox.some(isMessage) ? "running" : "idle", active_ms })
+    .set({
+      turn: null,
+      status: inbox.some(isMessage) ? "running" : "idle",
+      active_ms,
+      slot: false,
+      queued_at: null,
+      capped: false,
+    })
     .where("id", "=", session.id)
+    .returning(notice(SLOTS_TOPIC).as("notice"))
     .execute();
 
   const bodies: EventBody[] = [
     ...(error ? [{ type: "session.error", error } as const] : []),
-    { type: "session.usage", usage: usageTotals({ ...session, active_ms }) },
+    usageEvent({ ...session, active_ms }),
     { type: "session.status_idle", stop_reason: stop, stop_details: null },
   ];
   await appendEvents(

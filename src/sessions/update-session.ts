@@ -1,9 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
+import type { PgBoss } from "pg-boss";
 import type { Tx } from "../db/database.ts";
 import { json } from "../db/json.ts";
 import { Refusal } from "../db/refusal.ts";
+import { NANOS_PER_CENT } from "../tenants/prices.ts";
 import { appendEvents } from "./append-events.ts";
 import type { Session } from "./session.ts";
+import { budgetOf } from "./usage-totals.ts";
+import { continueTurn } from "./waiting.ts";
 
 export const MAX_METADATA_PAIRS = 16;
 
@@ -11,14 +15,23 @@ export interface SessionPatch {
   title?: string | null | undefined;
   /** A null value deletes its key; null in place of the patch deletes them all. */
   metadata?: Record<string, string | null> | null | undefined;
+  /** In cents. */
+  budget?: number | null | undefined;
 }
 
 /** Changes a locked session, and logs `session.updated` if anything differs. */
-export async function updateSession(tx: Tx, session: Session, patch: SessionPatch): Promise<void> {
+export async function updateSession(tx: Tx, boss: PgBoss, session: Session, patch: SessionPatch): Promise<void> {
   if (session.archived_at) {
     throw new Refusal("conflict", `Session ${session.id} is archived and cannot be changed. Create a new session.`);
   }
-  const { title = session.title } = patch;
+  const { title = session.title, budget = session.budget_cents } = patch;
+  const newBudget = budget !== session.budget_cents;
+  if (newBudget && budget !== null && budget * NANOS_PER_CENT <= session.cost_nanos) {
+    throw new Refusal(
+      "invalid",
+      "budget.max_list_cost must be greater than the session's consumed list cost. Give at least a cent more than usage.list_cost.",
+    );
+  }
   const merged = patch.metadata === null ? [] : Object.entries({ ...session.metadata, ...patch.metadata });
   const pairs = merged.filter((pair): pair is [string, string] => pair[1] !== null);
   if (pairs.length > MAX_METADATA_PAIRS) {
@@ -30,13 +43,18 @@ export async function updateSession(tx: Tx, session: Session, patch: SessionPatc
   const metadata = Object.fromEntries(pairs);
   const newTitle = title !== session.title;
   const newMetadata = !isDeepStrictEqual(metadata, session.metadata);
-  if (!newTitle && !newMetadata) return;
+  if (!newTitle && !newMetadata && !newBudget) return;
 
   await tx
     .updateTable("sessions")
-    .set({ title: title === null ? null : json(title), metadata: json(metadata) })
+    .set({ title: title === null ? null : json(title), metadata: json(metadata), budget_cents: budget })
     .where("id", "=", session.id)
     .execute();
-  const changes = { ...(newTitle && { title }), ...(newMetadata && pairs.length > 0 && { metadata }) };
+  const changes = {
+    ...(newTitle && { title }),
+    ...(newMetadata && pairs.length > 0 && { metadata }),
+    ...(newBudget && { budget: budgetOf(budget) }),
+  };
   await appendEvents(tx, session.id, [{ body: { type: "session.updated", ...changes } }]);
+  if (newBudget && session.capped) await continueTurn(tx, boss, session);
 }

@@ -1,8 +1,10 @@
-import type { UsageTotals } from "./events.ts";
+import { NANOS_PER_CENT } from "../tenants/prices.ts";
+import type { Budget, EventBody, UsageTotals } from "./events.ts";
 import type { Session } from "./session.ts";
 
 export function usageTotals(session: Session): UsageTotals {
   return {
+    list_cost: { amount: String(Math.round(session.cost_nanos / NANOS_PER_CENT)), currency: "USD" },
     input_tokens: session.input_tokens,
     output_tokens: session.output_tokens,
     cache_read_input_tokens: session.cache_read_tokens,
@@ -12,4 +14,12 @@ export function usageTotals(session: Session): UsageTotals {
     },
     active_seconds: session.active_ms / 1000,
   };
+}
+
+export function budgetOf(cents: number | null): Budget | null {
+  return cents === null ? null : { type: "limit", max_list_cost: { amount: String(cents), currency: "USD" } };
+}
+
+export function usageEvent(session: Session): EventBody {
+  return { type: "session.usage", usage: usageTotals(session), budget: budgetOf(session.budget_cents) };
 }

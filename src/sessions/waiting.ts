@@ -1,12 +1,16 @@
 // A turn that waits on a person is an open turn on an idle session. Whatever ends the wait makes it "running" again.
+
 import type { PgBoss } from "pg-boss";
 import type { Tx } from "../db/database.ts";
 import { json } from "../db/json.ts";
+import { notice } from "../db/notices.ts";
 import { appendEvents } from "./append-events.ts";
 import type { StopReason } from "./events.ts";
 import { summonWorker } from "./hold-jobs.ts";
 import type { Session } from "./session.ts";
+import { SLOTS_TOPIC } from "./topics.ts";
 import { activeMs, markRunning } from "./turns.ts";
+import { usageEvent } from "./usage-totals.ts";
 
 /** Whether its turn waits, and loses nothing by having no process. */
 export function isParked({ turn, status }: Session): boolean {
@@ -16,12 +20,18 @@ export function isParked({ turn, status }: Session): boolean {
 /** Tells clients that a locked session's turn cannot go on without them. `pinned`: it needs its process meanwhile. */
 export async function suspendTurn(tx: Tx, session: Session, stop_reason: StopReason, pinned: boolean): Promise<void> {
   if (!session.turn) return;
+  const capped = stop_reason.type === "budget_reached";
+  const active_ms = activeMs(session);
   await tx
     .updateTable("sessions")
-    .set({ status: "idle", active_ms: activeMs(session), turn: json({ ...session.turn, pinned, crashes: 0 }) })
+    .set({ status: "idle", active_ms, capped, slot: pinned, turn: json({ ...session.turn, pinned, crashes: 0 }) })
     .where("id", "=", session.id)
+    .returning(notice(SLOTS_TOPIC).as("notice"))
     .execute();
-  await appendEvents(tx, session.id, [{ body: { type: "session.status_idle", stop_reason, stop_details: null } }]);
+  await appendEvents(tx, session.id, [
+    ...(capped ? [{ body: usageEvent({ ...session, active_ms }) }] : []),
+    { body: { type: "session.status_idle", stop_reason, stop_details: null } },
+  ]);
 }
 
 /** Has a worker look again at a locked session's open turn, since something that it may wait for has happened. */

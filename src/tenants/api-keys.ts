@@ -3,9 +3,10 @@ import type { Selectable } from "kysely";
 import type { Queries, Tx } from "../db/database.ts";
 import { newId } from "../db/ids.ts";
 import { json } from "../db/json.ts";
+import { notify } from "../db/notices.ts";
 import { type Page, type PageRequest, readPage } from "../db/page.ts";
 import { Refusal } from "../db/refusal.ts";
-import type { Principal, TenantTables } from "../db/tables/tenants.ts";
+import type { Principal, TenantLimits, TenantTables } from "../db/tables/tenants.ts";
 import { keepTenant } from "./tenants.ts";
 
 export type ApiKey = Selectable<TenantTables["api_keys"]>;
@@ -27,10 +28,14 @@ export async function mintKey(tx: Tx, { tenant, user, roles }: Principal): Promi
   return { key, secret };
 }
 
-export function findKeyOwner(queries: Queries, secret: string): Promise<Principal | undefined> {
+export function findKeyOwner(
+  queries: Queries,
+  secret: string,
+): Promise<(Principal & { limits: TenantLimits }) | undefined> {
   return queries
     .selectFrom("api_keys")
-    .select(["tenant_id as tenant", "user_id as user", "roles"])
+    .innerJoin("tenants", "tenants.id", "api_keys.tenant_id")
+    .select(["tenant_id as tenant", "user_id as user", "roles", "limits"])
     .where("hash", "=", hashKey(secret))
     .executeTakeFirst();
 }
@@ -39,7 +44,11 @@ export function listKeys(queries: Queries, tenantId: string, request: PageReques
   return readPage(queries.selectFrom("api_keys").selectAll().where("tenant_id", "=", tenantId), request);
 }
 
-export function revokeKey(tx: Tx, tenantId: string, id: string): Promise<ApiKey> {
+/** Some key was revoked. */
+export const REVOCATIONS_TOPIC = "revocations";
+
+export async function revokeKey(tx: Tx, tenantId: string, id: string): Promise<ApiKey> {
+  await notify(tx, REVOCATIONS_TOPIC);
   return tx
     .deleteFrom("api_keys")
     .where("tenant_id", "=", tenantId)

@@ -7,5 +7,5 @@ export function isAdmin(principal: Principal): boolean {
 
 /** Every user whose act this is. */
 export function identitiesOf(principal: Principal): string[] {
-  return [principal.user];
+  return principal.via === undefined ? [principal.user] : [principal.user, principal.via];
 }

@@ -3,23 +3,30 @@ import type { Queries, Tx } from "../db/database.ts";
 import { json } from "../db/json.ts";
 import { type Page, type PageRequest, readPage } from "../db/page.ts";
 import { Refusal } from "../db/refusal.ts";
-import type { TenantTables } from "../db/tables/tenants.ts";
+import type { TenantLimits, TenantTables } from "../db/tables/tenants.ts";
 
 export type Tenant = Selectable<TenantTables["tenants"]>;
 
 export interface TenantSettings {
   name?: string | undefined;
   vars?: Record<string, string> | undefined;
+  limits?: TenantLimits | undefined;
+  /** Encrypted. Null removes it. */
+  model_key?: string | null | undefined;
 }
 
 export function noSuchTenant(id: string): Refusal {
   return new Refusal("not_found", `There is no tenant ${JSON.stringify(id)}. Check the id.`);
 }
 
-export async function createTenant(tx: Tx, id: string, { name = id, vars = {} }: TenantSettings): Promise<Tenant> {
+export async function createTenant(
+  tx: Tx,
+  id: string,
+  { name = id, vars = {}, limits = {}, model_key }: TenantSettings,
+): Promise<Tenant> {
   const tenant = await tx
     .insertInto("tenants")
-    .values({ id, name: json(name), vars: json(vars) })
+    .values({ id, name: json(name), vars: json(vars), limits: json(limits), model_key })
     .onConflict((conflict) => conflict.doNothing())
     .returningAll()
     .executeTakeFirst();
@@ -36,10 +43,10 @@ export async function getTenant(queries: Queries, id: string): Promise<Tenant> {
 }
 
 /** Keeps the tenant from being deleted until the transaction ends. Call it before adding a row that the tenant owns. */
-export async function keepTenant(tx: Tx, id: string): Promise<void> {
-  await tx
+export function keepTenant(tx: Tx, id: string): Promise<Tenant> {
+  return tx
     .selectFrom("tenants")
-    .select("id")
+    .selectAll()
     .where("id", "=", id)
     .forKeyShare()
     .executeTakeFirstOrThrow(() => noSuchTenant(id));
@@ -50,11 +57,16 @@ export function listTenants(queries: Queries, request: PageRequest): Promise<Pag
 }
 
 /** Replaces each setting that is given. */
-export function updateTenant(tx: Tx, id: string, { name, vars }: TenantSettings): Promise<Tenant> {
-  if (name === undefined && vars === undefined) return getTenant(tx, id);
+export function updateTenant(tx: Tx, id: string, { name, vars, limits, model_key }: TenantSettings): Promise<Tenant> {
+  if ([name, vars, limits, model_key].every((setting) => setting === undefined)) return getTenant(tx, id);
   return tx
     .updateTable("tenants")
-    .set({ name: name === undefined ? undefined : json(name), vars: vars && json(vars) })
+    .set({
+      name: name === undefined ? undefined : json(name),
+      vars: vars && json(vars),
+      limits: limits && json(limits),
+      model_key,
+    })
     .where("id", "=", id)
     .returningAll()
     .executeTakeFirstOrThrow(() => noSuchTenant(id));

@@ -2,8 +2,12 @@ import type { Logger } from "pino";
 import type { Agent } from "../agents/agent.ts";
 import type { Audit } from "../audit/audit.ts";
 import type { Rule } from "../config/define.ts";
+import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
 import type { Provider } from "../egress/forward.ts";
+import type { Guard } from "../net/guard.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Prices } from "../tenants/prices.ts";
 import type { WorkerFolder } from "./folders.ts";
 
 export interface WorkerOptions {
@@ -12,6 +16,12 @@ export interface WorkerOptions {
   rules: readonly Rule[];
   audit: Audit;
   provider: Provider;
+  prices: Prices;
+  cipher: Cipher;
+  guard: Guard;
+  sandbox: Sandbox;
+  /** How many sessions it keeps live. */
+  capacity: number;
   dataFolder: string;
   log: Logger;
 }
@@ -20,4 +30,6 @@ export interface WorkerOptions {
 export interface WorkerContext extends WorkerOptions {
   id: string;
   folder: WorkerFolder;
+  /** Has the worker look for more jobs. */
+  roomMade(): void;
 }

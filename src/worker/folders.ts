@@ -3,13 +3,13 @@ import { mkdir, mkdtemp, readdir, readFile, readlink, rm, symlink } from "node:f
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { announce, isPresent } from "../db/presence.ts";
-import type { Places } from "../harness/options.ts";
 import { killGroup } from "../sandbox/tether.ts";
 
 const TEMP_PREFIX = "tenantry-";
 
 export interface ProcessFolder {
-  places: Omit<Places, "workspace" | "config">;
+  path: string;
+  sockets: string;
   /** Notes the process, and a word from its command line by which a later start can tell that the pid is still its. */
   record(pid: number, word: string): void;
   remove(): Promise<void>;
@@ -35,10 +35,11 @@ export async function makeWorkerFolder(dataFolder: string, workerId: string): Pr
   return {
     async forProcess() {
       const root = join(temp, String(++count));
-      const folders = { home: join(root, "home"), tmp: join(root, "tmp") };
-      await Promise.all(Object.values(folders).map((folder) => mkdir(folder, { recursive: true })));
+      const sockets = join(root, "sockets");
+      await mkdir(sockets, { recursive: true });
       return {
-        places: { ...folders, modelSocket: join(root, "model") },
+        path: root,
+        sockets,
         record: (pid, word) => writeFileSync(join(root, "pid"), `${pid} ${word}`),
         remove: () => removeAll(root),
       };

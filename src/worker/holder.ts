@@ -2,19 +2,20 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fromKysely, type Job } from "pg-boss";
 import type { Logger } from "pino";
 import type { Tx } from "../db/database.ts";
+import { notify } from "../db/notices.ts";
 import { closeCalls } from "../gate/close-calls.ts";
 import { HOLD_QUEUE, type HoldJob, sendHoldJob } from "../sessions/hold-jobs.ts";
-import { readInbox } from "../sessions/inbox.ts";
+import { isInterrupt, readInbox } from "../sessions/inbox.ts";
 import { Lease, LeaseLost } from "../sessions/lease.ts";
 import type { Session } from "../sessions/session.ts";
-import { inboxTopic } from "../sessions/topics.ts";
+import { inboxTopic, SLOTS_TOPIC } from "../sessions/topics.ts";
 import { endTurn, rescheduleTurn } from "../sessions/turns.ts";
 import { isParked } from "../sessions/waiting.ts";
 import { Attention } from "./attention.ts";
 import type { WorkerContext } from "./context.ts";
 import { LiveProcess } from "./live-process.ts";
 import { abandonTurn } from "./recovery.ts";
-import { takeUp, type Work } from "./take-up.ts";
+import { promptOf, takeUp, type Work } from "./take-up.ts";
 import { type Halt, TurnRun } from "./turn-run.ts";
 
 const RETRY_MS = 500;
@@ -26,6 +27,11 @@ export class Holder {
   readonly #context: WorkerContext;
   readonly #log: Logger;
   #process: LiveProcess | undefined;
+
+  /** Whether it has yet to get a process going, which is what takes a worker's processors. */
+  get starting(): boolean {
+    return !this.#process?.ready;
+  }
 
   constructor(context: WorkerContext, job: Job<HoldJob>) {
     this.#context = context;
@@ -83,6 +89,12 @@ export class Holder {
     }
     await this.#process?.stop();
     if (halt.why === "stopped") return;
+    if (halt.why === "failed") {
+      const { audit } = this.#context;
+      return lease.write(async (tx, session) =>
+        abandonTurn({ tx, audit }, session, work.turn, await promptOf(tx, session.id, work.turn), halt.ending),
+      );
+    }
     await lease.write((tx, session) => rescheduleTurn(tx, session, "crash"));
     this.#log.warn({ err: halt.cause }, "the turn lost its process");
     await sleep(work.turn.crashes * RETRY_MS);
@@ -99,6 +111,7 @@ export class Holder {
   /** Keeps the idle process for a follow-up. True if there may be one, false when it is time to sleep. */
   async #linger(sleepAfterMs: number): Promise<boolean> {
     this.attention.idleSince ??= Date.now();
+    this.#context.roomMade();
     const sleepAt = this.attention.idleSince + sleepAfterMs;
     while (Date.now() < sleepAt && !this.attention.leaveBy) if (await this.attention.wait(sleepAt)) return true;
     return false;
@@ -113,9 +126,11 @@ export class Holder {
   /** Whatever came in since the last look gets a new job, under the same lock that storing an event takes. */
   async #letGo(tx: Tx, session: Session): Promise<void> {
     const { boss } = this.#context.db;
-    const due = session.turn
-      ? !isParked(session)
-      : !session.archived_at && (await readInbox(tx, session.id)).length > 0;
+    const inbox = session.archived_at ? [] : await readInbox(tx, session.id);
+    const hasWork = session.turn ? !isParked(session) : inbox.length > 0;
+    const due = hasWork && (!session.queued_at || inbox.some(isInterrupt));
+    // A slot may have come free while this session still counted as held.
+    if (session.queued_at) await notify(tx, SLOTS_TOPIC);
     if (due && this.attention.leaveBy) await rescheduleTurn(tx, session, "handover");
     await tx.updateTable("sessions").set({ holder: null, due }).where("id", "=", session.id).execute();
     await boss.complete(HOLD_QUEUE, this.job, undefined, { db: fromKysely(tx) });

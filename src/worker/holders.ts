@@ -1,10 +1,13 @@
+import { availableParallelism } from "node:os";
 import type { Job } from "pg-boss";
 import { HOLD_QUEUE, type HoldJob, JOB_EXPIRY_SECONDS } from "../sessions/hold-jobs.ts";
 import type { WorkerContext } from "./context.ts";
 import { Holder } from "./holder.ts";
 
-/** Sessions that one worker keeps live. */
-const CAPACITY = 200;
+/** More at once would each start slower, and a newcomer's job would have no backlog left to overtake. */
+const MAX_STARTING = 2 * availableParallelism();
+/** The share of its capacity by which a full worker goes over it, for tenants that have nothing running there. */
+const RESERVE = 0.1;
 /** Few enough that a burst spreads over all workers. */
 const FETCH_BATCH = 4;
 /** Heartbeats do not put off a job's expiry, so its holder hands over before then. */
@@ -20,27 +23,30 @@ interface Held {
 export class Holders {
   readonly #context: WorkerContext;
   readonly #held = new Map<string, Held>();
-  readonly #roomMade: () => void;
 
-  constructor(context: WorkerContext, roomMade: () => void) {
+  constructor(context: WorkerContext) {
     this.#context = context;
-    this.#roomMade = roomMade;
   }
 
   /** Takes waiting jobs while there is room. An idle session counts as room: the longest idle is put to sleep. */
   async fetch(): Promise<void> {
-    const staying = this.#all()
+    const { db, capacity, roomMade } = this.#context;
+    const staying = this.#all().filter(({ attention }) => !attention.leaveBy);
+    const idle = staying
       .map(({ attention }) => attention)
-      .filter(({ leaveBy }) => !leaveBy);
-    const idle = staying.filter(({ idleSince }) => idleSince).sort((a, b) => (a.idleSince ?? 0) - (b.idleSince ?? 0));
-    const free = CAPACITY - staying.length;
-    const batchSize = Math.min(FETCH_BATCH, free + idle.length);
+      .filter(({ idleSince }) => idleSince)
+      .sort((a, b) => (a.idleSince ?? 0) - (b.idleSince ?? 0));
+    const free = capacity - staying.length;
+    const full = free + idle.length <= 0;
+    const room = full ? Math.min(1, free + idle.length + Math.ceil(capacity * RESERVE)) : free + idle.length;
+    const batchSize = Math.min(FETCH_BATCH, room, MAX_STARTING - staying.filter(({ starting }) => starting).length);
     if (batchSize <= 0) return;
 
-    const jobs = await this.#context.db.boss.fetch<HoldJob>(HOLD_QUEUE, { batchSize });
+    const ignoreGroups = full ? [...new Set(staying.map(({ job }) => job.data.tenant))] : null;
+    const jobs = await db.boss.fetch<HoldJob>(HOLD_QUEUE, { batchSize, ignoreGroups });
     for (const attention of idle.slice(0, Math.max(0, jobs.length - free))) attention.leaveWithin(HANDOVER_MS);
     for (const job of jobs) this.#start(job);
-    if (jobs.length === batchSize) this.#roomMade();
+    if (jobs.length === batchSize) roomMade();
   }
 
   async heartbeat(): Promise<void> {
@@ -71,7 +77,7 @@ export class Holders {
       .then(() => holder.hold())
       .finally(() => {
         if (this.#held.get(session)?.holder === holder) this.#held.delete(session);
-        this.#roomMade();
+        this.#context.roomMade();
       });
     this.#held.set(session, { holder, since: Date.now(), done });
   }

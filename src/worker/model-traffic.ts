@@ -1,13 +1,17 @@
 import { EventEmitter, once, setMaxListeners } from "node:events";
+import type { Cipher } from "../db/cipher.ts";
+import type { Queries } from "../db/database.ts";
 import type { Step } from "../db/tables/calls.ts";
 import type { Exchange, Provider, ProviderFailure } from "../egress/forward.ts";
 import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
-import { tokensOf } from "../egress/tokens.ts";
+import { searchesOf, tokensOf } from "../egress/tokens.ts";
 import { appendEvents, newEventId } from "../sessions/append-events.ts";
+import { type Purse, readPurse } from "../sessions/budget.ts";
 import type { Preview } from "../sessions/events.ts";
 import { callsOf, journalStep } from "../sessions/journal.ts";
 import type { Lease } from "../sessions/lease.ts";
 import { meterRequest } from "../sessions/meter.ts";
+import { costOf, type Prices, priceOf, unpriced } from "../tenants/prices.ts";
 import { StepEvents, spanEnd } from "./step-events.ts";
 
 /** The process reports a response as soon as it has read it. One that is unclaimed after this long was not its own. */
@@ -16,11 +20,18 @@ const CLAIM_MS = 10_000;
 export interface TrafficContext {
   lease: Lease;
   user: string;
+  queries: Queries;
   provider: Provider;
+  prices: Prices;
+  cipher: Cipher;
   replay: Step | undefined;
   preview(preview: Preview): void;
+  /** Resolves when the work of calls that have ended is recorded, which the model must not hear of before. */
+  settled(): Promise<unknown>;
+  /** Called when `stalled` may have changed. */
+  changed(): void;
   /** Called when something could not be recorded. */
-  fail(error: unknown): void;
+  fail(error: unknown): undefined;
 }
 
 /** The model requests of one turn, in one process. Meters them all; journals and publishes the main thread's. */
@@ -35,6 +46,10 @@ export class ModelTraffic {
   readonly #claimed = new Set<string>();
   readonly #journalledCalls = new Set<string>();
   #replay: Step | undefined;
+  /** Requests that wait for a budget to be raised. */
+  #held = 0;
+  /** The cost of responses that have arrived and are not yet recorded. */
+  #unrecorded = 0;
 
   constructor(context: TrafficContext) {
     this.#context = context;
@@ -42,12 +57,14 @@ export class ModelTraffic {
     setMaxListeners(0, this.#closed.signal);
   }
 
-  async handle(request: ModelRequest): Promise<Handling> {
-    const { lease, provider, fail } = this.#context;
-    const { signal } = this.#closed;
-    if (signal.aborted) return { refuse: "The turn is over." };
-    if (request.kind === "count") return { forward: { provider, signal, event: () => {}, end: () => {} } };
+  /** Whether every request under way waits for a budget to be raised. */
+  get stalled(): boolean {
+    return this.#held > 0 && this.#open.size === 0;
+  }
 
+  async handle(request: ModelRequest): Promise<Handling> {
+    const { lease, prices, cipher, fail } = this.#context;
+    const { signal } = this.#closed;
     const replay = this.#replay;
     if (replay && request.kind === "main") {
       this.#replay = undefined;
@@ -56,12 +73,51 @@ export class ModelTraffic {
       return { replay };
     }
 
+    await this.#context.settled();
+    const purse = await this.#whenAffordable(request).catch(fail);
+    if (!purse) return { refuse: "The turn is over." };
+    const refuse = purse.nanosLeft !== null && unpriced(prices, [request.model]);
+    if (refuse) {
+      this.last = { failure: { status: 402, message: refuse } };
+      return { refuse };
+    }
+    const own = purse.modelKey && {
+      key: cipher.open(lease.session.tenant_id, purse.modelKey),
+      keyName: "the tenant's model_key",
+    };
+    const provider = { ...this.#context.provider, ...own };
+    if (request.kind === "count") return { forward: { provider, signal, event: () => {}, end: () => {} } };
+
     const id = newEventId();
     this.#open.set(id, request);
     lease
       .write((tx, session) => appendEvents(tx, session.id, [{ id, body: { type: "span.model_request_start" } }]))
       .catch(fail);
-    return { forward: this.#exchange(id, request) };
+    return { forward: this.#exchange(id, request, provider) };
+  }
+
+  /** Has held requests look at their budgets again. */
+  look(): void {
+    this.#changes.emit("look");
+  }
+
+  /** Undefined if the request is no longer wanted. */
+  async #whenAffordable({ gone }: ModelRequest): Promise<Purse | undefined> {
+    const { queries, lease, changed } = this.#context;
+    while (!this.#closed.signal.aborted && !gone.aborted) {
+      const looked = once(this.#changes, "look", { signal: gone }).catch(() => {});
+      // Both are read in the same place among the session's writes, so that no response is counted twice or not at all.
+      const [unrecorded, purse] = await lease.inOrder(
+        async () => [this.#unrecorded, await readPurse(queries, lease.session.id)] as const,
+      );
+      if (this.#closed.signal.aborted) break;
+      if (purse.nanosLeft === null || purse.nanosLeft > unrecorded) return purse;
+      this.#held++;
+      changed();
+      await looked;
+      this.#held--;
+    }
+    return undefined;
   }
 
   /** The process says that this response is its main thread's. Unlike a request's header, a shell cannot forge that. */
@@ -80,12 +136,13 @@ export class ModelTraffic {
   /** Refuses new requests and abandons those under way. Resolves once all are recorded. */
   async close(): Promise<void> {
     this.#closed.abort();
+    this.look();
     this.#changes.emit("change");
     await this.#until(() => this.#open.size === 0);
   }
 
-  #exchange(id: string, request: ModelRequest): Exchange {
-    const { provider, preview, fail } = this.#context;
+  #exchange(id: string, request: ModelRequest, provider: Provider): Exchange {
+    const { preview, changed, fail } = this.#context;
     const shown = new StepEvents();
     return {
       provider,
@@ -100,6 +157,7 @@ export class ModelTraffic {
           .finally(() => {
             this.#open.delete(id);
             this.#changes.emit("change");
+            if (this.stalled) changed();
           });
       },
     };
@@ -111,12 +169,16 @@ export class ModelTraffic {
     response: Step | undefined,
     failed: boolean,
   ): Promise<void> {
-    const { lease, user } = this.#context;
+    const { lease, user, prices } = this.#context;
+    const tokens = tokensOf(response?.usage);
+    const price = priceOf(prices, model);
+    const cost = price ? costOf(price, tokens, searchesOf(response?.usage)) : null;
+    this.#unrecorded += cost ?? 0;
     const whole = kind === "main" && !failed && response?.content?.length ? response : undefined;
     const step = whole && (await this.#isClaimed(whole.id)) ? whole : undefined;
-    const tokens = tokensOf(response?.usage);
     await lease.write(async (tx, session) => {
-      await meterRequest(tx, session, { id, user, model, tokens });
+      this.#unrecorded -= cost ?? 0;
+      await meterRequest(tx, session, { id, user, model, tokens, cost });
       if (step) await journalStep(tx, session, step);
       await appendEvents(tx, session.id, [...(step ? shown.events(step) : []), { body: spanEnd(id, tokens, failed) }]);
     });

@@ -1,7 +1,9 @@
 import { newId } from "../db/ids.ts";
 import { expireApprovals } from "../gate/expire-approvals.ts";
+import { resumeAffordable } from "../sessions/budget.ts";
 import { HEARTBEAT_SECONDS } from "../sessions/hold-jobs.ts";
-import { DELETIONS_TOPIC, JOBS_TOPIC } from "../sessions/topics.ts";
+import { callNextInLine } from "../sessions/slots.ts";
+import { DELETIONS_TOPIC, JOBS_TOPIC, LIMITS_TOPIC, SLOTS_TOPIC } from "../sessions/topics.ts";
 import { dropDeletedSessions } from "../workspace/local-folders.ts";
 import type { WorkerOptions } from "./context.ts";
 import { makeWorkerFolder, sweepDeadWorkers } from "./folders.ts";
@@ -29,7 +31,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
 
   const every = (ms: number, task: string, work: () => Promise<unknown>): Repeating =>
     repeat(ms, work, (error) => log.warn({ err: error }, `could not ${task}`));
-  const holders: Holders = new Holders({ ...options, id, folder }, () => fetching.now());
+  const holders: Holders = new Holders({ ...options, id, folder, roomMade: () => fetching.now() });
   const fetching = every(POLL_MS, "fetch jobs", () => holders.fetch());
   const heartbeats = every((HEARTBEAT_SECONDS * 1000) / 4, "send heartbeats", () => holders.heartbeat());
   const sweeps = every(SWEEP_MS, "sweep sessions", () => enqueueForgotten(db));
@@ -37,12 +39,20 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     dropDeletedSessions(db.queries, dataFolder),
   );
   const expiries = every(POLL_MS, "expire approvals", () => expireApprovals(db, options.audit));
-  const listeners = [db.listen(JOBS_TOPIC, fetching.now), db.listen(DELETIONS_TOPIC, deletions.now)];
+  const slots = every(SWEEP_MS, "hand out free slots", () => callNextInLine(db));
+  const budgets = every(SWEEP_MS, "resume turns within budget", () => resumeAffordable(db));
+  const listeners = [
+    db.listen(JOBS_TOPIC, fetching.now),
+    db.listen(DELETIONS_TOPIC, deletions.now),
+    db.listen(SLOTS_TOPIC, slots.now),
+    db.listen(LIMITS_TOPIC, slots.now),
+    db.listen(LIMITS_TOPIC, budgets.now),
+  ];
 
   return {
     async drain() {
       for (const stopListening of listeners) stopListening();
-      await Promise.all([fetching.stop(), sweeps.stop(), expiries.stop(), deletions.stop()]);
+      await Promise.all([fetching, sweeps, expiries, deletions, slots, budgets].map((task) => task.stop()));
       await holders.drain(DRAIN_MS);
       await heartbeats.stop();
       await folder.remove();

@@ -1,19 +1,23 @@
 import type { Agent } from "../agents/agent.ts";
+import type { Tx } from "../db/database.ts";
 import type { Turn } from "../db/tables/sessions.ts";
 import type { Books } from "../gate/books.ts";
 import type { Prompt } from "../harness/mend.ts";
 import { loadTranscript } from "../harness/transcripts.ts";
 import { isInterrupt, isMessage, markProcessed, readInbox, readMessage } from "../sessions/inbox.ts";
 import type { Session } from "../sessions/session.ts";
-import { beginTurn, COMPLETED, type Ending, failure } from "../sessions/turns.ts";
+import { takeSlot } from "../sessions/slots.ts";
+import { beginTurn, COMPLETED, type Ending, failure, turnMs } from "../sessions/turns.ts";
 import { isParked } from "../sessions/waiting.ts";
 import { type Opening, resumeTurn, transcriptKey } from "./recovery.ts";
 
-export const MAX_CRASHES = 5;
+const MAX_CRASHES = 5;
 
 export interface Work extends Opening {
   agent: Agent;
   turn: Turn;
+  /** Of the turn's running time. */
+  msLeft: number;
 }
 
 export type Next =
@@ -33,13 +37,15 @@ export async function takeUp(
   const { tx } = books;
   const inbox = await readInbox(tx, session.id);
   const message = inbox.find(isMessage);
+  // An interrupted turn runs nothing, so it need not wait in line.
+  if ((session.turn || message) && !inbox.some(isInterrupt) && !(await takeSlot(tx, session))) return { do: "sleep" };
   const turn = session.turn ?? (message && (await beginTurn(tx, session, message)));
   if (!turn) {
     await markProcessed(tx, session.id, inbox);
     return { do: hasProcess ? "wait" : "sleep" };
   }
 
-  const prompt = { uuid: turn.id, content: (await readMessage(tx, session.id, turn.eventId)).content };
+  const prompt = await promptOf(tx, session.id, turn);
   const abandon = (ending: Ending): Next => ({ do: "abandon", turn, prompt, ending });
   if (inbox.some(isInterrupt)) return abandon(COMPLETED);
   if (!agent) {
@@ -53,9 +59,14 @@ export async function takeUp(
     );
   }
 
+  const msLeft = agent.caps.turn - turnMs(session);
   const opening = session.turn
     ? await resumeTurn(books, session, turn, prompt)
     : { prompt, transcript: hasProcess ? undefined : await loadTranscript(tx, transcriptKey(session)) };
 
-  return { do: "run", work: { ...opening, agent, turn } };
+  return { do: "run", work: { ...opening, agent, turn, msLeft } };
+}
+
+export async function promptOf(tx: Tx, sessionId: string, turn: Turn): Promise<Prompt> {
+  return { uuid: turn.id, content: (await readMessage(tx, sessionId, turn.eventId)).content };
 }

@@ -1,16 +1,21 @@
+import type { Caps } from "../config/settings.ts";
+import type { Tx } from "../db/database.ts";
 import type { CallResult } from "../db/tables/calls.ts";
 import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
 import { pendingApprovals } from "../gate/approvals.ts";
-import type { CallRequest, CliOpinion, Denial, Pass } from "../gate/call-request.ts";
+import { type CallRequest, type CliOpinion, canWrite, type Denial, type Pass } from "../gate/call-request.ts";
 import { Gate } from "../gate/gate.ts";
 import type { Report } from "../harness/host.ts";
 import { appendEvents } from "../sessions/append-events.ts";
-import type { EventBody } from "../sessions/events.ts";
+import { readPurse } from "../sessions/budget.ts";
+import type { EventBody, StopReason } from "../sessions/events.ts";
 import { isInterrupt, readInbox } from "../sessions/inbox.ts";
 import { type Lease, LeaseLost } from "../sessions/lease.ts";
-import { COMPLETED, type Ending, failure } from "../sessions/turns.ts";
+import { takeSlot } from "../sessions/slots.ts";
+import { COMPLETED, type Ending, failure, turnMs } from "../sessions/turns.ts";
 import { suspendTurn } from "../sessions/waiting.ts";
 import type { Attention } from "./attention.ts";
+import { capHit } from "./caps.ts";
 import type { WorkerContext } from "./context.ts";
 import type { LiveProcess, TurnHost } from "./live-process.ts";
 import { ModelTraffic } from "./model-traffic.ts";
@@ -20,9 +25,16 @@ import type { Work } from "./take-up.ts";
 
 /** How long running tools get to finish once their turn is interrupted or handed over. */
 const GRACE_MS = 3000;
+/** The CLI would time out a model request that is held for long. */
+const BUDGET_WAIT_MS = 60_000;
+const STOPPED: Denial = { deny: "The process was stopped." };
 
 /** Why a process is no longer working on a turn. Only "ended" leaves the process alive and the transcript whole. */
-export type Halt = { why: "ended"; ending: Ending } | { why: "stopped" } | { why: "crashed"; cause: unknown };
+export type Halt =
+  | { why: "ended"; ending: Ending }
+  | { why: "stopped" }
+  | { why: "failed"; ending: Ending }
+  | { why: "crashed"; cause: unknown };
 
 /** One process's share of one turn: joins it to the gate and the model, and watches for a reason to stop. */
 export class TurnRun implements TurnHost {
@@ -36,7 +48,11 @@ export class TurnRun implements TurnHost {
   #halt: Halt | undefined;
   #interruptedAt: number | undefined;
   #toldProcess = false;
-  /** The approvals that clients were last told the turn waits on. */
+  /** When the turn's running time will be up, unless it waits before then. */
+  #timeUpAt: number;
+  /** Resolves when every result that the process has reported is checked and recorded. */
+  #settled: Promise<unknown> = Promise.resolve();
+  /** What clients were last told the turn waits on. */
   #announced = "";
 
   constructor(context: WorkerContext, lease: Lease, process: LiveProcess, attention: Attention, work: Work) {
@@ -44,10 +60,14 @@ export class TurnRun implements TurnHost {
     this.#process = process;
     this.#attention = attention;
     this.#work = work;
+    this.#timeUpAt = Date.now() + work.msLeft;
     this.#traffic = new ModelTraffic({
+      ...context,
+      queries: context.db.queries,
       lease,
       user: work.turn.sender.user,
-      provider: context.provider,
+      settled: () => this.#settled,
+      changed: attention.ring,
       replay: work.replay,
       preview: previewSender(context.db.queries, lease),
       fail: this.#crash,
@@ -74,10 +94,12 @@ export class TurnRun implements TurnHost {
       await this.#watch(this.#stopAt());
       if (this.#halt) break;
       await this.#announceWait();
-      if (Date.now() >= this.#stopAt()) this.#end({ why: "stopped" });
+      if (Date.now() >= this.#timeUpAt) this.hitCap("turn");
+      else if (Date.now() >= this.#stopAt()) this.#end({ why: "stopped" });
       else if (this.#interruptedAt) this.#interruptProcess();
     }
     this.#attention.idleSince = undefined;
+    await this.#settled;
     await this.#traffic.close();
     // Tools outlive their process, and a real result is better than an unknown one.
     const giveUpAt = (): number => this.#stopAt() + (this.#interruptedAt ? 0 : GRACE_MS);
@@ -89,19 +111,28 @@ export class TurnRun implements TurnHost {
   async model(request: ModelRequest): Promise<Handling> {
     // Left unanswered, since the process is about to be interrupted and would store a refusal as an error.
     if (this.#interruptedAt) return new Promise(() => {});
+    if (request.searches && !this.#gate.phases.isRunning("web_search"))
+      return { refuse: "A web search must pass the gate, as a call of web_search." };
     return this.#traffic.handle(request);
   }
 
-  judge(call: CallRequest): Promise<Denial | Pass> {
-    return this.#gate.judge(call);
+  hitCap(cap: keyof Caps): void {
+    this.#end({ why: "failed", ending: capHit(cap, this.#work.agent.caps) });
+  }
+
+  async judge(call: CallRequest): Promise<Denial | Pass> {
+    await this.#settled;
+    return this.#halt ? STOPPED : this.#gate.judge(call);
   }
 
   /** A fault here must not cost an approval, so the call is left to the next process rather than denied. */
   async admit(toolUseId: string, opinion: CliOpinion): Promise<Denial | Pass> {
     const answer = await this.#gate.admit(toolUseId, opinion).catch(this.#crash);
+    const commandRuns = (): boolean => this.#gate.phases.isRunning("bash");
+    if (commandRuns()) this.#process.watchdog.watch(commandRuns);
     if (answer && answer !== "replay") return answer;
     this.#end({ why: "stopped" });
-    return { deny: "The process was stopped." };
+    return STOPPED;
   }
 
   /** If the ledger could not be written, the process is stopped before it can pass a wrong account to the model. */
@@ -117,7 +148,7 @@ export class TurnRun implements TurnHost {
         this.#traffic.claim(report.id);
         break;
       case "result":
-        this.#gate.observe(report.call, report.result).catch(this.#crash);
+        this.#settled = this.#settled.then(() => this.#observe(report.call, report.result)).catch(this.#crash);
         break;
       case "compacted":
         this.#publish({ type: "agent.thread_context_compacted" });
@@ -136,6 +167,11 @@ export class TurnRun implements TurnHost {
     }
   }
 
+  async #observe(call: CallRequest, result: CallResult): Promise<void> {
+    if (canWrite(call)) await this.#process.watchdog.check();
+    await this.#gate.observe(call, result);
+  }
+
   #endingOf(error: string | undefined): Ending {
     const { failure: cause, stopReason } = this.#traffic.last;
     if (stopReason === "refusal") return { stop: { type: "refusal" } };
@@ -147,35 +183,47 @@ export class TurnRun implements TurnHost {
   #stopAt(): number {
     const never = Number.POSITIVE_INFINITY;
     const { leaveBy, idleSince } = this.#attention;
-    const parkAt = idleSince ? idleSince + (leaveBy ? 0 : this.#work.agent.sleepAfterMs) : never;
-    return Math.min(leaveBy ?? never, parkAt, (this.#interruptedAt ?? never) + GRACE_MS);
+    const patience = Math.min(this.#work.agent.sleepAfterMs, this.#traffic.stalled ? BUDGET_WAIT_MS : never);
+    const parkAt = idleSince ? idleSince + (leaveBy ? 0 : patience) : never;
+    return Math.min(leaveBy ?? never, parkAt, this.#timeUpAt, (this.#interruptedAt ?? never) + GRACE_MS);
   }
 
-  /** Has the session go idle once nothing but people holds up the turn. */
+  /** Has the session go idle once nothing but people or a budget holds up the turn. */
   async #announceWait(): Promise<void> {
-    const { waitingOn: event_ids, runningInProcess: pinned } = this.#gate.phases;
-    this.#attention.idleSince = event_ids.length > 0 && !pinned ? (this.#attention.idleSince ?? Date.now()) : undefined;
-    if (event_ids.length === 0 || event_ids.join() === this.#announced) return;
-    this.#announced = event_ids.join();
+    const { waitingOn: event_ids, runningInProcess, working } = this.#gate.phases;
+    const pinned = event_ids.length > 0 && runningInProcess;
+    const stalled = this.#traffic.stalled && !working;
+    const stop: StopReason | undefined =
+      event_ids.length > 0 ? { type: "requires_action", event_ids } : stalled ? { type: "budget_reached" } : undefined;
+    this.#attention.idleSince = stop && !pinned ? (this.#attention.idleSince ?? Date.now()) : undefined;
+    if (!stop || JSON.stringify(stop) === this.#announced) return;
     const announce = this.#lease.write(async (tx, session) => {
-      const pending = (await pendingApprovals(tx, session.id)).map(({ id }) => id);
-      // If one has just been decided, its notice is on the way.
-      if (event_ids.every((id) => pending.includes(id)))
-        await suspendTurn(tx, session, { type: "requires_action", event_ids }, pinned);
+      // If the wait has just ended, its notice is on the way.
+      if (!(await stillWaits(tx, session.id, stop))) return;
+      await suspendTurn(tx, session, stop, pinned);
+      this.#announced = JSON.stringify(stop);
+      this.#timeUpAt = Number.POSITIVE_INFINITY;
     });
     await announce.catch(this.#crash);
   }
 
   async #watch(deadline: number): Promise<void> {
     if (!(await this.#attention.wait(deadline)) || this.#interruptedAt) return;
-    const look = this.#lease.write(
-      async (tx, { id, archived_at }) => archived_at || (await readInbox(tx, id)).some(isInterrupt),
-    );
-    if (await look.catch(this.#crash)) {
+    const look = this.#lease.write(async (tx, session) => {
+      if (session.archived_at || (await readInbox(tx, session.id)).some(isInterrupt)) return "interrupted";
+      if (session.status === "idle") return "waits";
+      this.#announced = "";
+      this.#timeUpAt = Date.now() + this.#work.agent.caps.turn - turnMs(session);
+      return (await takeSlot(tx, session)) ? "runs" : "queued";
+    });
+    const state = await look.catch(this.#crash);
+    if (state === "queued") return this.#end({ why: "stopped" });
+    if (state === "interrupted") {
       this.#interruptedAt = Date.now();
       this.#tools.abort();
     }
     this.#gate.look();
+    if (state === "runs") this.#traffic.look();
   }
 
   /** The CLI would tell the model that a running call was rejected. So ours are waited for, and its own are killed. */
@@ -205,4 +253,10 @@ export class TurnRun implements TurnHost {
     else void this.#process.stop();
     this.#attention.ring();
   }
+}
+
+async function stillWaits(tx: Tx, sessionId: string, stop: StopReason): Promise<boolean> {
+  if (stop.type !== "requires_action") return ((await readPurse(tx, sessionId)).nanosLeft ?? 1) <= 0;
+  const pending = (await pendingApprovals(tx, sessionId)).map(({ id }) => id);
+  return stop.event_ids.every((id) => pending.includes(id));
 }

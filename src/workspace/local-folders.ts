@@ -18,7 +18,6 @@ export async function openFolders(dataFolder: string, sessionId: string): Promis
   await mkdir(join(sessionsFolder(dataFolder), sessionId), { recursive: true, mode: 0o700 });
   const root = await realpath(join(sessionsFolder(dataFolder), sessionId));
   const folders = { workspace: join(root, "workspace"), results: join(root, "results"), config: join(root, "config") };
-  await rm(folders.config, { recursive: true, force: true });
   await Promise.all(Object.values(folders).map((folder) => mkdir(folder, { recursive: true })));
   return folders;
 }

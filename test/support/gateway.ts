@@ -2,10 +2,12 @@ import pino from "pino";
 import { configAgents } from "../../src/agents/config-agents.ts";
 import { auditLog } from "../../src/audit/audit.ts";
 import { checkConfig } from "../../src/config/check.ts";
+import { secretCipher } from "../../src/db/cipher.ts";
 import { openDatabase } from "../../src/db/open-database.ts";
 import { startGateway } from "../../src/gateway/start-gateway.ts";
 import { appendEvents, type NewEvent } from "../../src/sessions/append-events.ts";
 import { createHoldQueue } from "../../src/sessions/hold-jobs.ts";
+import { priceTable } from "../../src/tenants/prices.ts";
 import { connect } from "../../src/testing/client.ts";
 import { defer } from "./cleanup.ts";
 import { type databases, freshDatabase } from "./database.ts";
@@ -30,17 +32,21 @@ export const support = { agent: "support", environment_id: "default" };
 export type TestGateway = Awaited<ReturnType<typeof gatewayAlone>>;
 
 /** A gateway in this process with no worker, so the test decides what each session's log holds. */
-export async function gatewayAlone(database: (typeof databases)[number]) {
+export async function gatewayAlone(database: (typeof databases)[number], more = {}) {
   const url = database === "postgres" ? await freshDatabase() : undefined;
   const log = pino({ level: "error" });
   const db = await openDatabase({ url, dataFolder: tempDir(), report: (error) => log.error(error) });
   defer(db.close);
   await createHoldQueue(db.boss);
   const operatorKey = "operator-key";
-  const agents = configAgents(checkConfig(config));
+  const checked = checkConfig({ ...config, ...more });
+  const agents = configAgents(checked);
   const secret = "test-secret-0123456789abcdef0123456789";
   const options = {
     db,
+    config: checked,
+    cipher: secretCipher(secret),
+    prices: priceTable({}),
     agents,
     secret,
     audit: auditLog(secret),

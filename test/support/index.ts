@@ -1,13 +1,15 @@
 export { addUser, connect } from "../../src/testing/client.ts";
 export { say, toTurn } from "../../src/testing/turn.ts";
+export { bareQuery } from "./bare.ts";
 export { freePort } from "./child.ts";
 export { defer } from "./cleanup.ts";
 export { databases, freshDatabase, startPostgres } from "./database.ts";
 export { inProcess } from "./in-process.ts";
+export { loopbackServer } from "./loopback.ts";
 export { cliProcesses, isAlive } from "./processes.ts";
 export { builtEnvironment, programGroup } from "./programs.ts";
 export { cliPath, listening, modelKey, type ServerOptions, type SpawnedServer, spawnServer } from "./server.ts";
-export { confirm, conversation, decide, message, obey, openSession, order } from "./session.ts";
+export { confirm, conversation, decide, message, obey, openRunner, openSession, order } from "./session.ts";
 export { openShop } from "./shop.ts";
 export { tempDir } from "./temp-dir.ts";
 export { until } from "./until.ts";

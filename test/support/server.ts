@@ -1,4 +1,3 @@
-import { chownSync, mkdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import type { Child } from "./child.ts";
 import { builtEnvironment, programGroup } from "./programs.ts";
@@ -22,8 +21,8 @@ export interface ServerOptions {
   port?: number;
   /** Adds to the built environment. `undefined` takes a variable out. */
   env?: Record<string, string | undefined>;
-  /** Runs as this user, who is given the data folder. Needs root. */
-  uid?: number;
+  /** The command that stands for `tenantry`, given the folders that the server will write to. */
+  program?(folders: string[]): string[];
 }
 
 export interface SpawnedServer extends Child {
@@ -38,7 +37,7 @@ export interface SpawnedServer extends Child {
 
 /** Runs `tenantry serve` from the build. If it ends before it listens, this rejects with its output. */
 export async function spawnServer(options: ServerOptions): Promise<SpawnedServer> {
-  const { config, data = tempDir(), role = "all", uid } = options;
+  const { config, data = tempDir(), role = "all" } = options;
   const base = builtEnvironment();
   const env = Object.entries({
     ...base,
@@ -49,17 +48,14 @@ export async function spawnServer(options: ServerOptions): Promise<SpawnedServer
     TENANTRY_SECRET: "test-secret-0123456789abcdef0123456789",
     ...options.env,
   }).filter((entry): entry is [string, string] => entry[1] !== undefined);
-  if (uid !== undefined) {
-    mkdirSync(data, { recursive: true });
-    for (const folder of [data, base.HOME, base.TMPDIR]) chownSync(folder, uid, uid);
-  }
+  const program = options.program?.([base.HOME, base.TMPDIR]) ?? [process.execPath, cliPath];
 
   // Every life is ended with the scope of the first, so a test may restart a server that its file shares.
   const { start } = programGroup();
   const launch = async (port: number | string) => {
     const flags = ["--config", config, "--data", data, "--port", String(port), "--role", role];
-    const command = [process.execPath, cliPath, "serve", ...flags];
-    const child = start(command, { env: Object.fromEntries(env), cwd: base.HOME, uid, gid: uid });
+    const command = [...program, "serve", ...flags];
+    const child = start(command, { env: Object.fromEntries(env), cwd: base.HOME });
     return { ...child, url: (await child.waitFor(listening))[1] as string };
   };
   const server: SpawnedServer = {

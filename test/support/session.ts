@@ -1,3 +1,4 @@
+import { say, toTurn } from "../../src/testing/turn.ts";
 import { defer } from "./cleanup.ts";
 import { until } from "./until.ts";
 
@@ -70,3 +71,11 @@ export const obey = ({ prompt, results }) =>
 /** A message for `obey`. */
 export const order = (...calls: [tool: string, input: object][]) =>
   message(JSON.stringify(calls.map(([tool, input]) => ({ tool, input }))));
+
+/** A session for `obey`, whose `run` makes calls in one turn and gives them with their results. */
+export async function openRunner(client, agent: string, params = {}) {
+  const session = await openSession(client, agent, params);
+  const turn = async (...calls) => toTurn(await say(client, session.id, order(...calls).content[0].text));
+  const run = async (...calls) => (await turn(...calls)).calls;
+  return { ...session, turn, run, sh: async (command: string) => (await run(["bash", { command }]))[0].result };
+}

@@ -9,7 +9,7 @@ import { spawnServer } from "./server.ts";
 import { tempDir } from "./temp-dir.ts";
 
 /** A real server process on a config from test/fixtures, with a scripted model, a user, and the log of tool runs. */
-export async function openShop({ database = "postgres", script = [], fixture = "shop", env = {} } = {}) {
+export async function openShop({ database = "postgres", script = [], fixture = "shop", env = {}, ...more } = {}) {
   const model = await scriptedModel(script);
   defer(model.close);
   const effectsFile = join(tempDir(), "effects");
@@ -19,6 +19,7 @@ export async function openShop({ database = "postgres", script = [], fixture = "
     modelUrl: model.url,
     databaseUrl: database === "postgres" ? await freshDatabase() : undefined,
     env: { EFFECTS_FILE: effectsFile, ...env },
+    ...more,
   };
   const server = await spawnServer(options);
   return {

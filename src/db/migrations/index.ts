@@ -3,6 +3,7 @@ import { sessions } from "./002-sessions.ts";
 import { calls } from "./003-calls.ts";
 import { audit } from "./004-audit.ts";
 import { approvals } from "./005-approvals.ts";
+import { limits } from "./006-limits.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -13,4 +14,4 @@ export interface Migration {
 /** All that `tenantry/session-store` needs on its own. */
 export const TRANSCRIPT_MIGRATIONS: readonly Migration[] = [transcripts];
 
-export const MIGRATIONS: readonly Migration[] = [transcripts, sessions, calls, audit, approvals];
+export const MIGRATIONS: readonly Migration[] = [transcripts, sessions, calls, audit, approvals, limits];

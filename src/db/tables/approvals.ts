@@ -33,6 +33,8 @@ export interface ApprovalRequest extends Presentation {
 
 export interface Decision {
   by: string;
+  /** The admin whose key acted for `by`. */
+  via?: string | undefined;
   /** The roles that this decision speaks for: none, if it was the requester's own. */
   roles: string[];
   /** The whole input, if it was edited. */

@@ -21,6 +21,8 @@ export interface Turn {
   sender: Principal;
   /** Since when it has been running, in epoch milliseconds. */
   runningSince: number;
+  /** The session's `active_ms` when it began. */
+  activeBefore: number;
   /** How often its process or worker was lost since its last step. */
   crashes: number;
   /** Whether it needs its process even while it waits on a person. */
@@ -58,6 +60,14 @@ export interface SessionTables {
     epoch: Generated<number>;
     turn: OptionalJson<Turn>;
     active_ms: Generated<number>;
+    budget_cents: number | null;
+    cost_nanos: Generated<number>;
+    /** Whether its turn waits for a budget to be raised. */
+    capped: Generated<boolean>;
+    /** Whether it counts against its tenant's `concurrent_turns`. */
+    slot: Generated<boolean>;
+    /** Since when it has waited for a slot. */
+    queued_at: Date | null;
     created_at: Generated<Date>;
     updated_at: Generated<Date>;
     archived_at: Date | null;
@@ -81,6 +91,8 @@ export interface SessionTables {
     user_id: string;
     agent_id: string;
     model: string;
+    /** Null for a model with no known price. */
+    cost_nanos: number | null;
     at: Generated<Date>;
   };
 }

@@ -6,6 +6,14 @@ export interface Principal {
   tenant: string;
   user: string;
   roles: string[];
+  /** The admin whose key acts for `user`. */
+  via?: string;
+}
+
+export interface TenantLimits {
+  usd_per_month?: number | undefined;
+  concurrent_turns?: number | undefined;
+  requests_per_minute?: number | undefined;
 }
 
 export interface TenantTables {
@@ -14,8 +22,14 @@ export interface TenantTables {
     position: Generated<number>;
     name: Json<string>;
     vars: Json<Record<string, string>>;
+    limits: Json<TenantLimits>;
+    /** Encrypted. */
+    model_key: string | null;
     created_at: Generated<Date>;
   };
+  /** `month` is like "2026-01", in UTC. */
+  monthly_spend: { tenant_id: string; month: string; cost_nanos: number };
+  rate_windows: { tenant_id: string; started_at: Date; requests: number };
   api_keys: {
     id: string;
     position: Generated<number>;

@@ -60,7 +60,9 @@ export function eventRoutes(receive: Receive, streams: OpenStreams): Route[] {
     async ({ queries, principal, session, query, http }) => {
       const after = await startingPoint(queries, session, http.req.header("last-event-id"));
       const mayRead = async (): Promise<boolean> =>
-        canSee(principal, session) || (await findSessionToApprove(queries, principal, session.id, "now")) !== undefined;
+        (await http.var.stillValid()) &&
+        (canSee(principal, session) ||
+          (await findSessionToApprove(queries, principal, session.id, "now")) !== undefined);
       return streams.open(http, principal, {
         sessionId: session.id,
         after,

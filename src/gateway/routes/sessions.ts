@@ -1,7 +1,6 @@
 import type { BetaManagedAgentsDeletedSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { z } from "@hono/zod-openapi";
-import type { PgBoss } from "pg-boss";
-import type { Agent } from "../../agents/agent.ts";
+import { type Agent, modelsOf } from "../../agents/agent.ts";
 import type { Audit } from "../../audit/audit.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { cancelWaitingCalls } from "../../gate/receive-events.ts";
@@ -11,10 +10,13 @@ import { deleteSession } from "../../sessions/delete-session.ts";
 import { getSession, listSessions, lockVisibleSession } from "../../sessions/find-sessions.ts";
 import { sendEvents } from "../../sessions/send-events.ts";
 import { updateSession } from "../../sessions/update-session.ts";
+import { unpriced } from "../../tenants/prices.ts";
+import { keepTenant } from "../../tenants/tenants.ts";
 import { anyUser, sessionOwnerOrAdmin } from "../access.ts";
 import { eraseResponses } from "../idempotency.ts";
 import { jsonBody } from "../json-body.ts";
 import { get, post, type Route, remove } from "../route.ts";
+import type { Services } from "../services.ts";
 import { quote } from "../validate.ts";
 import { adminOnlyOnCreate, adminOnlyOnUpdate } from "../wire/admin-only.ts";
 import { createdAtRange, encodeCursor, pageOf } from "../wire/paging.ts";
@@ -24,11 +26,16 @@ import { sessionSchema, wireSession } from "../wire/sessions.ts";
 const all = { path: "/v1/sessions", access: anyUser, response: sessionSchema } as const;
 const one = { path: "/v1/sessions/{session_id}", access: sessionOwnerOrAdmin, response: sessionSchema } as const;
 
-export function sessionRoutes(agents: ReadonlyMap<string, Agent>, boss: PgBoss, audit: Audit): Route[] {
+export function sessionRoutes({ agents, db: { boss }, audit, prices }: Services): Route[] {
+  const refuseUnpriced = (agent: Agent | undefined): void => {
+    const problem = agent && unpriced(prices, modelsOf(agent));
+    if (problem) throw new Refusal("invalid", problem);
+  };
+
   const create = post(
     { ...all, summary: "Create a session", body: jsonBody(createSessionBody, adminOnlyOnCreate) },
     async ({ tx, principal, body }) => {
-      const { environment_id: environmentId, title = null, metadata, initial_events: events } = body;
+      const { environment_id: environmentId, title = null, budget = null, metadata, initial_events: events } = body;
       const agent = findAgent(agents, body.agent);
       if (environmentId !== "default") {
         throw new Refusal(
@@ -36,9 +43,23 @@ export function sessionRoutes(agents: ReadonlyMap<string, Agent>, boss: PgBoss, 
           `There is no environment ${quote(environmentId)}. Use "default", or leave it out.`,
         );
       }
-      const session = await createSession(tx, principal, { agent, environmentId, title, metadata });
+      const { limits } = await keepTenant(tx, principal.tenant);
+      if (budget !== null || limits.usd_per_month !== undefined) refuseUnpriced(agent);
+      const session = await createSession(tx, principal, { agent, environmentId, title, metadata, budget });
       if (events.length === 0) return wireSession(session);
       await sendEvents(tx, boss, session, principal, events);
+      return wireSession(await getSession(tx, principal, session.id));
+    },
+  );
+  const update = post(
+    {
+      ...one,
+      summary: "Change a session's title, metadata or budget",
+      body: jsonBody(updateSessionBody, adminOnlyOnUpdate),
+    },
+    async ({ tx, principal, session, body }) => {
+      if (body.budget) refuseUnpriced(agents.get(session.agent_id));
+      await updateSession(tx, boss, await lockVisibleSession(tx, principal, session.id), body);
       return wireSession(await getSession(tx, principal, session.id));
     },
   );
@@ -84,14 +105,6 @@ const list = get(
 );
 
 const retrieve = get({ ...one, summary: "Get a session" }, async ({ session }) => wireSession(session));
-
-const update = post(
-  { ...one, summary: "Change a session's title or metadata", body: jsonBody(updateSessionBody, adminOnlyOnUpdate) },
-  async ({ tx, principal, session, body }) => {
-    await updateSession(tx, await lockVisibleSession(tx, principal, session.id), body);
-    return wireSession(await getSession(tx, principal, session.id));
-  },
-);
 
 const archive = (audit: Audit): Route =>
   post(

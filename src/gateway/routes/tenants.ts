@@ -1,12 +1,22 @@
 import { z } from "@hono/zod-openapi";
-import type { Audit } from "../../audit/audit.ts";
+import type { Cipher } from "../../db/cipher.ts";
+import { notify } from "../../db/notices.ts";
 import { Refusal } from "../../db/refusal.ts";
-import { createTenant, getTenant, listTenants, type Tenant, updateTenant } from "../../tenants/tenants.ts";
+import { LIMITS_TOPIC } from "../../sessions/topics.ts";
+import {
+  createTenant,
+  getTenant,
+  listTenants,
+  type Tenant,
+  type TenantSettings,
+  updateTenant,
+} from "../../tenants/tenants.ts";
 import { operator } from "../access.ts";
 import { changeBy } from "../audit-change.ts";
 import { deleteTenant } from "../delete-tenant.ts";
 import { jsonBody } from "../json-body.ts";
 import { get, post, type Route, remove } from "../route.ts";
+import type { Services } from "../services.ts";
 import { pairs, text } from "../wire/fields.ts";
 import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
 
@@ -22,7 +32,22 @@ const variable = z.union(
   "Give text of at most 4096 characters, a number or a boolean.",
 );
 
+const limit = <Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema> | undefined> =>
+  schema.nullish().transform((value) => value ?? undefined);
+
+const limits = z.strictObject({
+  usd_per_month: limit(z.number().min(0).max(1_000_000)).optional(),
+  concurrent_turns: limit(z.int().min(1).max(100_000)).optional(),
+  requests_per_minute: limit(z.int().min(1).max(10_000_000)).optional(),
+});
+
 const settings = z.strictObject({
+  limits: limits.optional(),
+  model_key: z
+    .string()
+    .trim()
+    .regex(/^[!-~]{1,4096}$/, "Give the key alone, in printable ASCII with no spaces.")
+    .nullish(),
   name: text(256).min(1).optional(),
   vars: pairs(100, variable.transform(String)).optional(),
 });
@@ -33,27 +58,46 @@ const tenantSchema = z
     type: z.literal("tenant"),
     name: z.string(),
     vars: z.record(z.string(), z.string()),
+    limits: z.record(z.string(), z.number().optional()),
+    has_model_key: z.boolean(),
     created_at: z.string(),
   })
   .openapi("Tenant");
 
-function wireTenant({ id, name, vars, created_at }: Tenant): z.output<typeof tenantSchema> {
-  return { id, type: "tenant", name, vars, created_at: created_at.toISOString() };
+function wireTenant({ id, name, vars, limits, model_key, created_at }: Tenant): z.output<typeof tenantSchema> {
+  return {
+    id,
+    type: "tenant",
+    name,
+    vars,
+    limits: { ...limits },
+    has_model_key: model_key !== null,
+    created_at: created_at.toISOString(),
+  };
 }
 
 /** The tenant's admins read the audit log, and the operator's variables may hold things that they should not. */
-function changes({ name, vars }: z.output<typeof settings>): Record<string, unknown> {
-  return { name, vars: vars && Object.keys(vars) };
+function changes({ name, vars, limits, model_key }: z.output<typeof settings>): Record<string, unknown> {
+  return {
+    name,
+    vars: vars && Object.keys(vars),
+    limits,
+    has_model_key: model_key === undefined ? undefined : model_key !== null,
+  };
+}
+
+function sealed(cipher: Cipher, id: string, body: z.output<typeof settings>): TenantSettings {
+  return { ...body, model_key: body.model_key && cipher.seal(id, body.model_key) };
 }
 
 const all = { path: "/v1/tenants", access: operator, response: tenantSchema } as const;
 const one = { ...all, path: "/v1/tenants/{tenant_id}" } as const;
 
-export const tenantRoutes = (audit: Audit): Route[] => [
+export const tenantRoutes = ({ audit, cipher }: Pick<Services, "audit" | "cipher">): Route[] => [
   post(
     { ...all, summary: "Create a tenant", body: jsonBody(settings.extend({ id: tenantId })) },
     async ({ tx, http, body }) => {
-      const tenant = await createTenant(tx, body.id, body);
+      const tenant = await createTenant(tx, body.id, sealed(cipher, body.id, body));
       await audit(tx, changeBy(http, tenant.id, "tenant.created", changes(body)));
       return wireTenant(tenant);
     },
@@ -71,14 +115,15 @@ export const tenantRoutes = (audit: Audit): Route[] => [
   post(
     {
       ...one,
-      summary: "Replace a tenant's name or variables",
+      summary: "Replace any of a tenant's settings",
       body: jsonBody(settings.extend({ id: tenantId.optional() })),
     },
     async ({ tx, http, params, body }) => {
       if (body.id !== undefined && body.id !== params.tenant_id) {
         throw new Refusal("invalid", "id: A tenant's id cannot be changed. Leave it out.");
       }
-      const tenant = await updateTenant(tx, params.tenant_id, body);
+      const tenant = await updateTenant(tx, params.tenant_id, sealed(cipher, params.tenant_id, body));
+      if (body.limits) await notify(tx, LIMITS_TOPIC);
       await audit(tx, changeBy(http, tenant.id, "tenant.updated", changes(body)));
       return wireTenant(tenant);
     },

@@ -51,9 +51,9 @@ export function followSession(
   async function readLog(): Promise<{ events: StoredEvent[]; more: boolean } | "deleted"> {
     try {
       const page = await listEvents(db.queries, sessionId, { ...PAGE, after: cursor });
+      if (page.events.length === 0 && !(await sessionExists(db.queries, sessionId))) return "deleted";
       if (!(await mayRead())) barred = true;
-      if (barred) return { events: [], more: false };
-      return page.events.length > 0 || (await sessionExists(db.queries, sessionId)) ? page : "deleted";
+      return barred ? { events: [], more: false } : page;
     } catch (error) {
       if (!stop.aborted) report(error);
       return { events: [], more: false };

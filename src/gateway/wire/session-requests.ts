@@ -8,6 +8,18 @@ import { sessionStatus } from "./sessions.ts";
 const title = text(1000).nullable().optional();
 const metadataValue = text(512);
 
+/** Gives cents. */
+export const budget = z
+  .strictObject({
+    type: z.literal("limit"),
+    max_list_cost: z.strictObject({
+      amount: z.string().regex(/^[1-9]\d{0,7}$/, 'Give whole cents as text, from "1" to "99999999": "2500" is $25.'),
+      currency: z.literal("USD"),
+    }),
+  })
+  .transform(({ max_list_cost }) => Number(max_list_cost.amount))
+  .nullish();
+
 const agentReference = z.strictObject({
   type: z.literal("agent"),
   id: z.string(),
@@ -26,6 +38,7 @@ export const createSessionBody = z.strictObject({
   agent,
   environment_id: z.string().default("default"),
   title,
+  budget,
   metadata: pairs(MAX_METADATA_PAIRS, metadataValue).default({}),
   initial_events: z
     .array(z.discriminatedUnion("type", [userMessage]))
@@ -35,6 +48,7 @@ export const createSessionBody = z.strictObject({
 
 export const updateSessionBody = z.strictObject({
   title,
+  budget,
   // One patch may delete every key and set as many new ones.
   metadata: pairs(2 * MAX_METADATA_PAIRS, metadataValue.nullable())
     .nullable()

@@ -3,7 +3,7 @@ import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/
 import { z } from "@hono/zod-openapi";
 import type { AgentSnapshot } from "../../db/tables/sessions.ts";
 import type { Session } from "../../sessions/session.ts";
-import { usageTotals } from "../../sessions/usage-totals.ts";
+import { budgetOf, usageTotals } from "../../sessions/usage-totals.ts";
 
 export const sessionStatus = z.enum(["idle", "running", "rescheduling", "terminated"]);
 
@@ -64,7 +64,7 @@ export function wireSession(session: Session): BetaManagedAgentsSession {
       duration_seconds: Math.max(0, end - session.created_at.getTime()) / 1000,
     },
     async_tools: { type: "disabled" },
-    budget: null,
+    budget: budgetOf(session.budget_cents),
     deployment_id: null,
     outcome_evaluations: [],
     resources: [],

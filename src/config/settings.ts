@@ -1,0 +1,106 @@
+// The operator's settings that are not about any one agent.
+import { z } from "zod";
+import { parseHostPattern } from "../net/hosts.ts";
+import { count, duration, expected, filledText, httpUrl, type Keys, list, oneOf, section, size } from "./fields.ts";
+
+export interface AuthConfig {
+  issuer: string;
+  /** The URL of the issuer's public keys. */
+  jwks: string;
+  audience: string;
+  /** Which claim holds what. A name with dots may also reach into an object. */
+  claims: { tenant: string; user?: string; roles?: string };
+  /** Default: every RSA, elliptic-curve and Edwards-curve signature. */
+  algorithms?: readonly (typeof ALGORITHMS)[number][];
+}
+
+/** In US dollars per million tokens. */
+export interface PriceConfig {
+  input: number;
+  output: number;
+  /** Default: a tenth of `input`. */
+  cacheRead?: number;
+}
+
+/** What one session may use. A size is a number and a unit, such as "512MB". */
+export interface CapsConfig {
+  /** Default: "2GB". */
+  memory?: string;
+  /** Threads count too. Default: 512. */
+  processes?: number;
+  /** For each temporary folder. Default: "512MB". */
+  tmp?: string;
+  /** Default: "1GB". */
+  fileSize?: string;
+  /** Default: "2GB". */
+  workspace?: string;
+  /** A turn's running time. Default: "1h". */
+  turn?: string;
+}
+
+/** In bytes and milliseconds. */
+export type Caps = Record<keyof CapsConfig, number>;
+
+export const DEFAULT_CAPS: Caps = {
+  memory: 2 * 2 ** 30,
+  processes: 512,
+  tmp: 512 * 2 ** 20,
+  fileSize: 2 ** 30,
+  workspace: 2 * 2 ** 30,
+  turn: 60 * 60_000,
+};
+
+// The floors are what the CLI itself needs.
+export const caps = section('an object such as { memory: "1GB" }', {
+  memory: size("512MB").optional(),
+  processes: count(64, 100_000).optional(),
+  tmp: size("1MB").optional(),
+  fileSize: size("16MB").optional(),
+  workspace: size("1MB").optional(),
+  turn: duration("1s", "24d").optional(),
+} satisfies Keys<CapsConfig>)
+  .transform((given): Partial<Caps> => Object.fromEntries(Object.entries(given).filter(([, cap]) => cap)))
+  .prefault({});
+
+const ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"] as const;
+
+export const auth = section("an object with issuer, jwks, audience and claims", {
+  issuer: filledText("the issuer, exactly as its tokens give it"),
+  jwks: httpUrl("the URL of the issuer's keys"),
+  audience: filledText("the audience that tokens for this server name"),
+  claims: section('an object such as { tenant: "org_id", user: "sub", roles: "roles" }', {
+    tenant: filledText("the claim that holds the tenant's id"),
+    user: filledText("the claim that holds the user's id").default("sub"),
+    roles: filledText("the claim that holds the roles").optional(),
+  }),
+  algorithms: z.array(oneOf(ALGORITHMS), { error: expected("a list of algorithms") }).default([...ALGORITHMS]),
+} satisfies Keys<AuthConfig>);
+
+export type CheckedAuth = z.output<typeof auth>;
+
+const usd = z.number({ error: expected("US dollars per million tokens") }).min(0, "is negative. Give 0 or more.");
+
+export const prices = z
+  .record(
+    z.string(),
+    section("a price such as { input: 3, output: 15 }", {
+      input: usd,
+      output: usd,
+      cacheRead: usd.optional(),
+    } satisfies Keys<PriceConfig>),
+    { error: expected("an object of prices by model") },
+  )
+  .default({});
+
+export const hosts = list(
+  "a list of hosts",
+  filledText("a host").refine(
+    parseHostPattern,
+    'is not a host. Write one like "example.com", "*.example.com", "example.com:443" or "10.0.0.0/8", with no scheme or path.',
+  ),
+);
+
+export const origins = list(
+  "a list of origins",
+  httpUrl("an origin such as https://app.example.com").transform((url) => new URL(url).origin),
+);

@@ -1,0 +1,32 @@
+// A shell can write its own model requests. Whatever would make the provider fetch, run or read something for it, or
+// bill at another price, is refused.
+
+const FIELDS = new Set([
+  ...["model", "messages", "system", "tools", "tool_choice", "max_tokens", "stream", "metadata", "thinking"],
+  ...["output_config", "context_management", "cache_control", "stop_sequences", "temperature", "top_k", "top_p"],
+]);
+const WEB_SEARCH = /^web_search_\d{8}$/;
+/** Provider-side tools are named with a date. The others are sources that the provider would load. */
+const REACHES_OUT = /_\d{8}$|^(url|file|container_upload|mcp_\w+)$/;
+/** These hold the agent's own data, where any word may appear. */
+const OPAQUE = new Set(["input", "input_schema"]);
+
+/** Why a request may not go out, or else whether it asks for a web search. */
+export function checkRequest(body: Record<string, unknown>): { refuse: string } | { searches: boolean } {
+  const field = Object.keys(body).find((name) => !FIELDS.has(name));
+  if (field !== undefined) return { refuse: `The field ${JSON.stringify(field)} may not be sent from here.` };
+  const tools = [body.tools ?? []].flat().map((tool) => String((tool as { type?: unknown } | null)?.type ?? "custom"));
+  const foreign =
+    tools.find((type) => type !== "custom" && !WEB_SEARCH.test(type)) ??
+    typesIn([body.system, body.messages]).find((type) => REACHES_OUT.test(type));
+  if (foreign !== undefined) return { refuse: `This agent was not given ${JSON.stringify(foreign)}.` };
+  return { searches: tools.some((type) => WEB_SEARCH.test(type)) };
+}
+
+function typesIn(value: unknown): string[] {
+  if (typeof value !== "object" || value === null) return [];
+  return Object.entries(value).flatMap(([key, inner]) => {
+    if (key === "type" && typeof inner === "string") return [inner];
+    return OPAQUE.has(key) ? [] : typesIn(inner);
+  });
+}

@@ -1,0 +1,59 @@
+import { z } from "@hono/zod-openapi";
+import { readUsage } from "../../tenants/usage.ts";
+import { admin } from "../access.ts";
+import type { Caller } from "../context.ts";
+import { get, type Route } from "../route.ts";
+import { createdAtQuery, createdAtRange, encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
+
+const group = z.enum(["tenant", "user", "agent", "model", "day"]);
+const key = z.string().optional();
+
+const rowSchema = z
+  .object({
+    ...{ tenant: key, user: key, agent: key, model: key, day: key },
+    requests: z.number(),
+    input_tokens: z.number(),
+    output_tokens: z.number(),
+    cache_read_input_tokens: z.number(),
+    cache_creation_input_tokens: z.number(),
+    cost_usd: z.number(),
+    unpriced_requests: z.number().describe("Requests to models with no known price, which `cost_usd` leaves out."),
+  })
+  .openapi("Usage");
+
+export const usageRoutes: Route[] = [
+  get(
+    {
+      path: "/v1/usage",
+      access: (caller: Caller) => ({ tenant: caller === "operator" ? undefined : admin(caller).principal.tenant }),
+      summary: "Add up model usage: the tenant's or, for the operator, everyone's",
+      query: createdAtQuery.extend({
+        group_by: z
+          .string()
+          .default("tenant")
+          .transform((list) => list.split(","))
+          .pipe(z.array(group)),
+        limit: z.coerce.number().int().min(1).max(1000).default(100),
+        page: pageQuery.shape.page,
+      }),
+      response: pageOf(rowSchema),
+    },
+    async ({ queries, tenant, query }) => {
+      const { group_by, limit, page } = query;
+      // Two tenants' users of the same name are different people.
+      const groups = new Set(
+        tenant === undefined && group_by.includes("user") ? (["tenant", ...group_by] as const) : group_by,
+      );
+      const offset = page?.position ?? 0;
+      const rows = await readUsage(queries, {
+        tenant,
+        groups: [...groups],
+        at: createdAtRange(query),
+        offset,
+        limit: limit + 1,
+      });
+      const next = rows.length > limit ? { position: offset + limit, back: false } : null;
+      return { data: rows.slice(0, limit), next_page: encodeCursor(next) };
+    },
+  ),
+];

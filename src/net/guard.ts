@@ -1,0 +1,55 @@
+// The one way out for every address that a tenant or an agent chose.
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
+import type { LookupFunction } from "node:net";
+import { Agent, buildConnector, fetch } from "undici";
+import { hostOf, matchesHost, portOf } from "./hosts.ts";
+import { isPublicAddress } from "./public-address.ts";
+
+export class AddressRefused extends Error {}
+
+export interface Guard {
+  /** Resolves a host and checks every address. Connect with the `lookup` it gives, so that DNS cannot answer twice. */
+  resolve(host: string, port: number): Promise<LookupFunction>;
+  /** Each connection is checked, so each redirect is. */
+  fetch: typeof globalThis.fetch;
+  close(): Promise<void>;
+}
+
+export function checkAddresses(
+  privateHosts: readonly string[],
+  host: string,
+  port: number,
+  found: readonly LookupAddress[],
+): void {
+  if (matchesHost(privateHosts, host, port)) return;
+  if (found.every(({ address }) => isPublicAddress(address) || matchesHost(privateHosts, address, port))) return;
+  throw new AddressRefused(`${host} is not a public address. The operator can allow it with privateHosts.`);
+}
+
+export function addressGuard(privateHosts: readonly string[]): Guard {
+  const resolve: Guard["resolve"] = async (host, port) => {
+    const found = await lookup(host, { all: true });
+    checkAddresses(privateHosts, host, port, found);
+    const [{ address, family }] = found as [LookupAddress];
+    return (_host, { all }, answer) =>
+      process.nextTick(() => (all ? answer(null, found) : answer(null, address, family)));
+  };
+  const dispatcher = new Agent({
+    connect(options, connected) {
+      const url = new URL(`${options.protocol}//${options.host}`);
+      resolve(hostOf(url), portOf(url)).then(
+        (pinned) => buildConnector({ lookup: pinned })(options, connected),
+        (error: Error) => connected(error, null),
+      );
+    },
+  });
+  const guarded = (url: string | URL, init: object): Promise<unknown> => fetch(url, { ...init, dispatcher });
+  return { resolve, fetch: guarded as typeof globalThis.fetch, close: () => dispatcher.destroy() };
+}
+
+/** `fetch` says only "fetch failed", and keeps the reason in `cause`. */
+export function describeFetchError(error: unknown): string {
+  const { message, code } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+  return message || String(code);
+}

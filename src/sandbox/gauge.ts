@@ -1,0 +1,41 @@
+import { readdir, readFile, statfs } from "node:fs/promises";
+import type { Caps } from "../config/settings.ts";
+import { TEMP_FOLDERS } from "./bubblewrap.ts";
+import type { Cgroup } from "./cgroups.ts";
+
+export interface Gauge {
+  /** The cap that it has hit. */
+  hit?: keyof Caps | undefined;
+  /** Whether anything runs besides the CLI. */
+  busy: boolean;
+  /** In bytes, not counting what is shared with other sessions. */
+  memory: number;
+}
+
+/** The CLI needs a few threads in hand, so a session this close to its cap on processes has hit it. */
+const HEADROOM = 4;
+
+/**
+ * Looks into a sandbox, through its own /proc. The kernel enforces the caps; this finds out which one was hit, and adds
+ * up memory, which without a cgroup is capped only for each process.
+ */
+export async function readGauge(
+  init: number | undefined,
+  { caps, cgroup, ownProcesses }: { caps: Caps; cgroup: Cgroup | undefined; ownProcesses: number },
+): Promise<Gauge> {
+  const root = `/proc/${init}/root`;
+  const pids = (await readdir(`${root}/proc`).catch(() => [])).filter((name) => /^\d+$/.test(name));
+  const statuses = await Promise.all(pids.map((pid) => readFile(`${root}/proc/${pid}/status`, "utf8").catch(() => "")));
+  const total = (field: string): number =>
+    statuses.reduce((sum, status) => sum + Number(new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(status)?.[1] ?? 0), 0);
+  const memory = (total("RssAnon") + total("RssShmem")) * 1024;
+  const temp = await Promise.all(TEMP_FOLDERS.map((folder) => statfs(root + folder).catch(() => undefined)));
+
+  const hits = {
+    memory: cgroup ? await cgroup.ranOutOfMemory() : memory > caps.memory,
+    processes: total("Threads") >= caps.processes - HEADROOM,
+    tmp: temp.some((space) => space?.bavail === 0),
+  };
+  const hit = (["memory", "processes", "tmp"] as const).find((cap) => hits[cap]);
+  return { hit, busy: pids.length > ownProcesses, memory };
+}

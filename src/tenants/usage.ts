@@ -1,0 +1,53 @@
+import { sql } from "kysely";
+import type { Queries } from "../db/database.ts";
+import { type TimeRange, within } from "../db/time-range.ts";
+import { NANOS_PER_USD } from "./prices.ts";
+
+const COLUMNS = {
+  tenant: sql`tenant_id`,
+  user: sql`user_id`,
+  agent: sql`agent_id`,
+  model: sql`model`,
+  day: sql`to_char(at at time zone 'UTC', 'YYYY-MM-DD')`,
+};
+
+export type UsageGroup = keyof typeof COLUMNS;
+
+export type UsageRow = Partial<Record<UsageGroup, string>> & {
+  requests: number;
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_input_tokens: number;
+  cache_creation_input_tokens: number;
+  cost_usd: number;
+  unpriced_requests: number;
+};
+
+export interface UsageQuery {
+  /** Undefined for every tenant. */
+  tenant: string | undefined;
+  groups: readonly UsageGroup[];
+  at: TimeRange;
+  offset: number;
+  limit: number;
+}
+
+export async function readUsage(
+  queries: Queries,
+  { tenant, groups, at, offset, limit }: UsageQuery,
+): Promise<UsageRow[]> {
+  const places = sql.join(groups.map((_, index) => sql.lit(index + 1)));
+  const { rows } = await sql<UsageRow>`
+    select ${sql.join(groups.map((group) => sql`${COLUMNS[group]} as ${sql.id(group)}`))},
+      count(*) as requests,
+      sum(input_tokens)::bigint as input_tokens,
+      sum(output_tokens)::bigint as output_tokens,
+      sum(cache_read_tokens)::bigint as cache_read_input_tokens,
+      sum(cache_write_5m_tokens + cache_write_1h_tokens)::bigint as cache_creation_input_tokens,
+      coalesce(sum(cost_nanos), 0)::float8 / ${sql.lit(NANOS_PER_USD)} as cost_usd,
+      count(*) - count(cost_nanos) as unpriced_requests
+    from model_requests
+    where ${tenant === undefined ? sql`true` : sql`tenant_id = ${tenant}`} and ${within("at", at)}
+    group by ${places} order by ${places} offset ${offset} limit ${limit}`.execute(queries);
+  return rows;
+}
