@@ -7,6 +7,7 @@ import { ConfigError } from "./config/config-error.ts";
 import type { Config } from "./config/define.ts";
 import { type Environment, readEnvironment } from "./config/environment.ts";
 import { keptSecret } from "./config/server-secrets.ts";
+import { openBlobs } from "./db/blobs/blobs.ts";
 import { secretCipher } from "./db/cipher.ts";
 import { openDatabase } from "./db/open-database.ts";
 import { checkSecret } from "./db/secret.ts";
@@ -75,8 +76,10 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
     await checkSecret(db.queries, secret);
     const guard = addressGuard(checked.privateHosts);
     stops.push(guard.close);
+    const blobs = openBlobs(db.queries, { embedded: db.embedded, dataFolder, s3: env.s3 });
     const shared = {
       db,
+      blobs,
       agents,
       log,
       guard,
@@ -93,6 +96,7 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
       host,
       port,
       isReady: () => ready,
+      servesApi: role !== "worker",
     });
     stops.push(gateway.close);
     if (sandbox) {
@@ -104,6 +108,7 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
         provider,
         sandbox,
         capacity: env.capacity,
+        retentionMs: checked.retention,
         dataFolder,
       });
       stops.push(worker.drain);

@@ -13,7 +13,7 @@ async function open(agent: string) {
   let turns = 0;
   return {
     ...session,
-    file: (name: string) => join(shop.server.data, "sessions", session.id, "workspace", name),
+    file: (name: string) => join(shop.server.data, "sessions", session.id, "files", "workspace", name),
     async run(...calls) {
       await session.post(order(...calls));
       await session.nth("session.status_idle", ++turns);

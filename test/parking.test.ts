@@ -61,7 +61,7 @@ describe.each(databases)("on the %s database", (database) => {
 test("so do a shell command, a question, a call after a finished edit, and a call after a compaction", async () => {
   const { park, crash, client, manager, model, effects, server } = await openGated();
   const file = ({ session }, name) =>
-    readFileSync(join(server.data, "sessions", session.id, "workspace", name), "utf8");
+    readFileSync(join(server.data, "sessions", session.id, "files", "workspace", name), "utf8");
   const options = ["Card", "Voucher"].map((label) => ({ label, description: label }));
   const shell = await park(["bash", { command: "echo ran >> log" }]);
   const question = await park([

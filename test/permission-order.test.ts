@@ -51,7 +51,7 @@ test.each([
   ["throws", fail, pass, false],
   ["is refused its approval", pass, refuse, false],
 ])("in bypassPermissions, when the gate %s, that holds", async (_, judge, admit, runs) => {
-  const callbacks = gateCallbacks({ tools: [], permissions: { deny: [] } }, { judge, admit });
+  const callbacks = gateCallbacks({ tools: [], permissions: { deny: [] } }, { judge, admit, ran: pass });
   expect(await attempt({ ...bypass, settings: { permissions: { allow: rule } }, ...callbacks })).toBe(runs);
 });
 
@@ -64,6 +64,6 @@ test.each([
     opinion = given;
     return pass();
   };
-  await attempt({ settings: { permissions }, ...gateCallbacks({ tools: [] }, { judge: pass, admit }) });
+  await attempt({ settings: { permissions }, ...gateCallbacks({ tools: [] }, { judge: pass, admit, ran: pass }) });
   expect(opinion.asks).toBe(asks);
 });

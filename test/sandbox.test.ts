@@ -63,7 +63,7 @@ describe.each(serverUsers)("with the server as %s", (user) => {
       env: { HOST_VARIABLE: "CANARY-variable", HOME: home, CLAUDE_CONFIG_DIR: join(home, ".claude") },
     });
   });
-  const workspaceOf = ({ id }) => join(host.data, "sessions", id, "workspace");
+  const workspaceOf = ({ id }) => join(host.data, "sessions", id, "files", "workspace");
 
   test("the level in force is reported, and ordinary tools work in /workspace as an unprivileged user", async () => {
     expect(shop.server.output()).toContain("Sandbox: bubblewrap");
@@ -87,7 +87,9 @@ describe.each(serverUsers)("with the server as %s", (user) => {
 
     const folders = [host.data, host.inside.data].map((data) => `${data}/sessions/${other.id}`);
     const probes = [
-      ...folders.map((folder) => `cat ${folder}/workspace/secret; grep -rho 'CANARY-transcrip[t]' ${folder}/config`),
+      ...folders.map(
+        (folder) => `cat ${folder}/files/workspace/secret; grep -rho 'CANARY-transcrip[t]' ${folder}/config`,
+      ),
       `[ "$(cat /proc/${neighbour}/comm)" = claude ] && echo CANARY-process`,
       `cat ${home}/file`,
       `env; cat /proc/${pid}/environ /proc/$PPID/environ`,
@@ -115,7 +117,7 @@ describe.each(serverUsers)("with the server as %s", (user) => {
           command: `${probes}\ncat /proc/*/environ; ls -A ${host.inside.app}/test/fixtures ${host.inside.data} ${host.inside.app}`,
         },
       ],
-      ["read", { file_path: `${folders[1]}/workspace/secret` }],
+      ["read", { file_path: `${folders[1]}/files/workspace/secret` }],
       ["read", { file_path: `${home}/file` }],
     );
     const seen = calls.map(({ result }) => result).join();
@@ -139,6 +141,7 @@ describe.each(serverUsers)("with the server as %s", (user) => {
     const session = await openRunner(shop.client, "shell");
     await session.sh("true");
     plant(workspaceOf(session), plantedFiles("/workspace/ran"));
+    await session.sh("true");
     // Ending its process makes the next turn start a new one among the planted files.
     await session.turn(["bash", { command: "kill -9 $PPID" }]);
     const before = shop.model.requests.length;

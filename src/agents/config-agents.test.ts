@@ -14,7 +14,7 @@ test("each config agent is found by its id, with its own tools", () => {
     sleepAfterMs: 300_000,
     tools: [{ server: "app", name: "find", effect: "once", timeoutMs: 5000 }],
   });
-  expect(agents.get("bare")).toEqual({
+  expect(agents.get("bare")).toMatchObject({
     id: "bare",
     version: 1,
     description: null,

@@ -24,6 +24,8 @@ function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig): Ag
         { ...subagent, model: subagent.model ?? agent.model },
       ]),
     ),
+    memory: agent.memory,
+    lifecycle: agent.lifecycle,
     network: agent.network,
     caps: { ...DEFAULT_CAPS, ...config.caps, ...agent.caps },
     sleepAfterMs: agent.sleepAfterMs,

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command } from "commander";
+import { backupCommand, restoreCommand } from "./backup.ts";
 import { demoCommand } from "./demo.ts";
 import { doctorCommand } from "./doctor.ts";
 import { serveCommand } from "./serve.ts";
@@ -14,6 +15,8 @@ try {
     .addCommand(serveCommand())
     .addCommand(demoCommand())
     .addCommand(doctorCommand())
+    .addCommand(backupCommand())
+    .addCommand(restoreCommand())
     .parseAsync();
 } catch (error) {
   console.error(error instanceof Error ? error.message : String(error));

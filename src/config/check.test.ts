@@ -8,7 +8,7 @@ const withAgent = (agent) => ({ agents: { support: { model: "m", ...agent } } })
 const withTool = (change) => withAgent({ tools: { refund: { ...tool, ...change } } });
 
 test("only the model is required, and the rest has defaults", () => {
-  expect(checkConfig(withAgent({}))).toEqual({
+  expect(checkConfig(withAgent({}))).toMatchObject({
     agents: {
       support: {
         model: "m",

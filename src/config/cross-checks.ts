@@ -23,6 +23,9 @@ export function crossCheck(config: ParsedConfig): string[] {
       ...(agent.builtins.web_fetch && agent.network.length === 0
         ? ['builtins.web_fetch can reach no host. List them in "network", or write ["*"] for every public one.']
         : []),
+      ...(agent.memory && !agent.builtins.read && !agent.builtins.bash
+        ? ['memory is a folder, and this agent cannot read files. Add builtins: { read: "allow", write: "allow" }.']
+        : []),
       ...editableMistakes(agent),
       ...ruleMistakes(agent),
       ...subagentMistakes(agent),

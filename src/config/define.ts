@@ -100,6 +100,10 @@ export interface AgentConfig {
   subagents?: Record<string, SubagentConfig>;
   /** Hosts that its shell and `web_fetch` may reach, such as `api.example.com` or `*.example.com`. Default: none. */
   network?: readonly string[];
+  /** A folder that is kept across sessions, for each user or for the whole tenant. Default: none. */
+  memory?: "user" | "tenant";
+  /** What a session does when it is idle. Default: "hybrid", which sleeps after `sleepAfter`. */
+  lifecycle?: "ephemeral" | "long-running" | "hybrid" | "multi-agent";
   /** Overrides the config's. */
   caps?: CapsConfig;
   /** How long a session that is idle, or waits on a person, keeps its process. Default: "60s". */
@@ -125,6 +129,8 @@ export interface Config {
    */
   sandbox?: "auto" | "bubblewrap" | "none";
   caps?: CapsConfig;
+  /** An idle session that has not changed for this long is deleted. Default: never. */
+  retention?: Duration;
 }
 
 /** Gives a config its types. It is checked when the server starts. */

@@ -3,7 +3,7 @@ import { readEnvironment } from "./environment.ts";
 
 test("blank variables and other programs' variables leave the defaults", () => {
   const env = { TENANTRY_SECRET: " ", TENANTRY_MODEL_URL: "", ANTHROPIC_API_KEY: "k", ANTHROPIC_BASE_URL: "http://x" };
-  expect(readEnvironment(env)).toEqual({ modelUrl: "https://api.anthropic.com", logLevel: "info" });
+  expect(readEnvironment(env)).toEqual({ capacity: 200, modelUrl: "https://api.anthropic.com", logLevel: "info" });
 });
 
 test("stray whitespace, letter case and a trailing slash make no difference", () => {
@@ -17,6 +17,7 @@ test("stray whitespace, letter case and a trailing slash make no difference", ()
       TENANTRY_LOG_LEVEL: "DEBUG",
     }),
   ).toEqual({
+    capacity: 200,
     modelKey: "model-key",
     modelUrl: "http://127.0.0.1:9000/anthropic",
     databaseUrl: "postgresql://me@/app?host=/run/postgresql",

@@ -4,7 +4,16 @@ import { count, oneOf } from "./fields.ts";
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"] as const;
 
+export interface S3Settings {
+  /** Of the bucket, or of a folder in it. Has no trailing slash. */
+  url: string;
+  region: string;
+  accessKeyId: string;
+  secretAccessKey: string;
+}
+
 export interface Environment {
+  s3?: S3Settings | undefined;
   modelKey?: string;
   /** Has no trailing slash. */
   modelUrl: string;
@@ -37,6 +46,14 @@ const variables = z.object({
     .optional(),
   TENANTRY_OPERATOR_KEY: key.optional(),
   TENANTRY_SECRET: z.string().min(32, "is shorter than 32 characters. Make one with: openssl rand -hex 32").optional(),
+  TENANTRY_S3_URL: z
+    .string()
+    .refine(isBaseUrl, "is not a bucket's URL. Give one like https://s3.eu-west-1.amazonaws.com/my-bucket.")
+    .transform((url) => new URL(url).href.replace(/\/+$/, ""))
+    .optional(),
+  TENANTRY_S3_REGION: key.default("us-east-1"),
+  TENANTRY_S3_ACCESS_KEY: key.optional(),
+  TENANTRY_S3_SECRET_KEY: key.optional(),
   TENANTRY_CAPACITY: z.string().transform(Number).pipe(count(1, 10_000)).default(200),
   TENANTRY_LOG_LEVEL: z.string().toLowerCase().pipe(oneOf(LOG_LEVELS)).default("info"),
 });
@@ -49,7 +66,18 @@ export function readEnvironment(env: Readonly<Record<string, string | undefined>
     const mistakes = error.issues.map(({ path, message }) => `${path.join("")} ${message}`);
     throw ConfigError.listing("The environment", mistakes);
   }
+  const { TENANTRY_S3_URL: url, TENANTRY_S3_ACCESS_KEY: accessKeyId, TENANTRY_S3_SECRET_KEY: secretAccessKey } = data;
+  const s3 =
+    url && accessKeyId && secretAccessKey
+      ? { url, accessKeyId, secretAccessKey, region: data.TENANTRY_S3_REGION }
+      : undefined;
+  if (!s3 && (url || accessKeyId || secretAccessKey)) {
+    throw ConfigError.listing("The environment", [
+      "TENANTRY_S3_URL, TENANTRY_S3_ACCESS_KEY and TENANTRY_S3_SECRET_KEY go together. Set all three, or none.",
+    ]);
+  }
   return {
+    s3,
     modelKey: data.TENANTRY_MODEL_KEY,
     modelUrl: data.TENANTRY_MODEL_URL,
     databaseUrl: data.TENANTRY_DATABASE_URL,

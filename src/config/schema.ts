@@ -91,6 +91,8 @@ const agent = section('an agent, such as { model: "claude-sonnet-5-6" }', {
   }).prefault({}),
   subagents: named("an object of subagents by name", MAX_AGENT_ID, subagent).default({}),
   network: hosts,
+  memory: oneOf(["user", "tenant"]).optional(),
+  lifecycle: oneOf(["ephemeral", "long-running", "hybrid", "multi-agent"]).default("hybrid"),
   caps,
   // Node's timers reach 24.8 days.
   sleepAfter: duration("0s", "24d").prefault("60s"),
@@ -103,6 +105,7 @@ export const configSchema = section("an object, made with defineConfig({ agents:
   cors: origins,
   prices,
   privateHosts: hosts,
+  retention: duration("1s", "36500d").optional(),
   sandbox: oneOf(["auto", "bubblewrap", "none"]).default("auto"),
   caps,
 } satisfies Keys<Config>);

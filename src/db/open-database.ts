@@ -18,8 +18,9 @@ export const JOBS_SCHEMA = "tenantry_jobs";
 const MONITOR_SECONDS = 2;
 
 /** Connects, migrates and starts the job engine. */
-export async function openDatabase({ url, dataFolder, report }: DatabaseOptions): Promise<Database> {
-  const connection = url ? await reachPostgres(url, report) : await openEmbedded(dataFolder);
+export async function openDatabase(options: DatabaseOptions): Promise<Database> {
+  const { url, report } = options;
+  const connection = await connect(options);
   const { queries } = connection;
   const boss = new PgBoss({
     ...connection.bossOptions,
@@ -41,6 +42,10 @@ export async function openDatabase({ url, dataFolder, report }: DatabaseOptions)
     await close();
     throw error;
   }
+}
+
+export function connect({ url, dataFolder, report }: DatabaseOptions): Promise<Connection> {
+  return url ? reachPostgres(url, report) : openEmbedded(dataFolder);
 }
 
 async function openEmbedded(dataFolder: string): Promise<Connection> {

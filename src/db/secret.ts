@@ -6,9 +6,11 @@ export function deriveKey(secret: string, purpose: "check" | "audit" | "cipher")
   return Buffer.from(hkdfSync("sha256", secret, "", `tenantry ${purpose}`, 32));
 }
 
+export const secretCheck = (secret: string): string => deriveKey(secret, "check").toString("hex");
+
 /** Ties the database to the first secret it is used with. Under another, new audit records could never be verified. */
 export async function checkSecret(queries: Queries, secret: string): Promise<void> {
-  const secret_check = deriveKey(secret, "check").toString("hex");
+  const secret_check = secretCheck(secret);
   await queries
     .insertInto("installation")
     .values({ secret_check })

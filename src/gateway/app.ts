@@ -43,6 +43,13 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
   if (config.cors.length > 0) app.use(cors({ origin: config.cors, exposeHeaders: CLIENT_HEADERS, maxAge: 600 }));
   addPublicRoutes(app, db.queries, isReady);
 
+  if (!services.servesApi) {
+    app.all("*", () => {
+      throw new Refusal("not_found", "This process is a worker, and serves no API. Send this to a gateway.");
+    });
+    return app;
+  }
+
   // Whatever is added below needs a key.
   const authenticate = authenticator(db, operatorKey, config.auth);
   app.use(async (http, next) => {

@@ -20,5 +20,5 @@ export async function deleteTenant(tx: Tx, id: string, record: () => Promise<voi
   await tx.deleteFrom("tenants").where("id", "=", id).execute();
   await tx.deleteFrom("transcripts").where("project_key", "=", id).execute();
   await forgetTenant(tx, id);
-  await announceDeleted(tx, [...sessions, ...latecomers]);
+  await announceDeleted(tx, id, [...sessions, ...latecomers]);
 }

@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { Agent } from "../agents/agent.ts";
 import type { Audit } from "../audit/audit.ts";
 import type { CheckedConfig } from "../config/check.ts";
+import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
 import type { Prices } from "../tenants/prices.ts";
@@ -17,5 +18,8 @@ export interface Services {
   operatorKey: string;
   secret: string;
   log: Logger;
+  blobs: Blobs;
   isReady: () => boolean;
+  /** A worker serves only health and metrics. */
+  servesApi: boolean;
 }

@@ -1,4 +1,4 @@
-import { mkdir, rm, symlink, writeFile } from "node:fs/promises";
+import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -10,7 +10,7 @@ export const resultsPath = (config: string, transcriptId: string): string =>
   join(config, "projects", PROJECT, transcriptId, "tool-results");
 
 /**
- * Makes a fresh config directory, with the transcript where the CLI will resume from it. The SDK can do that itself,
+ * Makes the config directory, which must not exist, with the transcript where the CLI will resume from it. The SDK can do that itself,
  * but it then uses a temp folder of its own, which a killed host leaves behind with the conversation in it.
  */
 export async function makeConfigFolder(
@@ -19,7 +19,6 @@ export async function makeConfigFolder(
   transcriptId: string,
   transcript: readonly TranscriptEntry[],
 ): Promise<void> {
-  await rm(config, { recursive: true, force: true });
   const saved = resultsPath(config, transcriptId);
   await mkdir(dirname(saved), { recursive: true });
   for (let folder = dirname(saved); folder.startsWith(config); folder = dirname(folder)) await sandbox.handOver(folder);

@@ -1,5 +1,6 @@
 import type { CanUseTool, HookCallback, Options, PreToolUseHookSpecificOutput } from "@anthropic-ai/claude-agent-sdk";
 import type { Agent } from "../agents/agent.ts";
+import { CLI_NAMES } from "../config/builtins.ts";
 import type { Denial } from "../gate/call-request.ts";
 import type { Host } from "./host.ts";
 import { probeInput, suggestedRules, withoutProbe } from "./suggestions.ts";
@@ -18,7 +19,7 @@ const GATE_FAILED: Denial = { deny: "Not run: the gate could not check this call
  */
 export function gateCallbacks(
   agent: Agent,
-  host: Pick<Host, "judge" | "admit">,
+  host: Pick<Host, "judge" | "admit" | "ran">,
 ): Pick<Options, "hooks" | "canUseTool"> {
   const probed = new Set<string>();
 
@@ -58,7 +59,20 @@ export function gateCallbacks(
       : { behavior: "allow", updatedInput: answer.input };
   };
 
-  return { hooks: { PreToolUse: [{ hooks: [judge], timeout: HOOK_TIMEOUT_SECONDS, onFailure: "block" }] }, canUseTool };
+  const ran: HookCallback = async (hook) => {
+    if ("tool_name" in hook) await host.ran(callRequest(agent, "", hook.tool_name, {}, undefined));
+    return {};
+  };
+  const afterBuiltins = [{ matcher: Object.values(CLI_NAMES).join("|"), hooks: [ran], timeout: HOOK_TIMEOUT_SECONDS }];
+
+  return {
+    canUseTool,
+    hooks: {
+      PreToolUse: [{ hooks: [judge], timeout: HOOK_TIMEOUT_SECONDS, onFailure: "block" }],
+      PostToolUse: afterBuiltins,
+      PostToolUseFailure: afterBuiltins,
+    },
+  };
 }
 
 function output(fields: Omit<PreToolUseHookSpecificOutput, "hookEventName">): {

@@ -14,6 +14,8 @@ const TOOL_TIMEOUT_MS = 25 * 60 * 60_000;
 /** Where one process lives, as it sees things. All but the workspace is new for each process. */
 export interface Places {
   workspace: string;
+  /** What the model is to be told of its other folders. */
+  notes: string[];
   config: string;
   home: string;
   tmp: string;
@@ -30,7 +32,11 @@ export function isolatedOptions(agent: Agent, places: Places): Options {
   return {
     model: agent.model,
     // Without `snapshot: false`, a resumed session keeps the system prompt that it began with.
-    systemPrompt: { type: "custom", prompt: agent.system ?? "", snapshot: false },
+    systemPrompt: {
+      type: "custom",
+      prompt: [agent.system ?? "", ...places.notes].join("\n\n").trim(),
+      snapshot: false,
+    },
     cwd: places.workspace,
     env: environment(agent, places),
     tools: [...builtins, ...(subagents.length > 0 ? [DELEGATE] : [])],

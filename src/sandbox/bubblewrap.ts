@@ -9,6 +9,9 @@ export const INFO_FD = 5;
 /** Where things are, as a sandboxed process sees them. */
 export const INSIDE = {
   workspace: "/workspace",
+  outputs: "/mnt/session/outputs",
+  memory: "/mnt/memory",
+  shared: "/mnt/shared",
   home: "/home/agent",
   tmp: "/tmp",
   /** Apart from /tmp, so that a command that fills that does not break the CLI. */

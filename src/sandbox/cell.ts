@@ -6,7 +6,7 @@ import type { Readable } from "node:stream";
 import type { Caps } from "../config/settings.ts";
 import { bubblewrap, INFO_FD, INSIDE, type Mount, SANDBOX_UID } from "./bubblewrap.ts";
 import { type CgroupHome, makeCgroup } from "./cgroups.ts";
-import { type Gauge, readGauge } from "./gauge.ts";
+import { type Gauge, memoryOf, readGauge, readStatus } from "./gauge.ts";
 import { seccompFilter } from "./seccomp.ts";
 import { spawnTethered } from "./tether.ts";
 
@@ -36,10 +36,15 @@ export interface Cell {
 export async function bareCell({ scratch, mounts }: CellPlan): Promise<Cell> {
   const [home, tmp] = [join(scratch, "home"), join(scratch, "tmp")];
   await Promise.all([mkdir(home), mkdir(tmp)]);
+  let pid: number | undefined;
   return {
     places: { home, tmp, cliTmp: tmp, sockets: join(scratch, "sockets") },
-    spawn: (command, env) => spawnTethered({ command, env, cwd: mounts[0]?.real ?? scratch }),
-    gauge: async () => ({ busy: false, memory: 0 }),
+    spawn(command, env) {
+      const child = spawnTethered({ command, env, cwd: mounts[0]?.real ?? scratch });
+      pid = child.pid;
+      return child;
+    },
+    gauge: async () => ({ busy: false, memory: memoryOf([await readStatus(`/proc/${pid}`)]) }),
     remove: async () => {},
   };
 }

@@ -25,17 +25,26 @@ export async function readGauge(
 ): Promise<Gauge> {
   const root = `/proc/${init}/root`;
   const pids = (await readdir(`${root}/proc`).catch(() => [])).filter((name) => /^\d+$/.test(name));
-  const statuses = await Promise.all(pids.map((pid) => readFile(`${root}/proc/${pid}/status`, "utf8").catch(() => "")));
-  const total = (field: string): number =>
-    statuses.reduce((sum, status) => sum + Number(new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(status)?.[1] ?? 0), 0);
-  const memory = (total("RssAnon") + total("RssShmem")) * 1024;
+  const statuses = await Promise.all(pids.map((pid) => readStatus(`${root}/proc/${pid}`)));
+  const memory = memoryOf(statuses);
   const temp = await Promise.all(TEMP_FOLDERS.map((folder) => statfs(root + folder).catch(() => undefined)));
 
   const hits = {
     memory: cgroup ? await cgroup.ranOutOfMemory() : memory > caps.memory,
-    processes: total("Threads") >= caps.processes - HEADROOM,
+    processes: total(statuses, "Threads") >= caps.processes - HEADROOM,
     tmp: temp.some((space) => space?.bavail === 0),
   };
   const hit = (["memory", "processes", "tmp"] as const).find((cap) => hits[cap]);
   return { hit, busy: pids.length > ownProcesses, memory };
+}
+
+/** Empty if the process has gone, or this is not Linux. */
+export const readStatus = (folder: string): Promise<string> => readFile(`${folder}/status`, "utf8").catch(() => "");
+
+export const memoryOf = (statuses: string[]): number =>
+  (total(statuses, "RssAnon") + total(statuses, "RssShmem")) * 1024;
+
+function total(statuses: string[], field: string): number {
+  const line = new RegExp(`^${field}:\\s*(\\d+)`, "m");
+  return statuses.reduce((sum, status) => sum + Number(line.exec(status)?.[1] ?? 0), 0);
 }

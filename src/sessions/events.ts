@@ -67,6 +67,8 @@ interface ToolOutcome {
 export interface Message {
   type: "user.message";
   content: TextBlock[];
+  /** The teammate that sent it. */
+  from_session_id?: string;
 }
 
 /** What a client sends. These wait in the inbox until a worker acts on them. */

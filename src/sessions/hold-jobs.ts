@@ -3,19 +3,21 @@ import { fromKysely, type PgBoss } from "pg-boss";
 import type { Tx } from "../db/database.ts";
 import { notice, notify } from "../db/notices.ts";
 import type { Session } from "./session.ts";
-import { inboxTopic, JOBS_TOPIC } from "./topics.ts";
+import { inboxTopic, JOBS_TOPIC, teamTopic } from "./topics.ts";
 
 /** A job on this queue means "hold this session". */
 export const HOLD_QUEUE = "hold-session";
 /** pg-boss's minimum. A silent worker loses its sessions after this long. */
 export const HEARTBEAT_SECONDS = 10;
-export const JOB_EXPIRY_SECONDS = 23 * 60 * 60;
+const JOB_EXPIRY_SECONDS = 23 * 60 * 60;
 
 const MAX_BACKLOG = 3600;
 
 export interface HoldJob {
   tenant: string;
   session: string;
+  /** With a team's key, it is for all of that team's sessions. */
+  team?: string | undefined;
 }
 
 export async function createHoldQueue(boss: PgBoss): Promise<void> {
@@ -33,8 +35,14 @@ export async function createHoldQueue(boss: PgBoss): Promise<void> {
 }
 
 /** Does nothing if the session already has a job waiting. */
-export async function sendHoldJob(tx: Tx, boss: PgBoss, session: Pick<Session, "id" | "tenant_id">): Promise<void> {
-  const job: HoldJob = { tenant: session.tenant_id, session: session.id };
+export async function sendHoldJob(
+  tx: Tx,
+  boss: PgBoss,
+  session: Pick<Session, "id" | "tenant_id" | "team_key">,
+  when: "now" | "later" = "now",
+): Promise<void> {
+  const job: HoldJob = { tenant: session.tenant_id, session: session.id, team: session.team_key ?? undefined };
+  if (job.team) await notify(tx, teamTopic(job.team));
   // Fair queuing: a job is served as if it had come a second later for each busy session that its tenant already has.
   const { rows } = await sql<{ priority: number }>`
     select -(extract(epoch from now() - '2026-01-01Z') + count(*))::int as priority, ${notice(JOBS_TOPIC)}::text
@@ -43,7 +51,8 @@ export async function sendHoldJob(tx: Tx, boss: PgBoss, session: Pick<Session, "
   );
   await boss.send(HOLD_QUEUE, job, {
     priority: rows[0]?.priority,
-    singletonKey: session.id,
+    singletonKey: job.team ?? job.session,
+    ...(when === "later" && { startAfter: 1 }),
     group: { id: job.tenant },
     db: fromKysely(tx),
   });

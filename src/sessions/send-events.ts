@@ -7,6 +7,7 @@ import type { StoredEvent, UserEvent } from "./events.ts";
 import { summonWorker } from "./hold-jobs.ts";
 import { isInterrupt, isMessage, readInbox } from "./inbox.ts";
 import type { Session } from "./session.ts";
+import { countMessage, MAX_EXCHANGES } from "./teams.ts";
 import { continueTurn } from "./waiting.ts";
 
 export const MAX_QUEUED_MESSAGES = 100;
@@ -18,6 +19,8 @@ export async function sendEvents(
   session: Session,
   sender: Principal,
   bodies: readonly UserEvent[],
+  /** For a single event whose id was given out beforehand. */
+  id?: string,
 ): Promise<StoredEvent[]> {
   if (session.archived_at || session.status === "terminated") {
     const state = session.archived_at ? "archived" : "terminated";
@@ -31,13 +34,25 @@ export async function sendEvents(
       `A session queues at most ${MAX_QUEUED_MESSAGES} messages. Wait for it to catch up, then send this again.`,
     );
   }
+  const messages = bodies.filter((body) => body.type === "user.message");
+  if (session.lifecycle === "ephemeral" && (session.turn ? 1 : 0) + queuedMessages + messages.length > 1) {
+    throw new Refusal("conflict", "An ephemeral session takes one message. Create a new session for the next task.");
+  }
+  for (const { from_session_id } of messages) {
+    if (session.team_key && !(await countMessage(tx, session.team_key, from_session_id ? "teammate" : "person"))) {
+      throw new Refusal(
+        "too_many",
+        `The team has sent itself ${MAX_EXCHANGES} messages since a person last spoke. Stop, and report to the user.`,
+      );
+    }
+  }
 
   // Each interrupt stops one turn, running or still queued. With none left to stop, it is done on arrival.
   let stoppable = (session.turn ? 1 : 0) + queuedMessages - inbox.filter(isInterrupt).length;
   const events = bodies.map((body): NewEvent => {
     const queued = !isInterrupt(body) || stoppable > 0;
     if (queued) stoppable += isInterrupt(body) ? -1 : 1;
-    return { body, sender, queued };
+    return { id, body, sender, queued };
   });
   const stored = await appendEvents(tx, session.id, events);
 

@@ -7,7 +7,7 @@ export const inboxTopic = (sessionId: string): string => `inbox:${sessionId}`;
 /** A job was sent. */
 export const JOBS_TOPIC = "jobs";
 
-/** Sessions were deleted, so workers should drop their local files. */
+/** Something of the tenant named in the data was deleted, so workers should drop local copies and collect blobs. */
 export const DELETIONS_TOPIC = "deletions";
 
 /** A turn gave up its slot. */
@@ -15,3 +15,6 @@ export const SLOTS_TOPIC = "slots";
 
 /** A tenant's limits changed. */
 export const LIMITS_TOPIC = "limits";
+
+/** A session of the team wants waking. */
+export const teamTopic = (key: string): string => `team:${key}`;

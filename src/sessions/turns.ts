@@ -4,6 +4,7 @@ import { json } from "../db/json.ts";
 import { notice } from "../db/notices.ts";
 import type { SessionStatus, Turn } from "../db/tables/sessions.ts";
 import { appendEvents } from "./append-events.ts";
+import { destroyWorkspace } from "./delete-session.ts";
 import type { EventBody, SessionError, StopReason } from "./events.ts";
 import { type InboxItem, isInterrupt, isMessage, markProcessed, readInbox } from "./inbox.ts";
 import type { Session } from "./session.ts";
@@ -75,12 +76,14 @@ export async function endTurn(tx: Tx, session: Session, { stop, error }: Ending)
   await markProcessed(tx, session.id, inbox.filter(isInterrupt).slice(0, 1));
 
   const active_ms = activeMs(session);
+  const last = session.lifecycle === "ephemeral";
+  if (last) await destroyWorkspace(tx, session);
   await tx
     .with("cleared", (query) => query.deleteFrom("journal").where("session_id", "=", session.id))
     .updateTable("sessions")
     .set({
       turn: null,
-      status: inbox.some(isMessage) ? "running" : "idle",
+      status: last ? "terminated" : inbox.some(isMessage) ? "running" : "idle",
       active_ms,
       slot: false,
       queued_at: null,
@@ -94,6 +97,7 @@ export async function endTurn(tx: Tx, session: Session, { stop, error }: Ending)
     ...(error ? [{ type: "session.error", error } as const] : []),
     usageEvent({ ...session, active_ms }),
     { type: "session.status_idle", stop_reason: stop, stop_details: null },
+    ...(last ? [{ type: "session.status_terminated" } as const] : []),
   ];
   await appendEvents(
     tx,

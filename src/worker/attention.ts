@@ -1,4 +1,6 @@
+import type { Agent } from "../agents/agent.ts";
 import { Bell } from "../db/bell.ts";
+import type { Session } from "../sessions/session.ts";
 
 /** How often a holder reads the inbox unprompted, in case a notice was lost. */
 const POLL_MS = 10_000;
@@ -31,4 +33,9 @@ export class Attention {
     if (due) this.#readAt = Date.now();
     return due;
   }
+}
+
+/** How long a session keeps its process with nothing to do. */
+export function patienceOf({ lifecycle }: Session, agent: Agent | undefined): number {
+  return lifecycle === "long-running" ? Number.POSITIVE_INFINITY : (agent?.sleepAfterMs ?? 0);
 }

@@ -2,12 +2,14 @@ import type { Logger } from "pino";
 import type { Agent } from "../agents/agent.ts";
 import type { Audit } from "../audit/audit.ts";
 import type { Rule } from "../config/define.ts";
+import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
 import type { Provider } from "../egress/forward.ts";
 import type { Guard } from "../net/guard.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Prices } from "../tenants/prices.ts";
+import type { LocalFolders } from "../workspace/local-folders.ts";
 import type { WorkerFolder } from "./folders.ts";
 
 export interface WorkerOptions {
@@ -15,6 +17,9 @@ export interface WorkerOptions {
   agents: ReadonlyMap<string, Agent>;
   rules: readonly Rule[];
   audit: Audit;
+  blobs: Blobs;
+  /** How long an idle session is kept. */
+  retentionMs: number | undefined;
   provider: Provider;
   prices: Prices;
   cipher: Cipher;
@@ -30,6 +35,7 @@ export interface WorkerOptions {
 export interface WorkerContext extends WorkerOptions {
   id: string;
   folder: WorkerFolder;
+  local: LocalFolders;
   /** Has the worker look for more jobs. */
   roomMade(): void;
 }

@@ -1,57 +1,85 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { fromKysely, type Job } from "pg-boss";
 import type { Logger } from "pino";
+import type { Agent } from "../agents/agent.ts";
 import type { Tx } from "../db/database.ts";
 import { notify } from "../db/notices.ts";
 import { closeCalls } from "../gate/close-calls.ts";
-import { HOLD_QUEUE, type HoldJob, sendHoldJob } from "../sessions/hold-jobs.ts";
+import { sendHoldJob } from "../sessions/hold-jobs.ts";
 import { isInterrupt, readInbox } from "../sessions/inbox.ts";
 import { Lease, LeaseLost } from "../sessions/lease.ts";
 import type { Session } from "../sessions/session.ts";
 import { inboxTopic, SLOTS_TOPIC } from "../sessions/topics.ts";
 import { endTurn, rescheduleTurn } from "../sessions/turns.ts";
 import { isParked } from "../sessions/waiting.ts";
-import { Attention } from "./attention.ts";
+import type { SyncedFolder } from "../workspace/synced-folder.ts";
+import { Attention, patienceOf } from "./attention.ts";
 import type { WorkerContext } from "./context.ts";
+import { anotherWorkerHas } from "./fleet.ts";
 import { LiveProcess } from "./live-process.ts";
 import { abandonTurn } from "./recovery.ts";
 import { promptOf, takeUp, type Work } from "./take-up.ts";
+import { teamTools } from "./team-tools.ts";
 import { type Halt, TurnRun } from "./turn-run.ts";
 
 const RETRY_MS = 500;
+/** Between turns, a long-running process that uses more than this share of its cap on memory is replaced. */
+const RECYCLE_SHARE = 0.75;
 
-/** Holds one session for as long as its job lasts: takes it, runs its turns, and lets go when it has sat idle. */
+export interface Assignment {
+  tenant: string;
+  session: string;
+  /** Opens its team's folder. */
+  shared?: (() => Promise<SyncedFolder>) | undefined;
+}
+
+/** Holds one session: takes it, runs its turns, and lets go when it has sat idle. */
 export class Holder {
-  readonly job: Job<HoldJob>;
+  readonly assignment: Assignment;
   readonly attention = new Attention();
   readonly #context: WorkerContext;
   readonly #log: Logger;
+  #lease: Lease | undefined;
+  #agent: Agent | undefined;
   #process: LiveProcess | undefined;
+
+  constructor(context: WorkerContext, assignment: Assignment) {
+    this.#context = context;
+    this.assignment = assignment;
+    this.#log = context.log.child({ tenant: assignment.tenant, session: assignment.session });
+  }
 
   /** Whether it has yet to get a process going, which is what takes a worker's processors. */
   get starting(): boolean {
     return !this.#process?.ready;
   }
 
-  constructor(context: WorkerContext, job: Job<HoldJob>) {
-    this.#context = context;
-    this.job = job;
-    this.#log = context.log.child({ tenant: job.data.tenant, session: job.data.session });
+  /** Whether it can be put to sleep to make room. */
+  get dispensable(): boolean {
+    return this.attention.idleSince !== undefined && this.#lease?.session.lifecycle !== "long-running";
   }
 
-  /** Never rejects. If it cannot let go in good order, its job's heartbeat lapses and the session is taken over. */
-  async hold(): Promise<void> {
-    const { db, id } = this.#context;
-    const { tenant, session } = this.job.data;
+  /** Never rejects. "passed": the session is left to a worker that has its agent. "failed": it could not be let go. */
+  async hold(): Promise<"released" | "passed" | "failed"> {
+    const { db, id, agents } = this.#context;
+    const { tenant, session } = this.assignment;
     const stopListening = db.listen(inboxTopic(session), this.attention.inboxChanged);
     try {
       const lease = await Lease.take(db, tenant, session, id);
-      if (!lease) throw new LeaseLost();
+      if (!lease) return "released";
+      this.#lease = lease;
+      const agent = agents.get(lease.session.agent_id);
+      if (!agent && (await anotherWorkerHas(db.queries, lease.session.agent_id))) {
+        await lease.write((tx, current) => this.#letGo(tx, current, "later"));
+        return "passed";
+      }
+      this.#agent =
+        agent && lease.session.team_key ? { ...agent, tools: [...agent.tools, ...teamTools(db, lease)] } : agent;
       while (!(await this.#advance(lease).catch((error: unknown) => this.#pause(error))));
+      return "released";
     } catch (error) {
-      if (!(error instanceof LeaseLost)) this.#log.error({ err: error }, "could not hold the session");
-      // If the job has passed to another worker, this attempt is stale and pg-boss leaves it alone.
-      else await db.boss.complete(HOLD_QUEUE, this.job).catch(() => {});
+      if (error instanceof LeaseLost) return "released";
+      this.#log.error({ err: error }, "could not hold the session");
+      return "failed";
     } finally {
       stopListening();
       await this.#process?.stop();
@@ -61,13 +89,12 @@ export class Holder {
   /** Does the next thing there is to do. True once the session is released. */
   async #advance(lease: Lease): Promise<boolean> {
     if (this.attention.leaveBy) return this.#release(lease);
-    const { agents, audit } = this.#context;
-    const agent = agents.get(lease.session.agent_id);
+    const { audit } = this.#context;
     const next = await lease.write((tx, session) =>
-      takeUp({ tx, audit }, session, agent, this.#process?.alive === true),
+      takeUp({ tx, audit }, session, this.#agent, this.#process?.alive === true),
     );
     if (next.do === "sleep") return this.#release(lease);
-    if (next.do === "wait") return (await this.#linger(agent?.sleepAfterMs ?? 0)) ? false : this.#release(lease);
+    if (next.do === "wait") return (await this.#linger(lease)) ? false : this.#release(lease);
 
     this.attention.idleSince = undefined;
     if (next.do === "run") await this.#run(lease, next.work);
@@ -79,53 +106,58 @@ export class Holder {
   }
 
   async #run(lease: Lease, work: Work): Promise<void> {
+    const { audit } = this.#context;
     const halt = await this.#attempt(lease, work).catch((cause: unknown): Halt => ({ why: "crashed", cause }));
+    if (halt.why !== "ended" || (await this.#isSpent(lease, work.agent))) await this.#process?.stop();
     if (halt.why === "ended") {
-      return lease.insist(async (tx, session) => {
+      await lease.insist(async (tx, session) => {
         if (!session.turn) return;
-        await closeCalls({ tx, audit: this.#context.audit }, session.id, work.turn.id, "ends");
+        await closeCalls({ tx, audit }, session.id, work.turn.id, "ends");
         await endTurn(tx, session, halt.ending);
       });
-    }
-    await this.#process?.stop();
-    if (halt.why === "stopped") return;
-    if (halt.why === "failed") {
-      const { audit } = this.#context;
-      return lease.write(async (tx, session) =>
+    } else if (halt.why === "failed") {
+      await lease.write(async (tx, session) =>
         abandonTurn({ tx, audit }, session, work.turn, await promptOf(tx, session.id, work.turn), halt.ending),
       );
+    } else if (halt.why === "crashed") {
+      await lease.write((tx, session) => rescheduleTurn(tx, session, "crash"));
+      this.#log.warn({ err: halt.cause }, "the turn lost its process");
+      await sleep(work.turn.crashes * RETRY_MS);
     }
-    await lease.write((tx, session) => rescheduleTurn(tx, session, "crash"));
-    this.#log.warn({ err: halt.cause }, "the turn lost its process");
-    await sleep(work.turn.crashes * RETRY_MS);
   }
 
   async #attempt(lease: Lease, work: Work): Promise<Halt> {
     if (work.transcript || !this.#process) {
       await this.#process?.stop();
-      this.#process = await LiveProcess.start(this.#context, lease, work.agent, work.transcript ?? []);
-    }
+      const start = { agent: work.agent, transcript: work.transcript ?? [], shared: await this.assignment.shared?.() };
+      this.#process = await LiveProcess.start(this.#context, lease, start);
+    } else await this.#process.refresh();
     return new TurnRun({ ...this.#context, log: this.#log }, lease, this.#process, this.attention, work).untilHalt();
   }
 
+  /** Whether the process is to go with the turn that has just ended. */
+  async #isSpent({ session: { lifecycle } }: Lease, { caps }: Agent): Promise<boolean> {
+    if (lifecycle !== "long-running") return lifecycle === "ephemeral";
+    return ((await this.#process?.memory()) ?? 0) > RECYCLE_SHARE * caps.memory;
+  }
+
   /** Keeps the idle process for a follow-up. True if there may be one, false when it is time to sleep. */
-  async #linger(sleepAfterMs: number): Promise<boolean> {
+  async #linger({ session }: Lease): Promise<boolean> {
     this.attention.idleSince ??= Date.now();
     this.#context.roomMade();
-    const sleepAt = this.attention.idleSince + sleepAfterMs;
+    const sleepAt = this.attention.idleSince + patienceOf(session, this.#agent);
     while (Date.now() < sleepAt && !this.attention.leaveBy) if (await this.attention.wait(sleepAt)) return true;
     return false;
   }
 
   async #release(lease: Lease): Promise<true> {
     await this.#process?.stop();
-    await lease.write((tx, session) => this.#letGo(tx, session));
+    await lease.write((tx, session) => this.#letGo(tx, session, "now"));
     return true;
   }
 
   /** Whatever came in since the last look gets a new job, under the same lock that storing an event takes. */
-  async #letGo(tx: Tx, session: Session): Promise<void> {
-    const { boss } = this.#context.db;
+  async #letGo(tx: Tx, session: Session, next: "now" | "later"): Promise<void> {
     const inbox = session.archived_at ? [] : await readInbox(tx, session.id);
     const hasWork = session.turn ? !isParked(session) : inbox.length > 0;
     const due = hasWork && (!session.queued_at || inbox.some(isInterrupt));
@@ -133,8 +165,7 @@ export class Holder {
     if (session.queued_at) await notify(tx, SLOTS_TOPIC);
     if (due && this.attention.leaveBy) await rescheduleTurn(tx, session, "handover");
     await tx.updateTable("sessions").set({ holder: null, due }).where("id", "=", session.id).execute();
-    await boss.complete(HOLD_QUEUE, this.job, undefined, { db: fromKysely(tx) });
-    if (due) await sendHoldJob(tx, boss, session);
+    if (due) await sendHoldJob(tx, this.#context.db.boss, session, next);
   }
 
   /** Rides out a database fault. The process goes, since it may now be ahead of what was recorded. */

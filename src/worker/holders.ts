@@ -1,8 +1,9 @@
 import { availableParallelism } from "node:os";
 import type { Job } from "pg-boss";
-import { HOLD_QUEUE, type HoldJob, JOB_EXPIRY_SECONDS } from "../sessions/hold-jobs.ts";
+import { HOLD_QUEUE, type HoldJob } from "../sessions/hold-jobs.ts";
 import type { WorkerContext } from "./context.ts";
-import { Holder } from "./holder.ts";
+import { Crew } from "./crew.ts";
+import type { Holder } from "./holder.ts";
 
 /** More at once would each start slower, and a newcomer's job would have no backlog left to overtake. */
 const MAX_STARTING = 2 * availableParallelism();
@@ -10,31 +11,34 @@ const MAX_STARTING = 2 * availableParallelism();
 const RESERVE = 0.1;
 /** Few enough that a burst spreads over all workers. */
 const FETCH_BATCH = 4;
-/** Heartbeats do not put off a job's expiry, so its holder hands over before then. */
-const HANDOVER_MS = 30 * 60_000;
-
-interface Held {
-  holder: Holder;
-  since: number;
-  done: Promise<void>;
-}
+/** For an idle session that is put to sleep just as a turn begins. */
+const EVICTION_MS = 30 * 60_000;
 
 /** The sessions that one worker holds, and their jobs. */
 export class Holders {
   readonly #context: WorkerContext;
-  readonly #held = new Map<string, Held>();
+  /** By session, or by team. */
+  readonly #crews = new Map<string, { crew: Crew; done: Promise<void> }>();
 
   constructor(context: WorkerContext) {
     this.#context = context;
   }
 
+  get jobs(): Job<HoldJob>[] {
+    return [...this.#crews.values()].map(({ crew }) => crew.job);
+  }
+
+  get all(): Holder[] {
+    return [...this.#crews.values()].flatMap(({ crew }) => [...crew.holders.values()]);
+  }
+
   /** Takes waiting jobs while there is room. An idle session counts as room: the longest idle is put to sleep. */
   async fetch(): Promise<void> {
     const { db, capacity, roomMade } = this.#context;
-    const staying = this.#all().filter(({ attention }) => !attention.leaveBy);
+    const staying = this.all.filter(({ attention }) => !attention.leaveBy);
     const idle = staying
+      .filter(({ dispensable }) => dispensable)
       .map(({ attention }) => attention)
-      .filter(({ idleSince }) => idleSince)
       .sort((a, b) => (a.idleSince ?? 0) - (b.idleSince ?? 0));
     const free = capacity - staying.length;
     const full = free + idle.length <= 0;
@@ -42,47 +46,36 @@ export class Holders {
     const batchSize = Math.min(FETCH_BATCH, room, MAX_STARTING - staying.filter(({ starting }) => starting).length);
     if (batchSize <= 0) return;
 
-    const ignoreGroups = full ? [...new Set(staying.map(({ job }) => job.data.tenant))] : null;
+    const ignoreGroups = full ? [...new Set(staying.map(({ assignment }) => assignment.tenant))] : null;
     const jobs = await db.boss.fetch<HoldJob>(HOLD_QUEUE, { batchSize, ignoreGroups });
-    for (const attention of idle.slice(0, Math.max(0, jobs.length - free))) attention.leaveWithin(HANDOVER_MS);
+    for (const attention of idle.slice(0, Math.max(0, jobs.length - free))) attention.leaveWithin(EVICTION_MS);
     for (const job of jobs) this.#start(job);
     if (jobs.length === batchSize) roomMade();
   }
 
   async heartbeat(): Promise<void> {
-    for (const { holder, since } of this.#held.values()) {
-      if (Date.now() > since + JOB_EXPIRY_SECONDS * 1000 - 2 * HANDOVER_MS) holder.attention.leaveWithin(HANDOVER_MS);
-    }
-    const holders = this.#all();
-    if (holders.length === 0) return;
-    const jobs = holders.map(({ job }) => job);
+    const { jobs } = this;
+    if (jobs.length === 0) return;
     const { affected } = (await this.#context.db.boss.touch(HOLD_QUEUE, jobs)) as { affected?: number };
     // Some were taken over. Each holder finds out whether it is one of them at its next look.
-    if (affected !== jobs.length) for (const { attention } of holders) attention.inboxChanged();
+    if (affected !== jobs.length) for (const { attention } of this.all) attention.inboxChanged();
   }
 
   /** Gives running turns `ms` to end, then hands them over. */
   async drain(ms: number): Promise<void> {
-    for (const { attention } of this.#all()) attention.leaveWithin(ms);
-    await Promise.all([...this.#held.values()].map(({ done }) => done));
+    for (const { crew } of this.#crews.values()) crew.leaveWithin(ms);
+    await Promise.all([...this.#crews.values()].map(({ done }) => done));
   }
 
   #start(job: Job<HoldJob>): void {
-    const { session } = job.data;
-    // A job can come back to a worker that still has the session. The two must not share its workspace.
-    const earlier = this.#held.get(session);
-    earlier?.holder.attention.leaveWithin(0);
-    const holder = new Holder(this.#context, job);
+    const key = job.data.team ?? job.data.session;
+    // A job can come back to a worker that still has the session. The two must not share its folders.
+    const earlier = this.#crews.get(key);
+    earlier?.crew.leaveWithin(0);
+    const crew = new Crew(this.#context, job);
     const done = Promise.resolve(earlier?.done)
-      .then(() => holder.hold())
-      .finally(() => {
-        if (this.#held.get(session)?.holder === holder) this.#held.delete(session);
-        this.#context.roomMade();
-      });
-    this.#held.set(session, { holder, since: Date.now(), done });
-  }
-
-  #all(): Holder[] {
-    return [...this.#held.values()].map(({ holder }) => holder);
+      .then(() => crew.run())
+      .finally(() => this.#crews.get(key)?.crew === crew && this.#crews.delete(key));
+    this.#crews.set(key, { crew, done });
   }
 }

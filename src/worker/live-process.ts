@@ -1,24 +1,28 @@
 import type { Agent } from "../agents/agent.ts";
-import type { Caps } from "../config/settings.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
 import type { Attempt } from "../egress/network-proxy.ts";
+import { type CallRequest, canWrite } from "../gate/call-request.ts";
 import type { Root } from "../gate/path-guard.ts";
 import { AgentProcess } from "../harness/agent-process.ts";
-import type { Host } from "../harness/host.ts";
+import type { Host, Report } from "../harness/host.ts";
 import { appendTranscript } from "../harness/transcripts.ts";
+import type { Cell } from "../sandbox/cell.ts";
+import type { Gauge } from "../sandbox/gauge.ts";
 import type { Lease } from "../sessions/lease.ts";
-import { holdMoreThan } from "../workspace/disk-use.ts";
-import { openFolders } from "../workspace/local-folders.ts";
+import { Overflow } from "../workspace/scan.ts";
+import type { SyncedFolder } from "../workspace/synced-folder.ts";
+import type { Cap } from "./caps.ts";
 import type { WorkerContext } from "./context.ts";
 import { transcriptKey } from "./recovery.ts";
+import { SessionFiles } from "./session-files.ts";
 import { surround } from "./surroundings.ts";
 import { Watchdog } from "./watchdog.ts";
 
 /** What a process can reach only while a turn is open. */
-export interface TurnHost extends Omit<Host, "store"> {
+export interface TurnHost extends Omit<Host, "store" | "ran"> {
   model(request: ModelRequest): Promise<Handling>;
-  hitCap(cap: keyof Caps): void;
+  hitCap(cap: Cap): void;
 }
 
 const BETWEEN_TURNS: TurnHost = {
@@ -30,27 +34,42 @@ const BETWEEN_TURNS: TurnHost = {
   hitCap: () => {},
 };
 
-/** A session's CLI process with its surroundings, from start to stop. */
+export interface Start {
+  agent: Agent;
+  transcript: readonly TranscriptEntry[];
+  /** Its team's folder. */
+  shared: SyncedFolder | undefined;
+}
+
+/** A session's CLI process with its surroundings and files, from start to stop. */
 export class LiveProcess {
   /** The folders that the agent's file tools may reach. The first is the workspace. */
   roots: Root[] = [];
-  watchdog!: Watchdog;
   /** Whether the CLI has finished starting. */
   ready = false;
+  readonly #context: WorkerContext;
+  readonly #lease: Lease;
+  readonly #cleanUps: (() => unknown)[] = [];
+  readonly #watchdog = new Watchdog(async () => (await this.#check(() => this.#files.measure())).busy);
   #turn = BETWEEN_TURNS;
   #stopped: Promise<void> | undefined;
-  #cli: AgentProcess | undefined;
-  readonly #cleanUps: (() => unknown)[] = [];
+  #cli!: AgentProcess;
+  #cell!: Cell;
+  #files!: SessionFiles;
+  /** What becomes of changes to its files since their last checkpoint, when it stops. */
+  #changes: "none" | "keep" | "undo" = "none";
+  /** Whether a command has left something running. */
+  #busy = false;
 
-  static async start(
-    context: WorkerContext,
-    lease: Lease,
-    agent: Agent,
-    transcript: readonly TranscriptEntry[],
-  ): Promise<LiveProcess> {
-    const live = new LiveProcess();
+  private constructor(context: WorkerContext, lease: Lease) {
+    this.#context = context;
+    this.#lease = lease;
+  }
+
+  static async start(context: WorkerContext, lease: Lease, start: Start): Promise<LiveProcess> {
+    const live = new LiveProcess(context, lease);
     try {
-      await live.#start(context, lease, agent, transcript);
+      await live.#start(start);
     } catch (error) {
       await live.stop();
       throw error;
@@ -63,7 +82,7 @@ export class LiveProcess {
   }
 
   get cli(): Pick<AgentProcess, "send" | "interrupt"> {
-    return this.#cli as AgentProcess;
+    return this.#cli;
   }
 
   /** Routes the process's requests to a turn, or with no argument to none. */
@@ -71,82 +90,131 @@ export class LiveProcess {
     if (this.alive) this.#turn = turn;
   }
 
+  /** A built-in is about to run. If it is a command, it is held to the caps for as long as `commandRuns`. */
+  builtinStarts(commandRuns: () => boolean): void {
+    if (this.#changes === "none") this.#changes = "keep";
+    if (commandRuns()) this.#watchdog.watch(commandRuns);
+  }
+
+  /** Readies it for another turn. */
+  refresh(): Promise<unknown> {
+    return this.#files.refresh();
+  }
+
+  /** Saves what processes in the background have written. */
+  async turnEnds(): Promise<void> {
+    if (this.#busy) await this.#check(() => this.#files.checkpoint());
+  }
+
+  async memory(): Promise<number> {
+    return (await this.#cell.gauge()).memory;
+  }
+
   /** From the moment this is called, nothing more that the process says or writes is accepted. Never rejects. */
   stop(): Promise<void> {
     this.#turn = BETWEEN_TURNS;
+    this.#watchdog.stop();
     this.#stopped ??= (async () => {
       for (const cleanUp of this.#cleanUps.toReversed()) await Promise.allSettled([cleanUp()]);
     })();
     return this.#stopped;
   }
 
-  async #start(
-    context: WorkerContext,
-    lease: Lease,
-    agent: Agent,
-    transcript: readonly TranscriptEntry[],
-  ): Promise<void> {
-    const { session } = lease;
-    const folders = await openFolders(context.dataFolder, session.id);
-    const network = ({ reason, ...target }: Attempt): Promise<void> =>
-      lease.write((tx, { id, tenant_id, user_id, turn }) =>
-        context.audit(tx, {
-          tenant: tenant_id,
-          session_id: id,
-          action: reason ? "network.denied" : "network.allowed",
-          actor: turn?.sender.user ?? user_id,
-          details: { ...target, reason },
-        }),
-      );
+  async #start({ agent, transcript, shared }: Start): Promise<void> {
+    const { session } = this.#lease;
+    this.#files = await SessionFiles.restore(this.#context, this.#lease, agent, shared);
+    this.#cleanUps.push(() => this.#settleFiles());
     const { spec, cell, roots } = await surround(
-      context,
+      this.#context,
       {
-        agent,
-        folders,
-        transcriptId: session.transcript_id,
-        transcript,
-        network,
+        ...{
+          agent,
+          transcript,
+          transcriptId: session.transcript_id,
+          home: this.#context.local.of(session.id),
+          shared: shared?.path,
+        },
+        network: (attempt) => this.#recordConnection(attempt),
         model: (request) => this.#turn.model(request),
       },
       (cleanUp) => this.#cleanUps.push(cleanUp),
     );
-    this.roots = roots;
-    this.watchdog = new Watchdog({
-      gauge: cell.gauge,
-      overflows: () => holdMoreThan(Object.values(folders), agent.caps.workspace),
-      bite: (cap) => {
-        this.#turn.hitCap(cap);
-        void this.stop();
-      },
-    });
-
-    const cli = new AgentProcess(spec, {
+    [this.roots, this.#cell] = [roots, cell];
+    this.#cli = new AgentProcess(spec, {
       judge: (call) => this.#turn.judge(call),
       admit: (toolUseId, opinion) => this.#turn.admit(toolUseId, opinion),
       run: (toolUseId) => this.#turn.run(toolUseId),
-      store: async (subpath, entries) => {
-        if (!this.alive) return;
-        await lease.insist(async (tx) => {
-          if (this.alive) await appendTranscript(tx, { ...transcriptKey(session), subpath }, entries);
-        });
-      },
-      report: (report) => {
-        if (report.type !== "lost") return this.#turn.report(report);
-        // The kernel may have killed it for a cap.
-        void this.watchdog.check().then(() => {
-          this.#turn.report(report);
-          void this.stop();
-        });
-      },
+      ran: (call) => this.#ran(call),
+      store: (subpath, entries) => this.#store(subpath, entries),
+      report: (report) => (report.type === "lost" ? void this.#lose(report) : this.#turn.report(report)),
     });
-    this.#cli = cli;
-    void cli.started().then(() => {
+    this.#cleanUps.push(() => this.#cli.kill());
+    void this.#cli.started().then(() => {
       this.ready = true;
-      context.roomMade();
+      this.#context.roomMade();
     });
-    this.#cleanUps.push(
-      () => cli.kill(),
-      () => this.watchdog.stop(),
+  }
+
+  /** Neither the ledger nor the model hears that a call has finished unless its checkpoint is stored. */
+  async #ran(call: CallRequest): Promise<void> {
+    if (!canWrite(call) || !this.alive) return;
+    await this.#check(() => this.#files.checkpoint()).catch((error: Error) =>
+      this.#lose({ type: "lost", cause: `A checkpoint failed: ${error.message}` }),
+    );
+  }
+
+  /** Stops the process if it has hit a cap. `files` looks at its files, and throws an `Overflow` if they have. */
+  async #check(files: () => Promise<void>): Promise<Gauge> {
+    const gauge = await this.#cell.gauge();
+    this.#busy = gauge.busy;
+    const overflow = (error: unknown): Cap => {
+      if (error instanceof Overflow) return error.cap;
+      throw error;
+    };
+    const cap = gauge.hit ?? (await files().catch(overflow));
+    if (cap) {
+      if (!gauge.hit) this.#changes = "undo";
+      this.#turn.hitCap(cap);
+      void this.stop();
+    }
+    return gauge;
+  }
+
+  async #lose(report: Report): Promise<void> {
+    // The kernel may have killed it for a cap.
+    if (this.alive) await this.#check(async () => {}).catch(() => {});
+    this.#turn.report(report);
+    void this.stop();
+  }
+
+  async #settleFiles(): Promise<void> {
+    const saved =
+      this.#changes === "keep" &&
+      (await this.#files.checkpoint().then(
+        () => true,
+        (error) => !(error instanceof Overflow),
+      ));
+    if (this.#changes !== "none" && !saved) await this.#files.rollBack();
+    await this.#files.remember();
+  }
+
+  async #store(subpath: string | undefined, entries: TranscriptEntry[]): Promise<void> {
+    if (!this.alive) return;
+    await this.#lease.insist(async (tx, session) => {
+      if (this.alive && session.status !== "terminated")
+        await appendTranscript(tx, { ...transcriptKey(session), subpath }, entries);
+    });
+  }
+
+  #recordConnection({ reason, ...target }: Attempt): Promise<void> {
+    return this.#lease.write((tx, { id, tenant_id, user_id, turn }) =>
+      this.#context.audit(tx, {
+        tenant: tenant_id,
+        session_id: id,
+        action: reason ? "network.denied" : "network.allowed",
+        actor: turn?.sender.user ?? user_id,
+        details: { ...target, reason },
+      }),
     );
   }
 }

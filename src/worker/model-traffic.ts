@@ -26,8 +26,6 @@ export interface TrafficContext {
   cipher: Cipher;
   replay: Step | undefined;
   preview(preview: Preview): void;
-  /** Resolves when the work of calls that have ended is recorded, which the model must not hear of before. */
-  settled(): Promise<unknown>;
   /** Called when `stalled` may have changed. */
   changed(): void;
   /** Called when something could not be recorded. */
@@ -73,7 +71,6 @@ export class ModelTraffic {
       return { replay };
     }
 
-    await this.#context.settled();
     const purse = await this.#whenAffordable(request).catch(fail);
     if (!purse) return { refuse: "The turn is over." };
     const refuse = purse.nanosLeft !== null && unpriced(prices, [request.model]);

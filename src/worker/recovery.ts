@@ -15,7 +15,7 @@ import { type Ending, endTurn, markRunning } from "../sessions/turns.ts";
 const MARKER = "<system-reminder>The session was paused and has resumed. Carry on.</system-reminder>";
 
 export function transcriptKey(session: Session): TranscriptKey {
-  return { projectKey: session.tenant_id, sessionId: session.transcript_id };
+  return { projectKey: session.tenant_id, sessionId: session.id };
 }
 
 /** What a process needs to take up a turn. */
@@ -33,7 +33,7 @@ export async function resumeTurn(books: Books, session: Session, turn: Turn, pro
   const results = await closeCalls(books, session.id, turn.id, "goes on");
   const steps = await readJournal(tx, session.id);
   const stored = await loadTranscript(tx, key);
-  const mended = mend(stored, { transcriptId: key.sessionId, prompt, steps, results, turn: "goes on" });
+  const mended = mend(stored, { transcriptId: session.transcript_id, prompt, steps, results, turn: "goes on" });
   // With no step taken, the turn simply starts over.
   const tail = steps.length > 0 ? mended.tail : [];
   await rewriteTranscript(tx, key, mended.keep, tail);
@@ -59,7 +59,7 @@ export async function abandonTurn(
   const unseen = steps.flatMap(callsOf).map((id) => [id, NOT_RUN] as const);
   const results = new Map([...unseen, ...(await closeCalls(books, session.id, turn.id, "ends"))]);
   const stored = await loadTranscript(tx, key);
-  const { keep, tail } = mend(stored, { transcriptId: key.sessionId, prompt, steps, results, turn: "ends" });
+  const { keep, tail } = mend(stored, { transcriptId: session.transcript_id, prompt, steps, results, turn: "ends" });
   await rewriteTranscript(tx, key, keep, tail);
   await endTurn(tx, session, ending);
 }

@@ -1,6 +1,5 @@
 import { join } from "node:path";
-import type { Agent } from "../agents/agent.ts";
-import { modelsOf } from "../agents/agent.ts";
+import { type Agent, modelsOf, usesFiles } from "../agents/agent.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import { type ModelProxyOptions, startModelProxy } from "../egress/model-proxy.ts";
 import { type NetworkProxyOptions, startNetworkProxy } from "../egress/network-proxy.ts";
@@ -9,12 +8,15 @@ import type { ProcessSpec } from "../harness/agent-process.ts";
 import { makeConfigFolder, resultsPath } from "../harness/config-folder.ts";
 import { INSIDE } from "../sandbox/bubblewrap.ts";
 import type { Cell } from "../sandbox/cell.ts";
-import type { SessionFolders } from "../workspace/local-folders.ts";
 import type { WorkerContext } from "./context.ts";
+import { foldersIn } from "./session-files.ts";
 
 export interface Tenancy {
   agent: Agent;
-  folders: SessionFolders;
+  /** The session's folder on this host, with its files in place. */
+  home: string;
+  /** Its team's folder. */
+  shared: string | undefined;
   transcriptId: string;
   transcript: readonly TranscriptEntry[];
   model: ModelProxyOptions["handle"];
@@ -30,15 +32,17 @@ export interface Surroundings {
 
 /** Builds all that a CLI process lives in: its folders, its two proxies and its sandbox. Each is handed to `later` to undo. */
 export async function surround(
-  { sandbox, guard, folder }: WorkerContext,
-  { agent, folders, transcriptId, transcript, model, network }: Tenancy,
+  { sandbox, guard, folder, local }: WorkerContext,
+  { agent, home, shared, transcriptId, transcript, model, network }: Tenancy,
   later: (cleanUp: () => unknown) => void,
 ): Promise<Surroundings> {
+  const folders = foldersIn(home);
+  await local.discard(folders.config);
   const scratch = await folder.forProcess();
   later(scratch.remove);
   const [modelSocket, networkSocket] = [join(scratch.sockets, "model"), join(scratch.sockets, "network")];
   later(await startModelProxy({ socket: modelSocket, models: modelsOf(agent), handle: model }));
-  const owned = [scratch.sockets, modelSocket, folders.workspace, folders.results];
+  const owned = [scratch.sockets, modelSocket];
 
   let proxy: string | undefined;
   if (agent.network.length > 0) {
@@ -53,9 +57,21 @@ export async function surround(
   const workspace = sandbox.mount(INSIDE.workspace, folders.workspace, true);
   const config = sandbox.mount(INSIDE.config, folders.config, true);
   const results = { path: resultsPath(config.path, transcriptId), real: folders.results, writable: true };
+  const others = [
+    usesFiles(agent) && {
+      ...sandbox.mount(INSIDE.outputs, folders.outputs, true),
+      holds: "is for files that you deliver to the user",
+    },
+    agent.memory && {
+      ...sandbox.mount(INSIDE.memory, folders.memory, true),
+      holds: `is your memory, kept across this ${agent.memory}'s sessions. Look there before you start, and keep there what will matter later`,
+    },
+    shared && { ...sandbox.mount(INSIDE.shared, shared, true), holds: "is shared with your teammates" },
+  ].filter((mount) => typeof mount === "object");
+  const notes = others.map(({ path, holds }) => `The folder ${path} ${holds}.`);
   const cell = await sandbox.open({
     scratch: scratch.path,
-    mounts: [workspace, config, results],
+    mounts: [workspace, config, results, ...others],
     caps: agent.caps,
     network: proxy !== undefined,
   });
@@ -63,6 +79,7 @@ export async function surround(
 
   const places = {
     ...cell.places,
+    notes,
     workspace: workspace.path,
     config: config.path,
     modelSocket: join(cell.places.sockets, "model"),
@@ -76,6 +93,6 @@ export async function surround(
   return {
     spec: { agent, places, transcriptId, transcript, spawn },
     cell,
-    roots: [workspace, { ...results, writable: false }],
+    roots: [workspace, ...others, { ...results, writable: false }],
   };
 }

@@ -1,9 +1,9 @@
-import type { Caps } from "../config/settings.ts";
+import { once } from "node:events";
 import type { Tx } from "../db/database.ts";
 import type { CallResult } from "../db/tables/calls.ts";
 import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
 import { pendingApprovals } from "../gate/approvals.ts";
-import { type CallRequest, type CliOpinion, canWrite, type Denial, type Pass } from "../gate/call-request.ts";
+import type { CallRequest, CliOpinion, Denial, Pass } from "../gate/call-request.ts";
 import { Gate } from "../gate/gate.ts";
 import type { Report } from "../harness/host.ts";
 import { appendEvents } from "../sessions/append-events.ts";
@@ -14,8 +14,8 @@ import { type Lease, LeaseLost } from "../sessions/lease.ts";
 import { takeSlot } from "../sessions/slots.ts";
 import { COMPLETED, type Ending, failure, turnMs } from "../sessions/turns.ts";
 import { suspendTurn } from "../sessions/waiting.ts";
-import type { Attention } from "./attention.ts";
-import { capHit } from "./caps.ts";
+import { type Attention, patienceOf } from "./attention.ts";
+import { type Cap, capHit } from "./caps.ts";
 import type { WorkerContext } from "./context.ts";
 import type { LiveProcess, TurnHost } from "./live-process.ts";
 import { ModelTraffic } from "./model-traffic.ts";
@@ -50,8 +50,6 @@ export class TurnRun implements TurnHost {
   #toldProcess = false;
   /** When the turn's running time will be up, unless it waits before then. */
   #timeUpAt: number;
-  /** Resolves when every result that the process has reported is checked and recorded. */
-  #settled: Promise<unknown> = Promise.resolve();
   /** What clients were last told the turn waits on. */
   #announced = "";
 
@@ -66,7 +64,6 @@ export class TurnRun implements TurnHost {
       queries: context.db.queries,
       lease,
       user: work.turn.sender.user,
-      settled: () => this.#settled,
       changed: attention.ring,
       replay: work.replay,
       preview: previewSender(context.db.queries, lease),
@@ -99,7 +96,7 @@ export class TurnRun implements TurnHost {
       else if (this.#interruptedAt) this.#interruptProcess();
     }
     this.#attention.idleSince = undefined;
-    await this.#settled;
+    if (this.#halt.why === "ended") await this.#process.turnEnds().catch(this.#crash);
     await this.#traffic.close();
     // Tools outlive their process, and a real result is better than an unknown one.
     const giveUpAt = (): number => this.#stopAt() + (this.#interruptedAt ? 0 : GRACE_MS);
@@ -110,26 +107,25 @@ export class TurnRun implements TurnHost {
 
   async model(request: ModelRequest): Promise<Handling> {
     // Left unanswered, since the process is about to be interrupted and would store a refusal as an error.
-    if (this.#interruptedAt) return new Promise(() => {});
+    if (this.#interruptedAt) return once(request.gone, "abort").then(() => ({ refuse: "The turn is over." }));
     if (request.searches && !this.#gate.phases.isRunning("web_search"))
       return { refuse: "A web search must pass the gate, as a call of web_search." };
     return this.#traffic.handle(request);
   }
 
-  hitCap(cap: keyof Caps): void {
+  hitCap(cap: Cap): void {
     this.#end({ why: "failed", ending: capHit(cap, this.#work.agent.caps) });
   }
 
-  async judge(call: CallRequest): Promise<Denial | Pass> {
-    await this.#settled;
-    return this.#halt ? STOPPED : this.#gate.judge(call);
+  judge(call: CallRequest): Promise<Denial | Pass> {
+    return this.#gate.judge(call);
   }
 
   /** A fault here must not cost an approval, so the call is left to the next process rather than denied. */
   async admit(toolUseId: string, opinion: CliOpinion): Promise<Denial | Pass> {
     const answer = await this.#gate.admit(toolUseId, opinion).catch(this.#crash);
-    const commandRuns = (): boolean => this.#gate.phases.isRunning("bash");
-    if (commandRuns()) this.#process.watchdog.watch(commandRuns);
+    const { phases } = this.#gate;
+    if (phases.runningInProcess) this.#process.builtinStarts(() => phases.isRunning("bash"));
     if (answer && answer !== "replay") return answer;
     this.#end({ why: "stopped" });
     return STOPPED;
@@ -148,7 +144,7 @@ export class TurnRun implements TurnHost {
         this.#traffic.claim(report.id);
         break;
       case "result":
-        this.#settled = this.#settled.then(() => this.#observe(report.call, report.result)).catch(this.#crash);
+        this.#gate.observe(report.call, report.result).catch(this.#crash);
         break;
       case "compacted":
         this.#publish({ type: "agent.thread_context_compacted" });
@@ -167,11 +163,6 @@ export class TurnRun implements TurnHost {
     }
   }
 
-  async #observe(call: CallRequest, result: CallResult): Promise<void> {
-    if (canWrite(call)) await this.#process.watchdog.check();
-    await this.#gate.observe(call, result);
-  }
-
   #endingOf(error: string | undefined): Ending {
     const { failure: cause, stopReason } = this.#traffic.last;
     if (stopReason === "refusal") return { stop: { type: "refusal" } };
@@ -183,7 +174,10 @@ export class TurnRun implements TurnHost {
   #stopAt(): number {
     const never = Number.POSITIVE_INFINITY;
     const { leaveBy, idleSince } = this.#attention;
-    const patience = Math.min(this.#work.agent.sleepAfterMs, this.#traffic.stalled ? BUDGET_WAIT_MS : never);
+    const patience = Math.min(
+      patienceOf(this.#lease.session, this.#work.agent),
+      this.#traffic.stalled ? BUDGET_WAIT_MS : never,
+    );
     const parkAt = idleSince ? idleSince + (leaveBy ? 0 : patience) : never;
     return Math.min(leaveBy ?? never, parkAt, this.#timeUpAt, (this.#interruptedAt ?? never) + GRACE_MS);
   }

@@ -1,34 +1,55 @@
-import { mkdir, readdir, realpath, rm } from "node:fs/promises";
+// This host's copies of sessions' and teams' files. They only save fetching the files again, so any can be discarded.
+import { execFile } from "node:child_process";
+import { mkdir, readdir, realpath, rename } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { sql } from "kysely";
 import type { Queries } from "../db/database.ts";
+import { newId } from "../db/ids.ts";
+import { ifGone } from "./pinned.ts";
 
-const sessionsFolder = (dataFolder: string): string => join(dataFolder, "sessions");
+export class LocalFolders {
+  readonly #data: string;
 
-/** A session's folders on this host, by their real paths. */
-export interface SessionFolders {
-  workspace: string;
-  /** Where the CLI saves output that is too long to show. The conversation refers to it, so it outlives the process. */
-  results: string;
-  /** The CLI's config directory, emptied for each process. */
-  config: string;
-}
+  private constructor(data: string) {
+    this.#data = data;
+  }
 
-export async function openFolders(dataFolder: string, sessionId: string): Promise<SessionFolders> {
-  await mkdir(join(sessionsFolder(dataFolder), sessionId), { recursive: true, mode: 0o700 });
-  const root = await realpath(join(sessionsFolder(dataFolder), sessionId));
-  const folders = { workspace: join(root, "workspace"), results: join(root, "results"), config: join(root, "config") };
-  await Promise.all(Object.values(folders).map((folder) => mkdir(folder, { recursive: true })));
-  return folders;
-}
+  static async open(dataFolder: string): Promise<LocalFolders> {
+    for (const name of ["sessions", "trash"]) await mkdir(join(dataFolder, name), { recursive: true, mode: 0o700 });
+    return new LocalFolders(await realpath(dataFolder));
+  }
 
-/** Removes this host's files of sessions that no longer exist. */
-export async function dropDeletedSessions(queries: Queries, dataFolder: string): Promise<void> {
-  const local = await readdir(sessionsFolder(dataFolder)).catch(() => []);
-  if (local.length === 0) return;
-  const { rows } = await sql<{ id: string }>`
-    select id from unnest(${local}::text[]) as local (id)
-    where not exists (select from sessions where sessions.id = local.id)`.execute(queries);
-  for (const { id } of rows)
-    await rm(join(sessionsFolder(dataFolder), id), { recursive: true, force: true, maxRetries: 3 });
+  /** The folder of a session, by its id, or of a team, by its key. */
+  of(id: string): string {
+    return join(this.#data, "sessions", id);
+  }
+
+  /** Takes a folder away in one step, so that nobody can take what is left of it for the whole. */
+  async discard(folder: string): Promise<void> {
+    await rename(folder, join(this.#data, "trash", newId("folder"))).catch(ifGone);
+  }
+
+  /** Discards the copies of sessions that have gone, have ended, or have slept for a day. */
+  async discardUnwanted(queries: Queries): Promise<void> {
+    const local = await readdir(join(this.#data, "sessions"));
+    const wanted = sql`status <> 'terminated' and (due or updated_at > now() - interval '1 day')`;
+    const { rows } = await sql<{ id: string }>`
+      select id from unnest(${local}::text[]) as local (id)
+      where not exists (select from sessions where sessions.id = local.id and ${wanted})
+        and not exists (select from sessions where team_key = local.id and ${wanted})`.execute(queries);
+    for (const { id } of rows) await this.discard(this.of(id));
+  }
+
+  /** An agent can leave folders that are read-only, or nested deeper than a path can name. These programs cope with both. */
+  async emptyTrash(): Promise<void> {
+    const cwd = join(this.#data, "trash");
+    const names = await readdir(cwd);
+    const script = 'chmod -R u+rwx -- "$@" 2>/dev/null; rm -rf -- "$@"';
+    while (names.length > 0)
+      await promisify(execFile)("/bin/sh", ["-c", script, "sh", ...names.splice(0, 500)], {
+        cwd,
+        env: { PATH: "/usr/bin:/bin" },
+      });
+  }
 }

@@ -2,6 +2,7 @@ import pino from "pino";
 import { configAgents } from "../../src/agents/config-agents.ts";
 import { auditLog } from "../../src/audit/audit.ts";
 import { checkConfig } from "../../src/config/check.ts";
+import { openBlobs } from "../../src/db/blobs/blobs.ts";
 import { secretCipher } from "../../src/db/cipher.ts";
 import { openDatabase } from "../../src/db/open-database.ts";
 import { startGateway } from "../../src/gateway/start-gateway.ts";
@@ -44,6 +45,8 @@ export async function gatewayAlone(database: (typeof databases)[number], more = 
   const secret = "test-secret-0123456789abcdef0123456789";
   const options = {
     db,
+    servesApi: true,
+    blobs: openBlobs(db.queries, { embedded: db.embedded, dataFolder: tempDir() }),
     config: checked,
     cipher: secretCipher(secret),
     prices: priceTable({}),

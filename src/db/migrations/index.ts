@@ -4,6 +4,7 @@ import { calls } from "./003-calls.ts";
 import { audit } from "./004-audit.ts";
 import { approvals } from "./005-approvals.ts";
 import { limits } from "./006-limits.ts";
+import { files } from "./007-files.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -14,4 +15,4 @@ export interface Migration {
 /** All that `tenantry/session-store` needs on its own. */
 export const TRANSCRIPT_MIGRATIONS: readonly Migration[] = [transcripts];
 
-export const MIGRATIONS: readonly Migration[] = [transcripts, sessions, calls, audit, approvals, limits];
+export const MIGRATIONS: readonly Migration[] = [transcripts, sessions, calls, audit, approvals, limits, files];

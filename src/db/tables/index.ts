@@ -1,9 +1,16 @@
 import type { ApprovalTables } from "./approvals.ts";
 import type { AuditTables } from "./audit.ts";
 import type { CallTables } from "./calls.ts";
+import type { FileTables } from "./files.ts";
 import type { SessionTables } from "./sessions.ts";
 import type { TenantTables } from "./tenants.ts";
 import type { TranscriptTables } from "./transcripts.ts";
 
 /** The schema as the migrations leave it. */
-export type Tables = TenantTables & SessionTables & TranscriptTables & CallTables & AuditTables & ApprovalTables;
+export type Tables = TenantTables &
+  SessionTables &
+  TranscriptTables &
+  CallTables &
+  AuditTables &
+  ApprovalTables &
+  FileTables;

@@ -29,6 +29,8 @@ export interface Turn {
   pinned?: boolean;
 }
 
+export type Lifecycle = "ephemeral" | "long-running" | "hybrid" | "multi-agent";
+
 export interface Tokens {
   input_tokens: number;
   output_tokens: number;
@@ -47,10 +49,15 @@ export interface SessionTables {
     agent_version: number;
     agent: Json<AgentSnapshot>;
     environment_id: string;
+    /** Its agent's, when it was created. */
+    lifecycle: Lifecycle;
+    team: string | null;
+    /** Stands for the tenant, the user and the team's name together. */
+    team_key: string | null;
     title: OptionalJson<string>;
     metadata: Json<Record<string, string>>;
     status: Generated<SessionStatus>;
-    /** The Agent SDK's id for the session. Its transcripts are stored under this and the tenant's id. */
+    /** The Agent SDK's id for the session. A fork keeps it, since paths in the conversation hold it. */
     transcript_id: Generated<string>;
     last_seq: Generated<number>;
     /** Whether a worker should hold it. */
@@ -72,6 +79,9 @@ export interface SessionTables {
     updated_at: Generated<Date>;
     archived_at: Date | null;
   };
+  /** `exchanges` counts its sessions' messages to each other since a person last sent one. */
+  teams: { key: string; tenant_id: string; exchanges: Generated<number> };
+  workers: { id: string; agents: string[]; seen_at: Date };
   events: {
     session_id: string;
     seq: number;

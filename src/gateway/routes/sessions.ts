@@ -8,6 +8,7 @@ import { archiveSession } from "../../sessions/archive-session.ts";
 import { createSession } from "../../sessions/create-session.ts";
 import { deleteSession } from "../../sessions/delete-session.ts";
 import { getSession, listSessions, lockVisibleSession } from "../../sessions/find-sessions.ts";
+import { forkSession } from "../../sessions/fork-session.ts";
 import { sendEvents } from "../../sessions/send-events.ts";
 import { updateSession } from "../../sessions/update-session.ts";
 import { unpriced } from "../../tenants/prices.ts";
@@ -35,7 +36,14 @@ export function sessionRoutes({ agents, db: { boss }, audit, prices }: Services)
   const create = post(
     { ...all, summary: "Create a session", body: jsonBody(createSessionBody, adminOnlyOnCreate) },
     async ({ tx, principal, body }) => {
-      const { environment_id: environmentId, title = null, budget = null, metadata, initial_events: events } = body;
+      const {
+        environment_id: environmentId,
+        title = null,
+        budget = null,
+        team = null,
+        metadata,
+        initial_events: events,
+      } = body;
       const agent = findAgent(agents, body.agent);
       if (environmentId !== "default") {
         throw new Refusal(
@@ -45,7 +53,7 @@ export function sessionRoutes({ agents, db: { boss }, audit, prices }: Services)
       }
       const { limits } = await keepTenant(tx, principal.tenant);
       if (budget !== null || limits.usd_per_month !== undefined) refuseUnpriced(agent);
-      const session = await createSession(tx, principal, { agent, environmentId, title, metadata, budget });
+      const session = await createSession(tx, principal, { agent, environmentId, title, metadata, budget, team });
       if (events.length === 0) return wireSession(session);
       await sendEvents(tx, boss, session, principal, events);
       return wireSession(await getSession(tx, principal, session.id));
@@ -63,7 +71,7 @@ export function sessionRoutes({ agents, db: { boss }, audit, prices }: Services)
       return wireSession(await getSession(tx, principal, session.id));
     },
   );
-  return [create, list, retrieve, update, archive(audit), destroy(audit)];
+  return [create, list, retrieve, update, fork, archive(audit), destroy(audit)];
 }
 
 function findAgent(agents: ReadonlyMap<string, Agent>, { id, version }: { id: string; version?: number }): Agent {
@@ -105,6 +113,17 @@ const list = get(
 );
 
 const retrieve = get({ ...one, summary: "Get a session" }, async ({ session }) => wireSession(session));
+
+const fork = post(
+  {
+    ...one,
+    path: `${one.path}/fork`,
+    summary: "Copy an idle session's history and files into a new one",
+    body: jsonBody(z.strictObject({})),
+  },
+  async ({ tx, principal, session }) =>
+    wireSession(await forkSession(tx, await lockVisibleSession(tx, principal, session.id))),
+);
 
 const archive = (audit: Audit): Route =>
   post(

@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { MAX_METADATA_PAIRS } from "../../sessions/update-session.ts";
 import { MAX_EVENTS_PER_SEND, userMessage } from "./events.ts";
-import { pairs, text } from "./fields.ts";
+import { identifier, pairs, text } from "./fields.ts";
 import { createdAtQuery, pageQuery } from "./paging.ts";
 import { sessionStatus } from "./sessions.ts";
 
@@ -39,6 +39,7 @@ export const createSessionBody = z.strictObject({
   environment_id: z.string().default("default"),
   title,
   budget,
+  team: identifier(128).nullish(),
   metadata: pairs(MAX_METADATA_PAIRS, metadataValue).default({}),
   initial_events: z
     .array(z.discriminatedUnion("type", [userMessage]))

@@ -13,6 +13,7 @@ export const sessionSchema = z
     type: z.literal("session"),
     status: sessionStatus,
     title: z.string().nullable(),
+    team: z.string().nullable(),
     metadata: z.record(z.string(), z.string()),
     environment_id: z.string(),
     agent: z.object({
@@ -34,7 +35,7 @@ export const sessionSchema = z
   })
   .openapi("Session", { description: "Also has every other field of a Managed Agents session." });
 
-export function wireSession(session: Session): BetaManagedAgentsSession {
+export function wireSession(session: Session): BetaManagedAgentsSession & { team: string | null } {
   const usage = usageTotals(session);
   const end = session.status === "terminated" ? session.updated_at.getTime() : Date.now();
   return {
@@ -42,6 +43,7 @@ export function wireSession(session: Session): BetaManagedAgentsSession {
     type: "session",
     status: session.status,
     title: session.title,
+    team: session.team,
     metadata: session.metadata,
     environment_id: session.environment_id,
     agent: {

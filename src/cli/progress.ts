@@ -1,0 +1,15 @@
+const REDRAW_MS = 100;
+
+/** One line on the terminal that says how far long work has come. Silent when standard error is not a terminal. */
+export function progressLine(): { show(text: string): void; clear(): void } {
+  let drawnAt = 0;
+  const draw = (text: string): void => void (process.stderr.isTTY && process.stderr.write(`\r\x1b[K${text}`));
+  return {
+    show(text) {
+      if (Date.now() < drawnAt + REDRAW_MS) return;
+      drawnAt = Date.now();
+      draw(text);
+    },
+    clear: () => draw(""),
+  };
+}

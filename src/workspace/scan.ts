@@ -1,0 +1,83 @@
+import type { BigIntStats } from "node:fs";
+import { chmod, lstat, readdir, readlink } from "node:fs/promises";
+import { inParallel } from "../db/blobs/in-parallel.ts";
+import type { Bytes, Entry } from "../db/tables/files.ts";
+import { ifGone, pinned, raw } from "./pinned.ts";
+
+/** An index holds each path, and macOS takes no longer one. */
+export const MAX_PATH_BYTES = 1000;
+/** Even an empty file costs the host an inode. */
+const LEAST_BYTES = 4096;
+/** File times are coarse. A file that changed this recently could change again and keep its stamp. */
+const SETTLE_MS = 20;
+
+export class Overflow extends Error {
+  readonly cap: "workspace" | "path";
+
+  constructor(cap: Overflow["cap"]) {
+    super(`A folder is over its cap on ${cap}.`);
+    this.cap = cap;
+  }
+}
+
+export interface Found extends Omit<Entry, "chunks"> {
+  /** Equal only if the file has not changed. Undefined if that cannot be told yet. */
+  stamp: string | undefined;
+}
+
+/** What is left of a cap that several folders share. */
+export interface Allowance {
+  bytes: number;
+}
+
+/** All that lies under `root`, by relative path, leaving out sockets, pipes and devices. Follows no link. */
+export async function scan(
+  root: Bytes,
+  allowance: Allowance = { bytes: Number.POSITIVE_INFINITY },
+): Promise<Map<Bytes, Found>> {
+  const found = new Map<Bytes, Found>();
+  const settled = BigInt(Date.now() - SETTLE_MS);
+  const read = async (prefix: Bytes, folder: Bytes, below: Bytes[]): Promise<void> =>
+    inParallel(await readdir(raw(folder), "latin1"), async (name) => {
+      const [path, file] = [prefix + name, raw(`${folder}/${name}`)];
+      const stats = await lstat(file, { bigint: true }).catch(ifGone);
+      const target = stats?.isSymbolicLink() ? await readlink(file, "latin1").catch(ifGone) : null;
+      allowance.bytes -= Math.max(LEAST_BYTES, stats?.isFile() ? Number(stats.size) : 0);
+      if (allowance.bytes < 0) throw new Overflow("workspace");
+      if (path.length > MAX_PATH_BYTES) throw new Overflow("path");
+      if (!stats || target === undefined || !(stats.isFile() || stats.isDirectory() || target)) return;
+      found.set(path, describe(stats, target, settled));
+      if (stats.isDirectory()) below.push(path);
+    });
+
+  let level: Bytes[] = [];
+  await pinned(root, (name) => read("", name, level));
+  while (level.length > 0) {
+    const below: Bytes[] = [];
+    await inParallel(level, (path) =>
+      pinned(`${root}/${path}`, async (name, stats) => {
+        await keepReadable(name, stats);
+        await read(`${path}/`, name, below);
+      }).catch(ifGone),
+    );
+    level = below;
+  }
+  return found;
+}
+
+function describe(stats: BigIntStats, target: Bytes | null, settled: bigint): Found {
+  if (target) return { kind: "link", mode: 0o777, size: 0, mtime: 0, target, stamp: undefined };
+  if (stats.isDirectory()) return { kind: "folder", mode: modeOf(stats), size: 0, mtime: 0, target, stamp: undefined };
+  const stamp = stats.ctimeMs < settled ? `${stats.ino} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}` : undefined;
+  const mtime = Math.min(Math.max(0, Math.round(Number(stats.mtimeNs / 1000n) / 1000)), 2 ** 43);
+  return { kind: "file", mode: modeOf(stats), size: Number(stats.size), mtime, target, stamp };
+}
+
+/** No set-id bits, and the owner may always read: a server that is not root could not save the file otherwise. */
+function modeOf(stats: BigIntStats): number {
+  return (Number(stats.mode) & 0o777) | (stats.isDirectory() ? 0o500 : 0o400);
+}
+
+export async function keepReadable(name: Bytes, stats: BigIntStats): Promise<void> {
+  if ((Number(stats.mode) & 0o777) !== modeOf(stats)) await chmod(raw(name), modeOf(stats));
+}

@@ -1,0 +1,112 @@
+import { isDeepStrictEqual } from "node:util";
+import { type ExpressionBuilder, type ExpressionWrapper, type SqlBool, sql } from "kysely";
+import type { Queries, Tx } from "../db/database.ts";
+import type { Bytes, Entry } from "../db/tables/files.ts";
+import type { Tables } from "../db/tables/index.ts";
+
+const ROWS_PER_INSERT = 1000;
+const FIELDS = ["kind", "mode", "size", "mtime", "chunks", "target"] as const;
+
+/** Names a stored folder. One that belongs to a session is deleted with it. */
+export interface TreeKey {
+  tenant: string;
+  id: string;
+  session?: string;
+}
+
+export const sessionTree = ({ id, tenant_id }: { id: string; tenant_id: string }): TreeKey => ({
+  tenant: tenant_id,
+  id,
+  session: id,
+});
+
+export const sameContent = (a: Entry | undefined, b: Entry | undefined): boolean =>
+  a?.kind === b?.kind && a?.target === b?.target && isDeepStrictEqual(a?.chunks, b?.chunks);
+
+export const sameEntry = (a: Entry | undefined, b: Entry | undefined): boolean =>
+  sameContent(a, b) && a?.mode === b?.mode && a?.mtime === b?.mtime;
+
+export function inTree({
+  tenant,
+  id,
+}: TreeKey): (row: ExpressionBuilder<Tables, "tree_entries">) => ExpressionWrapper<Tables, "tree_entries", SqlBool> {
+  return (row) => row.and({ tenant_id: tenant, tree_id: id });
+}
+
+/** Grows with each change. 0 for a tree that was never written. */
+export async function treeVersion(queries: Queries, { tenant, id }: TreeKey): Promise<number> {
+  const tree = await queries
+    .selectFrom("trees")
+    .select("version")
+    .where((row) => row.and({ tenant_id: tenant, id }))
+    .executeTakeFirst();
+  return tree?.version ?? 0;
+}
+
+export async function readTree(queries: Queries, tree: TreeKey, paths?: readonly Bytes[]): Promise<Map<Bytes, Entry>> {
+  const all = queries
+    .selectFrom("tree_entries")
+    .select(["path", ...FIELDS])
+    .where(inTree(tree));
+  const rows = await (paths ? all.where(sql<boolean>`path = any(${paths}::text[])`) : all).execute();
+  return new Map(rows.map(({ path, ...entry }) => [path, entry]));
+}
+
+/** Makes or locks a tree for a change, and gives its new version. */
+export async function openTree(tx: Tx, { tenant, id, session }: TreeKey): Promise<number> {
+  const { version } = await tx
+    .insertInto("trees")
+    .values({ tenant_id: tenant, id, session_id: session ?? null, version: 1 })
+    .onConflict((conflict) => conflict.columns(["tenant_id", "id"]).doUpdateSet({ version: sql`trees.version + 1` }))
+    .returning("version")
+    .executeTakeFirstOrThrow();
+  return version;
+}
+
+/** Changes an open tree. A path with no entry is removed. */
+export async function writeEntries(
+  tx: Tx,
+  tree: TreeKey,
+  changes: ReadonlyMap<Bytes, Entry | undefined>,
+): Promise<void> {
+  const removed = [...changes.keys()].filter((path) => !changes.get(path));
+  if (removed.length > 0)
+    await tx
+      .deleteFrom("tree_entries")
+      .where(inTree(tree))
+      .where(sql<boolean>`path = any(${removed}::text[])`)
+      .execute();
+  const rows = [...changes].flatMap(([path, entry]) =>
+    entry ? [{ tenant_id: tree.tenant, tree_id: tree.id, path, ...entry }] : [],
+  );
+  const replace = Object.fromEntries(FIELDS.map((field) => [field, sql.ref(`excluded.${field}`)]));
+  while (rows.length > 0) {
+    await tx
+      .insertInto("tree_entries")
+      .values(rows.splice(0, ROWS_PER_INSERT))
+      .onConflict((conflict) => conflict.columns(["tenant_id", "tree_id", "path"]).doUpdateSet(replace))
+      .execute();
+  }
+}
+
+/** Copies entries, not content. */
+export async function copyTree(tx: Tx, from: TreeKey, to: TreeKey): Promise<void> {
+  await openTree(tx, to);
+  await tx
+    .insertInto("tree_entries")
+    .columns(["tree_id", "tenant_id", "path", ...FIELDS])
+    .expression(
+      tx
+        .selectFrom("tree_entries")
+        .select([sql.val(to.id).as("tree_id"), "tenant_id", "path", ...FIELDS])
+        .where(inTree(from)),
+    )
+    .execute();
+}
+
+export async function deleteTree(tx: Tx, { tenant, id }: TreeKey): Promise<void> {
+  await tx
+    .deleteFrom("trees")
+    .where((row) => row.and({ tenant_id: tenant, id }))
+    .execute();
+}
