@@ -23,6 +23,7 @@ if [ -n "$missing" ]; then
   $sudo env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $missing
 fi
 
+sh scripts/conda-tool.sh seaweedfs
 sh scripts/install.sh
 npm run lint
 npm run typecheck

@@ -51,6 +51,16 @@ describe.each(["bubblewrap", "none"])("with the sandbox %s", (sandbox) => {
     ]);
   });
 
+  test("odd requests are passed on, or refused, and harm nobody else", async () => {
+    const session = await openRunner(client, "online");
+    const odd = [
+      `-H 'Trailer: X-Sum'`,
+      `--request-target 'http://me:100%@127.0.0.1:${open.port}/'`,
+      `-H 'Transfer-Encoding: chunked' -d '!'`,
+    ];
+    expect(await session.sh(odd.map((flags) => `curl -s ${flags} ${open.url}`).join(";"))).toBe("hellohellohello!");
+  });
+
   test("web_fetch goes through the same proxy", async () => {
     const session = await openRunner(client, "online");
     const reached = [];

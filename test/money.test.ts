@@ -1,6 +1,5 @@
-import pg from "pg";
 import { beforeAll, expect, test } from "vitest";
-import { connect, conversation, defer, inProcess, message, openSession, say, toTurn, until } from "./support/index.ts";
+import { connect, conversation, inProcess, message, openSession, query, say, toTurn, until } from "./support/index.ts";
 
 const model = "dollar";
 const budget = (cents: number) => ({ type: "limit", max_list_cost: { amount: String(cents), currency: "USD" } });
@@ -41,12 +40,7 @@ async function tenant(id: string, settings = {}) {
   return { client, set };
 }
 
-async function sql(statement: string) {
-  const client = new pg.Client(server.databaseUrl);
-  await client.connect();
-  defer(() => client.end());
-  return (await client.query(statement)).rows;
-}
+const sql = (statement: string) => query(server.databaseUrl, statement);
 
 test.each(["solo", "sleepy"])(
   "at its budget a %s session goes idle, and raising the budget resumes the turn",

@@ -44,7 +44,7 @@ test.each([60, "60", "-1s", "soon", "25d", ""])("the duration %j is refused with
 
 test("every mistake is reported at once, with its key and remedy", () => {
   const refund = { ...tool, effect: "idempotant", run: undefined, timeout: "0s" };
-  const config = { agents: { support: { modle: "m", tools: { refund } } }, colour: 1 };
+  const config = { agents: { support: { modle: "m", tools: { refund } } }, sandbx: 1 };
   expect(() => checkConfig(config)).toThrowErrorMatchingInlineSnapshot(`
     [ConfigError: The config has 6 mistakes:
       - agents.support.model is missing. Give the id of a model, such as "claude-sonnet-5-6".
@@ -52,7 +52,7 @@ test("every mistake is reported at once, with its key and remedy", () => {
       - agents.support.tools.refund.timeout cannot be "0s". Give a duration from "1ms" to "24h": a number and a unit (ms, s, m, h or d), such as "30s".
       - agents.support.tools.refund.run is missing. Give a function: (input, call) => result.
       - agents.support.modle is not a known key. Did you mean "model"?
-      - colour is not a known key. Use one of: agents, rules, sandbox.]
+      - sandbx is not a known key. Did you mean "sandbox"?]
   `);
 });
 

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { createServer, type IncomingMessage, request, STATUS_CODES } from "node:http";
+import { createServer, type IncomingMessage, request, type ServerResponse, STATUS_CODES } from "node:http";
 import { type AddressInfo, connect, type LookupFunction } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { AddressRefused, type Guard } from "../net/guard.ts";
@@ -9,6 +9,7 @@ import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 const MAX_CONNECTIONS = 128;
 /** Each is an audit record. */
 const MAX_PER_MINUTE = 1200;
+const HOP_BY_HOP = /^(connection|expect|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade)$/;
 const IDLE_MS = 10 * 60_000;
 
 export interface Attempt {
@@ -45,23 +46,9 @@ export async function startNetworkProxy(options: NetworkProxyOptions): Promise<{
   const server = createServer({ requestTimeout: 0 }, async (incoming, response) => {
     const admission = await admit(incoming, incoming.url ?? "");
     if ("reason" in admission) return void response.writeHead(admission.status).end(`${admission.reason}\n`);
-    const { url, lookup } = admission;
-    const { "proxy-authorization": _, "proxy-connection": __, ...headers } = incoming.headers;
-    const outgoing = request(url, {
-      method: incoming.method,
-      headers: { ...headers, host: url.host },
-      lookup,
-      agent: false,
-    });
-    outgoing.on("response", (answer) => {
-      response.writeHead(Math.max(200, answer.statusCode ?? 502), answer.headers);
-      pipeline(answer, response, () => {});
-    });
-    outgoing.on("error", ({ message }) =>
+    relay(incoming, response, admission).catch(({ message }: Error) =>
       response.headersSent ? response.destroy() : response.writeHead(502).end(`${message}\n`),
     );
-    response.on("close", () => outgoing.destroy());
-    incoming.pipe(outgoing);
   });
 
   server.on("connect", async (incoming: IncomingMessage, client: Duplex, head: Buffer) => {
@@ -93,6 +80,36 @@ export async function startNetworkProxy(options: NetworkProxyOptions): Promise<{
       for (const socket of open) socket.destroy();
     },
   };
+}
+
+/** Node throws on some headers that either side may send, so all of this runs where a throw is caught. */
+async function relay(
+  incoming: IncomingMessage,
+  response: ServerResponse,
+  { url, lookup }: { url: URL; lookup: LookupFunction },
+): Promise<void> {
+  const headers = {
+    ...endToEnd(incoming),
+    host: url.host,
+    ...(incoming.headers["transfer-encoding"] && { "transfer-encoding": "chunked" }),
+  };
+  const outgoing = request(url.origin, {
+    path: url.pathname + url.search,
+    method: incoming.method,
+    headers,
+    lookup,
+    agent: false,
+  });
+  response.on("close", () => outgoing.destroy());
+  outgoing.on("error", () => {}).flushHeaders();
+  incoming.pipe(outgoing);
+  const [answer] = (await once(outgoing, "response")) as [IncomingMessage];
+  response.writeHead(answer.statusCode ?? 502, endToEnd(answer));
+  pipeline(answer, response, () => {});
+}
+
+function endToEnd({ headers }: IncomingMessage): IncomingMessage["headers"] {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.test(name)));
 }
 
 async function check({ allowed, guard, record }: NetworkProxyOptions, target: string): Promise<Admission> {

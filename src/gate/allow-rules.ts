@@ -47,7 +47,7 @@ export async function allowedBy(
 }
 
 /** `*` stands for any text. A closing ` *` or `:*` also matches the command with no arguments. */
-function matchesCommand(pattern: string, command: string): boolean {
+export function matchesCommand(pattern: string, command: string): boolean {
   const open = /[ :]\*$/.test(pattern);
   const literals = (open ? pattern.slice(0, -2) : pattern)
     .split("*")

@@ -3,7 +3,7 @@ import { Refusal } from "../db/refusal.ts";
 import type { ApprovalRequest } from "../db/tables/approvals.ts";
 import type { Confirmation } from "../sessions/events.ts";
 import type { Tool } from "../tools/tool.ts";
-import { isQuestion } from "./verdict.ts";
+import { inTime } from "./in-time.ts";
 
 const invalid = (message: string): Refusal => new Refusal("invalid", message);
 
@@ -53,14 +53,14 @@ async function checkEdit(
     }
   }
   const edited = { ...input, ...edits };
-  const parsed = await tool?.parse(structuredClone(edited));
+  const parsed = await inTime(() => tool?.parse(structuredClone(edited)));
   if (parsed?.ok === false) throw invalid(`input: The edited input is invalid. ${parsed.problem}`);
   return edited;
 }
 
 function checkAnswers(request: ApprovalRequest, answers: Record<string, string> | undefined): void {
-  if (!isQuestion(request)) {
-    if (answers) throw invalid("answers: Only an ask_user call takes answers. Leave them out.");
+  if (request.rule !== "builtins.ask_user") {
+    if (answers) throw invalid("answers: Only an agent's question takes answers. Leave them out.");
     return;
   }
   const questions = (request.input.questions as { question: string }[]).map(({ question }) => question);

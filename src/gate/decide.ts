@@ -6,6 +6,7 @@ import { appendEvents } from "../sessions/append-events.ts";
 import type { Confirmation, StoredEvent } from "../sessions/events.ts";
 import type { Session } from "../sessions/session.ts";
 import { continueTurn } from "../sessions/waiting.ts";
+import { isAdmin } from "../tenants/roles.ts";
 import { type Approval, closeApproval, getApproval, isRequester, mayDecide } from "./approvals.ts";
 import type { Books } from "./books.ts";
 import { checkDecision } from "./check-decision.ts";
@@ -51,6 +52,13 @@ export async function decide(
     );
   }
   const edited = await checkDecision(approval.request, confirmation, agent && toolOf(agent, approval.request));
+  const forAnother = approval.role === null && approval.requested_by !== decider.user && !isAdmin(decider);
+  if (forAnother && (edited || confirmation.remember)) {
+    throw new Refusal(
+      "forbidden",
+      `This call runs as ${approval.requested_by}, so you may allow or deny it, but not edit or remember it.`,
+    );
+  }
 
   const [event] = await appendEvents(tx, session.id, [{ body: confirmation, sender: decider }]);
   await continueTurn(tx, boss, session);

@@ -131,15 +131,22 @@ function effectOf(agent: Agent, request: CallRequest): Call["effect"] {
   return toolOf(agent, request)?.effect ?? (READING_BUILTINS.has(request.tool) ? "none" : "once");
 }
 
+/** Whether the last identical call to have started has an unknown outcome. */
 async function repeatsUnknown(queries: Queries, sessionId: string, call: GateInput): Promise<boolean> {
-  const unknown = await queries
+  const ofTool = queries
     .selectFrom("calls")
-    .select(["server", "tool", "input", "original_input"])
-    .where((row) => row.and({ session_id: sessionId, server: call.server, tool: call.tool }))
-    .where("state", "=", "unknown")
+    .where((row) => row.and({ session_id: sessionId, server: call.server, tool: call.tool }));
+  const firstUnknown = ofTool.select(({ fn }) => fn.min("position").as("position")).where("state", "=", "unknown");
+  const since = await ofTool
+    .select(["server", "tool", "input", "original_input", "state"])
+    .where("state", "in", ["unknown", "succeeded", "failed"])
+    .where((row) => row.exists(firstUnknown.clearSelect().select("position")))
+    .where("position", ">=", firstUnknown)
+    .orderBy("position", "desc")
     .execute();
   const digest = inputDigest(call, "");
-  return unknown.some((earlier) =>
+  const last = since.find((earlier) =>
     [earlier.input, earlier.original_input].some((input) => input && inputDigest({ ...earlier, input }, "") === digest),
   );
+  return last?.state === "unknown";
 }

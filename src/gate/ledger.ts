@@ -13,7 +13,7 @@ import { resultEvent, useEvent } from "./call-events.ts";
 
 export type Call = Selectable<CallTables["calls"]>;
 export type CallKey = Pick<Call, "session_id" | "tool_use_id">;
-export type NewCall = Omit<Call, "id" | "event_id" | "original_input" | "state" | "result">;
+export type NewCall = Omit<Call, "id" | "position" | "event_id" | "original_input" | "state" | "result">;
 
 export function getCall(tx: Tx, { session_id, tool_use_id }: CallKey): Promise<Call> {
   return tx

@@ -11,6 +11,8 @@ export interface Need {
   expiresMs?: number | undefined;
   /** Whether an allow rule or a grant can stand in for the person. */
   sparable: boolean;
+  /** Whether only answers meet it, and not a mere approval. */
+  wantsAnswers?: boolean;
 }
 
 /**
@@ -28,6 +30,9 @@ export function nextNeed(
       request.fingerprint === call.fingerprint &&
       isDeepStrictEqual(decision?.input ?? request.input, call.input),
   );
-  const unmet = needs.filter(({ role }) => !given.some(({ decision }) => !role || decision?.roles.includes(role)));
+  const unmet = needs.filter(
+    ({ role, wantsAnswers }) =>
+      !given.some(({ decision }) => (!role || decision?.roles.includes(role)) && (!wantsAnswers || decision?.answers)),
+  );
   return unmet.find(({ role }) => role) ?? unmet.find(({ sparable }) => !sparable) ?? unmet[0];
 }

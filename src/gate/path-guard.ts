@@ -35,7 +35,7 @@ export async function guardPaths(
     return `Not run: ${target.root.path} is read-only.`;
 
   const pattern = String(input[PATTERN_FIELDS[tool] ?? ""] ?? "");
-  if (pattern.includes("..")) return outside;
+  if (/(^|[/{,])\.\.($|[/},])/.test(pattern.trim())) return outside;
   // The CLI starts an absolute pattern's search from the folder that precedes its first wildcard.
   const searchesFrom = tool === "glob" && /^\s*[/~]/.test(pattern) ? pattern.replace(/[^/]*[*?[{].*$/s, "") : undefined;
   return searchesFrom === undefined || (await resolve(searchesFrom, roots)) ? undefined : outside;

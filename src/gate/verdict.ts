@@ -1,13 +1,13 @@
 import type { Agent } from "../agents/agent.ts";
 import type { CheckedApproval } from "../config/check.ts";
 import type { BuiltinName, GateInput, Rule } from "../config/define.ts";
+import type { Parsed } from "../config/tool-input.ts";
 import { hostOf, matchesHost } from "../net/hosts.ts";
 import type { Tool } from "../tools/tool.ts";
 import { allowedBy } from "./allow-rules.ts";
+import { inTime } from "./in-time.ts";
 import type { Need } from "./needs.ts";
 import { guardPaths, type Root } from "./path-guard.ts";
-
-const RULE_TIMEOUT_MS = 5000;
 
 export type Verdict =
   | { rule: string; deny: string; cause?: unknown }
@@ -35,15 +35,21 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
   const { agent, rules, roots, subagent } = circumstances;
   const policy = policyOf(call, agent, subagent);
   if (!policy) return { rule: "tools", deny: `This agent has no tool named ${call.tool}.` };
-  const parsed = await toolOf(agent, call)?.parse(structuredClone(call.input));
+  const parse = (): Promise<Parsed | undefined> =>
+    inTime(() => toolOf(agent, call)?.parse(structuredClone(call.input)));
+  const parsed = await parse();
   if (parsed?.ok === false) return { rule: "input", deny: `The input of ${call.tool} is invalid. ${parsed.problem}` };
   const outside = call.server === "builtin" && (await guardPaths(call.tool, call.input, roots));
   if (outside) return { rule: "workspace", deny: outside };
   if (call.server === "builtin" && call.tool === "web_fetch" && !inNetwork(agent, String(call.input.url)))
     return { rule: "network", deny: "Not run: that host is not in this agent's network." };
 
-  // Rules judge the input as the tool will get it, with defaults filled in and strings coerced.
-  const seen = { ...call, input: (parsed?.value ?? call.input) as GateInput["input"] };
+  // Rules judge the input as the tool will get it. Each gets a parse of its own, since a copy would lose any class.
+  const consult = async (check: (call: GateInput) => unknown): Promise<unknown> => {
+    const [seen, fresh] = [structuredClone(call), await parse()];
+    if (fresh?.ok === false) throw new Error(fresh.problem);
+    return inTime(() => check(fresh ? { ...seen, input: fresh.value as GateInput["input"] } : seen));
+  };
   const terms = policy === "allow" ? { editable: [] } : { editable: policy.editable, expiresMs: policy.expiresMs };
   const needs: Need[] = [];
   const need = (rule: string, reason: string, role?: string, sparable = false): void =>
@@ -53,7 +59,7 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
   try {
     for (const [index, check] of rules.entries()) {
       rule = `rules[${index}]`;
-      const answer = await consult(check, seen);
+      const answer = await consult(check);
       if (answer === undefined || answer === null) continue;
       if (isText(answer, "deny")) return { rule, deny: answer.deny };
       if (!isText(answer, "ask") || !answer.ask || "deny" in answer)
@@ -61,7 +67,7 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
       need(rule, `A rule requires approval by the role ${answer.ask}.`, answer.ask);
     }
     rule = call.server === "builtin" ? `builtins.${call.tool}` : `tools.${call.tool}.approval`;
-    const asks = policy !== "allow" && (!policy.when || (await consult(policy.when, seen)));
+    const asks = policy !== "allow" && (!policy.when || (await consult(policy.when)));
     if (typeof asks !== "boolean") throw new Error("`when` must return true or false.");
     if (asks) {
       need(
@@ -81,7 +87,7 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
       rule,
       needs: [
         ...needs.filter((other) => other.rule !== rule),
-        { ...terms, rule, role, reason: "The agent asks a question.", sparable: false },
+        { ...terms, rule, role, reason: "The agent asks a question.", sparable: false, wantsAnswers: true },
       ],
     };
   }
@@ -116,19 +122,6 @@ function policyOf(call: GateInput, agent: Agent, subagent: string | undefined): 
     return declared ? "allow" : undefined;
   }
   return Object.hasOwn(agent.builtins, call.tool) ? agent.builtins[call.tool as BuiltinName] : undefined;
-}
-
-/** Calls the operator's code on a copy, within a time limit. */
-async function consult(check: (call: GateInput) => unknown, call: GateInput): Promise<unknown> {
-  let timer: NodeJS.Timeout | undefined;
-  const timeUp = new Promise((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`It did not answer within ${RULE_TIMEOUT_MS} ms.`)), RULE_TIMEOUT_MS);
-  });
-  try {
-    return await Promise.race([check(structuredClone(call)), timeUp]);
-  } finally {
-    clearTimeout(timer);
-  }
 }
 
 function isText<Key extends string>(answer: unknown, key: Key): answer is Record<Key, string> {

@@ -8,7 +8,7 @@ import { inboxTopic } from "./topics.ts";
 /** Makes a locked session read-only for good. Archiving it again changes nothing. */
 export async function archiveSession(tx: Tx, session: Session): Promise<Session> {
   if (session.archived_at) return session;
-  refuseIfRunning(session, "archived");
+  await refuseIfRunning(tx, session, "archived");
   await notify(tx, inboxTopic(session.id));
   return tx
     .updateTable("sessions")

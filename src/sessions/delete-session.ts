@@ -12,7 +12,7 @@ const SESSIONS_PER_STATEMENT = 500;
 
 /** Deletes a locked session with its events, transcripts and files. */
 export async function deleteSession(tx: Tx, session: Session): Promise<void> {
-  refuseIfRunning(session, "deleted");
+  await refuseIfRunning(tx, session, "deleted");
   await tx.deleteFrom("sessions").where("id", "=", session.id).execute();
   await deleteTranscripts(tx, session);
   if (session.team_key) await disbandIfEmpty(tx, session.tenant_id, session.team_key);

@@ -1,11 +1,18 @@
+import type { Tx } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
+import { isMessage, readInbox } from "./inbox.ts";
 import type { Session } from "./session.ts";
 
 /** Acknowledged work is never dropped unasked: the caller must interrupt it first. */
-export function refuseIfRunning({ id, status }: Session, outcome: "archived" | "deleted"): void {
-  if (status !== "running" && status !== "rescheduling") return;
+export async function refuseIfRunning(
+  tx: Tx,
+  { id, status, turn }: Session,
+  outcome: "archived" | "deleted",
+): Promise<void> {
+  const running = status === "running" || status === "rescheduling";
+  if (!running && !(turn && (await readInbox(tx, id)).some(isMessage))) return;
   throw new Refusal(
     "conflict",
-    `Session ${id} is ${status} and cannot be ${outcome}. Send a user.interrupt event, and try again once it is idle.`,
+    `Session ${id} ${running ? `is ${status}` : "has messages queued"} and cannot be ${outcome}. Send a user.interrupt event, and try again once it is idle.`,
   );
 }

@@ -1,6 +1,8 @@
 // A tenant's `concurrent_turns`. A session that gets no slot lets go of its worker and waits in line in the database.
+
 import { sql } from "kysely";
 import type { Database, Tx } from "../db/database.ts";
+import { json } from "../db/json.ts";
 import { summonWorker } from "./hold-jobs.ts";
 import { lockSession, type Session } from "./session.ts";
 
@@ -22,7 +24,11 @@ export async function takeSlot(tx: Tx, session: Session): Promise<boolean> {
           slot or queued_at < coalesce(sessions.queued_at, 'infinity')))`;
   const { slot } = await tx
     .updateTable("sessions")
-    .set({ slot: free, queued_at: sql`case when not ${free} then coalesce(queued_at, clock_timestamp()) end` })
+    .set({
+      turn: session.turn && json({ ...session.turn, runningSince: Date.now() }),
+      slot: free,
+      queued_at: sql`case when not ${free} then coalesce(queued_at, clock_timestamp()) end`,
+    })
     .where("id", "=", id)
     .returning("slot")
     .executeTakeFirstOrThrow();

@@ -46,7 +46,7 @@ export async function beginTurn(tx: Tx, session: Session, message: InboxItem): P
 }
 
 export async function markRunning(tx: Tx, sessionId: string, turn: Turn): Promise<void> {
-  await saveTurn(tx, sessionId, turn, "running");
+  await saveTurn(tx, sessionId, { ...turn, runningSince: Date.now() }, "running");
   await appendEvents(tx, sessionId, [{ body: { type: "session.status_running" } }]);
 }
 
@@ -54,15 +54,20 @@ export async function markRunning(tx: Tx, sessionId: string, turn: Turn): Promis
 export async function rescheduleTurn(tx: Tx, session: Session, cause: "crash" | "handover"): Promise<void> {
   if (!session.turn) return;
   const crashes = session.turn.crashes + (cause === "crash" ? 1 : 0);
-  const runningSince = session.status === "idle" ? Date.now() : session.turn.runningSince;
-  await saveTurn(tx, session.id, { ...session.turn, crashes, runningSince }, "rescheduling");
+  // A dead worker's turn ran until its last event, as far as anyone knows.
+  const active_ms = activeMs(session, cause === "crash" ? session.updated_at.getTime() : Date.now());
+  await tx
+    .updateTable("sessions")
+    .set({ turn: json({ ...session.turn, crashes }), status: "rescheduling", capped: false, active_ms })
+    .where("id", "=", session.id)
+    .execute();
   if (session.status === "rescheduling") return;
   await appendEvents(tx, session.id, [{ body: { type: "session.status_rescheduled" } }]);
 }
 
-/** The session's running time up to now. Time spent waiting on a person does not count. */
-export function activeMs({ active_ms, turn, status }: Session): number {
-  return active_ms + (turn && status !== "idle" ? Math.max(0, Date.now() - turn.runningSince) : 0);
+/** The session's running time. Waiting does not count, be it on a person, a budget, a slot or a worker. */
+export function activeMs({ active_ms, turn, status, slot }: Session, until: number = Date.now()): number {
+  return active_ms + (turn && slot && status === "running" ? Math.max(0, until - turn.runningSince) : 0);
 }
 
 /** How long the open turn has run. */

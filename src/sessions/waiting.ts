@@ -37,6 +37,6 @@ export async function suspendTurn(tx: Tx, session: Session, stop_reason: StopRea
 /** Has a worker look again at a locked session's open turn, since something that it may wait for has happened. */
 export async function continueTurn(tx: Tx, boss: PgBoss, session: Session): Promise<void> {
   if (!session.turn) return;
-  if (session.status === "idle") await markRunning(tx, session.id, { ...session.turn, runningSince: Date.now() });
+  if (session.status === "idle") await markRunning(tx, session.id, session.turn);
   await summonWorker(tx, boss, session);
 }

@@ -28,3 +28,14 @@ export async function startPostgres(): Promise<Postgres> {
   defer(postgres.close);
   return postgres;
 }
+
+/** Runs SQL on a connection of its own. */
+export async function query(url: string, statement: string) {
+  const client = new pg.Client(url);
+  await client.connect();
+  try {
+    return (await client.query(statement)).rows;
+  } finally {
+    await client.end();
+  }
+}

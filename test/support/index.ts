@@ -3,7 +3,7 @@ export { say, toTurn } from "../../src/testing/turn.ts";
 export { bareQuery } from "./bare.ts";
 export { freePort } from "./child.ts";
 export { defer } from "./cleanup.ts";
-export { databases, freshDatabase, startPostgres } from "./database.ts";
+export { databases, freshDatabase, query, startPostgres } from "./database.ts";
 export { inProcess } from "./in-process.ts";
 export { loopbackServer } from "./loopback.ts";
 export { cliProcesses, isAlive } from "./processes.ts";

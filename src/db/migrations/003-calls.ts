@@ -13,6 +13,7 @@ export const calls: Migration = {
       session_id text not null references sessions on delete cascade,
       tool_use_id text not null,
       id text not null,
+      position bigint generated always as identity,
       tenant_id text not null,
       turn_id uuid not null,
       requested_by text not null,

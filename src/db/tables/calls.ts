@@ -43,6 +43,7 @@ export interface CallTables {
     tool_use_id: string;
     /** Globally unique; the tool sees it as `call.id`. */
     id: string;
+    position: Generated<number>;
     tenant_id: string;
     turn_id: string;
     requested_by: string;

@@ -1,0 +1,54 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { AwsClient } from "aws4fetch";
+import { freePort } from "./child.ts";
+import { builtEnvironment, programGroup } from "./programs.ts";
+import { tempDir } from "./temp-dir.ts";
+import { until } from "./until.ts";
+
+const weed = fileURLToPath(new URL("../../.tools/seaweedfs/bin/weed", import.meta.url));
+
+/** Starts SeaweedFS on loopback with one bucket, and gives the settings that reach it. */
+export async function startS3() {
+  if (!existsSync(weed)) throw new Error('The tests need SeaweedFS. Run "npm test", which installs it.');
+  const folder = tempDir();
+  const [accessKeyId, secretAccessKey, region] = ["test-access", "test-secret", "us-east-1"];
+  const identities = [
+    {
+      name: "test",
+      credentials: [{ accessKey: accessKeyId, secretKey: secretAccessKey }],
+      actions: ["Admin", "Read", "Write", "List"],
+    },
+  ];
+  writeFileSync(join(folder, "s3.json"), JSON.stringify({ identities }));
+  const ports = {};
+  for (const part of ["master", "volume", "filer", "s3"])
+    for (const kind of ["port", "port.grpc"]) ports[`${part}.${kind}`] = await freePort();
+  const flags = {
+    ...ports,
+    ip: "127.0.0.1",
+    "ip.bind": "127.0.0.1",
+    dir: folder,
+    "s3.config": join(folder, "s3.json"),
+    "s3.port.iceberg": 0,
+    "master.telemetry": false,
+    "master.volumeSizeLimitMB": 64,
+    "volume.max": 20,
+    "volume.minFreeSpace": 0,
+  };
+  const server = programGroup().start(
+    [weed, "server", "-s3", ...Object.entries(flags).map(([name, value]) => `-${name}=${value}`)],
+    { env: builtEnvironment(), cwd: folder },
+  );
+
+  const url = `http://127.0.0.1:${ports["s3.port"]}/tenantry`;
+  const client = new AwsClient({ service: "s3", region, accessKeyId, secretAccessKey, retries: 0 });
+  const put = (path) =>
+    client.fetch(url + path, { method: "PUT" }).then(
+      ({ ok }) => ok,
+      () => false,
+    );
+  await until(() => put("")).catch(() => Promise.reject(new Error(server.output())));
+  return { url, region, accessKeyId, secretAccessKey };
+}
