@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { pino } from "pino";
+import { makeCatalog } from "./agents/catalog.ts";
 import { configAgents } from "./agents/config-agents.ts";
 import { auditLog } from "./audit/audit.ts";
 import { checkConfig } from "./config/check.ts";
@@ -10,13 +11,12 @@ import { keptSecret } from "./config/server-secrets.ts";
 import { openBlobs } from "./db/blobs/blobs.ts";
 import { secretCipher } from "./db/cipher.ts";
 import { openDatabase } from "./db/open-database.ts";
-import { checkSecret } from "./db/secret.ts";
+import { checkSecret, toolSecret } from "./db/secret.ts";
 import { startGateway } from "./gateway/start-gateway.ts";
 import { addressGuard } from "./net/guard.ts";
 import { objectionsTo } from "./sandbox/check-agents.ts";
 import { detectSandbox } from "./sandbox/sandbox.ts";
 import { createHoldQueue } from "./sessions/hold-jobs.ts";
-import { priceTable } from "./tenants/prices.ts";
 
 export interface ServeOptions {
   /** The data folder. Default: `.tenantry`. */
@@ -45,7 +45,8 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
   const { host = "127.0.0.1", port = 7400, role = "all" } = options;
   const dataFolder = resolve(options.data ?? ".tenantry");
   const checked = checkConfig(config);
-  const agents = configAgents(checked);
+  let secret = "";
+  const agents = configAgents(checked, () => toolSecret(secret));
   const env = readEnvironment(options.env ?? process.env);
   checkRole(role, env);
   const log = pino({ level: env.logLevel }, pino.destination({ fd: 2, sync: true }));
@@ -72,21 +73,13 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
     stops.push(db.close);
     await createHoldQueue(db.boss);
     const operatorKey = env.operatorKey ?? (await keptSecret(dataFolder, "operator-key"));
-    const secret = env.secret ?? (await keptSecret(dataFolder, "secret"));
+    secret = env.secret ?? (await keptSecret(dataFolder, "secret"));
     await checkSecret(db.queries, secret);
     const guard = addressGuard(checked.privateHosts);
     stops.push(guard.close);
     const blobs = openBlobs(db.queries, { embedded: db.embedded, dataFolder, s3: env.s3 });
-    const shared = {
-      db,
-      blobs,
-      agents,
-      log,
-      guard,
-      audit: auditLog(secret),
-      cipher: secretCipher(secret),
-      prices: priceTable(checked.prices),
-    };
+    const catalog = makeCatalog(checked, agents, sandbox ? sandbox.level === "bubblewrap" : checked.sandbox !== "none");
+    const shared = { db, blobs, catalog, log, guard, audit: auditLog(secret), cipher: secretCipher(secret) };
 
     const gateway = await startGateway({
       ...shared,

@@ -3,6 +3,7 @@ import { openDatabase } from "../src/db/open-database.ts";
 import { startGateway } from "../src/gateway/start-gateway.ts";
 import { gatewayAlone, message, support, type TestGateway } from "./support/gateway.ts";
 import { addUser, defer, startPostgres } from "./support/index.ts";
+import { oneOfEach } from "./support/one-of-each.ts";
 import { waitAndGrant } from "./support/wait-and-grant.ts";
 
 const PUBLIC = ["GET /healthz", "GET /openapi.json", "GET /readyz"];
@@ -28,6 +29,13 @@ describe("every route in the OpenAPI document", () => {
       session_id: session.id,
       key_id: keys.body.data[0].id,
       ...(await waitAndGrant(gateway.db, session.id)),
+      ...(await oneOfEach(
+        (
+          await addUser(gateway, { tenant: "acme", user: "root", roles: ["admin"] })
+        ).client,
+        alice.client,
+        session.id,
+      )),
     };
     const { paths } = (await gateway.request(undefined, "GET /openapi.json")).body;
     routes = Object.keys(paths).flatMap((path) =>
@@ -57,7 +65,9 @@ describe("every route in the OpenAPI document", () => {
     for (const route of routes) {
       const { status, text } = await call(key, route);
       if (route.includes("{")) expect([403, 404], route).toContain(status);
-      else for (const secret of ["confidential", ...Object.values(fixtures)]) expect(text, route).not.toContain(secret);
+      else
+        for (const secret of ["confidential", ...Object.values(fixtures).filter((id) => id !== identity.tenant)])
+          expect(text, route).not.toContain(secret);
       expect(text, route).not.toContain("confidential");
     }
     const session = await alice.client.beta.sessions.retrieve(fixtures.session_id as string);
@@ -73,7 +83,7 @@ describe("every route in the OpenAPI document", () => {
     for (const route of [...routes.filter((other) => !deletions.includes(other)), ...deletions]) {
       let { status } = await call(admin.key, route);
       if (status === 403) ({ status } = await call(gateway.operatorKey, route));
-      expect([200, 400], route).toContain(status);
+      expect([200, 400, 409], route).toContain(status);
     }
   });
 });

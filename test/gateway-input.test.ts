@@ -73,7 +73,7 @@ test.each([
 
 test.each([
   [{}, 400, "agent: This field is required"],
-  [{ agent: "a\0b" }, 404, "no agent"],
+  [{ agent: "a\0b" }, 400, "Give an id"],
   [{ agent: { type: "agent", id: "support", version: 2 } }, 404, "no version 2"],
   [{ agent: "support", environment_id: "gpu" }, 404, '"gpu"'],
   [{ agent: "support", metadata: { ["k".repeat(65)]: "v" } }, 400, "64 characters"],
@@ -86,7 +86,7 @@ test.each([
 test.each([
   ["/v1/tenants", { id: "../up" }, 400, "id: Start with"],
   ["/v1/tenants", { id: "TEST" }, 409, "letter case"],
-  ["/v1/tenants", { id: "a", limits: {} }, 400, '"limits"'],
+  ["/v1/tenants", { id: "a", limits: { usd_per_month: -1 } }, 400, "usd_per_month"],
   ["/v1/tenants/test", { id: "other" }, 400, "cannot be changed"],
   ["/v1/tenants/test/keys", { user: "a\0b" }, 400, "control character"],
   ["/v1/tenants/nobody/keys", { user: "a" }, 404, "no tenant"],
@@ -97,7 +97,7 @@ test.each([
 
 test.each([
   [{ "idempotency-key": "k".repeat(256) }, 400, "Idempotency-Key"],
-  [{ "tenantry-user": "bob" }, 400, "tenantry-user"],
+  [{ "tenantry-user": "bob" }, 403, "tenantry-user"],
   [{ authorization: "Bearer other" }, 401, "different keys"],
   [{ "x-api-key": "clé\u00ff" }, 401, "unknown"],
 ])("the header %j is refused with its cause", async (headers, status, cause) => {

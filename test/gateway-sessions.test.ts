@@ -26,7 +26,7 @@ describe.each(databases)("on the %s database", (database) => {
       .selectAll()
       .where("id", "=", sessionId)
       .executeTakeFirstOrThrow();
-    const row = { project_key: session.tenant_id, session_id: session.transcript_id, mtime: 0, summary: json({}) };
+    const row = { project_key: session.tenant_id, session_id: session.id, mtime: 0, summary: json({}) };
     await queries
       .insertInto("transcripts")
       .values(["", "subagents/a"].map((subpath) => ({ ...row, subpath })))

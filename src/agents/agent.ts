@@ -1,8 +1,13 @@
 import type { CheckedApproval } from "../config/check.ts";
 import type { BuiltinName } from "../config/define.ts";
 import type { Caps } from "../config/settings.ts";
+import type { ToolInput } from "../config/tool-input.ts";
+import type { AgentSpec, Effort } from "../db/tables/records.ts";
 import type { Lifecycle } from "../db/tables/sessions.ts";
+import { matchesHost } from "../net/hosts.ts";
+import type { McpServer } from "../tools/mcp-server.ts";
 import type { Tool } from "../tools/tool.ts";
+import type { Skill } from "./skill.ts";
 
 /** The one form of an agent, wherever it was defined. */
 export interface Agent {
@@ -11,13 +16,20 @@ export interface Agent {
   version: number;
   description: string | null;
   model: string;
+  effort?: Effort | undefined;
   system: string | null;
   tools: Tool[];
   builtins: Partial<Record<BuiltinName, "allow" | CheckedApproval>>;
   permissions: { allow: string[]; ask: string[]; deny: string[] };
   subagents: Record<string, { description: string; system: string; tools: string[]; model: string }>;
-  /** Host patterns. */
+  mcp: McpServer[];
+  skills: Skill[];
+  /** Uploaded skills, which a worker loads into `skills`. */
+  storedSkills: AgentSpec["skills"];
+  output: ToolInput | undefined;
+  /** Host patterns. A host must match both lists. */
   network: string[];
+  networkBound: string[];
   memory: "user" | "tenant" | undefined;
   lifecycle: Lifecycle;
   caps: Caps;
@@ -30,4 +42,13 @@ export function modelsOf(agent: Agent): string[] {
 
 export function usesFiles({ builtins }: Agent): boolean {
   return Boolean(builtins.bash || builtins.read || builtins.write || builtins.edit || builtins.glob || builtins.grep);
+}
+
+export function mayReach({ network, networkBound }: Agent, host: string, port: number): boolean {
+  return matchesHost(network, host, port) && matchesHost(networkBound, host, port);
+}
+
+/** Whether a subagent's list names a tool, or the MCP server that has it. */
+export function lists(names: readonly string[], { server, tool }: { server: string; tool: string }): boolean {
+  return names.includes(server === "app" || server === "builtin" ? tool : server);
 }

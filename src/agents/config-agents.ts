@@ -1,21 +1,23 @@
+import { resolve } from "node:path";
 import type { CheckedAgent, CheckedConfig } from "../config/check.ts";
 import { DEFAULT_CAPS } from "../config/settings.ts";
 import { configTool } from "../tools/config-tool.ts";
 import type { Agent } from "./agent.ts";
+import { configSkills } from "./config-skills.ts";
 
 /** The config's agents by id, in the order they were written. */
-export function configAgents(config: CheckedConfig): ReadonlyMap<string, Agent> {
-  return new Map(Object.entries(config.agents).map(([id, agent]) => [id, configAgent(id, agent, config)]));
+export function configAgents(config: CheckedConfig, toolSecret?: () => string): ReadonlyMap<string, Agent> {
+  return new Map(Object.entries(config.agents).map(([id, agent]) => [id, configAgent(id, agent, config, toolSecret)]));
 }
 
-function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig): Agent {
+function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig, toolSecret?: () => string): Agent {
   return {
     id,
     version: 1,
     description: agent.description ?? null,
     model: agent.model,
     system: agent.system ?? null,
-    tools: Object.entries(agent.tools).map(([name, tool]) => configTool(name, tool)),
+    tools: Object.entries(agent.tools).map(([name, tool]) => configTool(name, tool, toolSecret)),
     builtins: agent.builtins,
     permissions: agent.permissions,
     subagents: Object.fromEntries(
@@ -27,6 +29,20 @@ function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig): Ag
     memory: agent.memory,
     lifecycle: agent.lifecycle,
     network: agent.network,
+    networkBound: ["*"],
+    mcp: Object.entries(agent.mcp).map(([name, { url, headers, command = "", args, env, tools, timeout }]) => ({
+      name,
+      address: url ? { url, headers } : { command, args, env, cwd: config.folder },
+      trusted: true,
+      timeoutMs: timeout,
+      policy: (tool) => (tools instanceof Map ? tools.get(tool) : tools),
+    })),
+    skills: configSkills(
+      id,
+      agent.skills.map((folder) => resolve(config.folder, folder)),
+    ),
+    storedSkills: [],
+    output: agent.output,
     caps: { ...DEFAULT_CAPS, ...config.caps, ...agent.caps },
     sleepAfterMs: agent.sleepAfterMs,
   };

@@ -46,11 +46,10 @@ test("every mistake is reported at once, with its key and remedy", () => {
   const refund = { ...tool, effect: "idempotant", run: undefined, timeout: "0s" };
   const config = { agents: { support: { modle: "m", tools: { refund } } }, sandbx: 1 };
   expect(() => checkConfig(config)).toThrowErrorMatchingInlineSnapshot(`
-    [ConfigError: The config has 6 mistakes:
+    [ConfigError: The config has 5 mistakes:
       - agents.support.model is missing. Give the id of a model, such as "claude-sonnet-5-6".
       - agents.support.tools.refund.effect cannot be "idempotant". Did you mean "idempotent"?
       - agents.support.tools.refund.timeout cannot be "0s". Give a duration from "1ms" to "24h": a number and a unit (ms, s, m, h or d), such as "30s".
-      - agents.support.tools.refund.run is missing. Give a function: (input, call) => result.
       - agents.support.modle is not a known key. Did you mean "model"?
       - sandbx is not a known key. Did you mean "sandbox"?]
   `);
@@ -87,4 +86,11 @@ test.each([
 ])("an unusable input schema is refused: %s", (message, input) => {
   expect(() => checkConfig(withTool({ input }))).toThrow("agents.support.tools.refund.input ");
   expect(() => checkConfig(withTool({ input }))).toThrow(message);
+});
+
+test("a tool needs run or url, and not both", () => {
+  for (const more of [{ run: undefined }, { url: "https://tools.example" }])
+    expect(() => checkConfig(withAgent({ tools: { refund: { ...tool, ...more } } }))).toThrow(
+      "needs either run or url",
+    );
 });

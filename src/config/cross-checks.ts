@@ -1,5 +1,5 @@
 // Mistakes that show only when two keys are compared.
-import { CLI_NAMES } from "./builtins.ts";
+import { CLI_NAMES, isServerName, SERVER_NAME_RULE } from "./builtins.ts";
 import type { BuiltinName } from "./define.ts";
 import { coversTool, parseRule } from "./permission-rule.ts";
 import type { CheckedAgent, ParsedConfig } from "./schema.ts";
@@ -26,6 +26,9 @@ export function crossCheck(config: ParsedConfig): string[] {
       ...(agent.memory && !agent.builtins.read && !agent.builtins.bash
         ? ['memory is a folder, and this agent cannot read files. Add builtins: { read: "allow", write: "allow" }.']
         : []),
+      ...Object.keys(agent.mcp)
+        .filter((name) => !isServerName(name))
+        .map((name) => `mcp.${name} is not a usable name. ${SERVER_NAME_RULE}`),
       ...editableMistakes(agent),
       ...ruleMistakes(agent),
       ...subagentMistakes(agent),
@@ -49,13 +52,15 @@ function editableMistakes({ tools, builtins }: CheckedAgent): string[] {
 }
 
 /** A misspelt deny rule would silently deny nothing. */
-function ruleMistakes({ permissions, builtins, tools, subagents }: CheckedAgent): string[] {
+function ruleMistakes({ permissions, builtins, tools, subagents, skills, mcp, lifecycle }: CheckedAgent): string[] {
   const names = [
     ...Object.keys(builtins).map((name) => CLI_NAMES[name as BuiltinName]),
     ...Object.keys(tools).map((name) => `mcp__app__${name}`),
+    ...(skills.length > 0 ? ["Skill"] : []),
     ...(Object.keys(subagents).length > 0 ? ["Agent"] : []),
   ];
   // A rule for a built-in that the agent lacks does no harm, and lets agents share a list.
+  const servers = [...Object.keys(mcp), ...(lifecycle === "multi-agent" ? ["team"] : [])];
   const known = [...new Set([...names, ...Object.values(CLI_NAMES)])];
   return Object.entries(permissions).flatMap(([kind, rules]) =>
     rules.flatMap((text, index) => {
@@ -64,14 +69,15 @@ function ruleMistakes({ permissions, builtins, tools, subagents }: CheckedAgent)
       if (!rule) return [`${key} is not a rule. Write Tool or Tool(pattern), such as "Bash(npm test *)".`];
       if (rule.pattern && rule.tool.startsWith("mcp__"))
         return [`${key} has a pattern, which only built-ins take. Use "rules" instead.`];
+      if (servers.some((name) => `${rule.tool}__`.startsWith(`mcp__${name}__`))) return [];
       if (known.some((name) => coversTool(rule.tool, name))) return [];
       return [`${key} names ${rule.tool}, which this agent does not have. ${suggest(rule.tool, known)}`];
     }),
   );
 }
 
-function subagentMistakes({ subagents, builtins, tools }: CheckedAgent): string[] {
-  const names = [...Object.keys(builtins), ...Object.keys(tools)];
+function subagentMistakes({ subagents, builtins, tools, mcp }: CheckedAgent): string[] {
+  const names = [...Object.keys(builtins), ...Object.keys(tools), ...Object.keys(mcp)];
   return Object.entries(subagents).flatMap(([id, subagent]) =>
     subagent.tools
       .filter((name) => !names.includes(name))

@@ -31,7 +31,7 @@ type InputOf<Schema> = Schema extends ZodSchema<infer Output> ? Output : Record<
 
 /** A call as rules and approvals see it. */
 export interface GateInput<Input = Record<string, unknown>> {
-  /** "app" for a config tool, or "builtin". */
+  /** "app" for a config tool, "builtin", "client", "team", or an MCP server's name. */
   server: string;
   tool: string;
   input: Input;
@@ -65,7 +65,7 @@ export interface SubagentConfig {
   /** Tells the agent when to use it. */
   description: string;
   system: string;
-  /** Names from its agent's `tools` and `builtins`. Default: none. */
+  /** Names from its agent's `tools`, `builtins` and `mcp`. Default: none. */
   tools?: readonly string[];
   /** Default: its agent's. */
   model?: string;
@@ -83,7 +83,28 @@ export interface ToolConfig<Input = Record<string, unknown>, Schema = InputSchem
   /** Has a person approve the call first. `{}` always asks. */
   approval?: ApprovalConfig<Input, Field>;
   /** A string reaches the model as text, any other value as JSON, and a throw as an error. */
-  run(input: Input, call: ToolCall): unknown;
+  run?(input: Input, call: ToolCall): unknown;
+  /** In place of `run`: each call is a signed POST to this URL. */
+  url?: string;
+  /** With `url`: the Standard Webhooks secret that signs calls. Default: one derived from the server's. */
+  secret?: string;
+}
+
+type Policy = "allow" | "ask" | ApprovalConfig;
+
+/** Give `url`, or else `command`. */
+export interface McpConfig {
+  /** Of a Streamable HTTP server. */
+  url?: string;
+  headers?: Record<string, string>;
+  /** A program that serves on standard input and output. It runs outside the sandbox, once for each live session. */
+  command?: string;
+  args?: readonly string[];
+  env?: Record<string, string>;
+  /** One setting for all its tools, or one for each that the agent is to have. Default: "allow". */
+  tools?: "allow" | "ask" | Record<string, Policy>;
+  /** For one call. Default: "60s". */
+  timeout?: Duration;
 }
 
 export interface AgentConfig {
@@ -94,10 +115,16 @@ export interface AgentConfig {
   /** Each key is a tool's name. */
   tools?: Record<string, ToolConfig<object>>;
   /** Built-ins that are not listed do not exist for the agent. */
-  builtins?: Partial<Record<BuiltinName, "allow" | "ask" | ApprovalConfig>>;
+  builtins?: Partial<Record<BuiltinName, Policy>>;
   /** Rules in the CLI's syntax, such as `Bash(npm test *)` or `Read(docs/**)`. */
   permissions?: { allow?: readonly string[]; ask?: readonly string[]; deny?: readonly string[] };
   subagents?: Record<string, SubagentConfig>;
+  /** Folders that each hold a SKILL.md, relative to the config file. */
+  skills?: readonly string[];
+  /** MCP servers by name. */
+  mcp?: Record<string, McpConfig>;
+  /** Each turn must end with a value of this shape, which is given as `output` on the idle event. */
+  output?: InputSchema;
   /** Hosts that its shell and `web_fetch` may reach, such as `api.example.com` or `*.example.com`. Default: none. */
   network?: readonly string[];
   /** A folder that is kept across sessions, for each user or for the whole tenant. Default: none. */
@@ -129,6 +156,15 @@ export interface Config {
    */
   sandbox?: "auto" | "bubblewrap" | "none";
   caps?: CapsConfig;
+  /** What the agents that tenants define or override through the API may use. */
+  tenantAgents?: {
+    /** Default: any model that has a price. */
+    models?: readonly string[];
+    /** Default: all, but `bash` only under bubblewrap. */
+    builtins?: readonly BuiltinName[];
+    /** The hosts that their environments and MCP servers may reach. Default: every public one. */
+    network?: readonly string[];
+  };
   /** An idle session that has not changed for this long is deleted. Default: never. */
   retention?: Duration;
 }
@@ -140,7 +176,7 @@ export function defineConfig(config: Config): Config {
 
 /** Infers the type of `run`'s input from the tool's schema. */
 export function defineTool<Schema extends InputSchema>(
-  tool: ToolConfig<InputOf<Schema>, Schema, keyof InputOf<Schema> & string>,
+  tool: ToolConfig<InputOf<Schema>, Schema, keyof InputOf<Schema> & string> & ({ run: unknown } | { url: string }),
 ): ToolConfig<InputOf<Schema>, Schema> {
   return tool;
 }

@@ -103,3 +103,12 @@ export function httpUrl(what: string): z.ZodString {
     `is not an http or https URL. Give ${what}.`,
   );
 }
+
+/** Picks by whether the value is an object. A union's message could not say which of its forms was meant. */
+export function either<Whole, Word>(object: z.ZodType<Whole>, word: z.ZodType<Word>): z.ZodType<Whole | Word> {
+  return z.unknown().transform((value, context) => {
+    const result = (typeof value === "object" ? object : word).safeParse(value);
+    for (const { message, path } of result.error?.issues ?? []) context.addIssue({ code: "custom", message, path });
+    return result.data ?? z.NEVER;
+  });
+}

@@ -1,19 +1,33 @@
 // Every key of the config, with its default. The compiler keeps these in step with the types in define.ts.
 
 import { z } from "zod";
-import { CLI_NAMES } from "./builtins.ts";
+import { CLI_NAMES, MAX_SERVER_NAME } from "./builtins.ts";
 import type {
   AgentConfig,
   ApprovalConfig,
   BuiltinName,
   Config,
   GateInput,
+  McpConfig,
   Rule,
   SubagentConfig,
   ToolCall,
   ToolConfig,
 } from "./define.ts";
-import { callback, duration, expected, filledText, type Keys, list, named, oneOf, section, text } from "./fields.ts";
+import {
+  callback,
+  duration,
+  either,
+  expected,
+  filledText,
+  httpUrl,
+  type Keys,
+  list,
+  named,
+  oneOf,
+  section,
+  text,
+} from "./fields.ts";
 import { auth, caps, hosts, origins, prices } from "./settings.ts";
 import { compileInput } from "./tool-input.ts";
 
@@ -43,12 +57,7 @@ const approval = section('an approval, such as { by: "manager" }, or {} to alway
 
 const builtinWord = oneOf(["allow", "ask"]).transform((word) => (word === "ask" ? approval.parse({}) : word));
 
-/** Not a union, whose message could not say which of its forms was meant. */
-const builtin = z.unknown().transform((value, context) => {
-  const result = (typeof value === "object" ? approval : builtinWord).safeParse(value);
-  for (const { message, path } of result.error?.issues ?? []) context.addIssue({ code: "custom", message, path });
-  return result.data ?? z.NEVER;
-});
+const builtin = either(approval, builtinWord);
 
 const builtins = section(
   'an object such as { read: "allow", write: "ask" }',
@@ -75,8 +84,36 @@ const tool = section("a tool, made with defineTool({ ... })", {
   effect: oneOf(["none", "idempotent", "once"]).default("once"),
   timeout: duration("1ms", "24h").prefault("60s"),
   approval: approval.optional(),
-  run: callback<(input: unknown, call: ToolCall) => unknown>("(input, call) => result"),
-} satisfies Keys<ToolConfig>).transform(({ timeout, ...rest }) => ({ ...rest, timeoutMs: timeout }));
+  run: callback<(input: unknown, call: ToolCall) => unknown>("(input, call) => result").optional(),
+  url: httpUrl("the URL that takes its calls").optional(),
+  secret: text("a secret")
+    .regex(
+      /^whsec_[A-Za-z0-9+/]{32,}={0,2}$/,
+      "is not a signing secret. Make one with: echo whsec_$(openssl rand -base64 32)",
+    )
+    .optional(),
+} satisfies Keys<ToolConfig>)
+  .refine(({ run, url }) => Boolean(run) !== Boolean(url), "needs either run or url. Give one of them.")
+  .transform(({ timeout, ...rest }) => ({ ...rest, timeoutMs: timeout }));
+
+const strings = z.record(z.string(), text("a string"), { error: expected("an object of strings") }).default({});
+const policies = z.record(z.string(), builtin);
+
+const mcpServer = section('an MCP server, such as { url: "https://crm.example/mcp" }', {
+  url: httpUrl("the server's URL").optional(),
+  headers: strings,
+  command: filledText("a program").optional(),
+  args: list("a list of arguments", text("an argument")),
+  env: strings,
+  tools: either(
+    policies.transform((each) => new Map(Object.entries(each))),
+    builtinWord,
+  ).prefault("allow"),
+  timeout: duration("1ms", "24h").prefault("60s"),
+} satisfies Keys<McpConfig>).refine(
+  ({ url, command }) => Boolean(url) !== Boolean(command),
+  "needs either url or command. Give one of them.",
+);
 
 const agent = section('an agent, such as { model: "claude-sonnet-5-6" }', {
   model: filledText('the id of a model, such as "claude-sonnet-5-6"'),
@@ -90,6 +127,9 @@ const agent = section('an agent, such as { model: "claude-sonnet-5-6" }', {
     deny: permissionRules,
   }).prefault({}),
   subagents: named("an object of subagents by name", MAX_AGENT_ID, subagent).default({}),
+  skills: list("a list of folders", filledText("the path of a skill's folder")),
+  mcp: named("an object of MCP servers by name", MAX_SERVER_NAME, mcpServer).default({}),
+  output: input.optional(),
   network: hosts,
   memory: oneOf(["user", "tenant"]).optional(),
   lifecycle: oneOf(["ephemeral", "long-running", "hybrid", "multi-agent"]).default("hybrid"),
@@ -105,6 +145,13 @@ export const configSchema = section("an object, made with defineConfig({ agents:
   cors: origins,
   prices,
   privateHosts: hosts,
+  tenantAgents: section("an object with lists named models, builtins or network", {
+    models: list("a list of models", filledText("the id of a model")).unwrap().optional(),
+    builtins: list("a list of built-ins", oneOf(Object.keys(CLI_NAMES) as BuiltinName[]))
+      .unwrap()
+      .optional(),
+    network: hosts.unwrap().default(["*"]),
+  }).prefault({}),
   retention: duration("1s", "36500d").optional(),
   sandbox: oneOf(["auto", "bubblewrap", "none"]).default("auto"),
   caps,

@@ -2,7 +2,7 @@ import { hkdfSync } from "node:crypto";
 import type { Queries } from "./database.ts";
 
 /** Each use of the server's secret gets a key of its own. A purpose is part of the stored format: never rename one. */
-export function deriveKey(secret: string, purpose: "check" | "audit" | "cipher"): Buffer {
+export function deriveKey(secret: string, purpose: "check" | "audit" | "cipher" | "tools"): Buffer {
   return Buffer.from(hkdfSync("sha256", secret, "", `tenantry ${purpose}`, 32));
 }
 
@@ -23,3 +23,5 @@ export async function checkSecret(queries: Queries, secret: string): Promise<voi
       'if the server made it, it is in the file "secret" in the data folder.',
   );
 }
+
+export const toolSecret = (secret: string): string => `whsec_${deriveKey(secret, "tools").toString("base64")}`;

@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage, request, type ServerResponse, STATU
 import { type AddressInfo, connect, type LookupFunction } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { AddressRefused, type Guard } from "../net/guard.ts";
-import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
+import { hostOf, portOf } from "../net/hosts.ts";
 
 const MAX_CONNECTIONS = 128;
 /** Each is an audit record. */
@@ -22,7 +22,7 @@ export interface Attempt {
 export interface NetworkProxyOptions {
   /** Without one, it listens on a loopback port, behind a password. */
   socket: string | undefined;
-  allowed: readonly string[];
+  allowed(host: string, port: number): boolean;
   guard: Guard;
   /** No connection is made until this resolves. */
   record(attempt: Attempt): Promise<void>;
@@ -118,7 +118,7 @@ async function check({ allowed, guard, record }: NetworkProxyOptions, target: st
   const url = new URL(target);
   const [host, port] = [hostOf(url), portOf(url)];
   // The list comes first, since even looking a name up would carry it out.
-  const admission: Admission = matchesHost(allowed, host, port)
+  const admission: Admission = allowed(host, port)
     ? await guard.resolve(host, port).then(
         (lookup) => ({ lookup, host, port, url }),
         (error: Error) =>

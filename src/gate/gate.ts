@@ -6,6 +6,7 @@ import { runTool } from "../tools/run-tool.ts";
 import { getApproval } from "./approvals.ts";
 import { askForApproval } from "./ask.ts";
 import type { Books } from "./books.ts";
+import { isWithClient } from "./call-events.ts";
 import type { CallRequest, CliOpinion, Denial, Pass } from "./call-request.ts";
 import { closeCall } from "./close-calls.ts";
 import { type Court, judge, open, type Ruling, recordRefusal } from "./judge.ts";
@@ -100,6 +101,7 @@ export class Gate {
     const { request, ruling } = admitted;
     const { call, tenant } = ruling;
     try {
+      if (call.server === "client") return await this.#awaitClient(request, ruling);
       const session = await this.#start(request, ruling);
       if ("isError" in session) return session;
       const user = { id: turn.sender.user, roles: turn.sender.roles };
@@ -153,10 +155,21 @@ export class Gate {
     for (;;) {
       const looked = once(this.#looks, "look");
       if ((await getApproval(queries, lease.session.tenant_id, approvalId)).status !== "pending") break;
-      this.phases.set(request, { is: "waiting", approvalId });
+      this.phases.set(request, { is: "waiting", eventId: approvalId });
       await looked;
     }
     this.phases.set(request, { is: "decided" });
+  }
+
+  async #awaitClient(request: CallRequest, ruling: Ruling): Promise<CallResult> {
+    if (!isWithClient(ruling.call)) await this.#start(request, ruling);
+    for (;;) {
+      const looked = once(this.#looks, "look");
+      const { result, event_id } = await this.#context.lease.write((tx) => getCall(tx, ruling.call));
+      if (result) return result;
+      this.phases.set(request, { is: "waiting", eventId: event_id as string });
+      await looked;
+    }
   }
 
   /** Gives the session as the tool is to see it, or else the result of a call that may not start. */

@@ -8,6 +8,7 @@ import type { Turn } from "../db/tables/sessions.ts";
 import type { Lease } from "../sessions/lease.ts";
 import { type Approval, approvalsOf } from "./approvals.ts";
 import { callEntry } from "./books.ts";
+import { isWithClient } from "./call-events.ts";
 import type { CallRequest, Denial } from "./call-request.ts";
 import { closeCall } from "./close-calls.ts";
 import { findGrant } from "./grants.ts";
@@ -18,7 +19,16 @@ import type { Root } from "./path-guard.ts";
 import { refused, textOf, toldResult } from "./results.ts";
 import { reachVerdict, toolOf, type Verdict } from "./verdict.ts";
 
-const READING_BUILTINS = new Set(["read", "glob", "grep", "web_fetch", "web_search", "ask_user"]);
+const READING_BUILTINS = new Set([
+  "read",
+  "glob",
+  "grep",
+  "web_fetch",
+  "web_search",
+  "ask_user",
+  "skill",
+  "structured_output",
+]);
 
 export interface Court {
   queries: Queries;
@@ -70,6 +80,8 @@ export async function judge(court: Court, request: CallRequest, objection?: Verd
 
   return lease.write(async (tx) => {
     const call = await open(tx, court, request);
+    // Its client may have answered while the session was waking.
+    if (call.turn_id === turn.id && isWithClient(call)) return { call, tenant, needs: [], approvals: [], fingerprint };
     if (call.turn_id !== turn.id || (call.result && !last))
       return { deny: "Not run: an earlier call had the same id." };
     if (call.result) return { deny: textOf(toldResult({ ...call, result: call.result })) };

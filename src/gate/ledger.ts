@@ -7,7 +7,7 @@ import { appendEvents, newEventId } from "../sessions/append-events.ts";
 import { isInterrupt, readInbox } from "../sessions/inbox.ts";
 import { closeApproval } from "./approvals.ts";
 import { type Books, callEntry } from "./books.ts";
-import { resultEvent, useEvent } from "./call-events.ts";
+import { handOverEvents, isWithClient, resultEvent, useEvent } from "./call-events.ts";
 
 // Every function here needs a transaction that has locked the call's session.
 
@@ -51,9 +51,10 @@ export async function isInterrupted(tx: Tx, call: CallKey): Promise<boolean> {
 /** The one way to "started". False if the ledger, an open approval or a pending interrupt forbids it. */
 export async function startCall({ tx, audit }: Books, call: Call): Promise<boolean> {
   if (!mayStart(call) || (await isInterrupted(tx, call))) return false;
-  const event_id = call.event_id ?? newEventId();
+  const event_id = (call.server !== "client" && call.event_id) || newEventId();
   await updateCall(tx, call, { state: "started", event_id });
-  if (!call.event_id) await appendEvents(tx, call.session_id, [{ id: event_id, body: useEvent(call, "allow") }]);
+  if (call.server === "client") await appendEvents(tx, call.session_id, handOverEvents(call, event_id));
+  else if (!call.event_id) await appendEvents(tx, call.session_id, [{ id: event_id, body: useEvent(call, "allow") }]);
   await audit(tx, callEntry(call, "call.started"));
   return true;
 }
@@ -70,10 +71,17 @@ export async function finishCall(
   const event_id = call.event_id ?? newEventId();
   if (call.event_id && !["succeeded", "failed"].includes(outcome)) await closeApproval(books, call, "cancelled");
   await updateCall(tx, call, { state: outcome, event_id, result });
-  await appendEvents(tx, call.session_id, [
-    ...(call.event_id ? [] : [{ id: event_id, body: useEvent(call, "deny") }]),
-    { body: resultEvent(call, event_id, result) },
-  ]);
+  // A client's own event is its call's result.
+  await appendEvents(
+    tx,
+    call.session_id,
+    isWithClient(call)
+      ? []
+      : [
+          ...(call.event_id ? [] : [{ id: event_id, body: useEvent(call, "deny") }]),
+          { body: resultEvent(call, event_id, result) },
+        ],
+  );
   await audit(tx, callEntry(call, "call.finished", { outcome }));
   return { ...call, state: outcome, event_id, result };
 }

@@ -2,7 +2,8 @@ import type { CallRequest } from "./call-request.ts";
 
 type Phase =
   | { is: "checking" }
-  | { is: "waiting"; approvalId: string }
+  /** On a person or on a client's tool. */
+  | { is: "waiting"; eventId: string }
   /** Its wait is over, and the ledger may already hold its result. */
   | { is: "decided" }
   | { is: "running" }
@@ -59,12 +60,12 @@ export class Phases {
     );
   }
 
-  /** The approvals that hold up the turn. Empty while any other call is under way. */
+  /** The tool-use events that hold up the turn. Empty while any other call is under way. */
   get waitingOn(): string[] {
     const leaves = this.#all().filter(
       ({ is, call }) => is !== "answered" && !(call.server === "builtin" && call.tool === "agent"),
     );
-    const ids = leaves.flatMap((phase) => (phase.is === "waiting" ? [phase.approvalId] : []));
+    const ids = leaves.flatMap((phase) => (phase.is === "waiting" ? [phase.eventId] : []));
     return ids.length === leaves.length ? ids : [];
   }
 

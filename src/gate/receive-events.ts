@@ -1,9 +1,12 @@
-import type { Confirmation, StoredEvent, UserEvent } from "../sessions/events.ts";
+import { Refusal } from "../db/refusal.ts";
+import { appendEvents } from "../sessions/append-events.ts";
+import type { ClientEvent, StoredEvent, UserEvent } from "../sessions/events.ts";
 import { isInterrupt } from "../sessions/inbox.ts";
 import { sendEvents } from "../sessions/send-events.ts";
 import { lockSession, type Session } from "../sessions/session.ts";
 import { pendingApprovals } from "./approvals.ts";
 import type { Books } from "./books.ts";
+import { answerCall, openClientCalls } from "./client-calls.ts";
 import { closeCall } from "./close-calls.ts";
 import { type Deciding, decide } from "./decide.ts";
 import { getCall } from "./ledger.ts";
@@ -12,7 +15,7 @@ import { getCall } from "./ledger.ts";
 export async function receiveEvents(
   books: Books,
   deciding: Deciding,
-  events: readonly (UserEvent | Confirmation)[],
+  events: readonly ClientEvent[],
 ): Promise<StoredEvent[]> {
   const { boss, decider: sender } = deciding;
   let unchanged: Session | undefined = deciding.session;
@@ -29,7 +32,13 @@ export async function receiveEvents(
 
   const stored: StoredEvent[] = [];
   for (const event of events) {
-    if (event.type !== "user.tool_confirmation") stored.push(...(await send(event)));
+    if (event.type === "user.custom_tool_result")
+      stored.push(await answerCall(books, boss, await current(), sender, event));
+    else if (event.type === "system.message") {
+      if (stored.at(-1)?.body.type !== "user.message")
+        throw new Refusal("invalid", "A system.message must come right after a user.message, in the same request.");
+      stored.push(...(await appendEvents(books.tx, deciding.session.id, [{ body: event, sender }])));
+    } else if (event.type !== "user.tool_confirmation") stored.push(...(await send(event)));
     else {
       stored.push(await decide(books, { ...deciding, session: await current() }, event));
       if (event.interrupt) await send({ type: "user.interrupt" });
@@ -38,8 +47,9 @@ export async function receiveEvents(
   return stored;
 }
 
-/** From this commit on, none of the session's open approvals can be given. */
+/** From this commit on, none of the session's open approvals can be given, nor its client's calls answered. */
 export async function cancelWaitingCalls(books: Books, sessionId: string): Promise<void> {
   for (const approval of await pendingApprovals(books.tx, sessionId))
     await closeCall(books, await getCall(books.tx, approval));
+  for (const call of await openClientCalls(books.tx, sessionId)) await closeCall(books, call);
 }

@@ -1,8 +1,8 @@
-import type { Agent } from "../agents/agent.ts";
+import { type Agent, lists, mayReach } from "../agents/agent.ts";
 import type { CheckedApproval } from "../config/check.ts";
 import type { BuiltinName, GateInput, Rule } from "../config/define.ts";
 import type { Parsed } from "../config/tool-input.ts";
-import { hostOf, matchesHost } from "../net/hosts.ts";
+import { hostOf } from "../net/hosts.ts";
 import type { Tool } from "../tools/tool.ts";
 import { allowedBy } from "./allow-rules.ts";
 import { inTime } from "./in-time.ts";
@@ -36,11 +36,14 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
   const policy = policyOf(call, agent, subagent);
   if (!policy) return { rule: "tools", deny: `This agent has no tool named ${call.tool}.` };
   const parse = (): Promise<Parsed | undefined> =>
-    inTime(() => toolOf(agent, call)?.parse(structuredClone(call.input)));
+    inTime(() => (isOutput(call) ? agent.output : toolOf(agent, call))?.parse(structuredClone(call.input)));
   const parsed = await parse();
   if (parsed?.ok === false) return { rule: "input", deny: `The input of ${call.tool} is invalid. ${parsed.problem}` };
   const outside = call.server === "builtin" && (await guardPaths(call.tool, call.input, roots));
   if (outside) return { rule: "workspace", deny: outside };
+  // The CLI would read the file that such a word names, unseen (see test/skills.test.ts).
+  if (call.server === "builtin" && call.tool === "skill" && /(?<![\w.+-])@/.test(String(call.input.args ?? "")))
+    return { rule: "input", deny: "Not run: a skill's arguments may not have a word that starts with @." };
   if (call.server === "builtin" && call.tool === "web_fetch" && !inNetwork(agent, String(call.input.url)))
     return { rule: "network", deny: "Not run: that host is not in this agent's network." };
 
@@ -106,17 +109,25 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
 export const isQuestion = ({ server, tool }: { server: string; tool: string }): boolean =>
   server === "builtin" && tool === "ask_user";
 
+export const isOutput = ({ server, tool }: { server: string; tool: string }): boolean =>
+  server === "builtin" && tool === "structured_output";
+
 /** Undefined for a tool that this agent, or this subagent, does not have. */
 function policyOf(call: GateInput, agent: Agent, subagent: string | undefined): CheckedApproval | "allow" | undefined {
   if (
     subagent !== undefined &&
-    !(Object.hasOwn(agent.subagents, subagent) && agent.subagents[subagent]?.tools.includes(call.tool))
+    !(Object.hasOwn(agent.subagents, subagent) && lists(agent.subagents[subagent]?.tools ?? [], call))
   )
     return undefined;
   if (call.server !== "builtin") {
     const tool = toolOf(agent, call);
     return tool && (tool.approval ?? "allow");
   }
+  if (call.tool === "structured_output") return agent.output && "allow";
+  if (call.tool === "skill")
+    return agent.skills.some(({ name }) => name === String(call.input.skill).replace(/^\/?(skills:)?/, ""))
+      ? "allow"
+      : undefined;
   if (call.tool === "agent") {
     const declared = Object.hasOwn(agent.subagents, String(call.input.subagent_type)) && !call.input.isolation;
     return declared ? "allow" : undefined;
@@ -129,8 +140,8 @@ function isText<Key extends string>(answer: unknown, key: Key): answer is Record
 }
 
 /** The proxy would refuse it too, but nobody should be asked to approve it first. The CLI fetches over https alone. */
-function inNetwork({ network }: Agent, address: string): boolean {
+function inNetwork(agent: Agent, address: string): boolean {
   if (!URL.canParse(address)) return false;
   const url = new URL(address);
-  return matchesHost(network, hostOf(url), Number(url.port || 443));
+  return mayReach(agent, hostOf(url), Number(url.port || 443));
 }

@@ -6,15 +6,24 @@ import { authenticator } from "./authenticate.ts";
 import type { GatewayEnv } from "./context.ts";
 import { answerError } from "./errors.ts";
 import { receiver } from "./receive.ts";
+import { agentRoutes } from "./routes/agents.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { auditRoutes } from "./routes/audit.ts";
+import { deploymentRoutes } from "./routes/deployments.ts";
+import { environmentRoutes } from "./routes/environments.ts";
 import { eventRoutes } from "./routes/events.ts";
+import { fileRoutes } from "./routes/files.ts";
 import { grantRoutes } from "./routes/grants.ts";
+import { identityRoutes } from "./routes/identity.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { addPublicRoutes } from "./routes/public.ts";
+import { resourceRoutes } from "./routes/resources.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
+import { skillRoutes } from "./routes/skills.ts";
 import { tenantRoutes } from "./routes/tenants.ts";
 import { usageRoutes } from "./routes/usage.ts";
+import { vaultRoutes } from "./routes/vaults.ts";
+import { webhookRoutes } from "./routes/webhooks.ts";
 import type { Services } from "./services.ts";
 import type { OpenStreams } from "./stream/open-streams.ts";
 import { quote } from "./validate.ts";
@@ -22,7 +31,7 @@ import { quote } from "./validate.ts";
 const CLIENT_HEADERS = ["request-id", "retry-after", "x-should-retry"];
 
 export function createApp(services: Services, streams: OpenStreams): OpenAPIHono<GatewayEnv> {
-  const { db, config, agents, audit, secret, operatorKey, log, isReady } = services;
+  const { db, config, audit, secret, operatorKey, log, isReady } = services;
   // Routes match the path as it was sent. Decoded first, an encoded line break would slip past the middleware's "*".
   const app = new OpenAPIHono<GatewayEnv>({ getPath: (request) => new URL(request.url).pathname });
   app.onError((error, http) => answerError(error, http, log));
@@ -59,7 +68,7 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
     await next();
   });
 
-  const receive = receiver(agents, db.boss, audit);
+  const receive = receiver(services);
   const routes = [
     ...tenantRoutes(services),
     ...usageRoutes,
@@ -69,6 +78,17 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
     ...eventRoutes(receive, streams),
     ...approvalRoutes(receive),
     ...grantRoutes(audit),
+    ...resourceRoutes,
+    ...[
+      identityRoutes,
+      agentRoutes,
+      environmentRoutes,
+      fileRoutes,
+      skillRoutes,
+      vaultRoutes,
+      webhookRoutes,
+      deploymentRoutes,
+    ].flatMap((group) => group(services)),
   ];
   for (const { doc, answer } of routes) {
     app.openAPIRegistry.registerPath(doc);

@@ -1,20 +1,18 @@
 import type { Logger } from "pino";
-import type { Agent } from "../agents/agent.ts";
+import type { Catalog } from "../agents/catalog.ts";
 import type { Audit } from "../audit/audit.ts";
 import type { CheckedConfig } from "../config/check.ts";
 import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
-import type { Prices } from "../tenants/prices.ts";
 
 /** What routes are built from. Each group of routes picks what it needs. */
 export interface Services {
   db: Database;
   config: CheckedConfig;
-  agents: ReadonlyMap<string, Agent>;
+  catalog: Catalog;
   audit: Audit;
   cipher: Cipher;
-  prices: Prices;
   operatorKey: string;
   secret: string;
   log: Logger;

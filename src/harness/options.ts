@@ -3,6 +3,7 @@ import type { Agent } from "../agents/agent.ts";
 import { CLI_NAMES } from "../config/builtins.ts";
 import type { BuiltinName } from "../config/define.ts";
 import { SANDBOX_PATH } from "../sandbox/sandbox.ts";
+import { PLUGIN } from "./plugin.ts";
 import { cliNames, DELEGATE } from "./tool-names.ts";
 
 /** Pins the name of the folder, under the config directory, that holds the transcript. It would follow the cwd. */
@@ -17,6 +18,8 @@ export interface Places {
   /** What the model is to be told of its other folders. */
   notes: string[];
   config: string;
+  /** The folder of its skills, if it has any. */
+  plugin: string | undefined;
   home: string;
   tmp: string;
   cliTmp: string;
@@ -39,14 +42,18 @@ export function isolatedOptions(agent: Agent, places: Places): Options {
     },
     cwd: places.workspace,
     env: environment(agent, places),
-    tools: [...builtins, ...(subagents.length > 0 ? [DELEGATE] : [])],
+    tools: [...builtins, ...(subagents.length > 0 ? [DELEGATE] : []), ...(places.plugin ? ["Skill"] : [])],
     agents: Object.fromEntries(
       subagents.map(([name, { description, system, tools, model }]) => [
         name,
-        { description, prompt: system, model, tools: tools.flatMap((tool) => cliNames(agent, tool)) },
+        { description, prompt: system, model, tools: cliNames(agent, tools) },
       ]),
     ),
-    skills: [],
+    // Naming them also hides the CLI's own.
+    skills: agent.skills.map(({ name }) => `${PLUGIN}:${name}`),
+    plugins: places.plugin ? [{ type: "local", path: places.plugin, skipMcpDiscovery: true }] : [],
+    effort: agent.effort,
+    outputFormat: agent.output && { type: "json_schema", schema: { ...agent.output.jsonSchema, $schema: undefined } },
     permissionMode: "default",
     settingSources: [],
     strictMcpConfig: true,

@@ -4,6 +4,7 @@ import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } fr
 import type { CallResult } from "../db/tables/calls.ts";
 import { MAX_RESULT_CHARS, type Tool } from "../tools/tool.ts";
 import type { Host } from "./host.ts";
+import { servedName } from "./tool-names.ts";
 
 /** In-process MCP servers for one process. A server shared by two leaves the second without tools (see test/isolation.test.ts). */
 export function toolServers(tools: readonly Tool[], run: Host["run"]): Record<string, McpServerConfig> {
@@ -21,11 +22,11 @@ function toolServer(name: string, tools: readonly Tool[], run: Host["run"]): Mcp
   const instance = new McpServer({ name, version: "1" }, { capabilities: { tools: {} } });
   instance.server.setRequestHandler(ListToolsRequestSchema, () => ({
     tools: tools.map((tool) => ({
-      name: tool.name,
+      name: servedName(tool),
       description: tool.description,
       inputSchema: tool.inputSchema,
       // The CLI runs read-only calls side by side, and all others one at a time.
-      annotations: { readOnlyHint: tool.effect === "none" },
+      annotations: { readOnlyHint: tool.effect === "none" || tool.server === "client" },
       // Without this, a long result becomes a path to a file that the model cannot read (see test/tools.test.ts).
       _meta: { "anthropic/maxResultSizeChars": 2 * MAX_RESULT_CHARS },
     })),

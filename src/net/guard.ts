@@ -6,6 +6,8 @@ import { Agent, buildConnector, fetch } from "undici";
 import { hostOf, matchesHost, portOf } from "./hosts.ts";
 import { isPublicAddress } from "./public-address.ts";
 
+const MAX_RESPONSE_BYTES = 32 * 2 ** 20;
+
 export class AddressRefused extends Error {}
 
 export interface Guard {
@@ -36,6 +38,7 @@ export function addressGuard(privateHosts: readonly string[]): Guard {
       process.nextTick(() => (all ? answer(null, found) : answer(null, address, family)));
   };
   const dispatcher = new Agent({
+    maxResponseSize: MAX_RESPONSE_BYTES,
     connect(options, connected) {
       const url = new URL(`${options.protocol}//${options.host}`);
       resolve(hostOf(url), portOf(url)).then(

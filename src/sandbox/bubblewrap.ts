@@ -10,6 +10,8 @@ export const INFO_FD = 5;
 export const INSIDE = {
   workspace: "/workspace",
   outputs: "/mnt/session/outputs",
+  uploads: "/mnt/session/uploads",
+  plugin: "/mnt/plugin",
   memory: "/mnt/memory",
   shared: "/mnt/shared",
   home: "/home/agent",

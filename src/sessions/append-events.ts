@@ -4,8 +4,10 @@ import { newId } from "../db/ids.ts";
 import { json } from "../db/json.ts";
 import { notice } from "../db/notices.ts";
 import type { Principal } from "../db/tables/tenants.ts";
+import { outboxInsert } from "../tenants/webhooks.ts";
 import type { EventBody, StoredEvent } from "./events.ts";
 import { streamTopic } from "./topics.ts";
+import { webhookEventsOf } from "./webhook-events.ts";
 
 export interface NewEvent {
   body: EventBody;
@@ -26,12 +28,15 @@ export async function appendEvents(tx: Tx, sessionId: string, events: readonly N
     ({ id, body, sender, queued = false }, index) =>
       sql`(${index + 1}::int, ${id}, ${body.type}, ${json(body)}::json, ${sender ? json(sender) : null}::json, ${queued}::bool)`,
   );
+  const hooks = events.flatMap(({ body }) => webhookEventsOf(sessionId, body));
+  const outbox =
+    hooks.length > 0 ? sql`, hooks as (${outboxInsert(sql`(select tenant_id from session)`, hooks)})` : sql``;
   const { rows } = await sql<Pick<StoredEvent, "seq" | "processed_at">>`
     with session as (
       update sessions set last_seq = last_seq + ${events.length}, updated_at = clock_timestamp()
       where id = ${sessionId}
-      returning id, last_seq - ${events.length} as before, updated_at, ${notice(streamTopic(sessionId))}
-    )
+      returning id, tenant_id, last_seq - ${events.length} as before, updated_at, ${notice(streamTopic(sessionId))}
+    )${outbox}
     insert into events (session_id, seq, id, type, body, sender, created_at, processed_at)
     select session.id, before + n, event.id, type, body, sender, updated_at, case when not queued then updated_at end
     from session, (values ${sql.join(values)}) as event (n, id, type, body, sender, queued)

@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import type { Tx } from "../db/database.ts";
 import { notify } from "../db/notices.ts";
+import { emitWebhook } from "../tenants/webhooks.ts";
 import { refuseIfRunning } from "./refuse-if-running.ts";
 import type { Session } from "./session.ts";
 import { inboxTopic } from "./topics.ts";
@@ -9,6 +10,7 @@ import { inboxTopic } from "./topics.ts";
 export async function archiveSession(tx: Tx, session: Session): Promise<Session> {
   if (session.archived_at) return session;
   await refuseIfRunning(tx, session, "archived");
+  await emitWebhook(tx, session.tenant_id, { type: "session.archived", id: session.id });
   await notify(tx, inboxTopic(session.id));
   return tx
     .updateTable("sessions")

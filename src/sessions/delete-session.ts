@@ -1,7 +1,8 @@
 import { sql } from "kysely";
 import type { Tx } from "../db/database.ts";
 import { notice, notify } from "../db/notices.ts";
-import { inTree, sessionTree } from "../workspace/trees.ts";
+import { emitWebhook } from "../tenants/webhooks.ts";
+import { deleteTree, inTree, SESSION_PARTS, sessionTree } from "../workspace/trees.ts";
 import { refuseIfRunning } from "./refuse-if-running.ts";
 import type { Session } from "./session.ts";
 import { disbandIfEmpty } from "./teams.ts";
@@ -16,6 +17,7 @@ export async function deleteSession(tx: Tx, session: Session): Promise<void> {
   await tx.deleteFrom("sessions").where("id", "=", session.id).execute();
   await deleteTranscripts(tx, session);
   if (session.team_key) await disbandIfEmpty(tx, session.tenant_id, session.team_key);
+  await emitWebhook(tx, session.tenant_id, { type: "session.deleted", id: session.id });
   await announceDeleted(tx, session.tenant_id, [session]);
 }
 
@@ -27,6 +29,7 @@ export async function destroyWorkspace(tx: Tx, session: Session): Promise<void> 
     .where(inTree(sessionTree(session)))
     .where("path", "not like", "outputs/%")
     .execute();
+  for (const part of SESSION_PARTS) await deleteTree(tx, sessionTree(session, part));
   await notify(tx, DELETIONS_TOPIC, session.tenant_id);
 }
 

@@ -25,6 +25,11 @@ export interface SessionError {
   retry_status: { type: "retrying" } | { type: "exhausted" } | { type: "terminal" };
 }
 
+export interface McpError extends Omit<SessionError, "type"> {
+  type: "mcp_connection_failed_error" | "mcp_authentication_failed_error";
+  mcp_server_name: string;
+}
+
 /** `amount` is in whole cents. */
 export interface Money {
   amount: string;
@@ -64,9 +69,39 @@ interface ToolOutcome {
   is_error: boolean;
 }
 
+export const IMAGE_TYPES = ["image/jpeg", "image/png", "image/gif", "image/webp"] as const;
+
+type Source = { type: "base64"; media_type: string; data: string } | { type: "file"; file_id: string };
+
+export type MessageBlock =
+  | TextBlock
+  | { type: "image"; source: Source }
+  | {
+      type: "document";
+      source: Source | { type: "text"; media_type: "text/plain"; data: string };
+      title?: string | null;
+      context?: string | null;
+    };
+
+/** An admin's instructions, which go to the model with the message before them. */
+export interface SystemMessage {
+  type: "system.message";
+  content: TextBlock[];
+}
+
+/** What a client's own tool gave. It takes effect as it is stored. */
+export interface ClientResult {
+  type: "user.custom_tool_result";
+  custom_tool_use_id: string;
+  content: ResultBlock[];
+  is_error: boolean;
+}
+
+export type ClientEvent = UserEvent | Confirmation | ClientResult | SystemMessage;
+
 export interface Message {
   type: "user.message";
-  content: TextBlock[];
+  content: MessageBlock[];
   /** The teammate that sent it. */
   from_session_id?: string;
 }
@@ -88,8 +123,8 @@ export interface Confirmation {
 }
 
 export type EventBody =
-  | UserEvent
-  | Confirmation
+  | ClientEvent
+  | { type: "agent.custom_tool_use"; name: string; input: Record<string, unknown> }
   | { type: "agent.message"; content: TextBlock[] }
   | { type: "agent.thinking" }
   | { type: "agent.thread_context_compacted" }
@@ -101,9 +136,9 @@ export type EventBody =
   | { type: "span.model_request_end"; model_request_start_id: string; is_error: boolean; model_usage: ModelUsage }
   | { type: "session.status_running" }
   | { type: "session.status_rescheduled" }
-  | { type: "session.status_idle"; stop_reason: StopReason; stop_details: null }
+  | { type: "session.status_idle"; stop_reason: StopReason; stop_details: null; output?: unknown }
   | { type: "session.status_terminated" }
-  | { type: "session.error"; error: SessionError }
+  | { type: "session.error"; error: SessionError | McpError }
   | { type: "session.usage"; usage: UsageTotals; budget: Budget | null }
   | { type: "session.updated"; title?: string | null; metadata?: Record<string, string>; budget?: Budget | null };
 

@@ -10,6 +10,7 @@ import { isAdmin } from "../tenants/roles.ts";
 import type { Session } from "./session.ts";
 
 export interface SessionFilter {
+  deploymentId?: string | undefined;
   agentId?: string | undefined;
   agentVersion?: number | undefined;
   statuses?: SessionStatus[] | undefined;
@@ -55,6 +56,7 @@ export function listSessions(
   let query = visibleTo(queries, viewer).where(within("created_at", filter.created));
   if (filter.agentId !== undefined) query = query.where("agent_id", "=", filter.agentId);
   if (filter.agentVersion !== undefined) query = query.where("agent_version", "=", filter.agentVersion);
+  if (filter.deploymentId !== undefined) query = query.where("deployment_id", "=", filter.deploymentId);
   if (filter.statuses) query = query.where("status", "in", filter.statuses);
   if (!filter.includeArchived) query = query.where("archived_at", "is", null);
   return readPage(query, request);

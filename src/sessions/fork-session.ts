@@ -2,13 +2,15 @@ import { sql } from "kysely";
 import type { Tx } from "../db/database.ts";
 import { newId } from "../db/ids.ts";
 import { Refusal } from "../db/refusal.ts";
-import { copyTree, sessionTree } from "../workspace/trees.ts";
+import { emitWebhook } from "../tenants/webhooks.ts";
+import { publishOutputs } from "../workspace/files.ts";
+import { copyTree, readTree, SESSION_PARTS, sessionTree } from "../workspace/trees.ts";
 import type { Session } from "./session.ts";
 
 /** What a fork takes over. Its usage starts from nothing, and it is in no team. */
 const INHERITED = [
   ...["tenant_id", "user_id", "agent_id", "agent_version", "agent", "environment_id", "lifecycle", "title", "metadata"],
-  ...["budget_cents", "transcript_id", "last_seq"],
+  ...["budget_cents", "transcript_id", "last_seq", "network", "vault_ids", "resources"],
 ];
 
 /** Makes a new session with a copy of a locked one's events, transcripts and files. */
@@ -70,6 +72,9 @@ export async function forkSession(tx: Tx, source: Session): Promise<Session> {
       join transcript_entries on transcript_id = original.id
     where project_key = ${source.tenant_id} and original.session_id = ${source.id} and copy.session_id = ${id}
     order by position`.execute(tx);
-  await copyTree(tx, sessionTree(source), sessionTree(fork));
+  for (const part of [undefined, ...SESSION_PARTS])
+    await copyTree(tx, sessionTree(source, part), sessionTree(fork, part));
+  await publishOutputs(tx, fork, await readTree(tx, sessionTree(fork)));
+  await emitWebhook(tx, fork.tenant_id, { type: "session.created", id });
   return fork;
 }

@@ -1,7 +1,7 @@
 import { type NotNull, sql } from "kysely";
 import type { Queries, Tx } from "../db/database.ts";
 import type { Principal } from "../db/tables/tenants.ts";
-import type { Message } from "./events.ts";
+import type { Message, SystemMessage } from "./events.ts";
 
 export interface InboxItem {
   id: string;
@@ -35,12 +35,16 @@ export async function markProcessed(tx: Tx, sessionId: string, items: readonly I
 export const isMessage = (item: { type: string }): boolean => item.type === "user.message";
 export const isInterrupt = (item: { type: string }): boolean => item.type === "user.interrupt";
 
-export async function readMessage(queries: Queries, sessionId: string, eventId: string): Promise<Message> {
-  const { body } = await queries
-    .selectFrom("events")
-    .select("body")
-    .where("session_id", "=", sessionId)
-    .where("id", "=", eventId)
-    .executeTakeFirstOrThrow();
-  return body as Message;
+/** A stored message, and the system message that was sent with it, if one was. */
+export async function readMessage(
+  queries: Queries,
+  sessionId: string,
+  eventId: string,
+): Promise<[Message, SystemMessage?]> {
+  const { rows } = await sql<{ body: Message | SystemMessage }>`
+    select event.body from events message join events event using (session_id)
+    where session_id = ${sessionId} and message.id = ${eventId} and event.seq between message.seq and message.seq + 1
+      and (event.seq = message.seq or event.type = 'system.message')
+    order by event.seq`.execute(queries);
+  return rows.map(({ body }) => body) as [Message, SystemMessage?];
 }

@@ -16,3 +16,11 @@ export async function refuseIfRunning(
     `Session ${id} ${running ? `is ${status}` : "has messages queued"} and cannot be ${outcome}. Send a user.interrupt event, and try again once it is idle.`,
   );
 }
+
+export function refuseIfClosed({ id, archived_at, status }: Session): void {
+  if (!archived_at && status !== "terminated") return;
+  throw new Refusal(
+    "conflict",
+    `Session ${id} is ${archived_at ? "archived" : "terminated"} and takes nothing more. Create a new session.`,
+  );
+}

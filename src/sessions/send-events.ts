@@ -3,9 +3,11 @@ import type { Tx } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import { appendEvents, type NewEvent } from "./append-events.ts";
+import { keepAttachments } from "./attachments.ts";
 import type { StoredEvent, UserEvent } from "./events.ts";
 import { summonWorker } from "./hold-jobs.ts";
 import { isInterrupt, isMessage, readInbox } from "./inbox.ts";
+import { refuseIfClosed } from "./refuse-if-running.ts";
 import type { Session } from "./session.ts";
 import { countMessage, MAX_EXCHANGES } from "./teams.ts";
 import { continueTurn } from "./waiting.ts";
@@ -22,10 +24,7 @@ export async function sendEvents(
   /** For a single event whose id was given out beforehand. */
   id?: string,
 ): Promise<StoredEvent[]> {
-  if (session.archived_at || session.status === "terminated") {
-    const state = session.archived_at ? "archived" : "terminated";
-    throw new Refusal("conflict", `Session ${session.id} is ${state} and takes no more events. Create a new session.`);
-  }
+  refuseIfClosed(session);
   const inbox = session.status === "idle" && !session.turn ? [] : await readInbox(tx, session.id);
   const queuedMessages = inbox.filter(isMessage).length;
   if (queuedMessages + bodies.filter(isMessage).length > MAX_QUEUED_MESSAGES) {
@@ -38,8 +37,12 @@ export async function sendEvents(
   if (session.lifecycle === "ephemeral" && (session.turn ? 1 : 0) + queuedMessages + messages.length > 1) {
     throw new Refusal("conflict", "An ephemeral session takes one message. Create a new session for the next task.");
   }
-  for (const { from_session_id } of messages) {
-    if (session.team_key && !(await countMessage(tx, session.team_key, from_session_id ? "teammate" : "person"))) {
+  for (const message of messages) {
+    await keepAttachments(tx, session, sender, message);
+    if (
+      session.team_key &&
+      !(await countMessage(tx, session.team_key, message.from_session_id ? "teammate" : "person"))
+    ) {
       throw new Refusal(
         "too_many",
         `The team has sent itself ${MAX_EXCHANGES} messages since a person last spoke. Stop, and report to the user.`,

@@ -14,6 +14,8 @@ import { usageEvent } from "./usage-totals.ts";
 export interface Ending {
   stop: StopReason;
   error?: SessionError;
+  /** For an agent that has `output`. */
+  output?: unknown;
 }
 
 export const COMPLETED: Ending = { stop: { type: "end_turn" } };
@@ -76,7 +78,7 @@ export function turnMs(session: Session): number {
 }
 
 /** Closes the open turn of a locked session. Its transcript must already be stored. */
-export async function endTurn(tx: Tx, session: Session, { stop, error }: Ending): Promise<void> {
+export async function endTurn(tx: Tx, session: Session, { stop, error, output }: Ending): Promise<void> {
   const inbox = await readInbox(tx, session.id);
   await markProcessed(tx, session.id, inbox.filter(isInterrupt).slice(0, 1));
 
@@ -101,7 +103,7 @@ export async function endTurn(tx: Tx, session: Session, { stop, error }: Ending)
   const bodies: EventBody[] = [
     ...(error ? [{ type: "session.error", error } as const] : []),
     usageEvent({ ...session, active_ms }),
-    { type: "session.status_idle", stop_reason: stop, stop_details: null },
+    { type: "session.status_idle", stop_reason: stop, stop_details: null, output },
     ...(last ? [{ type: "session.status_terminated" } as const] : []),
   ];
   await appendEvents(

@@ -5,16 +5,14 @@ import { json } from "../db/json.ts";
 import { Refusal } from "../db/refusal.ts";
 import { NANOS_PER_CENT } from "../tenants/prices.ts";
 import { appendEvents } from "./append-events.ts";
+import { type MetadataPatch, patchMetadata } from "./metadata.ts";
 import type { Session } from "./session.ts";
 import { budgetOf } from "./usage-totals.ts";
 import { continueTurn } from "./waiting.ts";
 
-export const MAX_METADATA_PAIRS = 16;
-
 export interface SessionPatch {
   title?: string | null | undefined;
-  /** A null value deletes its key; null in place of the patch deletes them all. */
-  metadata?: Record<string, string | null> | null | undefined;
+  metadata?: MetadataPatch;
   /** In cents. */
   budget?: number | null | undefined;
 }
@@ -32,15 +30,7 @@ export async function updateSession(tx: Tx, boss: PgBoss, session: Session, patc
       "budget.max_list_cost must be greater than the session's consumed list cost. Give at least a cent more than usage.list_cost.",
     );
   }
-  const merged = patch.metadata === null ? [] : Object.entries({ ...session.metadata, ...patch.metadata });
-  const pairs = merged.filter((pair): pair is [string, string] => pair[1] !== null);
-  if (pairs.length > MAX_METADATA_PAIRS) {
-    throw new Refusal(
-      "invalid",
-      `metadata would have ${pairs.length} keys, over the limit of ${MAX_METADATA_PAIRS}. Set a key to null to delete it.`,
-    );
-  }
-  const metadata = Object.fromEntries(pairs);
+  const metadata = patchMetadata(session.metadata, patch.metadata);
   const newTitle = title !== session.title;
   const newMetadata = !isDeepStrictEqual(metadata, session.metadata);
   if (!newTitle && !newMetadata && !newBudget) return;
@@ -52,7 +42,7 @@ export async function updateSession(tx: Tx, boss: PgBoss, session: Session, patc
     .execute();
   const changes = {
     ...(newTitle && { title }),
-    ...(newMetadata && pairs.length > 0 && { metadata }),
+    ...(newMetadata && Object.keys(metadata).length > 0 && { metadata }),
     ...(newBudget && { budget: budgetOf(budget) }),
   };
   await appendEvents(tx, session.id, [{ body: { type: "session.updated", ...changes } }]);

@@ -1,6 +1,9 @@
 import type { Block, Message, ModelRequest, RequestBody, ToolResult } from "./request.ts";
 import { shortName } from "./tool-names.ts";
 
+/** What the CLI says in the user's name. */
+const FROM_THE_CLI = /^(<system-reminder>|Base directory for this skill:|\[structured-output-enforce\]|\[Image: )/;
+
 export function readRequest(body: RequestBody, headers: Record<string, string>): ModelRequest {
   const calls = new Map<string | undefined, Block>();
   let prompt = "";
@@ -9,7 +12,7 @@ export function readRequest(body: RequestBody, headers: Record<string, string>):
     for (const block of blocks(content)) {
       if (block.type === "tool_use") calls.set(block.id, block);
       else if (block.type === "tool_result") results.push(toResult(block, calls.get(block.tool_use_id)));
-      else if (role === "user" && block.text !== undefined && !block.text.startsWith("<system-reminder>")) {
+      else if (role === "user" && block.text !== undefined && !FROM_THE_CLI.test(block.text)) {
         // The CLI adds a line break to a message that another follows.
         prompt = block.text.trimEnd();
         results = [];

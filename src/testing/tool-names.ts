@@ -7,6 +7,9 @@ const builtins = new Map([
   ["grep", "Grep"],
   ["web_fetch", "WebFetch"],
   ["web_search", "WebSearch"],
+  ["agent", "Agent"],
+  ["skill", "Skill"],
+  ["structured_output", "StructuredOutput"],
   ["ask_user", "AskUserQuestion"],
 ]);
 

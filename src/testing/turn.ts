@@ -19,6 +19,8 @@ export interface Turn {
   stopReason: string;
   /** The message of the turn's last `session.error`. */
   error?: string;
+  /** The structured output, for an agent that has one. */
+  output?: unknown;
 }
 
 /** Sends a message to an idle session and gives the events that follow, up to `session.status_idle`. */
@@ -53,7 +55,7 @@ export async function eventsAfter(
 export function toTurn(events: SessionEvent[]): Turn {
   const texts: string[] = [];
   const calls = new Map<string, Call>();
-  const turn: Pick<Turn, "stopReason" | "error"> = { stopReason: "" };
+  const turn: Pick<Turn, "stopReason" | "error" | "output"> = { stopReason: "" };
   for (const event of events) {
     switch (event.type) {
       case "agent.message":
@@ -75,6 +77,7 @@ export function toTurn(events: SessionEvent[]): Turn {
         break;
       case "session.status_idle":
         turn.stopReason = event.stop_reason.type;
+        if ("output" in event) turn.output = event.output;
     }
   }
   return { text: texts.join("\n\n"), calls: [...calls.values()], events, ...turn };

@@ -1,11 +1,13 @@
 import { createHash } from "node:crypto";
 import { inspect } from "node:util";
 import type { CheckedTool } from "../config/check.ts";
+import { postCall } from "./http-tool.ts";
 import { type Tool, textResult } from "./tool.ts";
 
-export function configTool(name: string, checked: CheckedTool): Tool {
-  const { description, input, effect, timeoutMs, run } = checked;
-  const identity = JSON.stringify([description, input.jsonSchema, effect, String(run).replaceAll("\r\n", "\n")]);
+/** `serverSecret` signs an HTTP tool that has no secret of its own. */
+export function configTool(name: string, checked: CheckedTool, serverSecret: () => string = () => ""): Tool {
+  const { description, input, effect, timeoutMs, run, url, secret } = checked;
+  const identity = JSON.stringify([description, input.jsonSchema, effect, String(url ?? run).replaceAll("\r\n", "\n")]);
   return {
     server: "app",
     name,
@@ -16,7 +18,8 @@ export function configTool(name: string, checked: CheckedTool): Tool {
     approval: checked.approval,
     fingerprint: createHash("sha256").update(identity).digest("hex"),
     parse: input.parse,
-    run: async (value, call) => textResult(asText(await run(value, call))),
+    run: async (value, call) =>
+      url ? postCall(url, secret ?? serverSecret(), name, value, call) : textResult(asText(await run?.(value, call))),
   };
 }
 

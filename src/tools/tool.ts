@@ -36,3 +36,11 @@ export function textResult(text: string): ToolResult {
 export function errorResult(text: string): ToolResult {
   return { content: [{ type: "text", text }], isError: true };
 }
+
+/** For a call that was sent and then lost sight of. */
+export function unknownResult(text: string): ToolResult {
+  return { ...errorResult(`${text} It may still have had its effect: check before calling it again.`), cutOff: true };
+}
+
+/** For a tool whose schema comes from outside. Its owner checks the input: a pattern in it could stall this process. */
+export const acceptAny = async (value: unknown): Promise<Parsed> => ({ ok: true, value });

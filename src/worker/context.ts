@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Agent } from "../agents/agent.ts";
+import type { Catalog } from "../agents/catalog.ts";
 import type { Audit } from "../audit/audit.ts";
 import type { Rule } from "../config/define.ts";
 import type { Blobs } from "../db/blobs/blobs.ts";
@@ -8,20 +8,18 @@ import type { Database } from "../db/database.ts";
 import type { Provider } from "../egress/forward.ts";
 import type { Guard } from "../net/guard.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import type { Prices } from "../tenants/prices.ts";
 import type { LocalFolders } from "../workspace/local-folders.ts";
 import type { WorkerFolder } from "./folders.ts";
 
 export interface WorkerOptions {
   db: Database;
-  agents: ReadonlyMap<string, Agent>;
+  catalog: Catalog;
   rules: readonly Rule[];
   audit: Audit;
   blobs: Blobs;
   /** How long an idle session is kept. */
   retentionMs: number | undefined;
   provider: Provider;
-  prices: Prices;
   cipher: Cipher;
   guard: Guard;
   sandbox: Sandbox;

@@ -1,24 +1,26 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import type { Agent } from "../agents/agent.ts";
 import type { Tx } from "../db/database.ts";
 import { notify } from "../db/notices.ts";
+import { Refusal } from "../db/refusal.ts";
 import { closeCalls } from "../gate/close-calls.ts";
+import { withOutput } from "../gate/output.ts";
+import { loadTranscript } from "../harness/transcripts.ts";
 import { sendHoldJob } from "../sessions/hold-jobs.ts";
 import { isInterrupt, readInbox } from "../sessions/inbox.ts";
 import { Lease, LeaseLost } from "../sessions/lease.ts";
 import type { Session } from "../sessions/session.ts";
 import { inboxTopic, SLOTS_TOPIC } from "../sessions/topics.ts";
-import { endTurn, rescheduleTurn } from "../sessions/turns.ts";
+import { endTurn, failure, rescheduleTurn } from "../sessions/turns.ts";
 import { isParked } from "../sessions/waiting.ts";
 import type { SyncedFolder } from "../workspace/synced-folder.ts";
 import { Attention, patienceOf } from "./attention.ts";
 import type { WorkerContext } from "./context.ts";
 import { anotherWorkerHas } from "./fleet.ts";
 import { LiveProcess } from "./live-process.ts";
-import { abandonTurn } from "./recovery.ts";
-import { promptOf, takeUp, type Work } from "./take-up.ts";
-import { teamTools } from "./team-tools.ts";
+import { Outfit } from "./outfit.ts";
+import { abandonTurn, transcriptKey } from "./recovery.ts";
+import { takeUp, type Work } from "./take-up.ts";
 import { type Halt, TurnRun } from "./turn-run.ts";
 
 const RETRY_MS = 500;
@@ -39,7 +41,7 @@ export class Holder {
   readonly #context: WorkerContext;
   readonly #log: Logger;
   #lease: Lease | undefined;
-  #agent: Agent | undefined;
+  #outfit!: Outfit;
   #process: LiveProcess | undefined;
 
   constructor(context: WorkerContext, assignment: Assignment) {
@@ -60,20 +62,19 @@ export class Holder {
 
   /** Never rejects. "passed": the session is left to a worker that has its agent. "failed": it could not be let go. */
   async hold(): Promise<"released" | "passed" | "failed"> {
-    const { db, id, agents } = this.#context;
+    const { db, id, catalog } = this.#context;
     const { tenant, session } = this.assignment;
     const stopListening = db.listen(inboxTopic(session), this.attention.inboxChanged);
     try {
       const lease = await Lease.take(db, tenant, session, id);
       if (!lease) return "released";
       this.#lease = lease;
-      const agent = agents.get(lease.session.agent_id);
-      if (!agent && (await anotherWorkerHas(db.queries, lease.session.agent_id))) {
+      this.#outfit = new Outfit(this.#context, lease);
+      const { agent, agent_id } = lease.session;
+      if (agent.overrides && !catalog.agents.has(agent_id) && (await anotherWorkerHas(db.queries, agent_id))) {
         await lease.write((tx, current) => this.#letGo(tx, current, "later"));
         return "passed";
       }
-      this.#agent =
-        agent && lease.session.team_key ? { ...agent, tools: [...agent.tools, ...teamTools(db, lease)] } : agent;
       while (!(await this.#advance(lease).catch((error: unknown) => this.#pause(error))));
       return "released";
     } catch (error) {
@@ -83,15 +84,16 @@ export class Holder {
     } finally {
       stopListening();
       await this.#process?.stop();
+      await this.#outfit?.close();
     }
   }
 
   /** Does the next thing there is to do. True once the session is released. */
   async #advance(lease: Lease): Promise<boolean> {
     if (this.attention.leaveBy) return this.#release(lease);
-    const { audit } = this.#context;
+    const { audit, blobs } = this.#context;
     const next = await lease.write((tx, session) =>
-      takeUp({ tx, audit }, session, this.#agent, this.#process?.alive === true),
+      takeUp({ tx, audit }, blobs, session, this.#process?.alive === true),
     );
     if (next.do === "sleep") return this.#release(lease);
     if (next.do === "wait") return (await this.#linger(lease)) ? false : this.#release(lease);
@@ -100,25 +102,31 @@ export class Holder {
     if (next.do === "run") await this.#run(lease, next.work);
     else {
       await this.#process?.stop();
-      await lease.write((tx, session) => abandonTurn({ tx, audit }, session, next.turn, next.prompt, next.ending));
+      await lease.write((tx, session) => abandonTurn({ tx, audit }, session, next.turn, next.message, next.ending));
     }
     return false;
   }
 
   async #run(lease: Lease, work: Work): Promise<void> {
     const { audit } = this.#context;
-    const halt = await this.#attempt(lease, work).catch((cause: unknown): Halt => ({ why: "crashed", cause }));
-    if (halt.why !== "ended" || (await this.#isSpent(lease, work.agent))) await this.#process?.stop();
+    const halt = await this.#attempt(lease, work).catch(
+      (cause: unknown): Halt =>
+        cause instanceof Refusal ? { why: "failed", ending: failure(cause.message) } : { why: "crashed", cause },
+    );
+    const process = this.#process as LiveProcess;
+    if (halt.why !== "ended" || (await isSpent(lease, process))) await this.#process?.stop();
     if (halt.why === "ended") {
       await lease.insist(async (tx, session) => {
         if (!session.turn) return;
         await closeCalls({ tx, audit }, session.id, work.turn.id, "ends");
-        await endTurn(tx, session, halt.ending);
+        await endTurn(
+          tx,
+          session,
+          halt.interrupted ? halt.ending : await withOutput(tx, process.agent, session.id, work.turn.id, halt.ending),
+        );
       });
     } else if (halt.why === "failed") {
-      await lease.write(async (tx, session) =>
-        abandonTurn({ tx, audit }, session, work.turn, await promptOf(tx, session.id, work.turn), halt.ending),
-      );
+      await lease.write((tx, session) => abandonTurn({ tx, audit }, session, work.turn, work.message, halt.ending));
     } else if (halt.why === "crashed") {
       await lease.write((tx, session) => rescheduleTurn(tx, session, "crash"));
       this.#log.warn({ err: halt.cause }, "the turn lost its process");
@@ -127,25 +135,25 @@ export class Holder {
   }
 
   async #attempt(lease: Lease, work: Work): Promise<Halt> {
-    if (work.transcript || !this.#process) {
+    const agent = await this.#outfit.agent();
+    if (work.transcript || this.#process?.agent !== agent) {
       await this.#process?.stop();
-      const start = { agent: work.agent, transcript: work.transcript ?? [], shared: await this.assignment.shared?.() };
-      this.#process = await LiveProcess.start(this.#context, lease, start);
-    } else await this.#process.refresh();
+      const transcript =
+        work.transcript ?? (await loadTranscript(this.#context.db.queries, transcriptKey(lease.session)));
+      this.#process = await LiveProcess.start(this.#context, lease, {
+        agent,
+        transcript,
+        shared: await this.assignment.shared?.(),
+      });
+    } else await this.#process.refresh(work.resources);
     return new TurnRun({ ...this.#context, log: this.#log }, lease, this.#process, this.attention, work).untilHalt();
-  }
-
-  /** Whether the process is to go with the turn that has just ended. */
-  async #isSpent({ session: { lifecycle } }: Lease, { caps }: Agent): Promise<boolean> {
-    if (lifecycle !== "long-running") return lifecycle === "ephemeral";
-    return ((await this.#process?.memory()) ?? 0) > RECYCLE_SHARE * caps.memory;
   }
 
   /** Keeps the idle process for a follow-up. True if there may be one, false when it is time to sleep. */
   async #linger({ session }: Lease): Promise<boolean> {
     this.attention.idleSince ??= Date.now();
     this.#context.roomMade();
-    const sleepAt = this.attention.idleSince + patienceOf(session, this.#agent);
+    const sleepAt = this.attention.idleSince + patienceOf(session, this.#process?.agent);
     while (Date.now() < sleepAt && !this.attention.leaveBy) if (await this.attention.wait(sleepAt)) return true;
     return false;
   }
@@ -176,4 +184,10 @@ export class Holder {
     await sleep(RETRY_MS);
     return false;
   }
+}
+
+/** Whether a process is to go with the turn that has just ended. */
+async function isSpent({ session: { lifecycle } }: Lease, process: LiveProcess): Promise<boolean> {
+  if (lifecycle !== "long-running") return lifecycle === "ephemeral";
+  return (await process.memory()) > RECYCLE_SHARE * process.agent.caps.memory;
 }

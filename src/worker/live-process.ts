@@ -1,4 +1,5 @@
 import type { Agent } from "../agents/agent.ts";
+import type { Resource } from "../db/tables/sessions.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
 import type { Attempt } from "../egress/network-proxy.ts";
@@ -47,6 +48,7 @@ export class LiveProcess {
   roots: Root[] = [];
   /** Whether the CLI has finished starting. */
   ready = false;
+  readonly agent: Agent;
   readonly #context: WorkerContext;
   readonly #lease: Lease;
   readonly #cleanUps: (() => unknown)[] = [];
@@ -61,13 +63,14 @@ export class LiveProcess {
   /** Whether a command has left something running. */
   #busy = false;
 
-  private constructor(context: WorkerContext, lease: Lease) {
+  private constructor(context: WorkerContext, lease: Lease, agent: Agent) {
+    this.agent = agent;
     this.#context = context;
     this.#lease = lease;
   }
 
   static async start(context: WorkerContext, lease: Lease, start: Start): Promise<LiveProcess> {
-    const live = new LiveProcess(context, lease);
+    const live = new LiveProcess(context, lease, start.agent);
     try {
       await live.#start(start);
     } catch (error) {
@@ -97,8 +100,8 @@ export class LiveProcess {
   }
 
   /** Readies it for another turn. */
-  refresh(): Promise<unknown> {
-    return this.#files.refresh();
+  refresh(resources: readonly Resource[]): Promise<unknown> {
+    return this.#files.refresh(resources);
   }
 
   /** Saves what processes in the background have written. */

@@ -1,7 +1,9 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { Agent } from "../agents/agent.ts";
+import { type Agent, usesFiles } from "../agents/agent.ts";
+import type { Resource } from "../db/tables/sessions.ts";
 import { type Lease, LeaseLost } from "../sessions/lease.ts";
+import { publishOutputs } from "../workspace/files.ts";
 import { FOLDER } from "../workspace/merge.ts";
 import { ifGone, toBytes } from "../workspace/pinned.ts";
 import { Overflow, scan } from "../workspace/scan.ts";
@@ -11,17 +13,16 @@ import type { WorkerContext } from "./context.ts";
 
 /** `results` is where the CLI saves output that is too long to show. The conversation refers to it. */
 const PARTS = ["workspace", "outputs", "results"] as const;
+const BESIDE = ["files", "config", "memory", "uploads", "plugin"] as const;
+
+export type Folders = Record<(typeof PARTS | typeof BESIDE)[number], string>;
 
 /** Where a session's folders lie under its own folder on this host. */
-export function foldersIn(home: string): Record<(typeof PARTS)[number] | "config" | "memory", string> {
-  const files = (part: string): string => join(home, "files", part);
-  return {
-    workspace: files("workspace"),
-    outputs: files("outputs"),
-    results: files("results"),
-    config: join(home, "config"),
-    memory: join(home, "memory"),
-  };
+export function foldersIn(home: string): Folders {
+  return Object.fromEntries([
+    ...PARTS.map((part) => [part, join(home, "files", part)]),
+    ...BESIDE.map((name) => [name, join(home, name)]),
+  ]);
 }
 
 /** Gives a folder that holds what is stored. A local copy that is beyond scanning is fetched afresh. */
@@ -51,26 +52,28 @@ export async function openSynced(
   return folder;
 }
 
-/** All the folders that one process of a session can write to, and their checkpoints. */
+interface Synced {
+  own: SyncedFolder;
+  memory: SyncedFolder | undefined;
+  uploads: SyncedFolder | undefined;
+  shared: SyncedFolder | undefined;
+}
+
+/** All the stored folders of one process of a session, and their checkpoints. */
 export class SessionFiles {
   readonly #lease: Lease;
   readonly #cap: number;
   readonly #config: string;
-  readonly #own: SyncedFolder;
-  readonly #memory: SyncedFolder | undefined;
-  readonly #all: SyncedFolder[];
+  readonly #synced: Synced;
+  readonly #writable: SyncedFolder[];
+  #resources: string | undefined;
 
-  private constructor(
-    lease: Lease,
-    agent: Agent,
-    config: string,
-    folders: [SyncedFolder, SyncedFolder | undefined, SyncedFolder | undefined],
-  ) {
+  private constructor(lease: Lease, agent: Agent, config: string, synced: Synced) {
     this.#lease = lease;
     this.#cap = agent.caps.workspace;
     this.#config = config;
-    [this.#own, this.#memory] = folders;
-    this.#all = folders.filter((folder) => folder !== undefined);
+    this.#synced = synced;
+    this.#writable = [synced.own, synced.memory, synced.shared].filter((folder) => folder !== undefined);
   }
 
   static async restore(
@@ -80,49 +83,56 @@ export class SessionFiles {
     shared: SyncedFolder | undefined,
   ): Promise<SessionFiles> {
     const { session } = lease;
-    const home = context.local.of(session.id);
-    const { memory, config } = foldersIn(home);
+    const folders = foldersIn(context.local.of(session.id));
     const memoryId = agent.memory === "user" ? `memory of ${session.user_id}` : "memory";
-    const folders = await Promise.all([
-      openSynced(context, sessionTree(session), join(home, "files"), PARTS),
-      agent.memory && openSynced(context, { tenant: session.tenant_id, id: memoryId }, memory),
+    const [own, memory, uploads] = await Promise.all([
+      openSynced(context, sessionTree(session), folders.files, PARTS),
+      agent.memory && openSynced(context, { tenant: session.tenant_id, id: memoryId }, folders.memory),
+      usesFiles(agent) ? openSynced(context, sessionTree(session, "uploads"), folders.uploads) : undefined,
     ]);
-    return new SessionFiles(lease, agent, config, [...folders, shared]);
+    return new SessionFiles(lease, agent, folders.config, { own, memory, uploads, shared });
   }
 
   /** Throws an `Overflow` if the folders are over their cap. */
   async measure(): Promise<void> {
     const allowance = { bytes: this.#cap };
-    for (const path of [...this.#all.map((folder) => folder.path), this.#config])
+    for (const path of [...this.#writable.map((folder) => folder.path), this.#config])
       await scan(toBytes(path), allowance).catch(ifGone);
   }
 
   /** Throws an `Overflow` if the folders are over their cap. */
   async checkpoint(): Promise<void> {
     const allowance = { bytes: this.#cap };
-    await scan(toBytes(this.#config), allowance);
-    for (const folder of this.#all) await folder.save(allowance, this.#commit);
+    for (const folder of this.#writable) await folder.save(allowance, this.#commitOf(folder));
   }
 
-  /** Brings in what other sessions have since written to the memory. */
-  async refresh(): Promise<void> {
-    if (!(await this.#memory?.isBehind())) return;
+  /** Brings in what has since been attached, or written to the memory by other sessions. */
+  async refresh(resources: readonly Resource[]): Promise<void> {
+    const { memory, uploads } = this.#synced;
+    const attached = resources.map(({ id }) => id).join();
+    if (attached !== this.#resources && (await uploads?.isBehind())) await uploads?.restore();
+    this.#resources = attached;
+    if (!(await memory?.isBehind())) return;
     await this.checkpoint();
-    await this.#memory?.restore();
+    await memory?.restore();
   }
 
   /** Takes back whatever was written since the last checkpoint. */
   async rollBack(): Promise<void> {
-    await Promise.allSettled(this.#all.map((folder) => folder.restore()));
+    await Promise.allSettled(this.#writable.map((folder) => folder.restore()));
   }
 
   async remember(): Promise<void> {
-    await Promise.all([this.#own.remember(), this.#memory?.remember()]);
+    const { own, memory, uploads } = this.#synced;
+    await Promise.all([own, memory, uploads].map((folder) => folder?.remember()));
   }
 
-  readonly #commit: Commit = (write) =>
-    this.#lease.write(async (tx, session) => {
-      if (session.status === "terminated") throw new LeaseLost();
-      await write(tx);
-    });
+  #commitOf(folder: SyncedFolder): Commit {
+    return (write, changes) =>
+      this.#lease.write(async (tx, session) => {
+        if (session.status === "terminated") throw new LeaseLost();
+        await write(tx);
+        if (folder === this.#synced.own) await publishOutputs(tx, session, changes);
+      });
+  }
 }

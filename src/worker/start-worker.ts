@@ -1,12 +1,15 @@
 import { newId } from "../db/ids.ts";
 import { expireApprovals } from "../gate/expire-approvals.ts";
 import { resumeAffordable } from "../sessions/budget.ts";
+import { runDueDeployments } from "../sessions/deployments.ts";
 import { HEARTBEAT_SECONDS } from "../sessions/hold-jobs.ts";
 import { deleteExpiredSessions } from "../sessions/retention.ts";
 import { callNextInLine } from "../sessions/slots.ts";
 import { DELETIONS_TOPIC, JOBS_TOPIC, LIMITS_TOPIC, SLOTS_TOPIC } from "../sessions/topics.ts";
+import { OUTBOX_TOPIC } from "../tenants/webhooks.ts";
 import { LocalFolders } from "../workspace/local-folders.ts";
 import type { WorkerOptions } from "./context.ts";
+import { Deliveries } from "./deliveries.ts";
 import { checkIn, checkOut } from "./fleet.ts";
 import { makeWorkerFolder, sweepDeadWorkers } from "./folders.ts";
 import { Holders } from "./holders.ts";
@@ -17,7 +20,7 @@ import { tidier } from "./tidy.ts";
 /** New jobs come with a notice. Polling finds those that come back when a heartbeat lapses. */
 const POLL_MS = 1000;
 const SWEEP_MS = 30_000;
-const RENEWAL_MS = 60 * 60_000;
+const HOUR_MS = 60 * 60_000;
 const HEARTBEAT_MS = (HEARTBEAT_SECONDS * 1000) / 4;
 /** With the grace for running tools, this fits the 30 seconds that most supervisors allow after SIGTERM. */
 const DRAIN_MS = 20_000;
@@ -33,8 +36,15 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const id = newId("worker");
   const folder = await makeWorkerFolder(dataFolder, id);
 
-  const every = (ms: number, task: string, work: () => Promise<unknown>): Repeating =>
-    repeat(ms, work, (error) => log.warn({ err: error }, `could not ${task}`));
+  const chores: Repeating[] = [];
+  const listeners: (() => void)[] = [];
+  /** Runs `work` every `ms`, and on each notice of the topics. */
+  const every = (ms: number, task: string, work: () => Promise<unknown>, ...topics: string[]): Repeating => {
+    const chore = repeat(ms, work, (error) => log.warn({ err: error }, `could not ${task}`));
+    chores.push(chore);
+    listeners.push(...topics.map((topic) => db.listen(topic, chore.now)));
+    return chore;
+  };
   const context = {
     ...options,
     id,
@@ -43,38 +53,37 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     roomMade: (): void => fetching.now(),
   };
   const holders = new Holders(context);
+  const deliveries = new Deliveries(options, () => delivering.now());
+  await deliveries.createQueue();
   const { note, tidy } = tidier(context);
-  const presence = every(HEARTBEAT_MS, "check in", () => checkIn(db.queries, id, [...options.agents.keys()]));
-  const fetching: Repeating = every(POLL_MS, "fetch jobs", () => holders.fetch());
-  const heartbeats = every(HEARTBEAT_MS, "send heartbeats", () => holders.heartbeat());
-  const renewals = every(RENEWAL_MS, "renew jobs", () => renewJobs(db, holders.jobs));
-  const sweeps = every(SWEEP_MS, "sweep sessions", () => enqueueForgotten(db));
-  const tidying = every(SWEEP_MS, "remove deleted files", tidy);
-  const retention = every(
-    Math.min(RENEWAL_MS, retentionMs ?? RENEWAL_MS),
-    "delete expired sessions",
-    async () => retentionMs && deleteExpiredSessions(db, retentionMs),
+  listeners.push(db.listen(DELETIONS_TOPIC, note));
+
+  const fetching: Repeating = every(POLL_MS, "fetch jobs", () => holders.fetch(), JOBS_TOPIC);
+  const delivering: Repeating = every(2 * POLL_MS, "deliver webhooks", () => deliveries.fetch());
+  every(SWEEP_MS, "queue webhooks", () => deliveries.relay(), OUTBOX_TOPIC);
+  every(HEARTBEAT_MS, "check in", () => checkIn(db.queries, id, [...options.catalog.agents.keys()]));
+  every(HOUR_MS, "renew jobs", () => renewJobs(db, holders.jobs));
+  every(SWEEP_MS, "sweep sessions", () => enqueueForgotten(db));
+  every(SWEEP_MS, "remove deleted files", tidy, DELETIONS_TOPIC);
+  every(POLL_MS, "expire approvals", () => expireApprovals(db, options.audit));
+  every(POLL_MS, "run deployments", () => runDueDeployments(options));
+  every(SWEEP_MS, "hand out free slots", () => callNextInLine(db), SLOTS_TOPIC, LIMITS_TOPIC);
+  every(SWEEP_MS, "resume turns within budget", () => resumeAffordable(db), LIMITS_TOPIC);
+  if (retentionMs)
+    every(Math.min(HOUR_MS, retentionMs), "delete expired sessions", () => deleteExpiredSessions(db, retentionMs));
+  // These go on while it drains.
+  const heartbeats = repeat(
+    HEARTBEAT_MS,
+    () => holders.heartbeat(),
+    (error) => log.warn({ err: error }, "could not send heartbeats"),
   );
-  const expiries = every(POLL_MS, "expire approvals", () => expireApprovals(db, options.audit));
-  const slots = every(SWEEP_MS, "hand out free slots", () => callNextInLine(db));
-  const budgets = every(SWEEP_MS, "resume turns within budget", () => resumeAffordable(db));
-  const listeners = [
-    db.listen(JOBS_TOPIC, fetching.now),
-    db.listen(DELETIONS_TOPIC, note),
-    db.listen(DELETIONS_TOPIC, tidying.now),
-    db.listen(SLOTS_TOPIC, slots.now),
-    db.listen(LIMITS_TOPIC, slots.now),
-    db.listen(LIMITS_TOPIC, budgets.now),
-  ];
 
   return {
     async drain() {
       for (const stopListening of listeners) stopListening();
-      await Promise.all(
-        [presence, fetching, renewals, sweeps, tidying, retention, expiries, slots, budgets].map((task) => task.stop()),
-      );
+      await Promise.all(chores.map((chore) => chore.stop()));
       await checkOut(db.queries, id).catch(() => {});
-      await holders.drain(DRAIN_MS);
+      await Promise.all([holders.drain(DRAIN_MS), deliveries.drain()]);
       await heartbeats.stop();
       await folder.remove();
     },

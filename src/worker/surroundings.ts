@@ -1,11 +1,12 @@
 import { join } from "node:path";
-import { type Agent, modelsOf, usesFiles } from "../agents/agent.ts";
+import { type Agent, mayReach, modelsOf, usesFiles } from "../agents/agent.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import { type ModelProxyOptions, startModelProxy } from "../egress/model-proxy.ts";
 import { type NetworkProxyOptions, startNetworkProxy } from "../egress/network-proxy.ts";
 import type { Root } from "../gate/path-guard.ts";
 import type { ProcessSpec } from "../harness/agent-process.ts";
 import { makeConfigFolder, resultsPath } from "../harness/config-folder.ts";
+import { writePlugin } from "../harness/plugin.ts";
 import { INSIDE } from "../sandbox/bubblewrap.ts";
 import type { Cell } from "../sandbox/cell.ts";
 import type { WorkerContext } from "./context.ts";
@@ -37,7 +38,8 @@ export async function surround(
   later: (cleanUp: () => unknown) => void,
 ): Promise<Surroundings> {
   const folders = foldersIn(home);
-  await local.discard(folders.config);
+  await Promise.all([local.discard(folders.config), local.discard(folders.plugin)]);
+  if (agent.skills.length > 0) await writePlugin(folders.plugin, agent.skills, sandbox.handOver);
   const scratch = await folder.forProcess();
   later(scratch.remove);
   const [modelSocket, networkSocket] = [join(scratch.sockets, "model"), join(scratch.sockets, "network")];
@@ -47,7 +49,12 @@ export async function surround(
   let proxy: string | undefined;
   if (agent.network.length > 0) {
     const socket = sandbox.level === "bubblewrap" ? networkSocket : undefined;
-    const { url, close } = await startNetworkProxy({ socket, allowed: agent.network, guard, record: network });
+    const { url, close } = await startNetworkProxy({
+      socket,
+      allowed: (host, port) => mayReach(agent, host, port),
+      guard,
+      record: network,
+    });
     later(close);
     proxy = url ?? `http://127.0.0.1:${INSIDE.proxyPort}`;
     if (socket) owned.push(socket);
@@ -62,6 +69,10 @@ export async function surround(
       ...sandbox.mount(INSIDE.outputs, folders.outputs, true),
       holds: "is for files that you deliver to the user",
     },
+    usesFiles(agent) && {
+      ...sandbox.mount(INSIDE.uploads, folders.uploads, false),
+      holds: "holds any files that the user has attached, read-only",
+    },
     agent.memory && {
       ...sandbox.mount(INSIDE.memory, folders.memory, true),
       holds: `is your memory, kept across this ${agent.memory}'s sessions. Look there before you start, and keep there what will matter later`,
@@ -69,9 +80,10 @@ export async function surround(
     shared && { ...sandbox.mount(INSIDE.shared, shared, true), holds: "is shared with your teammates" },
   ].filter((mount) => typeof mount === "object");
   const notes = others.map(({ path, holds }) => `The folder ${path} ${holds}.`);
+  const plugin = agent.skills.length > 0 ? [sandbox.mount(INSIDE.plugin, folders.plugin, false)] : [];
   const cell = await sandbox.open({
     scratch: scratch.path,
-    mounts: [workspace, config, results, ...others],
+    mounts: [workspace, config, results, ...others, ...plugin],
     caps: agent.caps,
     network: proxy !== undefined,
   });
@@ -80,6 +92,7 @@ export async function surround(
   const places = {
     ...cell.places,
     notes,
+    plugin: plugin[0]?.path,
     workspace: workspace.path,
     config: config.path,
     modelSocket: join(cell.places.sockets, "model"),
@@ -93,6 +106,6 @@ export async function surround(
   return {
     spec: { agent, places, transcriptId, transcript, spawn },
     cell,
-    roots: [workspace, ...others, { ...results, writable: false }],
+    roots: [workspace, ...others, ...plugin, { ...results, writable: false }],
   };
 }

@@ -1,4 +1,5 @@
 import { collectBlobs } from "../db/blobs/collect.ts";
+import { deleteExpiredFiles } from "../workspace/files.ts";
 import type { WorkerContext } from "./context.ts";
 
 const EVERYONE_MS = 60 * 60_000;
@@ -16,6 +17,7 @@ export function tidier({ db, blobs, local }: WorkerContext): { note(tenant: stri
     async tidy() {
       const everyone = Date.now() >= everyoneAt;
       if (everyone) everyoneAt = Date.now() + EVERYONE_MS;
+      if (everyone) await deleteExpiredFiles(db.queries);
       const scopes = everyone ? [undefined] : [...tenants];
       tenants.clear();
       if (scopes.length > 0) await local.discardUnwanted(db.queries);

@@ -4,6 +4,7 @@ import type { CallResult } from "../db/tables/calls.ts";
 import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
 import { pendingApprovals } from "../gate/approvals.ts";
 import type { CallRequest, CliOpinion, Denial, Pass } from "../gate/call-request.ts";
+import { openClientCalls } from "../gate/client-calls.ts";
 import { Gate } from "../gate/gate.ts";
 import type { Report } from "../harness/host.ts";
 import { appendEvents } from "../sessions/append-events.ts";
@@ -31,7 +32,7 @@ const STOPPED: Denial = { deny: "The process was stopped." };
 
 /** Why a process is no longer working on a turn. Only "ended" leaves the process alive and the transcript whole. */
 export type Halt =
-  | { why: "ended"; ending: Ending }
+  | { why: "ended"; ending: Ending; interrupted: boolean }
   | { why: "stopped" }
   | { why: "failed"; ending: Ending }
   | { why: "crashed"; cause: unknown };
@@ -58,10 +59,11 @@ export class TurnRun implements TurnHost {
     this.#process = process;
     this.#attention = attention;
     this.#work = work;
-    this.#timeUpAt = Date.now() + work.msLeft;
+    this.#timeUpAt = Date.now() + process.agent.caps.turn - work.ranMs;
     this.#traffic = new ModelTraffic({
       ...context,
       queries: context.db.queries,
+      prices: context.catalog.prices,
       lease,
       user: work.turn.sender.user,
       changed: attention.ring,
@@ -71,7 +73,8 @@ export class TurnRun implements TurnHost {
     });
     this.#gate = new Gate({
       ...context,
-      ...work,
+      turn: work.turn,
+      agent: process.agent,
       queries: context.db.queries,
       roots: process.roots,
       changed: attention.ring,
@@ -114,7 +117,7 @@ export class TurnRun implements TurnHost {
   }
 
   hitCap(cap: Cap): void {
-    this.#end({ why: "failed", ending: capHit(cap, this.#work.agent.caps) });
+    this.#end({ why: "failed", ending: capHit(cap, this.#process.agent.caps) });
   }
 
   judge(call: CallRequest): Promise<Denial | Pass> {
@@ -156,7 +159,11 @@ export class TurnRun implements TurnHost {
         break;
       }
       case "ended":
-        this.#end({ why: "ended", ending: this.#endingOf(report.error) });
+        this.#end({
+          why: "ended",
+          ending: this.#endingOf(report.error),
+          interrupted: this.#interruptedAt !== undefined,
+        });
         break;
       case "lost":
         this.#crash(new Error(report.cause));
@@ -175,7 +182,7 @@ export class TurnRun implements TurnHost {
     const never = Number.POSITIVE_INFINITY;
     const { leaveBy, idleSince } = this.#attention;
     const patience = Math.min(
-      patienceOf(this.#lease.session, this.#work.agent),
+      patienceOf(this.#lease.session, this.#process.agent),
       this.#traffic.stalled ? BUDGET_WAIT_MS : never,
     );
     const parkAt = idleSince ? idleSince + (leaveBy ? 0 : patience) : never;
@@ -207,7 +214,7 @@ export class TurnRun implements TurnHost {
       if (session.archived_at || (await readInbox(tx, session.id)).some(isInterrupt)) return "interrupted";
       if (session.status === "idle") return "waits";
       this.#announced = "";
-      this.#timeUpAt = Date.now() + this.#work.agent.caps.turn - turnMs(session);
+      this.#timeUpAt = Date.now() + this.#process.agent.caps.turn - turnMs(session);
       return (await takeSlot(tx, session)) ? "runs" : "queued";
     });
     const state = await look.catch(this.#crash);
@@ -251,6 +258,9 @@ export class TurnRun implements TurnHost {
 
 async function stillWaits(tx: Tx, sessionId: string, stop: StopReason): Promise<boolean> {
   if (stop.type !== "requires_action") return ((await readPurse(tx, sessionId)).nanosLeft ?? 1) <= 0;
-  const pending = (await pendingApprovals(tx, sessionId)).map(({ id }) => id);
+  const pending = [
+    ...(await pendingApprovals(tx, sessionId)).map(({ id }) => id),
+    ...(await openClientCalls(tx, sessionId)).map(({ event_id }) => event_id),
+  ];
   return stop.event_ids.every((id) => pending.includes(id));
 }

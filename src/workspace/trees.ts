@@ -14,11 +14,15 @@ export interface TreeKey {
   session?: string;
 }
 
-export const sessionTree = ({ id, tenant_id }: { id: string; tenant_id: string }): TreeKey => ({
-  tenant: tenant_id,
-  id,
-  session: id,
-});
+/** Beside its own files, a session has copies of those that are mounted in it and of those that its messages show. */
+export const SESSION_PARTS = ["uploads", "attachments"] as const;
+
+export function sessionTree(
+  { id, tenant_id }: { id: string; tenant_id: string },
+  part?: (typeof SESSION_PARTS)[number],
+): TreeKey {
+  return { tenant: tenant_id, id: part ? `${id} ${part}` : id, session: id };
+}
 
 export const sameContent = (a: Entry | undefined, b: Entry | undefined): boolean =>
   a?.kind === b?.kind && a?.target === b?.target && isDeepStrictEqual(a?.chunks, b?.chunks);

@@ -1,4 +1,5 @@
 import pino from "pino";
+import { makeCatalog } from "../../src/agents/catalog.ts";
 import { configAgents } from "../../src/agents/config-agents.ts";
 import { auditLog } from "../../src/audit/audit.ts";
 import { checkConfig } from "../../src/config/check.ts";
@@ -8,7 +9,6 @@ import { openDatabase } from "../../src/db/open-database.ts";
 import { startGateway } from "../../src/gateway/start-gateway.ts";
 import { appendEvents, type NewEvent } from "../../src/sessions/append-events.ts";
 import { createHoldQueue } from "../../src/sessions/hold-jobs.ts";
-import { priceTable } from "../../src/tenants/prices.ts";
 import { connect } from "../../src/testing/client.ts";
 import { defer } from "./cleanup.ts";
 import { type databases, freshDatabase } from "./database.ts";
@@ -49,8 +49,7 @@ export async function gatewayAlone(database: (typeof databases)[number], more = 
     blobs: openBlobs(db.queries, { embedded: db.embedded, dataFolder: tempDir() }),
     config: checked,
     cipher: secretCipher(secret),
-    prices: priceTable({}),
-    agents,
+    catalog: makeCatalog(checked, agents, true),
     secret,
     audit: auditLog(secret),
     operatorKey,
@@ -79,7 +78,12 @@ export async function gatewayAlone(database: (typeof databases)[number], more = 
       });
       const streams = response.headers.get("content-type")?.startsWith("text/event-stream");
       const text = streams ? await response.body?.cancel() : await response.text();
-      return { status: response.status, headers: response.headers, text, body: text && JSON.parse(text) };
+      return {
+        status: response.status,
+        headers: response.headers,
+        text,
+        body: response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : text,
+      };
     },
   };
 }

@@ -10,6 +10,8 @@ export interface Blobs {
   /** Where new blobs go. Older ones are read wherever they went. */
   place: BlobPlace;
   at(place: BlobPlace): Backend;
+  /** The same, for use inside a transaction. */
+  within(tx: Queries): Blobs;
 }
 
 export interface BlobOptions {
@@ -18,11 +20,13 @@ export interface BlobOptions {
   s3: S3Settings | undefined;
 }
 
-export function openBlobs(queries: Queries, { embedded, dataFolder, s3 }: BlobOptions): Blobs {
+export function openBlobs(queries: Queries, options: BlobOptions): Blobs {
+  const { embedded, dataFolder, s3 } = options;
   const backends = { folder: folderBackend(dataFolder), database: databaseBackend(queries), s3: s3 && s3Backend(s3) };
   return {
     queries,
     place: s3 ? "s3" : embedded ? "folder" : "database",
+    within: (tx) => openBlobs(tx, options),
     at(place) {
       const backend = backends[place];
       if (!backend) throw new Error("Some files are in an S3 store. Set the TENANTRY_S3_* variables to reach it.");

@@ -5,6 +5,7 @@ import { audit } from "./004-audit.ts";
 import { approvals } from "./005-approvals.ts";
 import { limits } from "./006-limits.ts";
 import { files } from "./007-files.ts";
+import { records } from "./008-records.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -15,4 +16,13 @@ export interface Migration {
 /** All that `tenantry/session-store` needs on its own. */
 export const TRANSCRIPT_MIGRATIONS: readonly Migration[] = [transcripts];
 
-export const MIGRATIONS: readonly Migration[] = [transcripts, sessions, calls, audit, approvals, limits, files];
+export const MIGRATIONS: readonly Migration[] = [
+  transcripts,
+  sessions,
+  calls,
+  audit,
+  approvals,
+  limits,
+  files,
+  records,
+];

@@ -31,5 +31,20 @@ export interface FileTables {
   blob_data: { key: string; data: Uint8Array };
   /** A stored folder. Everything that refers to a blob is an entry of one. */
   trees: { tenant_id: string; id: string; session_id: string | null; version: Generated<number> };
+  /** An upload, or an output of the session named. Its content is the entry that it points to. */
+  files: {
+    id: string;
+    position: Generated<number>;
+    tenant_id: string;
+    user_id: string;
+    session_id: string | null;
+    tree_id: string;
+    path: Bytes;
+    filename: string;
+    mime_type: string;
+    size: number;
+    created_at: Generated<Date>;
+    expires_at: Date | null;
+  };
   tree_entries: Entry & { tenant_id: string; tree_id: string; path: Bytes };
 }

@@ -1,15 +1,22 @@
 import type { Generated } from "kysely";
 import type { Json, OptionalJson } from "../json.ts";
+import type { AgentSpec, Overrides } from "./records.ts";
 import type { Principal } from "./tenants.ts";
 
 export type SessionStatus = "idle" | "running" | "rescheduling" | "terminated";
 
-/** The agent as it was when the session was created, for display. */
-export interface AgentSnapshot {
-  description: string | null;
-  model: string;
-  system: string | null;
-  tools: { server: string; name: string }[];
+/** The agent as it was when the session was created. */
+export interface AgentSnapshot extends AgentSpec {
+  /** For an agent of the config, the parts that an admin replaced. The rest is then only for display. Null for a tenant's agent. */
+  overrides: Overrides | null;
+}
+
+/** A file that is attached to a session. `path` is under its uploads folder. */
+export interface Resource {
+  id: string;
+  file_id: string;
+  path: string;
+  created_at: string;
 }
 
 /** The work on one user message, from when a worker takes it up until it ends. */
@@ -49,6 +56,11 @@ export interface SessionTables {
     agent_version: number;
     agent: Json<AgentSnapshot>;
     environment_id: string;
+    /** Its environment's hosts when it was created. Null for the default environment. */
+    network: OptionalJson<string[]>;
+    vault_ids: string[];
+    resources: OptionalJson<Resource[], never>;
+    deployment_id: string | null;
     /** Its agent's, when it was created. */
     lifecycle: Lifecycle;
     team: string | null;

@@ -3,9 +3,9 @@ import type {
   BetaManagedAgentsStreamSessionEvents,
 } from "@anthropic-ai/sdk/resources/beta/sessions/events";
 import { z } from "@hono/zod-openapi";
-import type { Preview, StoredEvent } from "../../sessions/events.ts";
+import { IMAGE_TYPES, type Preview, type StoredEvent } from "../../sessions/events.ts";
 import { userConfirmation } from "./confirmations.ts";
-import { text } from "./fields.ts";
+import { reference, text } from "./fields.ts";
 
 export const MAX_EVENTS_PER_SEND = 50;
 const MAX_BLOCKS = 100;
@@ -21,11 +21,50 @@ const textBlock = z.strictObject({
   ),
 });
 
+const base64 = z.base64("Give the bytes in base64, with no prefix and no line breaks.").min(1);
+const inlineImage = z.strictObject({ type: z.literal("base64"), media_type: z.enum(IMAGE_TYPES), data: base64 });
+const fileSource = z.strictObject({ type: z.literal("file"), file_id: reference });
+const imageBlock = z.strictObject({
+  type: z.literal("image"),
+  source: z.discriminatedUnion("type", [inlineImage, fileSource]),
+});
+const documentBlock = z.strictObject({
+  type: z.literal("document"),
+  source: z.discriminatedUnion("type", [
+    z.strictObject({ type: z.literal("base64"), media_type: z.literal("application/pdf"), data: base64 }),
+    z.strictObject({ type: z.literal("text"), media_type: z.literal("text/plain"), data: text(MAX_TEXT).min(1) }),
+    fileSource,
+  ]),
+  title: text(500).nullable().optional(),
+  context: text(MAX_TEXT).nullable().optional(),
+});
+
+const clientResult = z
+  .strictObject({
+    type: z.literal("user.custom_tool_result"),
+    custom_tool_use_id: reference,
+    content: z
+      .array(
+        z.discriminatedUnion("type", [
+          textBlock.extend({ text: z.string() }),
+          imageBlock.extend({ source: z.discriminatedUnion("type", [inlineImage]) }),
+        ]),
+      )
+      .max(MAX_BLOCKS)
+      .default([]),
+    is_error: z.boolean().nullish().transform(Boolean),
+  })
+  .openapi("UserCustomToolResult");
+
+const systemMessage = z
+  .strictObject({ type: z.literal("system.message"), content: z.array(textBlock).min(1).max(MAX_BLOCKS) })
+  .openapi("SystemMessage");
+
 export const userMessage = z
   .strictObject({
     type: z.literal("user.message"),
     content: z
-      .array(z.discriminatedUnion("type", [textBlock]))
+      .array(z.discriminatedUnion("type", [textBlock, imageBlock, documentBlock]))
       .min(1, EMPTY)
       .max(MAX_BLOCKS),
   })
@@ -39,7 +78,7 @@ const userInterrupt = z
   .openapi("UserInterrupt");
 
 export const userEvent = z
-  .discriminatedUnion("type", [userMessage, userInterrupt, userConfirmation])
+  .discriminatedUnion("type", [userMessage, userInterrupt, userConfirmation, clientResult, systemMessage])
   .transform((event) => (event.type === "user.interrupt" ? { type: event.type } : event));
 
 export const eventSchema = z

@@ -1,12 +1,12 @@
 import { z } from "@hono/zod-openapi";
-import { MAX_METADATA_PAIRS } from "../../sessions/update-session.ts";
+import { MAX_RESOURCES } from "../../sessions/resources.ts";
+import { agentParts, overridesOf } from "./agent-requests.ts";
 import { MAX_EVENTS_PER_SEND, userMessage } from "./events.ts";
-import { identifier, pairs, text } from "./fields.ts";
+import { flag, identifier, metadata, metadataPatch, reference, text } from "./fields.ts";
 import { createdAtQuery, pageQuery } from "./paging.ts";
 import { sessionStatus } from "./sessions.ts";
 
 const title = text(1000).nullable().optional();
-const metadataValue = text(512);
 
 /** Gives cents. */
 export const budget = z
@@ -22,39 +22,54 @@ export const budget = z
 
 const agentReference = z.strictObject({
   type: z.literal("agent"),
-  id: z.string(),
+  id: reference,
   version: z.int32().min(1).optional(),
 });
+const withOverrides = agentReference.extend({ type: z.literal("agent_with_overrides"), ...agentParts });
 
 /** An id is widened to a reference first, so that a faulty reference gets its own message and not a union's. */
+const widen = (value: unknown): unknown => (typeof value === "string" ? { type: "agent", id: value } : value);
+const AGENT_DOC = {
+  type: ["string" as const, "object" as const],
+  description: 'An agent\'s id, or `{ "type": "agent", "id": ID, "version": N }`.',
+};
+
+export const plainAgent = z
+  .preprocess(widen, agentReference)
+  .transform(({ id, version }) => ({ id, version }))
+  .openapi(AGENT_DOC);
+
 const agent = z
-  .preprocess((value) => (typeof value === "string" ? { type: "agent", id: value } : value), agentReference)
-  .openapi({
-    type: ["string", "object"],
-    description: 'An agent\'s id, or `{ "type": "agent", "id": ID, "version": N }`.',
-  });
+  .preprocess(widen, z.discriminatedUnion("type", [agentReference, withOverrides]))
+  .transform((given) => ({
+    id: given.id,
+    version: given.version,
+    overrides: given.type === "agent" ? {} : overridesOf(given),
+  }))
+  .openapi(AGENT_DOC);
+
+export const fileResource = z.strictObject({
+  type: z.literal("file"),
+  file_id: reference,
+  mount_path: z.string().nullish(),
+});
+export const resources = z.array(z.discriminatedUnion("type", [fileResource])).max(MAX_RESOURCES);
+export const vaultIds = z.array(reference).max(50);
+export const initialEvents = z.array(z.discriminatedUnion("type", [userMessage])).max(MAX_EVENTS_PER_SEND);
 
 export const createSessionBody = z.strictObject({
   agent,
-  environment_id: z.string().default("default"),
+  environment_id: reference.default("default"),
   title,
   budget,
   team: identifier(128).nullish(),
-  metadata: pairs(MAX_METADATA_PAIRS, metadataValue).default({}),
-  initial_events: z
-    .array(z.discriminatedUnion("type", [userMessage]))
-    .max(MAX_EVENTS_PER_SEND)
-    .default([]),
+  metadata,
+  resources: resources.default([]),
+  vault_ids: vaultIds.default([]),
+  initial_events: initialEvents.default([]),
 });
 
-export const updateSessionBody = z.strictObject({
-  title,
-  budget,
-  // One patch may delete every key and set as many new ones.
-  metadata: pairs(2 * MAX_METADATA_PAIRS, metadataValue.nullable())
-    .nullable()
-    .optional(),
-});
+export const updateSessionBody = z.strictObject({ title, budget, metadata: metadataPatch });
 
 export const listSessionsQuery = z.object({
   ...pageQuery.shape,
@@ -67,7 +82,7 @@ export const listSessionsQuery = z.object({
     .max(2 ** 31 - 1)
     .optional(),
   "statuses[]": z.array(sessionStatus).optional(),
-  include_archived: z.stringbool().optional().openapi({ type: "boolean" }),
+  include_archived: flag,
   deployment_id: z.string().optional(),
   memory_store_id: z.string().optional(),
 });

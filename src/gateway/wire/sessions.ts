@@ -1,9 +1,11 @@
-import type { BetaManagedAgentsMCPToolset } from "@anthropic-ai/sdk/resources/beta/agents/agents";
+import type { BetaManagedAgentsFileResource } from "@anthropic-ai/sdk/resources/beta/sessions/resources";
 import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { z } from "@hono/zod-openapi";
-import type { AgentSnapshot } from "../../db/tables/sessions.ts";
+import type { Resource } from "../../db/tables/sessions.ts";
+import { UPLOADS } from "../../sessions/resources.ts";
 import type { Session } from "../../sessions/session.ts";
 import { budgetOf, usageTotals } from "../../sessions/usage-totals.ts";
+import { wireSpec } from "./agents.ts";
 
 export const sessionStatus = z.enum(["idle", "running", "rescheduling", "terminated"]);
 
@@ -46,20 +48,7 @@ export function wireSession(session: Session): BetaManagedAgentsSession & { team
     team: session.team,
     metadata: session.metadata,
     environment_id: session.environment_id,
-    agent: {
-      id: session.agent_id,
-      type: "agent",
-      version: session.agent_version,
-      name: session.agent_id,
-      description: session.agent.description,
-      model: { id: session.agent.model },
-      system: session.agent.system,
-      tools: toolsets(session.agent.tools),
-      mcp_servers: [],
-      skills: [],
-      multiagent: null,
-      execution_identity: { type: "service_account" },
-    },
+    agent: wireSpec(session.agent_id, session.agent_version, session.agent),
     usage,
     stats: {
       active_seconds: usage.active_seconds,
@@ -67,22 +56,16 @@ export function wireSession(session: Session): BetaManagedAgentsSession & { team
     },
     async_tools: { type: "disabled" },
     budget: budgetOf(session.budget_cents),
-    deployment_id: null,
+    deployment_id: session.deployment_id,
     outcome_evaluations: [],
-    resources: [],
-    vault_ids: [],
+    resources: session.resources.map(wireResource),
+    vault_ids: session.vault_ids,
     created_at: session.created_at.toISOString(),
     updated_at: session.updated_at.toISOString(),
     archived_at: session.archived_at?.toISOString() ?? null,
   };
 }
 
-function toolsets(tools: AgentSnapshot["tools"]): BetaManagedAgentsMCPToolset[] {
-  const config = { enabled: true, permission_policy: { type: "always_allow" } } as const;
-  return [...new Set(tools.map(({ server }) => server))].map((server) => ({
-    type: "mcp_toolset",
-    mcp_server_name: server,
-    default_config: config,
-    configs: tools.filter((tool) => tool.server === server).map(({ name }) => ({ name, ...config })),
-  }));
+export function wireResource({ id, file_id, path, created_at }: Resource): BetaManagedAgentsFileResource {
+  return { id, type: "file", file_id, mount_path: UPLOADS + path, created_at, updated_at: created_at };
 }

@@ -1,0 +1,104 @@
+import type { CheckedConfig } from "../config/check.ts";
+import type { BuiltinName } from "../config/define.ts";
+import { type Caps, DEFAULT_CAPS } from "../config/settings.ts";
+import { Refusal } from "../db/refusal.ts";
+import type { AgentSpec, Overrides, ToolChoice, Toolset } from "../db/tables/records.ts";
+import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
+import { type Prices, priceOf, priceTable } from "../tenants/prices.ts";
+import type { Agent } from "./agent.ts";
+
+/** The built-ins that a toolset speaks of. */
+export const TOOLSET = [
+  "bash",
+  "read",
+  "write",
+  "edit",
+  "glob",
+  "grep",
+  "web_fetch",
+  "web_search",
+] as const satisfies BuiltinName[];
+
+/** The operator's agents, and what the operator lets tenants' own agents use. */
+export interface Catalog {
+  agents: ReadonlyMap<string, Agent>;
+  prices: Prices;
+  caps: Caps;
+  models: readonly string[] | undefined;
+  builtins: readonly BuiltinName[];
+  network: string[];
+}
+
+/** `sandboxed`: whether a shell would run under bubblewrap, as far as this process knows. */
+export function makeCatalog(config: CheckedConfig, agents: Catalog["agents"], sandboxed: boolean): Catalog {
+  const { models, network, builtins = TOOLSET.filter((name) => name !== "bash" || sandboxed) } = config.tenantAgents;
+  return {
+    agents,
+    prices: priceTable(config.prices),
+    caps: { ...DEFAULT_CAPS, ...config.caps },
+    models,
+    builtins,
+    network,
+  };
+}
+
+export const choiceFor = ({ all, each }: Toolset, name: string): ToolChoice =>
+  each.find((choice) => choice.name === name) ?? all;
+
+/** Refuses what a tenant wrote if the operator does not allow it. `base` is the config's agent that it overrides. */
+export function checkAllowed(
+  { models, prices, builtins, network }: Catalog,
+  { model, tools, mcp }: Overrides,
+  base?: Agent,
+): void {
+  const refuse = (what: string, key: string): never => {
+    throw new Refusal(
+      "forbidden",
+      `${what} is not open to tenants' agents here. The operator can change that with tenantAgents.${key}.`,
+    );
+  };
+  if (model && model.id !== base?.model && !(models?.includes(model.id) ?? priceOf(prices, model.id)))
+    refuse(`The model ${JSON.stringify(model.id)}`, "models");
+  for (const { name, enabled } of tools?.builtins?.each ?? []) {
+    if (enabled && !builtins.includes(name as BuiltinName) && !base?.builtins[name as BuiltinName])
+      refuse(`The built-in ${name}`, "builtins");
+  }
+  for (const url of (mcp ?? []).map((server) => new URL(server.url)))
+    if (!matchesHost(network, hostOf(url), portOf(url))) refuse(`The host ${url.host}`, "network");
+}
+
+/** Shows the built-ins that a toolset's default would turn on, but the operator does not allow, as turned off. */
+export function withinBounds<Spec extends Overrides>({ builtins: open }: Catalog, spec: Spec, base?: Agent): Spec {
+  const { tools } = spec;
+  if (!tools?.builtins) return spec;
+  const { builtins } = tools;
+  const closed = TOOLSET.filter(
+    (name) => !open.includes(name) && !base?.builtins[name] && choiceFor(builtins, name).enabled,
+  );
+  return {
+    ...spec,
+    tools: {
+      ...tools,
+      builtins: {
+        ...builtins,
+        each: [...builtins.each, ...closed.map((name) => ({ name, enabled: false, ask: false }))],
+      },
+    },
+  };
+}
+
+/** Each MCP server needs a toolset, and each toolset a server. */
+export function checkServers({ tools, mcp }: AgentSpec, own: readonly string[] = []): void {
+  const unused = mcp.find(({ name }) => !tools.servers.some(({ server }) => server === name));
+  if (unused)
+    throw new Refusal(
+      "invalid",
+      `No mcp_toolset names the MCP server "${unused.name}". Add one to tools, or remove the server.`,
+    );
+  const unknown = tools.servers.find(({ server }) => !own.includes(server) && !mcp.some(({ name }) => name === server));
+  if (unknown)
+    throw new Refusal(
+      "invalid",
+      `An mcp_toolset names the server "${unknown.server}". Add it to mcp_servers, or remove the toolset.`,
+    );
+}

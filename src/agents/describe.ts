@@ -1,0 +1,30 @@
+import type { CheckedApproval } from "../config/check.ts";
+import type { AgentSpec, ToolChoice } from "../db/tables/records.ts";
+import type { Agent } from "./agent.ts";
+import { TOOLSET } from "./catalog.ts";
+
+const choiceOf = (policy: "allow" | CheckedApproval | undefined): ToolChoice => ({
+  enabled: policy !== undefined,
+  ask: typeof policy === "object",
+});
+
+/** An agent of the config as clients see it. Its servers' addresses and its skills are the operator's business. */
+export function describeAgent({ id, description, model, system, tools, builtins, mcp }: Agent): AgentSpec {
+  const own = TOOLSET.filter((name) => builtins[name]).map((name) => ({ name, ...choiceOf(builtins[name]) }));
+  const app = {
+    server: "app",
+    all: choiceOf("allow"),
+    each: tools.map(({ name, approval }) => ({ name, ...choiceOf(approval ?? "allow") })),
+  };
+  return {
+    ...{ name: id, description, model: { id: model }, system, mcp: [], skills: [] },
+    tools: {
+      builtins: own.length > 0 ? { all: choiceOf(undefined), each: own } : null,
+      servers: [
+        ...(tools.length > 0 ? [app] : []),
+        ...mcp.map(({ name, policy }) => ({ server: name, all: choiceOf(policy("")), each: [] })),
+      ],
+      client: [],
+    },
+  };
+}

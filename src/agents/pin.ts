@@ -1,0 +1,76 @@
+import type { Queries } from "../db/database.ts";
+import { Refusal } from "../db/refusal.ts";
+import type { RecordBodies, SessionPlan } from "../db/tables/records.ts";
+import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
+import { getRecord, refuseIfArchived, type Stored, selectRecords } from "../tenants/records.ts";
+import { type Catalog, checkAllowed, checkServers, withinBounds } from "./catalog.ts";
+import { describeAgent } from "./describe.ts";
+import type { Pinned } from "./resolve.ts";
+import { pinSkills } from "./stored-skills.ts";
+
+export async function getAgentVersion(
+  queries: Queries,
+  agent: Stored<"agent">,
+  version: number | undefined,
+): Promise<RecordBodies["agent"]> {
+  if (version === undefined || version === agent.body.version) return agent.body;
+  const found = await selectRecords(queries, agent.tenant_id, "agent_version", {
+    parent: agent.id,
+    tags: [String(version)],
+  }).executeTakeFirst();
+  if (!found) throw noSuchVersion(agent.id, version, agent.body.version);
+  return found.body;
+}
+
+export function noSuchVersion(id: string, version: number, latest: number): Refusal {
+  return new Refusal(
+    "not_found",
+    `The agent ${JSON.stringify(id)} has no version ${version}. Use ${latest}, or leave it out.`,
+  );
+}
+
+/** Fixes what a new session will run: the agent's version, its overrides, its skills' versions and its environment's hosts. */
+export async function pinAgent(
+  queries: Queries,
+  catalog: Catalog,
+  tenant: string,
+  plan: Pick<SessionPlan, "agent" | "environment_id">,
+): Promise<Pinned> {
+  const { id, version, overrides: given = {} } = plan.agent;
+  const base = catalog.agents.get(id);
+  if (base && version !== undefined && version !== base.version) throw noSuchVersion(id, version, base.version);
+  if (!base && !id.startsWith("agent_")) {
+    throw new Refusal(
+      "not_found",
+      `There is no agent ${JSON.stringify(id.slice(0, 100))}. Use a key of "agents" in the server's config, or the id of one that you created.`,
+    );
+  }
+  const source = base
+    ? { spec: describeAgent(base), version: base.version }
+    : await getAgentVersion(queries, refuseIfArchived(await getRecord(queries, tenant, "agent", id)), version);
+
+  checkAllowed(catalog, given, base);
+  const skills = await pinSkills(queries, tenant, given.skills ?? source.spec.skills);
+  const overrides = withinBounds(catalog, { ...given, ...(given.skills && { skills }) }, base);
+  const spec = { ...source.spec, ...overrides, skills };
+  checkServers(spec, base ? ["app", ...base.mcp.map(({ name }) => name)] : []);
+  const pinned = {
+    agent_id: id,
+    agent_version: source.version,
+    agent: { ...spec, overrides: base ? overrides : null },
+  };
+  if (plan.environment_id === "default") return { ...pinned, network: null };
+
+  const { hosts, allowMcp } = refuseIfArchived(
+    await getRecord(queries, tenant, "environment", plan.environment_id),
+  ).body;
+  const network = hosts === "any" ? ["*"] : hosts;
+  const blocked =
+    !allowMcp && spec.mcp.map(({ url }) => new URL(url)).find((url) => !matchesHost(network, hostOf(url), portOf(url)));
+  if (blocked)
+    throw new Refusal(
+      "invalid",
+      `This environment does not let the MCP server at ${blocked.host} be reached. Set allow_mcp_servers, or add it to allowed_hosts.`,
+    );
+  return { ...pinned, network };
+}

@@ -1,0 +1,123 @@
+// Brings a session's agent, wherever it was defined, into the one form that workers run.
+import { createHash } from "node:crypto";
+import type { CheckedApproval } from "../config/check.ts";
+import type { Overrides, ToolChoice, ToolSpec } from "../db/tables/records.ts";
+import type { AgentSnapshot } from "../db/tables/sessions.ts";
+import type { McpServer } from "../tools/mcp-server.ts";
+import { acceptAny, type Tool } from "../tools/tool.ts";
+import type { Agent } from "./agent.ts";
+import { type Catalog, checkAllowed, choiceFor, TOOLSET } from "./catalog.ts";
+
+const ASK: CheckedApproval = { editable: [], expiresMs: undefined };
+const MINUTE_MS = 60_000;
+
+type Policy = "allow" | CheckedApproval | undefined;
+
+export interface Pinned {
+  agent_id: string;
+  agent_version: number;
+  agent: AgentSnapshot;
+  network: string[] | null;
+}
+
+/** Undefined if it is an agent of the config that this process lacks. Refuses one that the operator no longer allows. */
+export function resolveAgent(catalog: Catalog, session: Pinned): Agent | undefined {
+  const { agent: snapshot, network } = session;
+  if (!snapshot.overrides) return override(catalog, blankAgent(catalog, session), snapshot);
+  const base = catalog.agents.get(session.agent_id);
+  // An environment can only narrow what the operator gave an agent.
+  return base && override(catalog, network ? { ...base, networkBound: network } : base, snapshot.overrides, base);
+}
+
+function blankAgent(
+  { caps, network: networkBound }: Catalog,
+  { agent_id: id, agent_version: version, agent, network }: Pinned,
+): Agent {
+  return {
+    ...{
+      id,
+      version,
+      description: agent.description,
+      model: agent.model.id,
+      system: null,
+      caps,
+      network: network ?? [],
+      networkBound,
+    },
+    ...{
+      tools: [],
+      builtins: {},
+      permissions: { allow: [], ask: [], deny: [] },
+      subagents: {},
+      mcp: [],
+      skills: [],
+      storedSkills: [],
+    },
+    ...{ output: undefined, memory: undefined, lifecycle: "hybrid", sleepAfterMs: MINUTE_MS },
+  };
+}
+
+function override(catalog: Catalog, agent: Agent, overrides: Overrides, base?: Agent): Agent {
+  const { model, system, tools, mcp, skills } = overrides;
+  if ([model, system, tools, mcp, skills].every((part) => part === undefined)) return agent;
+  checkAllowed(catalog, overrides, base);
+  const added = (mcp ?? []).map(
+    ({ name, url }): McpServer => ({
+      name,
+      address: { url, headers: {} },
+      trusted: false,
+      timeoutMs: MINUTE_MS,
+      policy: () => "allow",
+    }),
+  );
+  const servers = [...agent.mcp.filter(({ name }) => !added.some((other) => other.name === name)), ...added];
+  return {
+    ...agent,
+    ...(model && { model: model.id, effort: model.effort }),
+    ...(system !== undefined && { system }),
+    ...(skills && { skills: [], storedSkills: skills }),
+    ...(tools && chooseTools(catalog, { ...agent, mcp: servers }, tools)),
+  };
+}
+
+function chooseTools(catalog: Catalog, agent: Agent, spec: ToolSpec): Pick<Agent, "tools" | "builtins" | "mcp"> {
+  const ofServer = (server: string, name: string): ToolChoice | undefined => {
+    const toolset = spec.servers.find((other) => other.server === server);
+    return toolset && choiceFor(toolset, name);
+  };
+  const builtins = TOOLSET.map((name) => {
+    const offered = agent.builtins[name] ?? (catalog.builtins.includes(name) ? "allow" : undefined);
+    return [name, stricter(offered, spec.builtins ? choiceFor(spec.builtins, name) : undefined)];
+  });
+  const own = agent.tools.flatMap((tool): Tool[] => {
+    const policy = stricter(tool.approval ?? "allow", ofServer("app", tool.name));
+    return policy ? [{ ...tool, approval: policy === "allow" ? undefined : policy }] : [];
+  });
+  return {
+    builtins: Object.fromEntries([...builtins, ["ask_user", agent.builtins.ask_user]].filter(([, policy]) => policy)),
+    tools: [...own, ...spec.client.map(clientTool)],
+    mcp: agent.mcp
+      .filter(({ name }) => spec.servers.some(({ server }) => server === name))
+      .map((server) => ({ ...server, policy: (name) => stricter(server.policy(name), ofServer(server.name, name)) })),
+  };
+}
+
+/** A tenant can turn a tool off or have it ask, but never lift the operator's approval. */
+function stricter(offered: Policy, choice: ToolChoice | undefined): Policy {
+  if (!offered || !choice?.enabled) return undefined;
+  if (!choice.ask) return offered;
+  return offered === "allow" ? ASK : { ...offered, when: undefined };
+}
+
+function clientTool({ name, description, schema, ask }: ToolSpec["client"][number]): Tool {
+  return {
+    ...{ server: "client", name, description, inputSchema: schema, timeoutMs: 0, parse: acceptAny },
+    // To go on after a wake is only to wait again: the client is not asked twice.
+    effect: "idempotent",
+    approval: ask ? ASK : undefined,
+    fingerprint: createHash("sha256")
+      .update(JSON.stringify([description, schema]))
+      .digest("hex"),
+    run: () => Promise.reject(new Error("A client runs this tool.")),
+  };
+}

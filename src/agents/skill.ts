@@ -1,0 +1,55 @@
+import { parseDocument } from "yaml";
+import { Refusal } from "../db/refusal.ts";
+
+export const SKILL_LIMITS = { files: 500, bytes: 30 * 2 ** 20 };
+const MAX_DESCRIPTION = 1024;
+
+export interface Skill {
+  name: string;
+  description: string;
+  /** SKILL.md without its header. */
+  body: string;
+  /** The other files, by their paths from the skill's folder. */
+  files: Map<string, Uint8Array>;
+}
+
+export const isSkillFile = (path: string): boolean => path.toLowerCase() === "skill.md";
+
+/** Of a header, only the name and the description are kept: its other keys could run hooks or allow tools. */
+export function readSkill(folderName: string, all: ReadonlyMap<string, Uint8Array>): Skill {
+  const [, bytes] = [...all].find(([path]) => isSkillFile(path)) ?? [];
+  if (!bytes) throw fault("is missing. Put one in the skill's folder.");
+  const [, header, body = ""] =
+    /^\s*---[ \t]*\n(.*?\n)?---[ \t]*(?:\n(.*))?$/s.exec(decode(bytes).replace(/\r\n?/g, "\n")) ?? [];
+  if (header === undefined)
+    throw fault('has no header. Start it with a line "---", then "name:" and "description:", then another "---".');
+  const document = parseDocument(header, { schema: "failsafe" });
+  const [error] = document.errors;
+  if (error)
+    throw fault(
+      `has a header that is not YAML: ${error.message.split("\n")[0]} Put quotes around a value that holds a colon.`,
+    );
+
+  const fields = new Map(
+    Object.entries(document.toJS() ?? {}).map(([key, value]) => [
+      key.toLowerCase(),
+      typeof value === "string" ? value.trim() : "",
+    ]),
+  );
+  const [name, description] = [(fields.get("name") ?? folderName).toLowerCase(), fields.get("description")];
+  if (!/^[a-z\d][a-z\d_-]{0,63}$/.test(name))
+    throw fault(`has the name ${JSON.stringify(name)}. Use up to 64 letters from a to z, digits and hyphens.`);
+  if (!description || description.length > MAX_DESCRIPTION)
+    throw fault(`needs a description of 1 to ${MAX_DESCRIPTION} characters. Say there when to use the skill.`);
+  return { name, description, body, files: new Map([...all].filter(([path]) => !isSkillFile(path))) };
+}
+
+function decode(bytes: Uint8Array): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw fault("is not UTF-8. Save it as UTF-8.");
+  }
+}
+
+const fault = (text: string): Refusal => new Refusal("invalid", `SKILL.md ${text}`);

@@ -1,0 +1,129 @@
+import type { Generated } from "kysely";
+import type { Json } from "../json.ts";
+import type { Principal } from "./tenants.ts";
+
+export interface ToolChoice {
+  enabled: boolean;
+  ask: boolean;
+}
+
+export interface Toolset {
+  all: ToolChoice;
+  each: ({ name: string } & ToolChoice)[];
+}
+
+export interface ToolSpec {
+  builtins: Toolset | null;
+  servers: ({ server: string } & Toolset)[];
+  client: { name: string; description: string; schema: { type: "object"; [keyword: string]: unknown }; ask: boolean }[];
+}
+
+export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
+
+/** An agent as a tenant can write one. */
+export interface AgentSpec {
+  name: string;
+  description: string | null;
+  model: { id: string; effort?: Effort | undefined };
+  system: string | null;
+  tools: ToolSpec;
+  mcp: { name: string; url: string }[];
+  /** `version` is "latest" or a version's id. A session's is always an id. */
+  skills: { id: string; version: string }[];
+}
+
+export type Overrides = Partial<Pick<AgentSpec, "model" | "system" | "tools" | "mcp" | "skills">>;
+
+type Metadata = Record<string, string>;
+
+export interface Refresh {
+  client_id: string;
+  token_endpoint: string;
+  method: "none" | "client_secret_basic" | "client_secret_post";
+  scope: string | null;
+  resource: string | null;
+}
+
+/** What a session is started from, by a client or by a schedule. `Event` is a user message. */
+export interface SessionPlan<Event = unknown> {
+  agent: { id: string; version?: number | undefined; overrides?: Overrides | undefined };
+  environment_id: string;
+  /** In cents. */
+  budget: number | null;
+  vault_ids: string[];
+  resources: { file_id: string; mount_path?: string | null | undefined }[];
+  initial_events: Event[];
+}
+
+export interface RecordBodies {
+  agent: { spec: AgentSpec; version: number; metadata: Metadata };
+  /** Tagged with its number. */
+  agent_version: RecordBodies["agent"];
+  environment: {
+    name: string;
+    description: string | null;
+    metadata: Metadata;
+    hosts: string[] | "any";
+    allowMcp: boolean;
+  };
+  skill: { display_name: string; latest: string };
+  /** Its files are the tree of the same id. */
+  skill_version: { name: string; description: string };
+  vault: { display_name: string; metadata: Metadata };
+  /** Tagged with its server's URL. Its secret is JSON with `token` and maybe `refresh_token` and `client_secret`. */
+  credential: {
+    display_name: string | null;
+    metadata: Metadata;
+    type: "static_bearer" | "mcp_oauth";
+    url: string;
+    expires_at: string | null;
+    refresh: Refresh | null;
+  };
+  /** While it is enabled, tagged with its events. Its secret signs deliveries. */
+  webhook: { name: string; description: string; url: string; enabled_events: string[]; state: "enabled" | "disabled" };
+  /** Tagged with its agent's id and its status. */
+  deployment: {
+    name: string;
+    description: string | null;
+    metadata: Metadata;
+    plan: SessionPlan & { agent: { version: number } };
+    owner: Principal;
+    schedule: { expression: string; timezone: string } | null;
+    paused: boolean;
+    last_run_at: string | null;
+  };
+  /** Tagged with its trigger and with "error" or "ok". */
+  deployment_run: {
+    agent: { id: string; version: number };
+    scheduled_at: string | null;
+    session_id: string | null;
+    error: string | null;
+  };
+}
+
+export type RecordKind = keyof RecordBodies;
+
+export interface RecordTables {
+  /** What a tenant's admins define through the API. */
+  records: {
+    id: string;
+    position: Generated<number>;
+    tenant_id: string;
+    kind: RecordKind;
+    parent_id: string | null;
+    /** What lists filter on. PostgreSQL cannot look inside JSON that holds a NUL. */
+    tags: string[];
+    body: Json<unknown>;
+    /** Encrypted. */
+    secret: string | null;
+    /** When a deployment runs next. */
+    due_at: Date | null;
+    /** Until when one worker has the right to refresh a credential. */
+    claimed_until: Date | null;
+    created_at: Generated<Date>;
+    updated_at: Generated<Date>;
+    archived_at: Date | null;
+  };
+  /** Webhook events, from the commit that causes one until it is a job. */
+  outbox: { position: Generated<number>; webhook_id: string; tenant_id: string; event: Json<{ id: string }> };
+}

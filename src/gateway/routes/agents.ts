@@ -1,0 +1,126 @@
+import { isDeepStrictEqual } from "node:util";
+import type { BetaManagedAgentsAgent } from "@anthropic-ai/sdk/resources/beta/agents/agents";
+import { z } from "@hono/zod-openapi";
+import { checkAllowed, checkServers, withinBounds } from "../../agents/catalog.ts";
+import { describeAgent } from "../../agents/describe.ts";
+import { getAgentVersion } from "../../agents/pin.ts";
+import { pinSkills } from "../../agents/stored-skills.ts";
+import type { Tx } from "../../db/database.ts";
+import { Refusal } from "../../db/refusal.ts";
+import type { AgentSpec } from "../../db/tables/records.ts";
+import { patchMetadata } from "../../sessions/metadata.ts";
+import { createRecord, listRecords, type Stored, updateRecord } from "../../tenants/records.ts";
+import { Collection, fixedRecord, timesOf } from "../collection.ts";
+import { jsonBody } from "../json-body.ts";
+import { get, type Route } from "../route.ts";
+import type { Services } from "../services.ts";
+import { agentParts, overridesOf } from "../wire/agent-requests.ts";
+import { wireSpec } from "../wire/agents.ts";
+import { given, metadata, metadataPatch, text } from "../wire/fields.ts";
+import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
+
+const fields = z.strictObject({
+  ...agentParts,
+  name: text(256).min(1),
+  description: text(2048).nullish(),
+  multiagent: z.null("Threads are not supported. The operator can give an agent subagents in the config.").optional(),
+  execution_identity: z.strictObject({ type: z.literal("service_account") }).nullish(),
+});
+const createBody = fields.extend({ model: agentParts.model.unwrap(), metadata });
+const updateBody = fields.extend({
+  name: fields.shape.name.optional(),
+  metadata: metadataPatch,
+  version: z.int32().min(1).optional(),
+});
+
+const BLANK = {
+  description: null,
+  system: null,
+  tools: { builtins: null, servers: [], client: [] },
+  mcp: [],
+  skills: [],
+};
+
+function wire(record: Stored<"agent">): BetaManagedAgentsAgent {
+  const { version, spec, metadata } = record.body;
+  return { ...wireSpec(record.id, version, spec), metadata, ...timesOf(record) };
+}
+
+export function agentRoutes({ audit, catalog }: Services): Route[] {
+  const ofConfig = [...catalog.agents.values()].map((agent) =>
+    fixedRecord("agent", agent.id, { spec: describeAgent(agent), version: agent.version, metadata: {} }),
+  );
+  const agents = new Collection(audit, { kind: "agent", path: "/v1/agents", wire, fixed: () => ofConfig });
+  const checked = async (tx: Tx, tenant: string, spec: AgentSpec): Promise<AgentSpec> => {
+    checkAllowed(catalog, spec);
+    checkServers(spec);
+    await pinSkills(tx, tenant, spec.skills);
+    return withinBounds(catalog, spec);
+  };
+  const keepVersion = async (tx: Tx, agent: Stored<"agent">): Promise<Stored<"agent">> => {
+    await createRecord(
+      tx,
+      agent.tenant_id,
+      "agent_version",
+      { body: agent.body, tags: [String(agent.body.version)] },
+      agent.id,
+    );
+    return agent;
+  };
+
+  return [
+    agents.create(jsonBody(createBody), async ({ tx, principal: { tenant }, body }) => {
+      const { name, description, model, metadata } = body;
+      const spec = await checked(tx, tenant, {
+        ...BLANK,
+        name,
+        description: description || null,
+        model,
+        ...overridesOf(body),
+      });
+      return keepVersion(tx, await createRecord(tx, tenant, "agent", { body: { spec, metadata, version: 1 } }));
+    }),
+    agents.list(),
+    get(
+      {
+        ...agents.one,
+        summary: "Get an agent, or one of its versions",
+        query: z.object({ version: z.coerce.number().int().optional() }),
+      },
+      async ({ queries, record, query }) =>
+        wire({ ...record, body: await getAgentVersion(queries, record, query.version) }),
+    ),
+    agents.update(updateBody, async (agent, { tx, body }) => {
+      const { version } = agent.body;
+      if ((body.version ?? version) !== version)
+        throw new Refusal("conflict", `The agent is at version ${version} now. Fetch it, and make your change again.`);
+      const names = given({ name: body.name, description: body.description === "" ? null : body.description });
+      const spec = await checked(tx, agent.tenant_id, { ...agent.body.spec, ...names, ...overridesOf(body) });
+      const next = { spec, metadata: patchMetadata(agent.body.metadata, body.metadata), version };
+      return isDeepStrictEqual(next, agent.body)
+        ? agent
+        : keepVersion(tx, await updateRecord(tx, agent, { body: { ...next, version: version + 1 } }));
+    }),
+    agents.archive(),
+    get(
+      {
+        ...agents.one,
+        path: `${agents.one.path}/versions`,
+        summary: "List an agent's versions",
+        query: pageQuery,
+        response: pageOf(agents.one.response),
+      },
+      async ({ queries, record, query }) => {
+        const { rows, next } = await listRecords(
+          queries,
+          record.tenant_id,
+          "agent_version",
+          { parent: record.id },
+          query,
+        );
+        const versions = rows.map(({ body, created_at }) => wire({ ...record, body, updated_at: created_at }));
+        return { data: record.tenant_id ? versions : [wire(record)], next_page: encodeCursor(next) };
+      },
+    ),
+  ];
+}

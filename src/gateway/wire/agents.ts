@@ -1,0 +1,63 @@
+import type {
+  BetaManagedAgentsAgent,
+  BetaManagedAgentsAgentToolConfig,
+} from "@anthropic-ai/sdk/resources/beta/agents/agents";
+import type { AgentSpec, ToolChoice, ToolSpec } from "../../db/tables/records.ts";
+
+type WireSpec = Omit<
+  BetaManagedAgentsAgent,
+  "archived_at" | "created_at" | "updated_at" | "metadata" | "multiagent"
+> & { multiagent: null };
+
+export function wireSpec(
+  id: string,
+  version: number,
+  { name, description, model, system, tools, mcp, skills }: AgentSpec,
+): WireSpec {
+  return {
+    ...{ id, type: "agent", version, name, description, system, multiagent: null },
+    model: { id: model.id, ...(model.effort && { effort: { type: model.effort } }) },
+    tools: wireTools(tools),
+    mcp_servers: mcp.map((server) => ({ type: "url", ...server })),
+    skills: skills.map((skill) => ({ type: "custom", skill_id: skill.id, version: skill.version })),
+    execution_identity: { type: "service_account" },
+  };
+}
+
+function wireChoice({ enabled, ask }: ToolChoice): {
+  enabled: boolean;
+  permission_policy: { type: "always_ask" } | { type: "always_allow" };
+} {
+  return { enabled, permission_policy: ask ? { type: "always_ask" } : { type: "always_allow" } };
+}
+
+function wireTools({ builtins, servers, client }: ToolSpec): BetaManagedAgentsAgent["tools"] {
+  const builtin = ({ name, ...choice }: ToolChoice & { name: string }): BetaManagedAgentsAgentToolConfig =>
+    ({
+      name,
+      type: name,
+      ...wireChoice(choice),
+      ...(name === "web_fetch" && { url_sources: null }),
+    }) as BetaManagedAgentsAgentToolConfig;
+  return [
+    ...(builtins
+      ? [
+          {
+            type: "agent_toolset_20260401",
+            default_config: wireChoice(builtins.all),
+            configs: builtins.each.map(builtin),
+          } as const,
+        ]
+      : []),
+    ...servers.map(({ server, all, each }) => ({
+      type: "mcp_toolset" as const,
+      mcp_server_name: server,
+      default_config: wireChoice(all),
+      configs: each.map(({ name, ...choice }) => ({ name, ...wireChoice(choice) })),
+    })),
+    ...client.map(({ name, description, schema, ask }) => ({
+      ...{ type: "custom" as const, name, description, input_schema: schema },
+      ...(ask && { permission_policy: { type: "always_ask" as const } }),
+    })),
+  ];
+}

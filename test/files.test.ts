@@ -1,0 +1,150 @@
+import { randomBytes } from "node:crypto";
+import { toFile } from "@anthropic-ai/sdk";
+import { beforeAll, beforeEach, expect, test } from "vitest";
+import { z } from "zod";
+import { inProcess, message, obey, openRunner, order, say, toTurn } from "./support/index.ts";
+
+const model = "claude-sonnet-5-6";
+const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
+let server;
+let ann;
+let files;
+beforeAll(async () => {
+  const output = z.object({
+    total: z.number().refine((total) => total > 0, "Must be positive."),
+    currency: z.string().default("USD"),
+  });
+  server = await inProcess({ agents: { shell: { model, builtins: { bash: "allow" } }, extractor: { model, output } } });
+  ann = await server.as({ user: "ann" });
+  ({ files } = ann.client.beta);
+});
+beforeEach(() => server.model.script(obey));
+
+const upload = async (name, content = "hello") => files.upload({ file: await toFile(Buffer.from(content), name) });
+const download = async ({ id }) => Buffer.from(await (await files.download(id)).arrayBuffer());
+
+test.each(["发票 (1).PDF", "résumé 😀.txt", '50% "off"; a=b.csv', "-rf", ".env", "it's $HOME.md"])(
+  "a file named %j comes back, and can be mounted under that name",
+  async (name) => {
+    const file = await upload(name);
+    expect(file.filename).toBe(name);
+    expect(String(await download(file))).toBe("hello");
+    const session = await openRunner(ann.client, "shell", {
+      resources: [{ type: "file", file_id: file.id, mount_path: `/in/${name}` }],
+    });
+    expect(await session.sh("(cd /mnt/session/uploads/in; ls -A; find . -type f -exec cat {} +)")).toBe(
+      `${name}\nhello`,
+    );
+  },
+);
+
+test("a large file is streamed through whole, and a form that is wrong is refused with the cause", async () => {
+  const content = randomBytes(9_000_000);
+  expect((await download(await upload("big", content))).equals(content)).toBe(true);
+  const post = async (body) =>
+    (await (await fetch(`${server.url}/v1/files`, { method: "POST", headers: { "x-api-key": ann.key }, body })).json())
+      .error.message;
+  const form = (...names) =>
+    names.reduce((data, name) => data.append(name, new Blob([content]), "a") ?? data, new FormData());
+  expect(await post("{}")).toContain("multipart");
+  expect(await post(form())).toContain("no file");
+  expect(await post(form("upload"))).toContain('"upload" is not supported');
+  expect(await post(form("file", "file"))).toContain("limit is 1 file");
+});
+
+test("resources are read-only copies that can be added and removed between turns, and never leave their folder", async () => {
+  const { resources } = ann.client.beta.sessions;
+  const [file, session] = [await upload("a.txt"), await openRunner(ann.client, "shell")];
+  await session.sh("true");
+  const add = (mount_path?) => resources.add(session.id, { type: "file", file_id: file.id, mount_path });
+  const { id, mount_path } = await add();
+  for (const path of ["../../etc/passwd", "a\\..\\..\\b", "/", "a\nb"])
+    await expect(add(path)).rejects.toMatchObject({ status: 400 });
+  await expect(add(`${file.id}/below`)).rejects.toMatchObject({ status: 409 });
+  await files.delete(file.id);
+  expect(await session.sh(`cat ${mount_path}; rm -f ${mount_path}`)).toMatch(/hello.*Read-only/s);
+  expect((await resources.list(session.id)).data).toEqual([await resources.retrieve(id, { session_id: session.id })]);
+  await resources.delete(id, { session_id: session.id });
+  expect(await session.sh("ls /mnt/session/uploads | wc -l")).toBe("0");
+});
+
+test("another user's file can be neither read, mounted nor shown to the model", async () => {
+  const { id: file_id } = await upload("secret.txt");
+  const bob = (await server.as({ user: "bob" })).client;
+  const session = await openRunner(bob, "shell");
+  const attempts = [
+    () => bob.beta.files.download(file_id),
+    () => bob.beta.sessions.resources.add(session.id, { type: "file", file_id }),
+    () => session.post({ type: "user.message", content: [{ type: "document", source: { type: "file", file_id } }] }),
+  ];
+  for (const attempt of attempts) await expect(attempt()).rejects.toMatchObject({ status: 404 });
+});
+
+test("outputs are listed and downloadable as they change, links are not, and a fork has its own", async () => {
+  const session = await openRunner(ann.client, "shell");
+  const list = async (scope_id = session.id) => (await files.list({ scope_id })).data;
+  await session.sh(
+    "cd /mnt/session/outputs; mkdir sub; echo one > sub/报告.html; echo x > gone; ln -s /etc/passwd link",
+  );
+  await session.sh("cd /mnt/session/outputs; echo two > sub/报告.html; rm gone");
+  const listed = await list();
+  expect(listed).toMatchObject([
+    { filename: "sub/报告.html", mime_type: "text/html", size_bytes: 4, scope: { id: session.id } },
+  ]);
+  const answer = await files.download(listed[0].id);
+  expect([await answer.text(), answer.headers.get("content-disposition")]).toEqual([
+    "two\n",
+    expect.stringMatching(/^attachment/),
+  ]);
+
+  const fork = await ann.client.post(`/v1/sessions/${session.id}/fork`);
+  await ann.client.beta.sessions.delete(session.id);
+  expect(await list()).toEqual([]);
+  expect(String(await download((await list(fork.id))[0]))).toBe("two\n");
+});
+
+test("images and PDFs reach the model, inline or from a file that is deleted at once", async () => {
+  const [image, pdf] = [await upload("dot.png", Buffer.from(PNG, "base64")), await upload("a.pdf", "%PDF-1.4 test")];
+  const session = await openRunner(ann.client, "shell");
+  const block = (type, { id }) => ({ type, source: { type: "file", file_id: id } });
+  await expect(session.post({ type: "user.message", content: [block("image", pdf)] })).rejects.toThrow("must be JPEG");
+  const inline = { type: "image", source: { type: "base64", media_type: "image/png", data: PNG } };
+  await session.post(order(["bash", { command: "sleep 0.5" }]), {
+    type: "user.message",
+    content: [inline, block("image", image), block("document", pdf), ...message("Look").content],
+  });
+  await Promise.all([image, pdf].map(({ id }) => files.delete(id)));
+  await session.nth("session.status_idle", 2);
+  const sources = server.model.requests
+    .at(-1)
+    .messages.flatMap(({ content }) => content)
+    .flatMap(({ source }) => source ?? []);
+  expect(sources).toEqual([
+    inline.source,
+    inline.source,
+    { type: "base64", media_type: "application/pdf", data: btoa("%PDF-1.4 test") },
+  ]);
+});
+
+test("structured output is validated, may be corrected, and comes on the idle event; a missing or invalid one is an error", async () => {
+  const give = (input) => ({ calls: [{ tool: "structured_output", input }] });
+  const { id } = await openRunner(ann.client, "extractor");
+  const turn = async (script) => {
+    server.model.script(script);
+    return toTurn(await say(ann.client, id, "Extract."));
+  };
+  const corrected = await turn([give({ total: -1 }), give({ total: 5 })]);
+  expect(corrected).toMatchObject({
+    output: { total: 5, currency: "USD" },
+    calls: [{ result: expect.stringContaining("Must be positive.") }, { isError: false }],
+  });
+  for (const script of [() => "I would rather not.", () => give({ total: "five" })]) {
+    const { output, error, stopReason } = await turn(script);
+    expect([output, stopReason, error]).toEqual([
+      undefined,
+      "retries_exhausted",
+      expect.stringMatching(/structured output/i),
+    ]);
+  }
+});
