@@ -18,7 +18,7 @@ export interface Postgres {
 }
 
 /** Starts a throw-away cluster on loopback. The caller closes it. */
-export async function launchPostgres(): Promise<Postgres> {
+export async function launchPostgres({ durable = false } = {}): Promise<Postgres> {
   const bin = findBinaries();
   const data = mkdtempSync(join(tmpdir(), "tenantry-postgres-"));
   // PostgreSQL refuses to run as root.
@@ -30,7 +30,7 @@ export async function launchPostgres(): Promise<Postgres> {
     `port=${port}`,
     "listen_addresses=127.0.0.1",
     "unix_socket_directories=",
-    "fsync=off",
+    `fsync=${durable ? "on" : "off"}`,
     "max_connections=300",
     "shared_buffers=32MB",
   ].flatMap((setting) => ["-c", setting]);

@@ -1,0 +1,18 @@
+import { cpus, totalmem } from "node:os";
+import { capacity, parked } from "./footprint.ts";
+import { burst, deltas, takeover, turns, waking } from "./latency.ts";
+import { closeAll } from "./rig.ts";
+import { growth } from "./scale.ts";
+
+const parts = { turns, burst, waking, deltas, capacity, parked, growth, takeover };
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
+
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}; the model is scripted`,
+);
+for (const name of wanted) {
+  if (!parts[name]) throw new Error(`There is no part "${name}". Use: ${Object.keys(parts).join(", ")}.`);
+  console.log(`\n## ${name}`);
+  await parts[name]().finally(closeAll);
+}
+process.exit(0);
