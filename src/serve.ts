@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { pino } from "pino";
 import { makeCatalog } from "./agents/catalog.ts";
 import { configAgents } from "./agents/config-agents.ts";
 import { auditLog } from "./audit/audit.ts";
@@ -17,6 +16,9 @@ import { addressGuard } from "./net/guard.ts";
 import { objectionsTo } from "./sandbox/check-agents.ts";
 import { detectSandbox } from "./sandbox/sandbox.ts";
 import { createHoldQueue } from "./sessions/hold-jobs.ts";
+import { makeLog } from "./telemetry/log.ts";
+import { Metrics } from "./telemetry/metrics.ts";
+import { startTracing } from "./telemetry/tracing.ts";
 
 export interface ServeOptions {
   /** The data folder. Default: `.tenantry`. */
@@ -49,7 +51,7 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
   const agents = configAgents(checked, () => toolSecret(secret));
   const env = readEnvironment(options.env ?? process.env);
   checkRole(role, env);
-  const log = pino({ level: env.logLevel }, pino.destination({ fd: 2, sync: true }));
+  const log = makeLog(env.logLevel);
   const sandbox =
     role === "gateway" ? undefined : await detectSandbox(checked.sandbox !== "none", [dataFolder, checked.folder]);
   const objections = sandbox ? objectionsTo(agents.values(), checked.sandbox, sandbox) : [];
@@ -79,7 +81,19 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
     stops.push(guard.close);
     const blobs = openBlobs(db.queries, { embedded: db.embedded, dataFolder, s3: env.s3 });
     const catalog = makeCatalog(checked, agents, sandbox ? sandbox.level === "bubblewrap" : checked.sandbox !== "none");
-    const shared = { db, blobs, catalog, log, guard, audit: auditLog(secret), cipher: secretCipher(secret) };
+    const tracing = await startTracing(env.tracing);
+    stops.push(tracing.close);
+    const shared = {
+      tracing,
+      metrics: new Metrics(),
+      db,
+      blobs,
+      catalog,
+      log,
+      guard,
+      audit: auditLog(secret),
+      cipher: secretCipher(secret),
+    };
 
     const gateway = await startGateway({
       ...shared,
@@ -101,6 +115,7 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
         provider,
         sandbox,
         capacity: env.capacity,
+        spares: env.spares,
         retentionMs: checked.retention,
         dataFolder,
       });

@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { openDatabase } from "../src/db/open-database.ts";
 import { startGateway } from "../src/gateway/start-gateway.ts";
+import { Metrics } from "../src/telemetry/metrics.ts";
 import { gatewayAlone, message, support, type TestGateway } from "./support/gateway.ts";
 import { addUser, defer, startPostgres } from "./support/index.ts";
 import { oneOfEach } from "./support/one-of-each.ts";
@@ -151,7 +152,7 @@ test("/readyz fails while the server is not ready or its database is down, and /
   const db = await openDatabase({ url: postgres.url, dataFolder: "", report: () => {} });
   defer(db.close);
   let ready = false;
-  const { url, close } = await startGateway({ ...gateway.options, db, isReady: () => ready });
+  const { url, close } = await startGateway({ ...gateway.options, metrics: new Metrics(), db, isReady: () => ready });
   defer(close);
   const statuses = async () => [(await fetch(`${url}/healthz`)).status, (await fetch(`${url}/readyz`)).status];
   expect(await statuses()).toEqual([200, 503]);
@@ -163,5 +164,7 @@ test("/readyz fails while the server is not ready or its database is down, and /
 
 test("a port in use is reported with the remedy", async () => {
   const port = Number(new URL(gateway.url).port);
-  await expect(startGateway({ ...gateway.options, port })).rejects.toThrow(/already in use.*--port/);
+  await expect(startGateway({ ...gateway.options, metrics: new Metrics(), port })).rejects.toThrow(
+    /already in use.*--port/,
+  );
 });

@@ -3,7 +3,12 @@ import { readEnvironment } from "./environment.ts";
 
 test("blank variables and other programs' variables leave the defaults", () => {
   const env = { TENANTRY_SECRET: " ", TENANTRY_MODEL_URL: "", ANTHROPIC_API_KEY: "k", ANTHROPIC_BASE_URL: "http://x" };
-  expect(readEnvironment(env)).toEqual({ capacity: 200, modelUrl: "https://api.anthropic.com", logLevel: "info" });
+  expect(readEnvironment(env)).toEqual({
+    capacity: 200,
+    spares: 2,
+    modelUrl: "https://api.anthropic.com",
+    logLevel: "info",
+  });
 });
 
 test("stray whitespace, letter case and a trailing slash make no difference", () => {
@@ -18,6 +23,7 @@ test("stray whitespace, letter case and a trailing slash make no difference", ()
     }),
   ).toEqual({
     capacity: 200,
+    spares: 2,
     modelKey: "model-key",
     modelUrl: "http://127.0.0.1:9000/anthropic",
     databaseUrl: "postgresql://me@/app?host=/run/postgresql",

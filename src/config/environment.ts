@@ -1,3 +1,4 @@
+import { parse } from "node:querystring";
 import { z } from "zod";
 import { ConfigError } from "./config-error.ts";
 import { count, oneOf } from "./fields.ts";
@@ -13,6 +14,9 @@ export interface S3Settings {
 }
 
 export interface Environment {
+  tracing?: { url: string; headers: Record<string, string>; service: string } | undefined;
+  /** How many started processes a worker keeps ready for each agent in use. */
+  spares: number;
   s3?: S3Settings | undefined;
   modelKey?: string;
   /** Has no trailing slash. */
@@ -54,11 +58,22 @@ const variables = z.object({
   TENANTRY_S3_REGION: key.default("us-east-1"),
   TENANTRY_S3_ACCESS_KEY: key.optional(),
   TENANTRY_S3_SECRET_KEY: key.optional(),
+  OTEL_EXPORTER_OTLP_ENDPOINT: z
+    .string()
+    .refine(isBaseUrl, "is not a base URL. Give one like http://localhost:4318.")
+    .optional(),
+  OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: z
+    .string()
+    .refine(isBaseUrl, "is not a URL. Give one like http://localhost:4318/v1/traces.")
+    .optional(),
+  OTEL_EXPORTER_OTLP_HEADERS: z.string().default(""),
+  OTEL_SERVICE_NAME: z.string().default("tenantry"),
+  TENANTRY_SPARES: z.string().transform(Number).pipe(count(0, 100)).default(2),
   TENANTRY_CAPACITY: z.string().transform(Number).pipe(count(1, 10_000)).default(200),
   TENANTRY_LOG_LEVEL: z.string().toLowerCase().pipe(oneOf(LOG_LEVELS)).default("info"),
 });
 
-/** Reads the TENANTRY_* variables and no others. Throws a ConfigError, which never repeats a key, secret or URL. */
+/** Reads the TENANTRY_* variables and a few of OpenTelemetry's, and no others. Throws a ConfigError, which never repeats a key, secret or URL. */
 export function readEnvironment(env: Readonly<Record<string, string | undefined>>): Environment {
   const given = Object.keys(variables.shape).map((name) => [name, env[name]?.trim() || undefined]);
   const { data, error } = variables.safeParse(Object.fromEntries(given));
@@ -76,7 +91,17 @@ export function readEnvironment(env: Readonly<Record<string, string | undefined>
       "TENANTRY_S3_URL, TENANTRY_S3_ACCESS_KEY and TENANTRY_S3_SECRET_KEY go together. Set all three, or none.",
     ]);
   }
+  const traces =
+    data.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ?? data.OTEL_EXPORTER_OTLP_ENDPOINT?.replace(/\/*$/, "/v1/traces");
   return {
+    tracing: traces
+      ? {
+          url: traces,
+          headers: parse(data.OTEL_EXPORTER_OTLP_HEADERS.replaceAll("+", "%2B"), ",") as Record<string, string>,
+          service: data.OTEL_SERVICE_NAME,
+        }
+      : undefined,
+    spares: data.TENANTRY_SPARES,
     s3,
     modelKey: data.TENANTRY_MODEL_KEY,
     modelUrl: data.TENANTRY_MODEL_URL,

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { CompiledQuery, Kysely, PostgresDialect } from "kysely";
 import pg from "pg";
 import { type Connection, SCHEMA } from "./database.ts";
+import { preparing } from "./prepared.ts";
 import type { Tables } from "./tables/index.ts";
 
 const POOL_SIZE = 10;
@@ -31,7 +32,7 @@ export function connectPostgres(url: string, report: (error: Error) => void): Co
   pool.on("connect", (client) => client.on("error", () => {}));
   const queries = new Kysely<Tables>({
     dialect: new PostgresDialect({
-      pool,
+      pool: preparing(pool),
       onCreateConnection: async (connection) => {
         await connection.executeQuery(CompiledQuery.raw(`set search_path to ${SCHEMA}`));
       },

@@ -6,6 +6,7 @@ import type { Queries, Tx } from "../db/database.ts";
 import type { CallResult } from "../db/tables/calls.ts";
 import type { Turn } from "../db/tables/sessions.ts";
 import type { Lease } from "../sessions/lease.ts";
+import type { Metrics } from "../telemetry/metrics.ts";
 import { type Approval, approvalsOf } from "./approvals.ts";
 import { callEntry } from "./books.ts";
 import { isWithClient } from "./call-events.ts";
@@ -34,6 +35,7 @@ export interface Court {
   queries: Queries;
   audit: Audit;
   log: Logger;
+  metrics: Metrics;
   rules: readonly Rule[];
   lease: Lease;
   agent: Agent;
@@ -86,12 +88,14 @@ export async function judge(court: Court, request: CallRequest, objection?: Verd
       return { deny: "Not run: an earlier call had the same id." };
     if (call.result) return { deny: textOf(toldResult({ ...call, result: call.result })) };
     if ("deny" in verdict) {
+      court.metrics.verdicts.inc({ verdict: "deny" });
       await audit(tx, callEntry(call, "call.judged", { verdict: "deny", rule: verdict.rule, reason: verdict.deny }));
       return {
         deny: textOf(await closeCall({ tx, audit }, call, { outcome: "denied", result: refused(verdict.deny) })),
       };
     }
     const need = nextNeed(verdict.needs, approvals, { input, fingerprint });
+    court.metrics.verdicts.inc({ verdict: need ? "ask" : "allow" });
     const approved = last?.status === "allowed" ? { approval_id: last.id } : {};
     await audit(
       tx,

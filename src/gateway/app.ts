@@ -1,10 +1,10 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { cors } from "hono/cors";
-import { newId } from "../db/ids.ts";
 import { Refusal } from "../db/refusal.ts";
 import { authenticator } from "./authenticate.ts";
 import type { GatewayEnv } from "./context.ts";
 import { answerError } from "./errors.ts";
+import { observer } from "./observe.ts";
 import { receiver } from "./receive.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
@@ -16,6 +16,7 @@ import { fileRoutes } from "./routes/files.ts";
 import { grantRoutes } from "./routes/grants.ts";
 import { identityRoutes } from "./routes/identity.ts";
 import { keyRoutes } from "./routes/keys.ts";
+import { metricsRoute } from "./routes/metrics.ts";
 import { addPublicRoutes } from "./routes/public.ts";
 import { resourceRoutes } from "./routes/resources.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
@@ -36,40 +37,22 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
   const app = new OpenAPIHono<GatewayEnv>({ getPath: (request) => new URL(request.url).pathname });
   app.onError((error, http) => answerError(error, http, log));
 
-  app.use(async (http, next) => {
-    const requestId = newId("req");
-    http.set("requestId", requestId);
-    http.header("request-id", requestId);
-    http.header("cache-control", "no-store");
-    http.header("x-content-type-options", "nosniff");
-    await next();
-    log.debug(
-      { request_id: requestId, method: http.req.method, path: http.req.path, status: http.res.status },
-      "Answered",
-    );
-  });
-
+  app.use(observer(services));
   if (config.cors.length > 0) app.use(cors({ origin: config.cors, exposeHeaders: CLIENT_HEADERS, maxAge: 600 }));
   addPublicRoutes(app, db.queries, isReady);
-
-  if (!services.servesApi) {
-    app.all("*", () => {
-      throw new Refusal("not_found", "This process is a worker, and serves no API. Send this to a gateway.");
-    });
-    return app;
-  }
 
   // Whatever is added below needs a key.
   const authenticate = authenticator(db, operatorKey, config.auth);
   app.use(async (http, next) => {
     const { caller, stillValid } = await authenticate(http);
-    http.set("caller", caller);
+    const { traceparent } = http.var;
+    http.set("caller", traceparent && caller !== "operator" ? { ...caller, traceparent } : caller);
     http.set("stillValid", stillValid);
     await next();
   });
 
   const receive = receiver(services);
-  const routes = [
+  const api = [
     ...tenantRoutes(services),
     ...usageRoutes,
     ...keyRoutes(audit),
@@ -90,12 +73,17 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
       deploymentRoutes,
     ].flatMap((group) => group(services)),
   ];
-  for (const { doc, answer } of routes) {
+  for (const { doc, answer } of [metricsRoute(services), ...(services.servesApi ? api : [])]) {
     app.openAPIRegistry.registerPath(doc);
-    app.on(doc.method, doc.path.replaceAll(/{(\w+)}/g, ":$1"), (http) => answer(http, db, operatorKey));
+    app.on(doc.method, doc.path.replaceAll(/{(\w+)}/g, ":$1"), (http) => {
+      http.set("route", doc.path);
+      return answer(http, db, operatorKey);
+    });
   }
 
   app.all("*", ({ req }) => {
+    if (!services.servesApi)
+      throw new Refusal("not_found", "This process is a worker, and serves no API. Send this to a gateway.");
     throw new Refusal(
       "not_found",
       `The route ${quote(`${req.method} ${req.path}`)} is not supported. /openapi.json lists those that are.`,

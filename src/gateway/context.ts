@@ -9,6 +9,9 @@ export interface GatewayEnv {
   Bindings: HttpBindings;
   Variables: {
     requestId: string;
+    traceparent: string | undefined;
+    /** The path of the route that matched, as the OpenAPI document has it. */
+    route: string | undefined;
     caller: Caller;
     /** Whether the caller's key or token still holds. */
     stillValid: () => Promise<boolean>;

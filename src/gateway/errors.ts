@@ -29,7 +29,7 @@ export const errorSchema = z
 /** A refusal is shown to the caller. Anything else is only logged, since it may hold SQL or another tenant's data. */
 export function answerError(error: Error, http: Http, log: Logger): Response {
   if (!(error instanceof Refusal)) {
-    log.error({ err: error, request_id: http.var.requestId }, "A request failed");
+    log.error({ err: error, request_id: http.var.requestId }, "a request failed");
     return errorResponse(
       http,
       500,

@@ -5,6 +5,8 @@ import type { CheckedConfig } from "../config/check.ts";
 import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
+import type { Metrics } from "../telemetry/metrics.ts";
+import type { Tracing } from "../telemetry/tracing.ts";
 
 /** What routes are built from. Each group of routes picks what it needs. */
 export interface Services {
@@ -16,6 +18,8 @@ export interface Services {
   operatorKey: string;
   secret: string;
   log: Logger;
+  metrics: Metrics;
+  tracing: Tracing;
   blobs: Blobs;
   isReady: () => boolean;
   /** A worker serves only health and metrics. */

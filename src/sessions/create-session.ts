@@ -18,6 +18,7 @@ import { addResources } from "./resources.ts";
 import { sendEvents } from "./send-events.ts";
 import { lockSession, type Session } from "./session.ts";
 import { joinTeam } from "./teams.ts";
+import { expectMessage } from "./warming.ts";
 
 export interface NewSession extends SessionPlan<Message> {
   title: string | null;
@@ -88,7 +89,10 @@ export async function createSession(
     .executeTakeFirstOrThrow();
   await emitWebhook(tx, owner.tenant, { type: "session.created", id: session.id });
   const resources = await addResources(tx, session, owner, plan.resources);
-  if (plan.initial_events.length === 0) return { ...session, resources };
+  if (plan.initial_events.length === 0) {
+    await expectMessage(tx, session);
+    return { ...session, resources };
+  }
   await sendEvents(tx, boss, session, owner, plan.initial_events);
   return (await lockSession(tx, owner.tenant, session.id)) as Session;
 }

@@ -18,6 +18,8 @@ export interface HoldJob {
   session: string;
   /** With a team's key, it is for all of that team's sessions. */
   team?: string | undefined;
+  /** Whether to start a process even if there is no work yet. */
+  ahead?: boolean;
 }
 
 export async function createHoldQueue(boss: PgBoss): Promise<void> {
@@ -39,9 +41,14 @@ export async function sendHoldJob(
   tx: Tx,
   boss: PgBoss,
   session: Pick<Session, "id" | "tenant_id" | "team_key">,
-  when: "now" | "later" = "now",
+  when: "now" | "later" | "ahead" = "now",
 ): Promise<void> {
-  const job: HoldJob = { tenant: session.tenant_id, session: session.id, team: session.team_key ?? undefined };
+  const job: HoldJob = {
+    tenant: session.tenant_id,
+    session: session.id,
+    team: session.team_key ?? undefined,
+    ahead: when === "ahead",
+  };
   if (job.team) await notify(tx, teamTopic(job.team));
   // Fair queuing: a job is served as if it had come a second later for each busy session that its tenant already has.
   const { rows } = await sql<{ priority: number }>`
@@ -64,6 +71,8 @@ export async function sendHoldJob(
  */
 export async function summonWorker(tx: Tx, boss: PgBoss, session: Session): Promise<void> {
   if (session.holder) return notify(tx, inboxTopic(session.id));
+  // It is due only while it has a job, which has yet to be taken up.
+  if (session.due && !session.team_key) return;
   await tx.updateTable("sessions").set({ due: true }).where("id", "=", session.id).execute();
   await sendHoldJob(tx, boss, session);
 }

@@ -7,13 +7,14 @@ export interface InboxItem {
   id: string;
   type: string;
   sender: Principal;
+  created_at: Date;
 }
 
 /** The user events that no worker has acted on yet, oldest first. */
 export function readInbox(queries: Queries, sessionId: string): Promise<InboxItem[]> {
   return queries
     .selectFrom("events")
-    .select(["id", "type", "sender"])
+    .select(["id", "type", "sender", "created_at"])
     .where("session_id", "=", sessionId)
     .where("processed_at", "is", null)
     .orderBy("seq")

@@ -48,12 +48,14 @@ export class Lease {
   }
 
   /** A write that rides out a short database outage. A commit can fail after it took effect: `work` must bear a repeat. */
-  async insist<T>(work: Write<T>): Promise<T> {
+  async insist<T>(work: Write<T>, failed: () => void = () => {}): Promise<T> {
     for (const deadline = Date.now() + INSIST_MS; ; await sleep(INSIST_PAUSE_MS)) {
       try {
         return await this.write(work);
       } catch (error) {
-        if (error instanceof LeaseLost || Date.now() > deadline) throw error;
+        if (error instanceof LeaseLost) throw error;
+        failed();
+        if (Date.now() > deadline) throw error;
       }
     }
   }

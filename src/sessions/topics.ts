@@ -18,3 +18,6 @@ export const LIMITS_TOPIC = "limits";
 
 /** A session of the team wants waking. */
 export const teamTopic = (key: string): string => `team:${key}`;
+
+/** A message is likely soon, for the session whose tenant and id are the data. A worker with room may start its process. */
+export const WARM_TOPIC = "warm";

@@ -50,7 +50,13 @@ export async function testServer(config: Config, { script, env }: TestServerOpti
   const server = await serve(config, {
     data,
     port: 0,
-    env: { TENANTRY_LOG_LEVEL: "silent", TENANTRY_MODEL_KEY: "scripted", TENANTRY_MODEL_URL: model.url, ...env },
+    env: {
+      TENANTRY_LOG_LEVEL: "silent",
+      TENANTRY_SPARES: "0",
+      TENANTRY_MODEL_KEY: "scripted",
+      TENANTRY_MODEL_URL: model.url,
+      ...env,
+    },
   }).catch(async (error: unknown) => {
     await discard();
     throw error;

@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import type { Agent } from "../agents/agent.ts";
 import type { Catalog } from "../agents/catalog.ts";
 import type { Audit } from "../audit/audit.ts";
 import type { Rule } from "../config/define.ts";
@@ -8,8 +9,11 @@ import type { Database } from "../db/database.ts";
 import type { Provider } from "../egress/forward.ts";
 import type { Guard } from "../net/guard.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Metrics } from "../telemetry/metrics.ts";
+import type { Tracing } from "../telemetry/tracing.ts";
 import type { LocalFolders } from "../workspace/local-folders.ts";
 import type { WorkerFolder } from "./folders.ts";
+import type { Launch } from "./launch.ts";
 
 export interface WorkerOptions {
   db: Database;
@@ -25,8 +29,12 @@ export interface WorkerOptions {
   sandbox: Sandbox;
   /** How many sessions it keeps live. */
   capacity: number;
+  /** How many started processes it keeps ready for each agent in use. */
+  spares: number;
   dataFolder: string;
   log: Logger;
+  metrics: Metrics;
+  tracing: Tracing;
 }
 
 /** What all of one worker's holders share. */
@@ -34,6 +42,8 @@ export interface WorkerContext extends WorkerOptions {
   id: string;
   folder: WorkerFolder;
   local: LocalFolders;
+  /** Gives a started process for a new session, if there is one. */
+  takeSpare(agent: Agent): Launch | undefined;
   /** Has the worker look for more jobs. */
   roomMade(): void;
 }

@@ -1,5 +1,5 @@
 import { writeFileSync } from "node:fs";
-import { mkdir, mkdtemp, readdir, readFile, readlink, rm, symlink } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, readFile, readlink, realpath, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { announce, isPresent } from "../db/presence.ts";
@@ -16,6 +16,8 @@ export interface ProcessFolder {
 }
 
 export interface WorkerFolder {
+  /** A folder of its own on the data folder's file system. */
+  kept: string;
   forProcess(): Promise<ProcessFolder>;
   remove(): Promise<void>;
 }
@@ -33,6 +35,7 @@ export async function makeWorkerFolder(dataFolder: string, workerId: string): Pr
   let count = 0;
 
   return {
+    kept: await realpath(record),
     async forProcess() {
       const root = join(temp, String(++count));
       const sockets = join(root, "sockets");

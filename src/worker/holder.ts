@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import type { Agent } from "../agents/agent.ts";
 import type { Tx } from "../db/database.ts";
 import { notify } from "../db/notices.ts";
 import { Refusal } from "../db/refusal.ts";
@@ -22,14 +23,19 @@ import { Outfit } from "./outfit.ts";
 import { abandonTurn, transcriptKey } from "./recovery.ts";
 import { takeUp, type Work } from "./take-up.ts";
 import { type Halt, TurnRun } from "./turn-run.ts";
+import { agentLabel } from "./turn-watch.ts";
 
 const RETRY_MS = 500;
+/** How long a process that was started on a guess waits for its first message. */
+const AHEAD_MS = 60_000;
 /** Between turns, a long-running process that uses more than this share of its cap on memory is replaced. */
 const RECYCLE_SHARE = 0.75;
 
 export interface Assignment {
   tenant: string;
   session: string;
+  /** Whether to start a process even if there is no work yet. */
+  ahead?: boolean | undefined;
   /** Opens its team's folder. */
   shared?: (() => Promise<SyncedFolder>) | undefined;
 }
@@ -43,6 +49,7 @@ export class Holder {
   #lease: Lease | undefined;
   #outfit!: Outfit;
   #process: LiveProcess | undefined;
+  #hasRun = false;
 
   constructor(context: WorkerContext, assignment: Assignment) {
     this.#context = context;
@@ -57,7 +64,9 @@ export class Holder {
 
   /** Whether it can be put to sleep to make room. */
   get dispensable(): boolean {
-    return this.attention.idleSince !== undefined && this.#lease?.session.lifecycle !== "long-running";
+    return (
+      this.attention.idleSince !== undefined && (!this.#hasRun || this.#lease?.session.lifecycle !== "long-running")
+    );
   }
 
   /** Never rejects. "passed": the session is left to a worker that has its agent. "failed": it could not be let go. */
@@ -75,6 +84,12 @@ export class Holder {
         await lease.write((tx, current) => this.#letGo(tx, current, "later"));
         return "passed";
       }
+      // If this fails, the turn will try again and say why.
+      if (this.assignment.ahead && !lease.session.turn)
+        await this.#outfit
+          .agent()
+          .then((agent) => this.#startProcess(lease, agent))
+          .catch(() => {});
       while (!(await this.#advance(lease).catch((error: unknown) => this.#pause(error))));
       return "released";
     } catch (error) {
@@ -109,6 +124,7 @@ export class Holder {
 
   async #run(lease: Lease, work: Work): Promise<void> {
     const { audit } = this.#context;
+    const began = Date.now();
     const halt = await this.#attempt(lease, work).catch(
       (cause: unknown): Halt =>
         cause instanceof Refusal ? { why: "failed", ending: failure(cause.message) } : { why: "crashed", cause },
@@ -127,6 +143,11 @@ export class Holder {
       });
     } else if (halt.why === "failed") {
       await lease.write((tx, session) => abandonTurn({ tx, audit }, session, work.turn, work.message, halt.ending));
+    }
+    if ("ending" in halt) {
+      const [stop, ms] = [halt.ending.stop.type, work.ranMs + Date.now() - began];
+      this.#context.metrics.turn.observe({ agent: agentLabel(lease.session), stop }, ms / 1000);
+      this.#log.info({ stop, ms }, "turn ended");
     } else if (halt.why === "crashed") {
       await lease.write((tx, session) => rescheduleTurn(tx, session, "crash"));
       this.#log.warn({ err: halt.cause }, "the turn lost its process");
@@ -136,24 +157,34 @@ export class Holder {
 
   async #attempt(lease: Lease, work: Work): Promise<Halt> {
     const agent = await this.#outfit.agent();
-    if (work.transcript || this.#process?.agent !== agent) {
-      await this.#process?.stop();
-      const transcript =
-        work.transcript ?? (await loadTranscript(this.#context.db.queries, transcriptKey(lease.session)));
-      this.#process = await LiveProcess.start(this.#context, lease, {
-        agent,
-        transcript,
-        shared: await this.assignment.shared?.(),
-      });
-    } else await this.#process.refresh(work.resources);
-    return new TurnRun({ ...this.#context, log: this.#log }, lease, this.#process, this.attention, work).untilHalt();
+    this.#hasRun = true;
+    if (work.sentAt) this.#context.metrics.queueWait.observe(Math.max(0, Date.now() - work.sentAt) / 1000);
+    const kept = !work.transcript && this.#process?.agent === agent ? this.#process : undefined;
+    await kept?.refresh(work.resources);
+    const process = kept ?? (await this.#startProcess(lease, agent, work.transcript));
+    return new TurnRun({ ...this.#context, log: this.#log }, lease, process, this.attention, work).untilHalt();
+  }
+
+  async #startProcess(lease: Lease, agent: Agent, known?: Work["transcript"]): Promise<LiveProcess> {
+    await this.#process?.stop();
+    const transcript = known ?? (await loadTranscript(this.#context.db.queries, transcriptKey(lease.session)));
+    this.#process = await LiveProcess.start(this.#context, lease, {
+      agent,
+      transcript,
+      shared: await this.assignment.shared?.(),
+    });
+    return this.#process;
   }
 
   /** Keeps the idle process for a follow-up. True if there may be one, false when it is time to sleep. */
   async #linger({ session }: Lease): Promise<boolean> {
     this.attention.idleSince ??= Date.now();
     this.#context.roomMade();
-    const sleepAt = this.attention.idleSince + patienceOf(session, this.#process?.agent);
+    const sleepAt =
+      this.attention.idleSince +
+      (this.#hasRun
+        ? patienceOf(session, this.#process?.agent)
+        : Math.min(AHEAD_MS, this.#process?.agent.sleepAfterMs ?? 0));
     while (Date.now() < sleepAt && !this.attention.leaveBy) if (await this.attention.wait(sleepAt)) return true;
     return false;
   }

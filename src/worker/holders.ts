@@ -4,11 +4,13 @@ import { HOLD_QUEUE, type HoldJob } from "../sessions/hold-jobs.ts";
 import type { WorkerContext } from "./context.ts";
 import { Crew } from "./crew.ts";
 import type { Holder } from "./holder.ts";
+import type { Slack } from "./spares.ts";
 
 /** More at once would each start slower, and a newcomer's job would have no backlog left to overtake. */
 const MAX_STARTING = 2 * availableParallelism();
 /** The share of its capacity by which a full worker goes over it, for tenants that have nothing running there. */
 const RESERVE = 0.1;
+const GUESS_SHARE = 0.8;
 /** Few enough that a burst spreads over all workers. */
 const FETCH_BATCH = 4;
 /** For an idle session that is put to sleep just as a turn begins. */
@@ -30,6 +32,19 @@ export class Holders {
 
   get all(): Holder[] {
     return [...this.#crews.values()].flatMap(({ crew }) => [...crew.holders.values()]);
+  }
+
+  get slack(): Slack {
+    const { all } = this;
+    return { room: this.#context.capacity - all.length, starting: all.some(({ starting }) => starting) };
+  }
+
+  /** Whether a process started on a guess would cost no other session its place or its turn to start. */
+  get canGuess(): boolean {
+    const { all } = this;
+    return (
+      all.length < this.#context.capacity * GUESS_SHARE && all.filter(({ starting }) => starting).length < MAX_STARTING
+    );
   }
 
   /** Takes waiting jobs while there is room. An idle session counts as room: the longest idle is put to sleep. */

@@ -1,23 +1,26 @@
+import { rename } from "node:fs/promises";
 import type { Agent } from "../agents/agent.ts";
+import type { Tx } from "../db/database.ts";
 import type { Resource } from "../db/tables/sessions.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
 import type { Attempt } from "../egress/network-proxy.ts";
 import { type CallRequest, canWrite } from "../gate/call-request.ts";
 import type { Root } from "../gate/path-guard.ts";
-import { AgentProcess } from "../harness/agent-process.ts";
+import type { AgentProcess } from "../harness/agent-process.ts";
 import type { Host, Report } from "../harness/host.ts";
 import { appendTranscript } from "../harness/transcripts.ts";
 import type { Cell } from "../sandbox/cell.ts";
 import type { Gauge } from "../sandbox/gauge.ts";
 import type { Lease } from "../sessions/lease.ts";
+import type { Session } from "../sessions/session.ts";
 import { Overflow } from "../workspace/scan.ts";
 import type { SyncedFolder } from "../workspace/synced-folder.ts";
 import type { Cap } from "./caps.ts";
 import type { WorkerContext } from "./context.ts";
+import { Launch, type LaunchPlan, type Link } from "./launch.ts";
 import { transcriptKey } from "./recovery.ts";
 import { SessionFiles } from "./session-files.ts";
-import { surround } from "./surroundings.ts";
 import { Watchdog } from "./watchdog.ts";
 
 /** What a process can reach only while a turn is open. */
@@ -46,17 +49,13 @@ export interface Start {
 export class LiveProcess {
   /** The folders that the agent's file tools may reach. The first is the workspace. */
   roots: Root[] = [];
-  /** Whether the CLI has finished starting. */
-  ready = false;
   readonly agent: Agent;
   readonly #context: WorkerContext;
   readonly #lease: Lease;
-  readonly #cleanUps: (() => unknown)[] = [];
   readonly #watchdog = new Watchdog(async () => (await this.#check(() => this.#files.measure())).busy);
   #turn = BETWEEN_TURNS;
   #stopped: Promise<void> | undefined;
-  #cli!: AgentProcess;
-  #cell!: Cell;
+  #launch: Launch | undefined;
   #files!: SessionFiles;
   /** What becomes of changes to its files since their last checkpoint, when it stops. */
   #changes: "none" | "keep" | "undo" = "none";
@@ -84,8 +83,17 @@ export class LiveProcess {
     return !this.#stopped;
   }
 
+  /** Whether the CLI has finished starting. */
+  get ready(): boolean {
+    return this.#launch?.ready === true;
+  }
+
   get cli(): Pick<AgentProcess, "send" | "interrupt"> {
-    return this.#cli;
+    return (this.#launch as Launch).cli;
+  }
+
+  get #cell(): Cell {
+    return (this.#launch as Launch).surroundings.cell;
   }
 
   /** Routes the process's requests to a turn, or with no argument to none. */
@@ -118,44 +126,47 @@ export class LiveProcess {
     this.#turn = BETWEEN_TURNS;
     this.#watchdog.stop();
     this.#stopped ??= (async () => {
-      for (const cleanUp of this.#cleanUps.toReversed()) await Promise.allSettled([cleanUp()]);
+      await this.#launch?.stop();
+      await this.#settleFiles().catch(() => {});
     })();
     return this.#stopped;
   }
 
   async #start({ agent, transcript, shared }: Start): Promise<void> {
     const { session } = this.#lease;
-    this.#files = await SessionFiles.restore(this.#context, this.#lease, agent, shared);
-    this.#cleanUps.push(() => this.#settleFiles());
-    const { spec, cell, roots } = await surround(
-      this.#context,
-      {
-        ...{
-          agent,
-          transcript,
-          transcriptId: session.transcript_id,
-          home: this.#context.local.of(session.id),
-          shared: shared?.path,
-        },
-        network: (attempt) => this.#recordConnection(attempt),
-        model: (request) => this.#turn.model(request),
-      },
-      (cleanUp) => this.#cleanUps.push(cleanUp),
-    );
-    [this.roots, this.#cell] = [roots, cell];
-    this.#cli = new AgentProcess(spec, {
+    const home = this.#context.local.of(session.id);
+    const link: Link = {
+      model: (request) => this.#turn.model(request),
+      network: (attempt) => this.#recordConnection(attempt),
       judge: (call) => this.#turn.judge(call),
       admit: (toolUseId, opinion) => this.#turn.admit(toolUseId, opinion),
       run: (toolUseId) => this.#turn.run(toolUseId),
       ran: (call) => this.#ran(call),
       store: (subpath, entries) => this.#store(subpath, entries),
       report: (report) => (report.type === "lost" ? void this.#lose(report) : this.#turn.report(report)),
-    });
-    this.#cleanUps.push(() => this.#cli.kill());
-    void this.#cli.started().then(() => {
-      this.ready = true;
-      this.#context.roomMade();
-    });
+    };
+    this.#launch = transcript.length === 0 ? this.#context.takeSpare(agent) : undefined;
+    this.#launch?.bind(link);
+    if (this.#launch) await this.#moveIn(this.#launch.plan, home);
+    this.#files = await SessionFiles.restore(this.#context, this.#lease, agent, shared);
+    this.#launch ??= await Launch.start(
+      this.#context,
+      { agent, transcript, transcriptId: session.transcript_id, home, shared: shared?.path },
+      link,
+    );
+    this.roots = this.#launch.surroundings.rootsAt(home);
+  }
+
+  /** Makes a spare's folder and transcript the session's. */
+  async #moveIn({ home: from, transcriptId: transcript_id }: LaunchPlan, home: string): Promise<void> {
+    const { session } = this.#lease;
+    await Promise.all([
+      this.#context.local.discard(home).then(() => rename(from, home)),
+      this.#lease.write((tx) =>
+        tx.updateTable("sessions").set({ transcript_id }).where("id", "=", session.id).execute(),
+      ),
+    ]);
+    session.transcript_id = transcript_id;
   }
 
   /** Neither the ledger nor the model hears that a call has finished unless its checkpoint is stored. */
@@ -203,10 +214,11 @@ export class LiveProcess {
 
   async #store(subpath: string | undefined, entries: TranscriptEntry[]): Promise<void> {
     if (!this.alive) return;
-    await this.#lease.insist(async (tx, session) => {
+    const append = async (tx: Tx, session: Session): Promise<void> => {
       if (this.alive && session.status !== "terminated")
         await appendTranscript(tx, { ...transcriptKey(session), subpath }, entries);
-    });
+    };
+    await this.#lease.insist(append, () => this.#context.metrics.mirrorFailures.inc());
   }
 
   #recordConnection({ reason, ...target }: Attempt): Promise<void> {

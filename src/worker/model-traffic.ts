@@ -13,6 +13,7 @@ import type { Lease } from "../sessions/lease.ts";
 import { meterRequest } from "../sessions/meter.ts";
 import { costOf, type Prices, priceOf, unpriced } from "../tenants/prices.ts";
 import { StepEvents, spanEnd } from "./step-events.ts";
+import type { EndRequest, TurnWatch } from "./turn-watch.ts";
 
 /** The process reports a response as soon as it has read it. One that is unclaimed after this long was not its own. */
 const CLAIM_MS = 10_000;
@@ -24,6 +25,7 @@ export interface TrafficContext {
   provider: Provider;
   prices: Prices;
   cipher: Cipher;
+  watch: TurnWatch;
   replay: Step | undefined;
   preview(preview: Preview): void;
   /** Called when `stalled` may have changed. */
@@ -139,17 +141,19 @@ export class ModelTraffic {
   }
 
   #exchange(id: string, request: ModelRequest, provider: Provider): Exchange {
-    const { preview, changed, fail } = this.#context;
+    const { preview, changed, fail, watch } = this.#context;
+    const ended = watch.request(request.model);
     const shown = new StepEvents();
     return {
       provider,
       signal: this.#closed.signal,
       event: (event) => {
+        if (event.type === "content_block_start") watch.output();
         if (request.kind === "main") for (const glimpse of shown.previews(event)) preview(glimpse);
       },
       end: (step, failure) => {
         if (!this.#closed.signal.aborted) this.last = { failure, stopReason: step?.stop_reason };
-        void this.#record({ id, ...request }, shown, step, failure !== undefined)
+        void this.#record({ id, ...request }, shown, step, failure !== undefined, ended)
           .catch(fail)
           .finally(() => {
             this.#open.delete(id);
@@ -165,11 +169,13 @@ export class ModelTraffic {
     shown: StepEvents,
     response: Step | undefined,
     failed: boolean,
+    ended: EndRequest,
   ): Promise<void> {
     const { lease, user, prices } = this.#context;
     const tokens = tokensOf(response?.usage);
     const price = priceOf(prices, model);
     const cost = price ? costOf(price, tokens, searchesOf(response?.usage)) : null;
+    ended({ response, tokens, cost, failed });
     this.#unrecorded += cost ?? 0;
     const whole = kind === "main" && !failed && response?.content?.length ? response : undefined;
     const step = whole && (await this.#isClaimed(whole.id)) ? whole : undefined;

@@ -1,5 +1,8 @@
 import { Bell } from "../db/bell.ts";
 
+/** In milliseconds. */
+export type Interval = number | (() => number);
+
 export interface Repeating {
   /** Runs it again as soon as it is free. */
   now(): void;
@@ -7,13 +10,13 @@ export interface Repeating {
 }
 
 /** Runs `work` at once and then every `ms`, never twice at a time, and whether or not it fails. */
-export function repeat(ms: number, work: () => Promise<unknown>, report: (error: unknown) => void): Repeating {
+export function repeat(ms: Interval, work: () => Promise<unknown>, report: (error: unknown) => void): Repeating {
   const bell = new Bell();
   let stopped = false;
   const loop = (async () => {
     while (!stopped) {
       await work().catch(report);
-      await bell.wait(ms);
+      await bell.wait(typeof ms === "number" ? ms : ms());
     }
   })();
   return {

@@ -5,21 +5,25 @@ import { runDueDeployments } from "../sessions/deployments.ts";
 import { HEARTBEAT_SECONDS } from "../sessions/hold-jobs.ts";
 import { deleteExpiredSessions } from "../sessions/retention.ts";
 import { callNextInLine } from "../sessions/slots.ts";
-import { DELETIONS_TOPIC, JOBS_TOPIC, LIMITS_TOPIC, SLOTS_TOPIC } from "../sessions/topics.ts";
+import { DELETIONS_TOPIC, JOBS_TOPIC, LIMITS_TOPIC, SLOTS_TOPIC, WARM_TOPIC } from "../sessions/topics.ts";
+import { warm } from "../sessions/warming.ts";
 import { OUTBOX_TOPIC } from "../tenants/webhooks.ts";
 import { LocalFolders } from "../workspace/local-folders.ts";
-import type { WorkerOptions } from "./context.ts";
+import type { WorkerContext, WorkerOptions } from "./context.ts";
 import { Deliveries } from "./deliveries.ts";
 import { checkIn, checkOut } from "./fleet.ts";
 import { makeWorkerFolder, sweepDeadWorkers } from "./folders.ts";
 import { Holders } from "./holders.ts";
-import { type Repeating, repeat } from "./repeat.ts";
+import { type Interval, type Repeating, repeat } from "./repeat.ts";
+import { Spares } from "./spares.ts";
 import { enqueueForgotten, reclaimJobs, renewJobs } from "./sweep.ts";
 import { tidier } from "./tidy.ts";
 
 /** New jobs come with a notice. Polling finds those that come back when a heartbeat lapses. */
 const POLL_MS = 1000;
 const SWEEP_MS = 30_000;
+const TEND_MS = 100;
+const MAX_HINTS = 4;
 const HOUR_MS = 60 * 60_000;
 const HEARTBEAT_MS = (HEARTBEAT_SECONDS * 1000) / 4;
 /** With the grace for running tools, this fits the 30 seconds that most supervisors allow after SIGTERM. */
@@ -39,13 +43,18 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   const chores: Repeating[] = [];
   const listeners: (() => void)[] = [];
   /** Runs `work` every `ms`, and on each notice of the topics. */
-  const every = (ms: number, task: string, work: () => Promise<unknown>, ...topics: string[]): Repeating => {
+  const every = (ms: Interval, task: string, work: () => Promise<unknown>, ...topics: string[]): Repeating => {
     const chore = repeat(ms, work, (error) => log.warn({ err: error }, `could not ${task}`));
     chores.push(chore);
     listeners.push(...topics.map((topic) => db.listen(topic, chore.now)));
     return chore;
   };
-  const context = {
+  const context: WorkerContext = {
+    takeSpare: (agent) => {
+      const spare = spares.take(agent);
+      tending.now();
+      return spare;
+    },
     ...options,
     id,
     folder,
@@ -53,12 +62,31 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     roomMade: (): void => fetching.now(),
   };
   const holders = new Holders(context);
+  const spares = new Spares(context);
+  options.metrics.gauge("sessions_live", "Sessions that this worker holds.", () => holders.all.length);
+  options.metrics.gauge("sessions_spare", "Processes that this worker has ready for new sessions.", () => spares.count);
+  // One hint at a time, and only the latest few: a burst of them must not fill the queue.
+  const hints: string[] = [];
+  listeners.push(db.listen(WARM_TOPIC, (hint) => hint && hints.push(hint) > MAX_HINTS && hints.shift()));
   const deliveries = new Deliveries(options, () => delivering.now());
   await deliveries.createQueue();
   const { note, tidy } = tidier(context);
   listeners.push(db.listen(DELETIONS_TOPIC, note));
 
   const fetching: Repeating = every(POLL_MS, "fetch jobs", () => holders.fetch(), JOBS_TOPIC);
+  const tending = every(
+    () => (spares.active ? TEND_MS : HOUR_MS),
+    "tend spares",
+    () => spares.tend(holders.slack),
+  );
+  every(
+    HOUR_MS,
+    "start processes ahead",
+    async () => {
+      for (const hint of hints.splice(0)) if (holders.canGuess) await warm(db, hint);
+    },
+    WARM_TOPIC,
+  );
   const delivering: Repeating = every(2 * POLL_MS, "deliver webhooks", () => deliveries.fetch());
   every(SWEEP_MS, "queue webhooks", () => deliveries.relay(), OUTBOX_TOPIC);
   every(HEARTBEAT_MS, "check in", () => checkIn(db.queries, id, [...options.catalog.agents.keys()]));
@@ -83,7 +111,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
       for (const stopListening of listeners) stopListening();
       await Promise.all(chores.map((chore) => chore.stop()));
       await checkOut(db.queries, id).catch(() => {});
-      await Promise.all([holders.drain(DRAIN_MS), deliveries.drain()]);
+      await Promise.all([holders.drain(DRAIN_MS), deliveries.drain(), spares.close()]);
       await heartbeats.stop();
       await folder.remove();
     },

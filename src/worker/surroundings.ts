@@ -14,7 +14,7 @@ import { foldersIn } from "./session-files.ts";
 
 export interface Tenancy {
   agent: Agent;
-  /** The session's folder on this host, with its files in place. */
+  /** The session's folder on this host, with its folders in place. */
   home: string;
   /** Its team's folder. */
   shared: string | undefined;
@@ -27,8 +27,8 @@ export interface Tenancy {
 export interface Surroundings {
   spec: ProcessSpec;
   cell: Cell;
-  /** The folders that the agent's file tools may reach. The first is the workspace. */
-  roots: Root[];
+  /** The folders that the agent's file tools may reach, once its folder is at `home`. The first is the workspace. */
+  rootsAt(home: string): Root[];
 }
 
 /** Builds all that a CLI process lives in: its folders, its two proxies and its sandbox. Each is handed to `later` to undo. */
@@ -103,9 +103,8 @@ export async function surround(
     if (child.pid) scratch.record(child.pid, transcriptId);
     return child;
   };
-  return {
-    spec: { agent, places, transcriptId, transcript, spawn },
-    cell,
-    roots: [workspace, ...others, ...plugin, { ...results, writable: false }],
-  };
+  const roots = [workspace, ...others, ...plugin, { ...results, writable: false }];
+  const rootsAt = (now: string): Root[] =>
+    roots.map((root) => (root.real.startsWith(home) ? { ...root, real: now + root.real.slice(home.length) } : root));
+  return { spec: { agent, places, transcriptId, transcript, spawn }, cell, rootsAt };
 }

@@ -20,6 +20,8 @@ export interface Work extends Opening {
   message: Prompt;
   /** How long the turn has run so far. */
   ranMs: number;
+  /** When its message was stored, if the turn has only now begun. */
+  sentAt: number | undefined;
   resources: Resource[];
 }
 
@@ -54,7 +56,17 @@ export async function takeUp(books: Books, blobs: Blobs, session: Session, hasPr
   const opening = session.turn
     ? await resumeTurn(books, session, turn, message)
     : { prompt: message, transcript: hasProcess ? undefined : await loadTranscript(tx, transcriptKey(session)) };
-  return { do: "run", work: { ...opening, turn, message, ranMs: turnMs(session), resources: session.resources } };
+  return {
+    do: "run",
+    work: {
+      ...opening,
+      turn,
+      message,
+      ranMs: turnMs(session),
+      sentAt: session.turn ? undefined : oldest?.created_at.getTime(),
+      resources: session.resources,
+    },
+  };
 }
 
 async function promptOf(tx: Tx, blobs: Blobs, session: Session, turn: Turn): Promise<Prompt> {

@@ -23,6 +23,7 @@ import { ModelTraffic } from "./model-traffic.ts";
 import { previewSender } from "./previews.ts";
 import { errorTypeOf } from "./step-events.ts";
 import type { Work } from "./take-up.ts";
+import { TurnWatch } from "./turn-watch.ts";
 
 /** How long running tools get to finish once their turn is interrupted or handed over. */
 const GRACE_MS = 3000;
@@ -45,6 +46,7 @@ export class TurnRun implements TurnHost {
   readonly #work: Work;
   readonly #gate: Gate;
   readonly #traffic: ModelTraffic;
+  readonly #spans: TurnWatch;
   readonly #tools = new AbortController();
   #halt: Halt | undefined;
   #interruptedAt: number | undefined;
@@ -60,7 +62,9 @@ export class TurnRun implements TurnHost {
     this.#attention = attention;
     this.#work = work;
     this.#timeUpAt = Date.now() + process.agent.caps.turn - work.ranMs;
+    this.#spans = new TurnWatch(context, lease.session, process.agent, work.turn, work.sentAt);
     this.#traffic = new ModelTraffic({
+      watch: this.#spans,
       ...context,
       queries: context.db.queries,
       prices: context.catalog.prices,
@@ -105,7 +109,9 @@ export class TurnRun implements TurnHost {
     const giveUpAt = (): number => this.#stopAt() + (this.#interruptedAt ? 0 : GRACE_MS);
     while (this.#gate.phases.runningHere && Date.now() < giveUpAt()) await this.#watch(giveUpAt());
     this.#tools.abort();
-    return this.#lease.inOrder(async () => this.#halt as Halt);
+    const halt = await this.#lease.inOrder(async () => this.#halt as Halt);
+    this.#spans.end(halt.why === "crashed" ? "crash" : "ending" in halt ? halt.ending.error?.type : undefined);
+    return halt;
   }
 
   async model(request: ModelRequest): Promise<Handling> {
@@ -121,6 +127,7 @@ export class TurnRun implements TurnHost {
   }
 
   judge(call: CallRequest): Promise<Denial | Pass> {
+    this.#spans.callBegins(call);
     return this.#gate.judge(call);
   }
 
@@ -147,6 +154,7 @@ export class TurnRun implements TurnHost {
         this.#traffic.claim(report.id);
         break;
       case "result":
+        this.#spans.callEnds(report.call, report.result.isError);
         this.#gate.observe(report.call, report.result).catch(this.#crash);
         break;
       case "compacted":

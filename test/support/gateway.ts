@@ -9,6 +9,8 @@ import { openDatabase } from "../../src/db/open-database.ts";
 import { startGateway } from "../../src/gateway/start-gateway.ts";
 import { appendEvents, type NewEvent } from "../../src/sessions/append-events.ts";
 import { createHoldQueue } from "../../src/sessions/hold-jobs.ts";
+import { Metrics } from "../../src/telemetry/metrics.ts";
+import { startTracing } from "../../src/telemetry/tracing.ts";
 import { connect } from "../../src/testing/client.ts";
 import { defer } from "./cleanup.ts";
 import { type databases, freshDatabase } from "./database.ts";
@@ -45,6 +47,8 @@ export async function gatewayAlone(database: (typeof databases)[number], more = 
   const secret = "test-secret-0123456789abcdef0123456789";
   const options = {
     db,
+    metrics: new Metrics(),
+    tracing: await startTracing(undefined),
     servesApi: true,
     blobs: openBlobs(db.queries, { embedded: db.embedded, dataFolder: tempDir() }),
     config: checked,

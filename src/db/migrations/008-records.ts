@@ -48,6 +48,7 @@ export const records: Migration = {
       add deployment_id text`,
     "create index on sessions (deployment_id, position) where deployment_id is not null",
     "create index on calls (session_id, event_id) where server = 'client' and state = 'started'",
+    "create index on sessions (tenant_id) where status = 'idle' and turn is not null",
     `create table outbox (
       position bigint generated always as identity primary key,
       webhook_id text not null,

@@ -8,6 +8,8 @@ export interface Principal {
   roles: string[];
   /** The admin whose key acts for `user`. */
   via?: string;
+  /** The trace of their request, which the turn that it starts belongs to. */
+  traceparent?: string | undefined;
 }
 
 export interface TenantLimits {

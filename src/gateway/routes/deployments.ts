@@ -134,21 +134,25 @@ export function deploymentRoutes(services: Services): Route[] {
     );
 
   return [
-    deployments.create(jsonBody(fields.extend({ metadata })), async ({ tx, principal: owner, body }) => {
-      const { name, description = null, metadata, schedule = null, agent } = body;
-      const plan = await planOf(
-        tx,
-        owner,
-        { agent, environment_id: "default", budget: null, vault_ids: [], resources: [], initial_events: [] },
-        body,
-      );
-      return createRecord(
-        tx,
-        owner.tenant,
-        "deployment",
-        deploymentFields({ name, description, metadata, schedule, plan, owner, paused: false, last_run_at: null }),
-      );
-    }),
+    deployments.create(
+      jsonBody(fields.extend({ metadata })),
+      async ({ tx, principal: { tenant, user, roles }, body }) => {
+        const owner = { tenant, user, roles };
+        const { name, description = null, metadata, schedule = null, agent } = body;
+        const plan = await planOf(
+          tx,
+          owner,
+          { agent, environment_id: "default", budget: null, vault_ids: [], resources: [], initial_events: [] },
+          body,
+        );
+        return createRecord(
+          tx,
+          owner.tenant,
+          "deployment",
+          deploymentFields({ name, description, metadata, schedule, plan, owner, paused: false, last_run_at: null }),
+        );
+      },
+    ),
     deployments.list(
       { agent_id: z.string().optional(), status: z.enum(["active", "paused"]).optional() },
       ({ agent_id, status }) => ({ tags: [agent_id && `agent ${agent_id}`, status] }),

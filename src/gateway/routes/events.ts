@@ -5,6 +5,7 @@ import { findSessionToApprove } from "../../gate/approvals.ts";
 import { canSee } from "../../sessions/find-sessions.ts";
 import { findEventSeq, listEvents } from "../../sessions/list-events.ts";
 import type { Session } from "../../sessions/session.ts";
+import { expectMessage } from "../../sessions/warming.ts";
 import { sessionOwnerOrApprover } from "../access.ts";
 import { jsonBody } from "../json-body.ts";
 import type { Receive } from "../receive.ts";
@@ -58,6 +59,7 @@ export function eventRoutes(receive: Receive, streams: OpenStreams): Route[] {
       mediaType: "text/event-stream",
     },
     async ({ queries, principal, session, query, http }) => {
+      await expectMessage(queries, session);
       const after = await startingPoint(queries, session, http.req.header("last-event-id"));
       const mayRead = async (): Promise<boolean> =>
         (await http.var.stillValid()) &&

@@ -1,0 +1,36 @@
+import { z } from "@hono/zod-openapi";
+import { sql } from "kysely";
+import { operator } from "../access.ts";
+import { get, type Route } from "../route.ts";
+import type { Services } from "../services.ts";
+
+export function metricsRoute({ metrics, db, servesApi }: Services): Route {
+  // With the database down, the process's own metrics are wanted all the more.
+  const count = (rows: ReturnType<typeof sql>) => (): Promise<number> =>
+    sql<{ count: number }>`select count(*) from ${rows}`.execute(db.queries).then(
+      ({ rows: [row] }) => row?.count ?? 0,
+      () => Number.NaN,
+    );
+  if (servesApi) {
+    metrics.gauge(
+      "approvals_waiting",
+      "Pending approvals in the whole fleet.",
+      count(sql`approvals where status = 'pending'`),
+    );
+    metrics.gauge(
+      "sessions_parked",
+      "Sessions in the whole fleet whose turn waits with no process.",
+      count(sql`sessions where status = 'idle' and turn is not null and holder is null`),
+    );
+  }
+  return get(
+    {
+      path: "/metrics",
+      access: operator,
+      summary: "This process's metrics, for Prometheus",
+      response: z.string(),
+      mediaType: "text/plain",
+    },
+    async ({ http }) => http.body(await metrics.scrape(), 200, { "content-type": metrics.registry.contentType }),
+  );
+}

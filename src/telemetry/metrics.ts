@@ -1,0 +1,46 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+
+const SECONDS = [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800];
+
+/** One server's metrics. No label takes a value that a tenant can choose. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly turn = this.#histogram("turn_seconds", "Running time of turns.", "agent", "stop");
+  readonly firstToken = this.#histogram(
+    "first_token_seconds",
+    "From a message being stored to the model's first output.",
+    "agent",
+  );
+  readonly queueWait = this.#histogram("queue_wait_seconds", "From a message being stored to its turn beginning.");
+  readonly verdicts = this.#counter("gate_verdicts_total", "Verdicts of the gate.", "verdict");
+  readonly tokens = this.#counter("tokens_total", "Tokens that the provider counted.", "model", "kind");
+  readonly cost = this.#counter("cost_usd_total", "The price of those tokens.", "model");
+  readonly mirrorFailures = this.#counter("mirror_failures_total", "Failed attempts to store a transcript.");
+  readonly requests = this.#counter("http_requests_total", "Answers of the gateway.", "route", "status");
+  #started = false;
+
+  /** Adds a gauge that is read at each scrape. */
+  gauge(name: string, help: string, read: () => number | Promise<number>): void {
+    const gauge: Gauge = new Gauge({
+      name: `tenantry_${name}`,
+      help,
+      registers: [this.registry],
+      collect: async () => gauge.set(await read()),
+    });
+  }
+
+  scrape(): Promise<string> {
+    // These sample the event loop all the time, so a server that nobody scrapes goes without.
+    if (!this.#started) collectDefaultMetrics({ register: this.registry });
+    this.#started = true;
+    return this.registry.metrics();
+  }
+
+  #histogram(name: string, help: string, ...labelNames: string[]): Histogram {
+    return new Histogram({ name: `tenantry_${name}`, help, labelNames, buckets: SECONDS, registers: [this.registry] });
+  }
+
+  #counter(name: string, help: string, ...labelNames: string[]): Counter {
+    return new Counter({ name: `tenantry_${name}`, help, labelNames, registers: [this.registry] });
+  }
+}
