@@ -8,6 +8,7 @@ import { notify } from "../src/db/notices.ts";
 import { startGateway } from "../src/gateway/start-gateway.ts";
 import type { Preview } from "../src/sessions/events.ts";
 import { streamTopic } from "../src/sessions/topics.ts";
+import { Metrics } from "../src/telemetry/metrics.ts";
 import { gatewayAlone, message, support, type TestGateway } from "./support/gateway.ts";
 import { addUser, connect, databases, defer, until } from "./support/index.ts";
 
@@ -40,7 +41,11 @@ describe.each(databases)("a stream on the %s database", (database) => {
   }
 
   async function secondGateway(overrides: Partial<Database>) {
-    const second = await startGateway({ ...gateway.options, db: { ...gateway.db, ...overrides } });
+    const second = await startGateway({
+      ...gateway.options,
+      metrics: new Metrics(),
+      db: { ...gateway.db, ...overrides },
+    });
     defer(second.close);
     return { ...second, sessions: connect(second.url, user.key).beta.sessions };
   }

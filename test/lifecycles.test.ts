@@ -184,3 +184,21 @@ test("with retention, an old idle session is deleted, and one that waits on a pe
   await until(async () => (await client.beta.sessions.list()).data.length < 2);
   expect((await client.beta.sessions.list()).data).toMatchObject([{ id: waiting.id }]);
 });
+
+test("a teammate that overfills its own workspace takes nothing back from the team's folder", async () => {
+  const [careful, careless] = [await open("member", { team: "caps" }), await open("member", { team: "caps" })];
+  const work = careful.sh(
+    "echo precious > /mnt/shared/work; until [ -e /mnt/shared/go ]; do sleep 0.1; done; cat /mnt/shared/work",
+  );
+  await careful.nth("agent.tool_use");
+  expect(
+    (
+      await careless.turn([
+        "bash",
+        { command: "until [ -e /mnt/shared/work ]; do sleep 0.1; done; head -c 9M /dev/zero > big" },
+      ])
+    ).error,
+  ).toContain("cap");
+  expect(await careless.sh("touch /mnt/shared/go; ls | wc -l")).toBe("0");
+  expect(await work).toBe("precious");
+});

@@ -20,6 +20,8 @@ test.each([
 test.each([
   [Buffer.from(`\ufeff${PLAIN}`, "utf16le"), "not UTF-8"],
   ["Ask first.", "has no header"],
+  [PLAIN.replace("How to", "*How* to"), "not YAML"],
+  [PLAIN.replace("name", `${"a: b\n".repeat(5000)}name`), "header of over"],
   [PLAIN.replace("How to", "Use: to"), "not YAML"],
   ["---\nname: refunds\n---\n", "needs a description"],
   [PLAIN.replace("refunds", "../x"), 'has the name "../x"'],
@@ -124,5 +126,5 @@ test("an uploaded skill has versions, and a session keeps the one it began with"
   ]);
   const late = await openRunner(client, agent.id);
   await skills.delete(skill.id);
-  expect((await late.turn()).error).toContain("There is no skill");
+  expect((await late.turn()).error).toContain("was deleted");
 });

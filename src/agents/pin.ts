@@ -50,6 +50,12 @@ export async function pinAgent(
     : await getAgentVersion(queries, refuseIfArchived(await getRecord(queries, tenant, "agent", id)), version);
 
   checkAllowed(catalog, given, base);
+  const taken = given.mcp?.find(({ name }) => base?.mcp.some((own) => own.name === name));
+  if (taken)
+    throw new Refusal(
+      "invalid",
+      `This agent already has an MCP server named "${taken.name}", which cannot be replaced. Use another name.`,
+    );
   const skills = await pinSkills(queries, tenant, given.skills ?? source.spec.skills);
   const overrides = withinBounds(catalog, { ...given, ...(given.skills && { skills }) }, base);
   const spec = { ...source.spec, ...overrides, skills };

@@ -70,7 +70,7 @@ function override(catalog: Catalog, agent: Agent, overrides: Overrides, base?: A
       policy: () => "allow",
     }),
   );
-  const servers = [...agent.mcp.filter(({ name }) => !added.some((other) => other.name === name)), ...added];
+  const servers = [...agent.mcp, ...added.filter(({ name }) => !agent.mcp.some((own) => own.name === name))];
   return {
     ...agent,
     ...(model && { model: model.id, effort: model.effort }),

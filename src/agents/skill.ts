@@ -1,8 +1,10 @@
-import { parseDocument } from "yaml";
+import { parse } from "yaml";
 import { Refusal } from "../db/refusal.ts";
 
 export const SKILL_LIMITS = { files: 500, bytes: 30 * 2 ** 20 };
 const MAX_DESCRIPTION = 1024;
+const MAX_SKILL_FILE = 256 * 1024;
+const MAX_HEADER = 8192;
 
 export interface Skill {
   name: string;
@@ -19,19 +21,16 @@ export const isSkillFile = (path: string): boolean => path.toLowerCase() === "sk
 export function readSkill(folderName: string, all: ReadonlyMap<string, Uint8Array>): Skill {
   const [, bytes] = [...all].find(([path]) => isSkillFile(path)) ?? [];
   if (!bytes) throw fault("is missing. Put one in the skill's folder.");
+  if (bytes.length > MAX_SKILL_FILE)
+    throw fault(`is over ${MAX_SKILL_FILE / 1024} KiB. Move its details to other files.`);
   const [, header, body = ""] =
     /^\s*---[ \t]*\n(.*?\n)?---[ \t]*(?:\n(.*))?$/s.exec(decode(bytes).replace(/\r\n?/g, "\n")) ?? [];
   if (header === undefined)
     throw fault('has no header. Start it with a line "---", then "name:" and "description:", then another "---".');
-  const document = parseDocument(header, { schema: "failsafe" });
-  const [error] = document.errors;
-  if (error)
-    throw fault(
-      `has a header that is not YAML: ${error.message.split("\n")[0]} Put quotes around a value that holds a colon.`,
-    );
+  if (header.length > MAX_HEADER) throw fault(`has a header of over ${MAX_HEADER} characters. Shorten it.`);
 
   const fields = new Map(
-    Object.entries(document.toJS() ?? {}).map(([key, value]) => [
+    Object.entries(parseHeader(header)).map(([key, value]) => [
       key.toLowerCase(),
       typeof value === "string" ? value.trim() : "",
     ]),
@@ -42,6 +41,16 @@ export function readSkill(folderName: string, all: ReadonlyMap<string, Uint8Arra
   if (!description || description.length > MAX_DESCRIPTION)
     throw fault(`needs a description of 1 to ${MAX_DESCRIPTION} characters. Say there when to use the skill.`);
   return { name, description, body, files: new Map([...all].filter(([path]) => !isSkillFile(path))) };
+}
+
+function parseHeader(header: string): object {
+  try {
+    return parse(header, { schema: "failsafe", logLevel: "error" }) ?? {};
+  } catch (error) {
+    throw fault(
+      `has a header that is not YAML: ${(error as Error).message.split("\n")[0]} Put quotes around a value that holds a colon or starts with a symbol.`,
+    );
+  }
 }
 
 function decode(bytes: Uint8Array): string {

@@ -10,8 +10,8 @@ const CHANNEL = "tenantry";
 export type Listen = (topic: string, listener: (data: string) => void) => () => void;
 
 /** An SQL expression that sends a notice on commit. A topic has no spaces; with its data it fits 8000 bytes. */
-export function notice(topic: string, data = ""): RawBuilder<unknown> {
-  return sql`pg_notify(${CHANNEL}, ${`${topic} ${data}`})`;
+export function notice(topic: string, data: string | RawBuilder<unknown> = ""): RawBuilder<unknown> {
+  return sql`pg_notify(${sql.lit(CHANNEL)}, ${typeof data === "string" ? `${topic} ${data}` : sql`${`${topic} `}::text || ${data}`})`;
 }
 
 export async function notify(queries: Queries, topic: string, data = ""): Promise<void> {

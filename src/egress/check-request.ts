@@ -17,16 +17,18 @@ export function checkRequest(body: Record<string, unknown>): { refuse: string } 
   if (field !== undefined) return { refuse: `The field ${JSON.stringify(field)} may not be sent from here.` };
   const tools = [body.tools ?? []].flat().map((tool) => String((tool as { type?: unknown } | null)?.type ?? "custom"));
   const foreign =
-    tools.find((type) => type !== "custom" && !WEB_SEARCH.test(type)) ??
-    typesIn([body.system, body.messages]).find((type) => REACHES_OUT.test(type));
+    tools.find((type) => type !== "custom" && !WEB_SEARCH.test(type)) ?? foreignType([body.system, body.messages]);
   if (foreign !== undefined) return { refuse: `This agent was not given ${JSON.stringify(foreign)}.` };
   return { searches: tools.some((type) => WEB_SEARCH.test(type)) };
 }
 
-function typesIn(value: unknown): string[] {
-  if (typeof value !== "object" || value === null) return [];
-  return Object.entries(value).flatMap(([key, inner]) => {
-    if (key === "type" && typeof inner === "string") return [inner];
-    return OPAQUE.has(key) ? [] : typesIn(inner);
-  });
+function foreignType(value: unknown): string | undefined {
+  if (typeof value !== "object" || value === null) return undefined;
+  const { type } = value as { type?: unknown };
+  if (typeof type === "string" && REACHES_OUT.test(type)) return type;
+  for (const key in value) {
+    const found = OPAQUE.has(key) ? undefined : foreignType(value[key as keyof object]);
+    if (found) return found;
+  }
+  return undefined;
 }

@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { loopbackServer } from "../../test/support/loopback.ts";
 import { addressGuard, checkAddresses, describeFetchError } from "./guard.ts";
@@ -66,4 +67,12 @@ test("a private host is refused by name, by address and after a redirect, unless
   expect([outer.requests.length, inner.requests.length]).toEqual([1, 0]);
   expect(await get(["127.0.0.1"], outer.url)).toBe("inner");
   expect(await get(["localhost"], `http://localhost:${inner.port}`)).toBe("inner");
+});
+
+test("an answer is limited by its size once it is unpacked", async () => {
+  const packed = gzipSync(Buffer.alloc(40 * 2 ** 20));
+  const { url } = await loopbackServer((_, response) =>
+    response.writeHead(200, { "content-encoding": "gzip" }).end(packed),
+  );
+  await expect((await addressGuard(["127.0.0.1"]).fetch(url)).text()).rejects.toThrow("over 32 MiB");
 });

@@ -38,7 +38,6 @@ export function addressGuard(privateHosts: readonly string[]): Guard {
       process.nextTick(() => (all ? answer(null, found) : answer(null, address, family)));
   };
   const dispatcher = new Agent({
-    maxResponseSize: MAX_RESPONSE_BYTES,
     connect(options, connected) {
       const url = new URL(`${options.protocol}//${options.host}`);
       resolve(hostOf(url), portOf(url)).then(
@@ -47,7 +46,19 @@ export function addressGuard(privateHosts: readonly string[]): Guard {
       );
     },
   });
-  const guarded = (url: string | URL, init: object): Promise<unknown> => fetch(url, { ...init, dispatcher });
+  const guarded = async (url: string | URL, init: object): Promise<Response> => {
+    const { body, status, headers } = await fetch(url, { ...init, dispatcher });
+    // Counted here, after any decompression.
+    let size = 0;
+    const counter = new TransformStream<Uint8Array, Uint8Array>({
+      transform(data, stream) {
+        size += data.length;
+        if (size > MAX_RESPONSE_BYTES) throw new Error(`the answer is over ${MAX_RESPONSE_BYTES / 2 ** 20} MiB`);
+        stream.enqueue(data);
+      },
+    });
+    return new Response(body?.pipeThrough(counter), { status, headers: [...headers] });
+  };
   return { resolve, fetch: guarded as typeof globalThis.fetch, close: () => dispatcher.destroy() };
 }
 

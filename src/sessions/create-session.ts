@@ -33,7 +33,7 @@ export function refuseUnpriced({ prices }: Catalog, agent: Agent | undefined): v
 }
 
 /** Refuses a plan that no session could be started from now. */
-export async function checkPlan(
+async function checkPlan(
   tx: Tx,
   catalog: Catalog,
   tenant: string,

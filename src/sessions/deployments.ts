@@ -3,11 +3,14 @@ import { sql } from "kysely";
 import type { Catalog } from "../agents/catalog.ts";
 import type { Database, Tx } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
-import type { RecordBodies } from "../db/tables/records.ts";
+import type { RecordBodies, SessionPlan } from "../db/tables/records.ts";
+import type { Principal } from "../db/tables/tenants.ts";
 import { createRecord, type RecordFields, type Stored, updateRecord } from "../tenants/records.ts";
 import { emitWebhook } from "../tenants/webhooks.ts";
 import { createSession } from "./create-session.ts";
 import type { Message } from "./events.ts";
+
+const UPCOMING = 5;
 
 type Deployment = RecordBodies["deployment"];
 
@@ -24,8 +27,30 @@ export function upcomingRuns(
 
 /** A deployment as it is stored, due at its next time from now. So runs that were missed are not made up for. */
 export function deploymentFields(body: Deployment): RecordFields<"deployment"> {
-  const due_at = body.schedule && !body.paused ? upcomingRuns(body.schedule, 1)[0] : null;
-  return { body, due_at: due_at ?? null, tags: [`agent ${body.plan.agent.id}`, body.paused ? "paused" : "active"] };
+  const times = body.schedule && !body.paused ? upcomingRuns(body.schedule, UPCOMING) : [];
+  return {
+    body: { ...body, upcoming: times.map((time) => time.toISOString()) },
+    due_at: times[0] ?? null,
+    tags: [`agent ${body.plan.agent.id}`, body.paused ? "paused" : "active"],
+  };
+}
+
+/** Refuses a plan that no session could be started from now, by starting one and taking it back. Gives its agent's version. */
+export async function rehearse(
+  tx: Tx,
+  { db, catalog }: { db: Database; catalog: Catalog },
+  owner: Principal,
+  plan: SessionPlan,
+): Promise<number> {
+  await sql`savepoint rehearsal`.execute(tx);
+  const session = await createSession(tx, { catalog, boss: db.boss }, owner, {
+    ...plan,
+    initial_events: plan.initial_events as Message[],
+    title: null,
+    metadata: {},
+  });
+  await sql`rollback to savepoint rehearsal`.execute(tx);
+  return session.agent_version;
 }
 
 /** Starts a locked deployment's session, as the admin who made it. A refusal is recorded in the run. */

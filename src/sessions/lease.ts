@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Database, Tx } from "../db/database.ts";
+import { sql } from "kysely";
+import type { Database, Queries, Tx } from "../db/database.ts";
+import { appendEvents, type Fence, type NewEvent } from "./append-events.ts";
 import { lockSession, type Session } from "./session.ts";
 import { rescheduleTurn } from "./turns.ts";
 import { isParked } from "./waiting.ts";
@@ -47,11 +49,33 @@ export class Lease {
     );
   }
 
+  /**
+   * A write of one statement, which saves a transaction's round trips. The statement must apply `fence` to the session's row
+   * as it locks it, and give whether that row was found.
+   */
+  writeOnce(statement: (queries: Queries, fence: Fence) => Promise<boolean>): Promise<void> {
+    return this.inOrder(async () => {
+      if (!(await statement(this.#db.queries, sql`epoch = ${this.session.epoch} and status <> 'terminated'`)))
+        throw new LeaseLost();
+    });
+  }
+
+  /** Adds events that report no change of state. */
+  publish(events: readonly NewEvent[]): Promise<void> {
+    return this.writeOnce(
+      async (queries, fence) => (await appendEvents(queries, this.session.id, events, fence)).length > 0,
+    );
+  }
+
   /** A write that rides out a short database outage. A commit can fail after it took effect: `work` must bear a repeat. */
-  async insist<T>(work: Write<T>, failed: () => void = () => {}): Promise<T> {
+  insist<T>(work: Write<T>): Promise<T> {
+    return this.persist(() => this.write(work));
+  }
+
+  async persist<T>(write: () => Promise<T>, failed: () => void = () => {}): Promise<T> {
     for (const deadline = Date.now() + INSIST_MS; ; await sleep(INSIST_PAUSE_MS)) {
       try {
-        return await this.write(work);
+        return await write();
       } catch (error) {
         if (error instanceof LeaseLost) throw error;
         failed();

@@ -3,8 +3,10 @@
 import { sql } from "kysely";
 import type { Database, Tx } from "../db/database.ts";
 import { json } from "../db/json.ts";
+import { notice } from "../db/notices.ts";
 import { summonWorker } from "./hold-jobs.ts";
 import { lockSession, type Session } from "./session.ts";
+import { SLOTS_TOPIC } from "./topics.ts";
 
 const SLOT_LOCKS = 7400_0002;
 
@@ -54,3 +56,9 @@ export async function callNextInLine(db: Database): Promise<void> {
     });
   }
 }
+
+/** For the statement that frees a session's slot. One that joins the line meanwhile sends a notice of its own. */
+export const SLOT_FREED =
+  sql`(select ${notice(SLOTS_TOPIC)}::text from sessions queued where queued.tenant_id = sessions.tenant_id and queued.queued_at is not null limit 1)`.as(
+    "notice",
+  );

@@ -1,4 +1,4 @@
-/** A session's stream. Data is "" for "the log has grown, or the session is gone", or else a `Preview` as JSON. */
+/** A session's stream. Data is "" for "the log has grown, or the session is gone", an array with new events, or a `Preview`. */
 export const streamTopic = (sessionId: string): string => `stream:${sessionId}`;
 
 /** Tells a session's holder to look again: its inbox has grown, or it was archived or deleted. */

@@ -1,14 +1,13 @@
 import { randomUUID } from "node:crypto";
 import type { Tx } from "../db/database.ts";
 import { json } from "../db/json.ts";
-import { notice } from "../db/notices.ts";
 import type { SessionStatus, Turn } from "../db/tables/sessions.ts";
 import { appendEvents } from "./append-events.ts";
 import { destroyWorkspace } from "./delete-session.ts";
 import type { EventBody, SessionError, StopReason } from "./events.ts";
 import { type InboxItem, isInterrupt, isMessage, markProcessed, readInbox } from "./inbox.ts";
 import type { Session } from "./session.ts";
-import { SLOTS_TOPIC } from "./topics.ts";
+import { SLOT_FREED } from "./slots.ts";
 import { usageEvent } from "./usage-totals.ts";
 
 export interface Ending {
@@ -97,7 +96,7 @@ export async function endTurn(tx: Tx, session: Session, { stop, error, output }:
       capped: false,
     })
     .where("id", "=", session.id)
-    .returning(notice(SLOTS_TOPIC).as("notice"))
+    .returning(SLOT_FREED)
     .execute();
 
   const bodies: EventBody[] = [

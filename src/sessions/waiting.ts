@@ -3,12 +3,11 @@
 import type { PgBoss } from "pg-boss";
 import type { Tx } from "../db/database.ts";
 import { json } from "../db/json.ts";
-import { notice } from "../db/notices.ts";
 import { appendEvents } from "./append-events.ts";
 import type { StopReason } from "./events.ts";
 import { summonWorker } from "./hold-jobs.ts";
 import type { Session } from "./session.ts";
-import { SLOTS_TOPIC } from "./topics.ts";
+import { SLOT_FREED } from "./slots.ts";
 import { activeMs, markRunning } from "./turns.ts";
 import { usageEvent } from "./usage-totals.ts";
 
@@ -26,7 +25,7 @@ export async function suspendTurn(tx: Tx, session: Session, stop_reason: StopRea
     .updateTable("sessions")
     .set({ status: "idle", active_ms, capped, slot: pinned, turn: json({ ...session.turn, pinned, crashes: 0 }) })
     .where("id", "=", session.id)
-    .returning(notice(SLOTS_TOPIC).as("notice"))
+    .returning(SLOT_FREED)
     .execute();
   await appendEvents(tx, session.id, [
     ...(capped ? [{ body: usageEvent({ ...session, active_ms }) }] : []),

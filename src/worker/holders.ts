@@ -22,6 +22,9 @@ export class Holders {
   /** By session, or by team. */
   readonly #crews = new Map<string, { crew: Crew; done: Promise<void> }>();
 
+  /** Whether jobs may be waiting only because there was no room for them. */
+  short = false;
+
   constructor(context: WorkerContext) {
     this.#context = context;
   }
@@ -59,12 +62,14 @@ export class Holders {
     const full = free + idle.length <= 0;
     const room = full ? Math.min(1, free + idle.length + Math.ceil(capacity * RESERVE)) : free + idle.length;
     const batchSize = Math.min(FETCH_BATCH, room, MAX_STARTING - staying.filter(({ starting }) => starting).length);
+    this.short = true;
     if (batchSize <= 0) return;
 
     const ignoreGroups = full ? [...new Set(staying.map(({ assignment }) => assignment.tenant))] : null;
     const jobs = await db.boss.fetch<HoldJob>(HOLD_QUEUE, { batchSize, ignoreGroups });
     for (const attention of idle.slice(0, Math.max(0, jobs.length - free))) attention.leaveWithin(EVICTION_MS);
     for (const job of jobs) this.#start(job);
+    this.short = full || jobs.length === batchSize;
     if (jobs.length === batchSize) roomMade();
   }
 

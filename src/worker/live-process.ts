@@ -1,6 +1,5 @@
 import { rename } from "node:fs/promises";
 import type { Agent } from "../agents/agent.ts";
-import type { Tx } from "../db/database.ts";
 import type { Resource } from "../db/tables/sessions.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
@@ -9,11 +8,10 @@ import { type CallRequest, canWrite } from "../gate/call-request.ts";
 import type { Root } from "../gate/path-guard.ts";
 import type { AgentProcess } from "../harness/agent-process.ts";
 import type { Host, Report } from "../harness/host.ts";
-import { appendTranscript } from "../harness/transcripts.ts";
+import { appendFenced } from "../harness/transcripts.ts";
 import type { Cell } from "../sandbox/cell.ts";
 import type { Gauge } from "../sandbox/gauge.ts";
 import type { Lease } from "../sessions/lease.ts";
-import type { Session } from "../sessions/session.ts";
 import { Overflow } from "../workspace/scan.ts";
 import type { SyncedFolder } from "../workspace/synced-folder.ts";
 import type { Cap } from "./caps.ts";
@@ -57,8 +55,8 @@ export class LiveProcess {
   #stopped: Promise<void> | undefined;
   #launch: Launch | undefined;
   #files!: SessionFiles;
-  /** What becomes of changes to its files since their last checkpoint, when it stops. */
-  #changes: "none" | "keep" | "undo" = "none";
+  /** Whether its files may have changed since they were restored. */
+  #touched = false;
   /** Whether a command has left something running. */
   #busy = false;
 
@@ -103,7 +101,7 @@ export class LiveProcess {
 
   /** A built-in is about to run. If it is a command, it is held to the caps for as long as `commandRuns`. */
   builtinStarts(commandRuns: () => boolean): void {
-    if (this.#changes === "none") this.#changes = "keep";
+    this.#touched = true;
     if (commandRuns()) this.#watchdog.watch(commandRuns);
   }
 
@@ -187,7 +185,6 @@ export class LiveProcess {
     };
     const cap = gauge.hit ?? (await files().catch(overflow));
     if (cap) {
-      if (!gauge.hit) this.#changes = "undo";
       this.#turn.hitCap(cap);
       void this.stop();
     }
@@ -202,23 +199,16 @@ export class LiveProcess {
   }
 
   async #settleFiles(): Promise<void> {
-    const saved =
-      this.#changes === "keep" &&
-      (await this.#files.checkpoint().then(
-        () => true,
-        (error) => !(error instanceof Overflow),
-      ));
-    if (this.#changes !== "none" && !saved) await this.#files.rollBack();
+    if (this.#touched) await this.#files.settle();
     await this.#files.remember();
   }
 
   async #store(subpath: string | undefined, entries: TranscriptEntry[]): Promise<void> {
     if (!this.alive) return;
-    const append = async (tx: Tx, session: Session): Promise<void> => {
-      if (this.alive && session.status !== "terminated")
-        await appendTranscript(tx, { ...transcriptKey(session), subpath }, entries);
-    };
-    await this.#lease.insist(append, () => this.#context.metrics.mirrorFailures.inc());
+    const key = { ...transcriptKey(this.#lease.session), subpath };
+    const append = (): Promise<void> =>
+      this.#lease.writeOnce(async (queries, fence) => !this.alive || appendFenced(queries, key, entries, fence));
+    await this.#lease.persist(append, () => this.#context.metrics.mirrorFailures.inc());
   }
 
   #recordConnection({ reason, ...target }: Attempt): Promise<void> {

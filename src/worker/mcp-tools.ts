@@ -1,6 +1,5 @@
 import type { Agent } from "../agents/agent.ts";
 import { describeFetchError } from "../net/guard.ts";
-import { appendEvents } from "../sessions/append-events.ts";
 import type { McpError } from "../sessions/events.ts";
 import type { Lease } from "../sessions/lease.ts";
 import { bearerFor } from "../tenants/credentials.ts";
@@ -45,7 +44,7 @@ export class McpTools {
       message: `The MCP server ${name} cannot be used: ${describeFetchError(cause).slice(0, 500)}. This turn goes on without its tools.`,
       retry_status: { type: "retrying" },
     };
-    return this.#lease.write((tx, { id }) => appendEvents(tx, id, [{ body: { type: "session.error", error } }]));
+    return this.#lease.publish([{ body: { type: "session.error", error } }]);
   }
 }
 

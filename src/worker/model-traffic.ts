@@ -89,9 +89,7 @@ export class ModelTraffic {
 
     const id = newEventId();
     this.#open.set(id, request);
-    lease
-      .write((tx, session) => appendEvents(tx, session.id, [{ id, body: { type: "span.model_request_start" } }]))
-      .catch(fail);
+    lease.publish([{ id, body: { type: "span.model_request_start" } }]).catch(fail);
     return { forward: this.#exchange(id, request, provider) };
   }
 

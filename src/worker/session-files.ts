@@ -13,6 +13,8 @@ import type { WorkerContext } from "./context.ts";
 
 /** `results` is where the CLI saves output that is too long to show. The conversation refers to it. */
 const PARTS = ["workspace", "outputs", "results"] as const;
+/** Room for the transcript, which lies in a folder that a shell can also write to. */
+const CONFIG_BYTES = 256 * 2 ** 20;
 const BESIDE = ["files", "config", "memory", "uploads", "plugin"] as const;
 
 export type Folders = Record<(typeof PARTS | typeof BESIDE)[number], string>;
@@ -93,17 +95,15 @@ export class SessionFiles {
     return new SessionFiles(lease, agent, folders.config, { own, memory, uploads, shared });
   }
 
-  /** Throws an `Overflow` if the folders are over their cap. */
+  /** Throws an `Overflow` if a folder is over the cap. */
   async measure(): Promise<void> {
-    const allowance = { bytes: this.#cap };
-    for (const path of [...this.#writable.map((folder) => folder.path), this.#config])
-      await scan(toBytes(path), allowance).catch(ifGone);
+    for (const folder of this.#writable) await folder.scan(this.#cap);
+    await scan(toBytes(this.#config), this.#cap + CONFIG_BYTES).catch(ifGone);
   }
 
-  /** Throws an `Overflow` if the folders are over their cap. */
+  /** Throws an `Overflow` if a folder is over the cap. */
   async checkpoint(): Promise<void> {
-    const allowance = { bytes: this.#cap };
-    for (const folder of this.#writable) await folder.save(allowance, this.#commitOf(folder));
+    for (const folder of this.#writable) await folder.save(this.#cap, this.#commitOf(folder));
   }
 
   /** Brings in what has since been attached, or written to the memory by other sessions. */
@@ -117,9 +117,13 @@ export class SessionFiles {
     await memory?.restore();
   }
 
-  /** Takes back whatever was written since the last checkpoint. */
-  async rollBack(): Promise<void> {
-    await Promise.allSettled(this.#writable.map((folder) => folder.restore()));
+  /** Checkpoints each folder, or if it is over the cap takes back what was written there since its last checkpoint. */
+  async settle(): Promise<void> {
+    for (const folder of this.#writable) {
+      await folder
+        .save(this.#cap, this.#commitOf(folder))
+        .catch((error: unknown) => (error instanceof Overflow ? folder.restore() : undefined));
+    }
   }
 
   async remember(): Promise<void> {

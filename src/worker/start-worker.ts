@@ -59,7 +59,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     id,
     folder,
     local: await LocalFolders.open(dataFolder),
-    roomMade: (): void => fetching.now(),
+    roomMade: () => (holders.short ? fetching.now() : undefined),
   };
   const holders = new Holders(context);
   const spares = new Spares(context);

@@ -7,7 +7,6 @@ import type { CallRequest, CliOpinion, Denial, Pass } from "../gate/call-request
 import { openClientCalls } from "../gate/client-calls.ts";
 import { Gate } from "../gate/gate.ts";
 import type { Report } from "../harness/host.ts";
-import { appendEvents } from "../sessions/append-events.ts";
 import { readPurse } from "../sessions/budget.ts";
 import type { EventBody, StopReason } from "../sessions/events.ts";
 import { isInterrupt, readInbox } from "../sessions/inbox.ts";
@@ -245,7 +244,7 @@ export class TurnRun implements TurnHost {
   }
 
   #publish(body: EventBody): void {
-    this.#lease.write((tx, { id }) => appendEvents(tx, id, [{ body }])).catch(this.#crash);
+    this.#lease.publish([{ body }]).catch(this.#crash);
   }
 
   readonly #crash = (cause: unknown): undefined => {

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Bytes, Entry } from "../db/tables/files.ts";
+import { MAX_PATH_BYTES } from "./scan.ts";
 import { sameContent } from "./trees.ts";
 
 /** Leaves room for the mark within a file system's 255 bytes. */
@@ -24,9 +25,11 @@ export function merge(
   return merged;
 }
 
-function beside(path: Bytes): Bytes {
+/** A name for a second version of a file: next to it or, if that path would be too long, at the top. */
+function beside(path: Bytes, mark: string = randomBytes(4).toString("hex")): Bytes {
   const name = path.lastIndexOf("/") + 1;
-  return `${path.slice(0, name + NAME_BYTES)}.conflict-${randomBytes(4).toString("hex")}`;
+  const renamed = `${path.slice(name, name + NAME_BYTES)}.conflict-${mark}`;
+  return name + renamed.length <= MAX_PATH_BYTES ? path.slice(0, name) + renamed : renamed;
 }
 
 /** One writer can remove or replace a folder while another adds to it. The folder then stays. */
@@ -37,7 +40,7 @@ export function withParents(entries: ReadonlyMap<Bytes, Entry>): Map<Bytes, Entr
       const parent = path.slice(0, end);
       const occupant = whole.get(parent);
       if (occupant?.kind === "folder") break;
-      if (occupant) whole.set(`${parent}.conflict`, occupant);
+      if (occupant) whole.set(beside(parent, "file"), occupant);
       whole.set(parent, FOLDER);
     }
   }

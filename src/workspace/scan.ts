@@ -25,25 +25,20 @@ export interface Found extends Omit<Entry, "chunks"> {
   stamp: string | undefined;
 }
 
-/** What is left of a cap that several folders share. */
-export interface Allowance {
-  bytes: number;
-}
+export const costOf = ({ size }: { size: number }): number => Math.max(LEAST_BYTES, size);
 
-/** All that lies under `root`, by relative path, leaving out sockets, pipes and devices. Follows no link. */
-export async function scan(
-  root: Bytes,
-  allowance: Allowance = { bytes: Number.POSITIVE_INFINITY },
-): Promise<Map<Bytes, Found>> {
+/** All that lies under `root`, by relative path, leaving out sockets, pipes and devices. Follows no link. Throws an `Overflow` past `cap` bytes. */
+export async function scan(root: Bytes, cap: number = Number.POSITIVE_INFINITY): Promise<Map<Bytes, Found>> {
   const found = new Map<Bytes, Found>();
+  let used = 0;
   const settled = BigInt(Date.now() - SETTLE_MS);
   const read = async (prefix: Bytes, folder: Bytes, below: Bytes[]): Promise<void> =>
     inParallel(await readdir(raw(folder), "latin1"), async (name) => {
       const [path, file] = [prefix + name, raw(`${folder}/${name}`)];
       const stats = await lstat(file, { bigint: true }).catch(ifGone);
       const target = stats?.isSymbolicLink() ? await readlink(file, "latin1").catch(ifGone) : null;
-      allowance.bytes -= Math.max(LEAST_BYTES, stats?.isFile() ? Number(stats.size) : 0);
-      if (allowance.bytes < 0) throw new Overflow("workspace");
+      used += costOf({ size: stats?.isFile() ? Number(stats.size) : 0 });
+      if (used > cap) throw new Overflow("workspace");
       if (path.length > MAX_PATH_BYTES) throw new Overflow("path");
       if (!stats || target === undefined || !(stats.isFile() || stats.isDirectory() || target)) return;
       found.set(path, describe(stats, target, settled));

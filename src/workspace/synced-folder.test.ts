@@ -47,7 +47,7 @@ describe.each(["folder", "database", "s3"])("with blobs in the %s store", (place
       const folder = new SyncedFolder({ blobs, handOver: async () => {} }, tree, path);
       await folder.recall();
       await folder.restore();
-      const save = (bytes = 2 ** 30) => folder.save({ bytes }, db.transaction);
+      const save = (bytes = 2 ** 30) => folder.save(bytes, db.transaction);
       return {
         path,
         folder,

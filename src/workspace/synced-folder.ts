@@ -8,7 +8,7 @@ import type { Bytes, Entry } from "../db/tables/files.ts";
 import { layOut } from "./lay-out.ts";
 import { merge, withParents } from "./merge.ts";
 import { ifGone, pinned, raw, toBytes } from "./pinned.ts";
-import { type Allowance, type Found, keepReadable, scan } from "./scan.ts";
+import { costOf, type Found, keepReadable, scan } from "./scan.ts";
 import { openTree, readTree, sameEntry, type TreeKey, treeVersion, writeEntries } from "./trees.ts";
 
 /** What a local file held when it had a stamp. */
@@ -48,7 +48,11 @@ export class SyncedFolder {
 
   /** Takes over what an earlier life knew, so that files that are still current are not fetched again. */
   async recall(): Promise<void> {
-    this.#known = new Map(await readFile(`${this.path}.json`, "utf8").then(JSON.parse, () => []));
+    this.#known = new Map(
+      await readFile(`${this.path}.json`, "utf8")
+        .then(JSON.parse)
+        .catch(() => []),
+    );
   }
 
   async remember(): Promise<void> {
@@ -77,12 +81,23 @@ export class SyncedFolder {
     });
   }
 
+  /** Throws an `Overflow` if it is over `cap` and has grown. Other writers may have taken the tree past that. */
+  scan(cap: number): Promise<Map<Bytes, Found>> {
+    return scan(
+      this.#root,
+      Math.max(
+        cap,
+        [...this.#known.values()].reduce((sum, { entry }) => sum + costOf(entry), 0),
+      ),
+    );
+  }
+
   /** Stores what has changed here since the last save or restore. */
-  save(allowance: Allowance, commit: Commit): Promise<void> {
+  save(cap: number, commit: Commit): Promise<void> {
     return this.#inTurn(async () => {
       const writer = new BlobWriter(this.#store.blobs, this.#tree.tenant);
       const now: Known = new Map();
-      await inParallel(await scan(this.#root, allowance), async ([path, found]) => {
+      await inParallel(await this.scan(cap), async ([path, found]) => {
         const entry = this.#unchanged(path, found) ?? (await this.#read(path, found, writer).catch(ifGone));
         if (entry) now.set(path, { entry, stamp: found.stamp });
       });

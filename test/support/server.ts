@@ -41,6 +41,8 @@ export async function spawnServer(options: ServerOptions): Promise<SpawnedServer
   const base = builtEnvironment();
   const env = Object.entries({
     ...base,
+    // Tests count processes.
+    TENANTRY_SPARES: "0",
     TENANTRY_MODEL_KEY: modelKey,
     TENANTRY_MODEL_URL: options.modelUrl,
     TENANTRY_DATABASE_URL: options.databaseUrl,

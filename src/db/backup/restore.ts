@@ -1,5 +1,4 @@
 import { createReadStream } from "node:fs";
-import { createInterface } from "node:readline";
 import { PassThrough, pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { sql } from "kysely";
@@ -69,7 +68,14 @@ export async function restoreBackup(queries: Queries, { file, secret, blobs, pro
 async function* readRecords(file: string): AsyncGenerator<unknown> {
   const input = pipeline(createReadStream(file), createGunzip(), new PassThrough(), () => {});
   try {
-    for await (const line of createInterface({ input })) yield JSON.parse(line);
+    // Node's own reader of lines reads ahead by their number, and one of these can hold megabytes.
+    let rest = "";
+    for await (const text of input.setEncoding("utf8")) {
+      const lines = text.split("\n");
+      lines[0] = rest + lines[0];
+      rest = lines.pop();
+      for (const line of lines) yield JSON.parse(line);
+    }
   } catch (cause) {
     throw new Error(`${file} cannot be read as a backup (${(cause as Error).message}). Nothing was restored.`, {
       cause,

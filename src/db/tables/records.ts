@@ -68,7 +68,7 @@ export interface RecordBodies {
   };
   skill: { display_name: string; latest: string };
   /** Its files are the tree of the same id. */
-  skill_version: { name: string; description: string };
+  skill_version: { name: string; description: string; bytes: number };
   vault: { display_name: string; metadata: Metadata };
   /** Tagged with its server's URL. Its secret is JSON with `token` and maybe `refresh_token` and `client_secret`. */
   credential: {
@@ -90,6 +90,8 @@ export interface RecordBodies {
     owner: Principal;
     schedule: { expression: string; timezone: string } | null;
     paused: boolean;
+    /** Its next few times. */
+    upcoming?: string[];
     last_run_at: string | null;
   };
   /** Tagged with its trigger and with "error" or "ok". */

@@ -4,13 +4,11 @@ import { z } from "@hono/zod-openapi";
 import type { Tx } from "../../db/database.ts";
 import type { RecordBodies, SessionPlan } from "../../db/tables/records.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
-import { checkPlan } from "../../sessions/create-session.ts";
-import { deploymentFields, runDeployment, upcomingRuns } from "../../sessions/deployments.ts";
+import { deploymentFields, rehearse, runDeployment, upcomingRuns } from "../../sessions/deployments.ts";
 import type { Message } from "../../sessions/events.ts";
 import { patchMetadata } from "../../sessions/metadata.ts";
 import { budgetOf } from "../../sessions/usage-totals.ts";
 import { createRecord, refuseIfArchived, type Stored, updateRecord } from "../../tenants/records.ts";
-import { getFile } from "../../workspace/files.ts";
 import { Collection, timesOf } from "../collection.ts";
 import { jsonBody } from "../json-body.ts";
 import { post, type Route } from "../route.ts";
@@ -22,7 +20,8 @@ const schedule = z
   .strictObject({ type: z.literal("cron"), expression: text(256).trim(), timezone: text(64).trim() })
   .transform(({ expression, timezone }, context) => {
     try {
-      if (!/^[^H\s]\S*( +[^H\s]\S*){4}$/.test(expression)) throw new Error("it needs five fields");
+      if (!/^(([\d*,/-]|[a-z]{3})+( +|$)){5}$/i.test(expression))
+        throw new Error("it needs five fields of numbers, names and * , - /");
       new Intl.DateTimeFormat("en", { timeZone: timezone }).format();
       const parsed = { expression, timezone };
       if (upcomingRuns(parsed, 1).length === 0) throw new Error("it never comes");
@@ -54,7 +53,7 @@ const NO_BODY = z.strictObject({});
 
 function wireDeployment(record: Stored<"deployment">): BetaManagedAgentsDeployment {
   const { name, description, metadata, plan, schedule, paused, last_run_at } = record.body;
-  const upcoming_runs_at = schedule && record.due_at ? upcomingRuns(schedule, 5).map((time) => time.toISOString()) : [];
+  const upcoming_runs_at = (record.due_at && record.body.upcoming) ?? [];
   return {
     ...{
       id: record.id,
@@ -122,9 +121,7 @@ export function deploymentRoutes(services: Services): Route[] {
         vault_ids: vault_ids === null ? [] : vault_ids,
       }),
     };
-    for (const { file_id } of plan.resources) await getFile(tx, admin, file_id);
-    const { pinned } = await checkPlan(tx, services.catalog, admin.tenant, plan);
-    return { ...plan, agent: { id: pinned.agent_id, version: pinned.agent_version } };
+    return { ...plan, agent: { id: plan.agent.id, version: await rehearse(tx, services, admin, plan) } };
   };
   const setPaused = (paused: boolean): Route =>
     deployments.update(

@@ -81,7 +81,13 @@ async function addVersion(
   skill: Stored<"skill">,
   { name, description, entries, writer }: SkillUpload,
 ): Promise<[Stored<"skill">, Stored<"skill_version">]> {
-  const version = await createRecord(tx, skill.tenant_id, "skill_version", { body: { name, description } }, skill.id);
+  const version = await createRecord(
+    tx,
+    skill.tenant_id,
+    "skill_version",
+    { body: { name, description, bytes: [...entries.values()].reduce((sum, { size }) => sum + size, 0) } },
+    skill.id,
+  );
   const tree = { tenant: skill.tenant_id, id: version.id };
   await openTree(tx, tree);
   await writeEntries(tx, tree, entries);
@@ -103,7 +109,14 @@ function wireSkill(record: Stored<"skill">): BetaSkill {
 }
 
 function wireVersion({ id, parent_id, body, created_at }: Stored<"skill_version">): BetaSkillVersion {
-  return { id, type: "skill_version", skill_id: parent_id as string, ...body, created_at: created_at.toISOString() };
+  return {
+    id,
+    type: "skill_version",
+    skill_id: parent_id as string,
+    name: body.name,
+    description: body.description,
+    created_at: created_at.toISOString(),
+  };
 }
 
 export function skillRoutes({ audit, blobs }: Services): Route[] {

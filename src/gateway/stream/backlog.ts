@@ -1,16 +1,17 @@
-import type { Preview } from "../../sessions/events.ts";
+import { toldEvents } from "../../sessions/append-events.ts";
+import type { Preview, StoredEvent } from "../../sessions/events.ts";
 
 /** Counts each notice as it was sent, so that many tiny previews are bounded too. */
 const MAX_WAITING_CHARS = 256 * 1024;
 const REMEMBERED_EVENTS = 64;
 
 /**
- * What one stream has heard and not yet acted on, in order: previews, and calls to look at the log again. The
+ * What one stream has heard and not yet acted on, in order: previews, new events, and calls to look at the log again. The
  * previews it gives out for an event are always a start and then an unbroken beginning of its text.
  */
 export class Backlog {
   readonly #wanted: readonly string[];
-  readonly #items: ({ preview: Preview; size: number } | "look")[] = [];
+  readonly #items: ({ heard: Preview | StoredEvent[]; size: number } | "look")[] = [];
   /** For the latest events, whether more of their text may follow. */
   readonly #open = new Map<string, boolean>();
   #size = 0;
@@ -21,7 +22,12 @@ export class Backlog {
 
   /** Takes a notice from the session's stream topic. */
   hear(notice: string): void {
-    if (notice === "") {
+    if (notice.startsWith("[") && this.#size + notice.length <= MAX_WAITING_CHARS) {
+      this.#items.push({ heard: toldEvents(notice), size: notice.length });
+      this.#size += notice.length;
+      return;
+    }
+    if (!notice.startsWith("{")) {
       if (this.#items.at(-1) !== "look") this.#items.push("look");
       return;
     }
@@ -32,15 +38,15 @@ export class Backlog {
     const fits = this.#size + notice.length <= MAX_WAITING_CHARS;
     this.#remember(preview.id, fits);
     if (!fits) return;
-    this.#items.push({ preview, size: notice.length });
+    this.#items.push({ heard: preview, size: notice.length });
     this.#size += notice.length;
   }
 
-  next(): Preview | "look" | undefined {
+  next(): Preview | StoredEvent[] | "look" | undefined {
     const item = this.#items.shift();
     if (typeof item !== "object") return item;
     this.#size -= item.size;
-    return item.preview;
+    return item.heard;
   }
 
   /**
@@ -50,9 +56,12 @@ export class Backlog {
   conclude(id: string, type: string): Preview[] {
     if (!this.#wanted.includes(type)) return [];
     this.#remember(id, false);
-    const length = this.#items.findLastIndex((item) => item !== "look" && item.preview.id === id) + 1;
-    // The looks among them were for earlier events, which have been sent.
-    return Array.from({ length }, () => this.next()).filter((item) => typeof item === "object");
+    const length =
+      this.#items.findLastIndex((item) => item !== "look" && "id" in item.heard && item.heard.id === id) + 1;
+    // The events and looks among them are earlier ones, which have been sent.
+    return Array.from({ length }, () => this.next()).filter(
+      (item): item is Preview => typeof item === "object" && !Array.isArray(item),
+    );
   }
 
   #remember(id: string, open: boolean): void {

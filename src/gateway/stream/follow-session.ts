@@ -48,9 +48,14 @@ export function followSession(
   let cursor = after;
   let barred = false;
   /** An outage of the database reads as "nothing new", so the stream outlasts it. */
-  async function readLog(): Promise<{ events: StoredEvent[]; more: boolean } | "deleted"> {
+  async function readLog(
+    told: StoredEvent[] | undefined,
+  ): Promise<{ events: StoredEvent[]; more: boolean } | "deleted"> {
     try {
-      const page = await listEvents(db.queries, sessionId, { ...PAGE, after: cursor });
+      const page =
+        told?.[0]?.seq === cursor + 1
+          ? { events: told, more: false }
+          : await listEvents(db.queries, sessionId, { ...PAGE, after: cursor });
       if (page.events.length === 0 && !(await sessionExists(db.queries, sessionId))) return "deleted";
       if (!(await mayRead())) barred = true;
       return barred ? { events: [], more: false } : page;
@@ -61,9 +66,9 @@ export function followSession(
   }
 
   /** Returns whether the session still exists. */
-  async function* catchUp(): AsyncGenerator<string, boolean> {
+  async function* catchUp(told?: StoredEvent[]): AsyncGenerator<string, boolean> {
     for (;;) {
-      const page = await readLog();
+      const page = await readLog(told);
       if (page === "deleted") return false;
       for (const event of page.events) {
         for (const preview of backlog.conclude(event.id, event.body.type)) yield frame(wirePreview(preview));
@@ -81,12 +86,13 @@ export function followSession(
     while (!stop.aborted && !barred) {
       const now = performance.now();
       const item = now >= lookAt ? "look" : backlog.next();
-      if (item === "look") {
-        if (!(yield* catchUp())) {
+      if (Array.isArray(item) && (item.at(-1)?.seq ?? 0) <= cursor) continue;
+      if (item === "look" || Array.isArray(item)) {
+        if (!(yield* catchUp(item === "look" ? undefined : item))) {
           yield frame({ type: "session.deleted", id: newEventId(), processed_at: new Date().toISOString() });
           return;
         }
-        lookAt = performance.now() + LOOK_MS;
+        if (item === "look") lookAt = performance.now() + LOOK_MS;
       } else if (item) {
         yield frame(wirePreview(item));
       } else if (now >= pingAt) {
