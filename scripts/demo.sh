@@ -4,5 +4,5 @@ set -eu
 cd "$(dirname "$0")/.."
 
 sh scripts/install.sh
-node_modules/.bin/tsc
+npm run --silent build
 exec node dist/cli/main.js demo "$@"

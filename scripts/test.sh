@@ -8,6 +8,7 @@ ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgre
 command -v bwrap >/dev/null || missing="$missing bubblewrap"
 command -v socat >/dev/null || missing="$missing socat"
 [ -x /usr/bin/python3 ] || missing="$missing python3"
+command -v chromium >/dev/null || missing="$missing chromium"
 command -v git >/dev/null || missing="$missing git"
 command -v curl >/dev/null || missing="$missing curl"
 

@@ -40,6 +40,7 @@ export default defineConfig({
   agents: {
     support: {
       model: "claude-sonnet-5-6",
+      description: 'Looks up orders and refunds them. Try "Where is A-1001?" or "Refund $500 of A-1002".',
       system:
         "You handle support for an online shop. Look an order up before you speak of it. " +
         "Refund only what the customer asks for. Keep your answers short.",

@@ -1,7 +1,7 @@
 interface Demo {
   url: string;
   scripted: boolean;
-  keys?: { alice: string; manager: string; gita: string; operator: string };
+  keys?: { alice: string; manager: string; admin: string; gita: string; operator: string | undefined };
   askFile: string;
 }
 
@@ -13,12 +13,19 @@ export function demoGuide({ url, scripted, keys, askFile }: Demo): string {
     : "The model is real, and is billed to TENANTRY_MODEL_KEY.";
   const heading = `Tenantry is listening on ${url}\n\n${model}\n`;
   if (!keys) return heading;
+  const link = (key: string | undefined): string => (key ? `${url}/#key=${key}` : `${url}/`);
   return `${heading}
+Open the console, each link in a tab of its own. As alice, write "Refund $500 of A-1002"; then approve it as max.
+  as a customer    ${link(keys.alice)}
+  as a manager     ${link(keys.manager)}
+  as an admin      ${link(keys.admin)}
+  as the operator  ${link(keys.operator)}
+
 Keys
   alice, a customer of acme    ${keys.alice}
   max, a manager at acme       ${keys.manager}
   gita, a customer of globex   ${keys.gita}
-  the operator                 ${keys.operator}
+  the operator                 ${keys.operator ?? "the value of TENANTRY_OPERATOR_KEY"}
 
 In another terminal, talk to the agent as alice, through Anthropic's official client:
 

@@ -11,6 +11,7 @@ const example = (file: string): string =>
 export function demoCommand(): Command {
   return serverCommand("demo", { config: example("tenantry.config.ts"), data: "./.tenantry/demo" })
     .description("serve an example support desk, on a scripted model unless TENANTRY_MODEL_KEY is set")
+    .addHelpText("after", "\nExample:\n  tenantry demo --port 8080")
     .action(run);
 }
 
@@ -45,8 +46,9 @@ async function run({ config, ...options }: ServerFlags): Promise<void> {
         : {
             alice: (await addUser(server, { tenant: "acme", user: "alice" })).key,
             manager: (await addUser(server, { tenant: "acme", user: "max", roles: ["manager"] })).key,
+            admin: (await addUser(server, { tenant: "acme", user: "ada", roles: ["admin"] })).key,
             gita: (await addUser(server, { tenant: "globex", user: "gita" })).key,
-            operator: env.TENANTRY_OPERATOR_KEY?.trim() ? "the value of TENANTRY_OPERATOR_KEY" : server.operatorKey,
+            operator: env.TENANTRY_OPERATOR_KEY?.trim() ? undefined : server.operatorKey,
           };
     console.log(demoGuide({ url: server.url, scripted, keys, askFile: example("ask.js") }));
     await stopped;

@@ -1,26 +1,62 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
-import { Command } from "commander";
+import { Command, CommanderError } from "commander";
+import { ApiError } from "./api.ts";
+import { approvalsCommand } from "./approvals.ts";
 import { backupCommand, restoreCommand } from "./backup.ts";
+import { chatCommand } from "./chat.ts";
 import { demoCommand } from "./demo.ts";
 import { doctorCommand } from "./doctor.ts";
+import { EXIT, EXIT_HELP, Exit } from "./exit.ts";
+import { initCommand } from "./init.ts";
+import { keysCommand } from "./keys.ts";
+import { auditCommand, usageCommand } from "./reports.ts";
+import { runCommand } from "./run.ts";
 import { serveCommand } from "./serve.ts";
+import { sessionsCommand } from "./sessions.ts";
+import { tenantsCommand } from "./tenants.ts";
+import { tell } from "./terminal.ts";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 
+const program = new Command("tenantry")
+  .description(description)
+  .version(version)
+  .addHelpText(
+    "after",
+    `\nCommands that talk to a server find it through TENANTRY_URL, and act as TENANTRY_KEY.\n${EXIT_HELP}`,
+  );
+const local = [demoCommand, initCommand, serveCommand, doctorCommand, backupCommand, restoreCommand];
+const remote = [
+  chatCommand,
+  runCommand,
+  approvalsCommand,
+  sessionsCommand,
+  tenantsCommand,
+  keysCommand,
+  auditCommand,
+  usageCommand,
+];
+for (const make of [...local, ...remote]) program.addCommand(make());
+throwOnMistakes(program);
+
+// A reader such as "head" may leave before the end.
+process.stdout.on("error", () => process.exit());
 try {
-  await new Command("tenantry")
-    .description(description)
-    .version(version)
-    .addCommand(serveCommand())
-    .addCommand(demoCommand())
-    .addCommand(doctorCommand())
-    .addCommand(backupCommand())
-    .addCommand(restoreCommand())
-    .parseAsync();
+  await program.parseAsync();
 } catch (error) {
-  console.error(error instanceof Error ? error.message : String(error));
-  process.exitCode = 1;
+  if (!(error instanceof CommanderError)) tell(error instanceof Error ? error.message : String(error));
+  process.exitCode = codeOf(error);
 }
 // A config file may have opened connections or timers of its own, which would keep the process alive.
 process.stdout.write("", () => process.stderr.write("", () => process.exit()));
+
+function throwOnMistakes(command: Command): void {
+  command.exitOverride().showHelpAfterError("Add --help to see how it is used.").commands.forEach(throwOnMistakes);
+}
+
+function codeOf(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode && EXIT.usage;
+  if (error instanceof ApiError && (error.status === 401 || error.status === 403)) return EXIT.refused;
+  return error instanceof Exit ? error.code : EXIT.failed;
+}

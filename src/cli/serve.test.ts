@@ -23,18 +23,18 @@ function project() {
 }
 
 test.each([
-  [[], /TENANTRY_MODEL_KEY/],
-  [["--config", "missing.ts"], /no config file at .*missing\.ts/],
-  [["--port", "80a"], /--port.*0 to 65535/],
-  [["--host", ""], /--host.*Give a value/],
-  [["--role", "boss"], /all, gateway, worker/],
-])("serve %j with no model key exits 1 with a message and no stack trace", async (flags, cause) => {
+  [[], 1, /TENANTRY_MODEL_KEY/],
+  [["--config", "missing.ts"], 1, /no config file at .*missing\.ts/],
+  [["--port", "80a"], 2, /--port.*0 to 65535/],
+  [["--host", ""], 2, /--host.*Give a value/],
+  [["--role", "boss"], 2, /all, gateway, worker/],
+])("serve %j with no model key exits %i with a message and no stack trace", async (flags, code, cause) => {
   const cli = programGroup().start([process.execPath, cliPath, "serve", ...flags], {
     env: builtEnvironment(),
     cwd: project(),
   });
   await cli.waitFor(cause);
-  expect(await cli.exited).toBe(1);
+  expect(await cli.exited).toBe(code);
   expect(cli.output()).not.toMatch(/^\s+at /m);
 });
 

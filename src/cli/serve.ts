@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { Command } from "commander";
 import { type ServerFlags, serverCommand } from "./server-flags.ts";
 import { stopSignal } from "./stop-signal.ts";
@@ -17,6 +18,10 @@ async function run({ config, ...options }: ServerFlags): Promise<void> {
   const server = await serve(agents, options);
   if (server.sandbox) console.log(`Sandbox: ${server.sandbox}`);
   console.log(`Tenantry is listening on ${server.url}`);
+  if (options.role !== "worker" && !process.env.TENANTRY_OPERATOR_KEY?.trim())
+    console.log(
+      `Open that in a browser for the console. The operator's key is in ${join(options.data, "operator-key")}`,
+    );
   await stopped;
   await server.close();
 }

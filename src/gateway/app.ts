@@ -9,6 +9,7 @@ import { receiver } from "./receive.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { auditRoutes } from "./routes/audit.ts";
+import { addConsole } from "./routes/console.ts";
 import { deploymentRoutes } from "./routes/deployments.ts";
 import { environmentRoutes } from "./routes/environments.ts";
 import { eventRoutes } from "./routes/events.ts";
@@ -40,6 +41,8 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
   app.use(observer(services));
   if (config.cors.length > 0) app.use(cors({ origin: config.cors, exposeHeaders: CLIENT_HEADERS, maxAge: 600 }));
   addPublicRoutes(app, db.queries, isReady);
+
+  if (services.servesApi) addConsole(app);
 
   // Whatever is added below needs a key.
   const authenticate = authenticator(db, operatorKey, config.auth);

@@ -133,7 +133,14 @@ export type EventBody =
   | ({ type: "agent.mcp_tool_use"; mcp_server_name: string } & ToolUse)
   | ({ type: "agent.mcp_tool_result"; mcp_tool_use_id: string } & ToolOutcome)
   | { type: "span.model_request_start" }
-  | { type: "span.model_request_end"; model_request_start_id: string; is_error: boolean; model_usage: ModelUsage }
+  | {
+      type: "span.model_request_end";
+      model_request_start_id: string;
+      is_error: boolean;
+      model_usage: ModelUsage;
+      model: string;
+      cost_usd: number | null;
+    }
   | { type: "session.status_running" }
   | { type: "session.status_rescheduled" }
   | { type: "session.status_idle"; stop_reason: StopReason; stop_details: null; output?: unknown }

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type Anthropic from "@anthropic-ai/sdk";
 import type { Config } from "../config/define.ts";
+import { loadConfig } from "../config/load.ts";
 import { serve } from "../serve.ts";
 import type { Confirmation } from "../sessions/events.ts";
 import { addUser, type Identity } from "./client.ts";
@@ -40,7 +41,11 @@ export interface TestSession {
 }
 
 /** Starts the real server in this process, on a temporary database and a scripted model. */
-export async function testServer(config: Config, { script, env }: TestServerOptions): Promise<TestServer> {
+export async function testServer(
+  configOrFile: Config | string,
+  { script, env }: TestServerOptions,
+): Promise<TestServer> {
+  const config = typeof configOrFile === "string" ? await loadConfig(configOrFile) : configOrFile;
   const data = await mkdtemp(join(tmpdir(), "tenantry-test-"));
   const model = await scriptedModel(script);
   const discard = async (): Promise<void> => {

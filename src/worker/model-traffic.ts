@@ -181,7 +181,10 @@ export class ModelTraffic {
       this.#unrecorded -= cost ?? 0;
       await meterRequest(tx, session, { id, user, model, tokens, cost });
       if (step) await journalStep(tx, session, step);
-      await appendEvents(tx, session.id, [...(step ? shown.events(step) : []), { body: spanEnd(id, tokens, failed) }]);
+      await appendEvents(tx, session.id, [
+        ...(step ? shown.events(step) : []),
+        { body: spanEnd({ id, user, model, tokens, cost }, failed) },
+      ]);
     });
     for (const call of step ? callsOf(step) : []) this.#journalledCalls.add(call);
   }

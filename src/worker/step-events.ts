@@ -1,9 +1,10 @@
 import type { Step } from "../db/tables/calls.ts";
-import type { Tokens } from "../db/tables/sessions.ts";
 import type { ProviderFailure } from "../egress/forward.ts";
 import type { StreamEvent } from "../egress/step-stream.ts";
 import { type NewEvent, newEventId } from "../sessions/append-events.ts";
 import type { EventBody, Preview, SessionError } from "../sessions/events.ts";
+import type { MeteredRequest } from "../sessions/meter.ts";
+import { NANOS_PER_USD } from "../tenants/prices.ts";
 
 /** Turns one model response into what clients see: previews while it streams, then events under the same ids. */
 export class StepEvents {
@@ -34,11 +35,13 @@ export class StepEvents {
 
 const isThinking = (type: string | undefined): boolean => type === "thinking" || type === "redacted_thinking";
 
-export function spanEnd(startId: string, tokens: Tokens, failed: boolean): EventBody {
+export function spanEnd({ id: startId, model, tokens, cost }: MeteredRequest, failed: boolean): EventBody {
   return {
     type: "span.model_request_end",
     model_request_start_id: startId,
     is_error: failed,
+    model,
+    cost_usd: cost === null ? null : cost / NANOS_PER_USD,
     model_usage: {
       input_tokens: tokens.input_tokens,
       output_tokens: tokens.output_tokens,

@@ -9,6 +9,8 @@ export interface Child {
   output(): string;
   /** Waits for the output to match. Fails, quoting the output, if the process ends first. */
   waitFor(pattern: RegExp): Promise<RegExpExecArray>;
+  /** Writes to its standard input. */
+  type(text: string): void;
   /** The exit code, or null after death by a signal. */
   exited: Promise<number | null>;
   /** Sends a signal (default SIGTERM) and waits for the exit. */
@@ -32,6 +34,7 @@ export function startChild(command: string[], options: SpawnOptions & { env: Rec
   return {
     pid: child.pid as number,
     output: () => output,
+    type: (text) => void child.stdin.write(text),
     exited,
     async waitFor(pattern) {
       await until(() => closed || pattern.test(output)).catch(() => {});

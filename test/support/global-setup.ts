@@ -15,7 +15,7 @@ export default async function setup(project: TestProject): Promise<() => Promise
     if (/^(ANTHROPIC|CLAUDE|TENANTRY)/.test(name)) delete process.env[name];
   }
   const [build, postgres] = await Promise.allSettled([
-    promisify(execFile)("npx", ["tsc"], { cwd: project.config.root }),
+    promisify(execFile)("npm", ["run", "build"], { cwd: project.config.root }),
     launchPostgres(),
   ]);
   if (postgres.status === "rejected") throw postgres.reason;

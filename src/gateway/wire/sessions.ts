@@ -15,6 +15,7 @@ export const sessionSchema = z
     type: z.literal("session"),
     status: sessionStatus,
     title: z.string().nullable(),
+    user: z.string(),
     team: z.string().nullable(),
     metadata: z.record(z.string(), z.string()),
     environment_id: z.string(),
@@ -37,7 +38,7 @@ export const sessionSchema = z
   })
   .openapi("Session", { description: "Also has every other field of a Managed Agents session." });
 
-export function wireSession(session: Session): BetaManagedAgentsSession & { team: string | null } {
+export function wireSession(session: Session): BetaManagedAgentsSession & { user: string; team: string | null } {
   const usage = usageTotals(session);
   const end = session.status === "terminated" ? session.updated_at.getTime() : Date.now();
   return {
@@ -45,6 +46,7 @@ export function wireSession(session: Session): BetaManagedAgentsSession & { team
     type: "session",
     status: session.status,
     title: session.title,
+    user: session.user_id,
     team: session.team,
     metadata: session.metadata,
     environment_id: session.environment_id,

@@ -1,0 +1,97 @@
+import { type ReactNode, useState } from "react";
+import { toCsv } from "../../../src/cli/csv.ts";
+import { get, getAll, type Query, saveAs, withQuery } from "../api/client.ts";
+import { useList } from "../api/use-data.ts";
+import { dateTime, shown } from "../format.ts";
+import { ActionButton, Field, Form } from "../parts/form.tsx";
+import { Badge, Empty, PageHead } from "../parts/states.tsx";
+import { ListTable } from "../parts/table.tsx";
+
+interface AuditRecord extends Record<string, unknown> {
+  seq: number;
+  at: string;
+  action: string;
+  actor: string;
+  session_id: string | null;
+  tool: string | null;
+  verdict?: string;
+  outcome?: string;
+  result?: string;
+}
+
+interface Verification {
+  records: number;
+  head: string;
+  problem: { seq: number; reason: string } | null;
+}
+
+const FILTERS = { action: "Action", actor: "Actor", tool: "Tool", session_id: "Session" };
+
+export function Audit(): ReactNode {
+  const [filter, setFilter] = useState<Query>({});
+  const [verified, setVerified] = useState<Verification>();
+  const path = withQuery("audit", { limit: 100, ...filter });
+  const list = useList<AuditRecord>(path);
+  const exportAs = (name: string, write: (records: AuditRecord[]) => string) => async (): Promise<void> =>
+    saveAs(name, new Blob([write(await getAll(withQuery(path, { order: "asc" })))]));
+  const apply = async (field: (name: string) => string): Promise<void> => {
+    const time = (name: string, clock: string): string =>
+      field(name) && new Date(`${field(name)}T${clock}`).toISOString();
+    setFilter({
+      ...Object.fromEntries(Object.keys(FILTERS).map((name) => [name, field(name)])),
+      "created_at[gte]": time("from", "00:00"),
+      "created_at[lte]": time("to", "23:59:59.999"),
+    });
+    list.reload();
+  };
+  return (
+    <div className="page">
+      <PageHead title="Audit">
+        <ActionButton act={async () => setVerified(await get("audit/verify"))}>Verify</ActionButton>
+        <ActionButton act={exportAs("audit.csv", toCsv)}>Export CSV</ActionButton>
+        <ActionButton act={exportAs("audit.json", (records) => JSON.stringify(records, null, 2))}>
+          Export JSON
+        </ActionButton>
+      </PageHead>
+      {verified && (
+        <p className={`notice ${verified.problem ? "bad" : "good"}`} role="status">
+          {verified.problem ? (
+            `Record ${verified.problem.seq} is ${verified.problem.reason}.`
+          ) : (
+            <span>
+              All {verified.records} records are intact. The head is <code>{verified.head}</code>
+            </span>
+          )}
+        </p>
+      )}
+      <Form submit="Filter" act={apply}>
+        {Object.entries(FILTERS).map(([name, label]) => (
+          <Field key={name} name={name} label={label} placeholder={name === "action" ? "call.finished" : ""} />
+        ))}
+        <Field name="from" label="From" type="date" />
+        <Field name="to" label="To" type="date" />
+      </Form>
+      <ListTable
+        list={list}
+        empty={<Empty title="No record matches">Filters must match exactly.</Empty>}
+        columns={{
+          "No.": ({ seq }) => seq,
+          Time: ({ at }) => <time>{dateTime(at)}</time>,
+          Actor: ({ actor }) => actor,
+          Action: ({ action, verdict, outcome, result }) => (
+            <span className="nowrap">
+              {action} {(verdict ?? outcome ?? result) && <Badge>{String(verdict ?? outcome ?? result)}</Badge>}
+            </span>
+          ),
+          Tool: ({ tool, session_id }) => session_id && <a href={`#/sessions/${session_id}`}>{tool ?? "session"}</a>,
+          Record: (record) => (
+            <details>
+              <summary>Show</summary>
+              <pre className="result">{shown(record)}</pre>
+            </details>
+          ),
+        }}
+      />
+    </div>
+  );
+}

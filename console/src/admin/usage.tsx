@@ -1,0 +1,113 @@
+import { type ReactNode, useState } from "react";
+import { getAll, withQuery } from "../api/client.ts";
+import type { Me, Tenant } from "../api/types.ts";
+import { useLoad } from "../api/use-data.ts";
+import { usd } from "../format.ts";
+import { Choice } from "../parts/form.tsx";
+import { Empty, Loaded, PageHead } from "../parts/states.tsx";
+import { Table } from "../parts/table.tsx";
+import { SpendChart } from "./spend-chart.tsx";
+
+type Row = Record<"tenant" | "user" | "agent" | "model" | "day", string | undefined> &
+  Record<"requests" | "input_tokens" | "output_tokens" | "cost_usd" | "unpriced_requests", number>;
+
+const MONTHS = 12;
+const MONTH_NAME = new Intl.DateTimeFormat(undefined, { month: "long", year: "numeric", timeZone: "UTC" });
+
+function monthStart(back: number): Date {
+  const now = new Date();
+  return new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - back));
+}
+
+function Budget({ spent, budget }: { spent: number; budget: number | undefined }): ReactNode {
+  if (budget === undefined) return <small>No monthly budget</small>;
+  return (
+    <label className="budget">
+      <meter min={0} max={budget} low={budget * 0.8} high={budget * 0.99} optimum={0} value={spent} />
+      <small>
+        {usd(Math.max(0, budget - spent))} left of {usd(budget)}
+      </small>
+    </label>
+  );
+}
+
+export function Usage({ me }: { me: Me }): ReactNode {
+  const groups = me.operator ? ["tenant", "agent", "model", "user"] : ["user", "agent", "model"];
+  const [back, setBack] = useState(0);
+  const [group, setGroup] = useState(groups[0] as string);
+  const [from, to] = [monthStart(back), monthStart(back - 1)];
+  const by = (group_by: string): Promise<Row[]> =>
+    getAll(
+      withQuery("usage", {
+        group_by,
+        limit: 1000,
+        "created_at[gte]": from.toISOString(),
+        "created_at[lt]": to.toISOString(),
+      }),
+    );
+  const data = useLoad(`${back} ${group}`, () =>
+    Promise.all([by("day"), by(group), me.operator ? getAll<Tenant>("tenants?limit=100") : []]),
+  );
+  const length = new Date(to.getTime() - 1).getUTCDate();
+  const nameOf = (row: Row): string => [row.tenant, row.user, row.agent, row.model].filter(Boolean).join(" / ");
+  return (
+    <div className="page">
+      <PageHead title="Usage">
+        <Choice
+          label="Month"
+          value={String(back)}
+          onChange={(value) => setBack(Number(value))}
+          options={Array.from({ length: MONTHS }, (_, n) => [String(n), MONTH_NAME.format(monthStart(n))])}
+        />
+        <Choice label="Group by" value={group} onChange={setGroup} options={groups.map((name) => [name, name])} />
+      </PageHead>
+      <Loaded data={data}>
+        {([days, rows, tenants]) => {
+          const spent = days.reduce((sum, { cost_usd }) => sum + cost_usd, 0);
+          const daily = Array.from(
+            { length },
+            (_, day) => days.find((row) => Number(row.day?.slice(8)) === day + 1)?.cost_usd ?? 0,
+          );
+          const budget = me.tenant?.limits?.usd_per_month;
+          return (
+            <>
+              <section className="card stack">
+                <div className="row spread">
+                  <h2 className="figure">{usd(spent)}</h2>
+                  {!me.operator && <Budget spent={spent} budget={budget} />}
+                </div>
+                {rows.length > 0 ? (
+                  <SpendChart daily={daily} elapsed={back ? length : new Date().getUTCDate()} budget={budget} />
+                ) : (
+                  <Empty title="No model was used this month" />
+                )}
+              </section>
+              {rows.length > 0 && (
+                <Table<Row>
+                  rows={rows.toSorted((a, b) => b.cost_usd - a.cost_usd)}
+                  keyOf={nameOf}
+                  columns={{
+                    Name: nameOf,
+                    ...(group === "tenant" && {
+                      Budget: (row) => (
+                        <Budget
+                          spent={row.cost_usd}
+                          budget={tenants.find(({ id }) => id === row.tenant)?.limits.usd_per_month}
+                        />
+                      ),
+                    }),
+                    "#Requests": (row) =>
+                      `${row.requests.toLocaleString()}${row.unpriced_requests ? ` (${row.unpriced_requests} with no price)` : ""}`,
+                    "#Tokens in": (row) => row.input_tokens.toLocaleString(),
+                    "#Tokens out": (row) => row.output_tokens.toLocaleString(),
+                    "#Cost": (row) => usd(row.cost_usd),
+                  }}
+                />
+              )}
+            </>
+          );
+        }}
+      </Loaded>
+    </div>
+  );
+}

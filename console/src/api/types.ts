@@ -1,0 +1,66 @@
+import type { BetaManagedAgentsSessionEvent } from "@anthropic-ai/sdk/resources/beta/sessions/events";
+import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
+
+export type { BetaManagedAgentsAgent as Agent } from "@anthropic-ai/sdk/resources/beta/agents/agents";
+export type { BetaFileMetadata as StoredFile } from "@anthropic-ai/sdk/resources/beta/files";
+
+export type Input = Record<string, unknown>;
+export type Session = BetaManagedAgentsSession & { user: string };
+
+/** With Tenantry's extra fields. */
+export type SessionEvent = BetaManagedAgentsSessionEvent & {
+  actor?: string;
+  subagent?: string;
+  input?: Input;
+  output?: unknown;
+  model?: string;
+  cost_usd?: number | null;
+};
+
+export interface Limits {
+  usd_per_month?: number;
+  concurrent_turns?: number;
+  requests_per_minute?: number;
+}
+
+export interface Me {
+  operator: boolean;
+  tenant: { id: string; name: string; limits?: Limits } | null;
+  user: string | null;
+  roles: string[];
+  agents: { id: string; name: string; description: string | null }[];
+}
+
+export interface Tenant {
+  id: string;
+  name: string;
+  vars: Record<string, string>;
+  limits: Limits;
+  has_model_key: boolean;
+  created_at: string;
+}
+
+export interface Approval {
+  id: string;
+  status: string;
+  session_id: string;
+  agent: string;
+  subagent: string | null;
+  server: string;
+  tool: string;
+  input: Input;
+  requested_by: string;
+  by: string | null;
+  can_decide: boolean;
+  rule: string;
+  editable: string[];
+  remember: string[];
+  suggested_rules: string[];
+  reason: string | null;
+  blocked_path: string | null;
+  decided_by: string | null;
+  edited_input: Input | null;
+  deny_message: string | null;
+  created_at: string;
+  expires_at: string | null;
+}

@@ -1,0 +1,89 @@
+import { useCallback, useEffect, useState } from "react";
+import { get, type Page, withQuery } from "./client.ts";
+
+export interface Data<Value> {
+  value: Value | undefined;
+  error: Error | undefined;
+  reload(): void;
+}
+
+/** Loads whenever `key` changes and, with `everyMs`, again and again while the tab is in view. */
+export function useLoad<Value>(key: string, load: () => Promise<Value>, everyMs?: number): Data<Value> {
+  const [state, setState] = useState<{ key: string; value?: Value | undefined; error?: Error }>();
+  const [round, setRound] = useState(0);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: `key` stands for `load`, and a new round is a reload.
+  useEffect(() => {
+    let wanted = true;
+    let timer: number | undefined;
+    const run = async (): Promise<void> => {
+      await load().then(
+        (value) => wanted && setState({ key, value }),
+        (error: Error) =>
+          wanted && setState((last) => ({ key, value: last?.key === key ? last.value : undefined, error })),
+      );
+      if (wanted && everyMs) timer = window.setTimeout(again, everyMs);
+    };
+    const again = (): void => {
+      if (document.hidden) timer = window.setTimeout(again, 500);
+      else void run();
+    };
+    void run();
+    return () => {
+      wanted = false;
+      clearTimeout(timer);
+    };
+  }, [key, round, everyMs]);
+  const current = state?.key === key ? state : undefined;
+  return { value: current?.value, error: current?.error, reload: useCallback(() => setRound((last) => last + 1), []) };
+}
+
+export const useGet = <Value>(path: string, everyMs?: number): Data<Value> =>
+  useLoad(path, () => get<Value>(path), everyMs);
+
+export interface List<Item> extends Data<Item[]> {
+  /** Undefined on the last page. */
+  more: (() => void) | undefined;
+}
+
+/** The first pages of a list. */
+export function useList<Item>(path: string, everyMs?: number): List<Item> {
+  const [wanted, setWanted] = useState({ path, pages: 1 });
+  const pages = wanted.path === path ? wanted.pages : 1;
+  const load = async (): Promise<Page<Item>> => {
+    let all = await get<Page<Item>>(path);
+    for (let count = 1; count < pages && all.next_page; count++) {
+      const next = await get<Page<Item>>(withQuery(path, { page: all.next_page }));
+      all = { data: [...all.data, ...next.data], next_page: next.next_page };
+    }
+    return all;
+  };
+  const { value, error, reload } = useLoad(path, load, everyMs);
+  const more = (): void => {
+    setWanted({ path, pages: pages + 1 });
+    reload();
+  };
+  return { value: value?.data, error, reload, more: value?.next_page ? more : undefined };
+}
+
+export interface Action {
+  busy: boolean;
+  error: Error | undefined;
+  run(work: () => Promise<unknown>): Promise<void>;
+}
+
+export function useAction(): Action {
+  const [state, setState] = useState<{ busy: boolean; error?: Error }>({ busy: false });
+  return {
+    busy: state.busy,
+    error: state.error,
+    async run(work) {
+      setState({ busy: true });
+      setState(
+        await work().then(
+          () => ({ busy: false }),
+          (error: Error) => ({ busy: false, error }),
+        ),
+      );
+    },
+  };
+}

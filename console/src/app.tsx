@@ -1,0 +1,68 @@
+import { type ReactNode, useEffect, useState } from "react";
+import { credential, get, SIGNED_OUT } from "./api/client.ts";
+import type { Me } from "./api/types.ts";
+import { useLoad } from "./api/use-data.ts";
+import { Loaded } from "./parts/states.tsx";
+import { Shell } from "./shell.tsx";
+import { SignIn } from "./sign-in.tsx";
+
+/** A link can sign in with `#key=…`. That part of an address is never sent to a server, and is taken out of it at once. */
+export function takeKeyFromLink(): void {
+  const [, key] = /^#key=([!-~]+)$/.exec(location.hash) ?? [];
+  if (!key) return;
+  sessionStorage.clear();
+  credential.set(key);
+  history.replaceState(null, "", "#/");
+}
+
+export function App(): ReactNode {
+  const [path, setPath] = useState(location.hash.slice(2));
+  const [key, setKey] = useState(credential.get);
+  const [reason, setReason] = useState<string>();
+  useEffect(() => {
+    const moved = (): void => {
+      takeKeyFromLink();
+      setPath(location.hash.slice(2));
+      setKey(credential.get());
+    };
+    const refused = (event: Event): void => {
+      credential.clear();
+      setKey(null);
+      setReason((event as CustomEvent<string>).detail);
+    };
+    moved();
+    addEventListener("hashchange", moved);
+    addEventListener(SIGNED_OUT, refused);
+    return () => {
+      removeEventListener("hashchange", moved);
+      removeEventListener(SIGNED_OUT, refused);
+    };
+  }, []);
+
+  const signIn = (given: string): void => {
+    credential.set(given);
+    setKey(given);
+  };
+  const signOut = (): void => {
+    sessionStorage.clear();
+    setKey(null);
+    setReason(undefined);
+    location.hash = "#/";
+  };
+  return key ? <SignedIn key={key} path={path} signOut={signOut} /> : <SignIn reason={reason} signIn={signIn} />;
+}
+
+function SignedIn({ path, signOut }: { path: string; signOut(): void }): ReactNode {
+  const me = useLoad("me", () => get<Me>("me"));
+  if (me.value) return <Shell me={me.value} path={path} signOut={signOut} />;
+  return (
+    <main className="sign-in stack">
+      <Loaded data={me}>{() => null}</Loaded>
+      {me.error && (
+        <button type="button" onClick={signOut}>
+          Use another key
+        </button>
+      )}
+    </main>
+  );
+}

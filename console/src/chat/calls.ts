@@ -1,0 +1,65 @@
+import type { Input, SessionEvent } from "../api/types.ts";
+import { textIn } from "./message.tsx";
+
+export interface Call {
+  id: string;
+  tool: string;
+  builtin: boolean;
+  subagent: string | undefined;
+  input: Input;
+  state: "waiting" | "running" | "done" | "denied" | "failed" | "cancelled";
+  began: string;
+  ended?: string | null | undefined;
+  result?: string;
+  /** Who decided it, and what they changed. */
+  decision?: { by: string | undefined; edits: Input };
+}
+
+/** Puts each call together from its events, by the id of the first. */
+export function callsIn(events: readonly SessionEvent[]): Map<string, Call> {
+  const calls = new Map<string, Call>();
+  const finish = (
+    id: string,
+    {
+      content,
+      is_error,
+      processed_at,
+    }: { content?: { type: string }[]; is_error?: boolean | null; processed_at?: string | null },
+  ): void => {
+    const call = calls.get(id);
+    if (call)
+      Object.assign(call, {
+        result: textIn(content),
+        ended: processed_at,
+        state: call.state === "denied" ? "denied" : is_error ? "failed" : "done",
+      });
+  };
+  for (const event of events) {
+    if (
+      event.type === "agent.tool_use" ||
+      event.type === "agent.mcp_tool_use" ||
+      event.type === "agent.custom_tool_use"
+    ) {
+      const { id, name: tool, input, subagent, evaluated_permission: verdict, processed_at: began } = event;
+      const state = verdict === "ask" ? "waiting" : verdict === "deny" ? "denied" : "running";
+      calls.set(id, { id, tool, input, subagent, began, state, builtin: event.type === "agent.tool_use" });
+    } else if (event.type === "user.tool_confirmation") {
+      const call = calls.get(event.tool_use_id);
+      const edits = Object.fromEntries(
+        Object.entries(event.input ?? {}).filter(
+          ([name, value]) => JSON.stringify(value) !== JSON.stringify(call?.input[name]),
+        ),
+      );
+      if (call)
+        Object.assign(call, {
+          state: event.result === "allow" ? "running" : "denied",
+          decision: { by: event.actor, edits },
+        });
+    } else if (event.type === "agent.tool_result") finish(event.tool_use_id, event);
+    else if (event.type === "agent.mcp_tool_result") finish(event.mcp_tool_use_id, event);
+    else if (event.type === "user.custom_tool_result") finish(event.custom_tool_use_id, event);
+    else if (event.type === "session.status_idle" && event.stop_reason.type === "end_turn")
+      for (const call of calls.values()) if (call.state === "running") call.state = "cancelled";
+  }
+  return calls;
+}

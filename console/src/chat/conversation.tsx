@@ -1,0 +1,98 @@
+import { type ReactNode, useLayoutEffect, useRef } from "react";
+import { post } from "../api/client.ts";
+import type { SessionEvent } from "../api/types.ts";
+import { useEvents } from "../api/use-events.ts";
+import { shown } from "../format.ts";
+import { Markdown } from "../parts/markdown.tsx";
+import { Loading, Problem } from "../parts/states.tsx";
+import { Outputs } from "../sessions/outputs.tsx";
+import { CallCard } from "./call-card.tsx";
+import { callsIn } from "./calls.ts";
+import { Composer } from "./composer.tsx";
+import { Message } from "./message.tsx";
+import { sendDraft } from "./send-draft.ts";
+
+/** This close to the end, the view follows new events. */
+const FOLLOW_PX = 120;
+
+function Note({ event }: { event: SessionEvent }): ReactNode {
+  if (event.type === "session.error")
+    return (
+      <p className={`notice ${event.error.retry_status.type === "retrying" ? "warn" : "bad"}`}>{event.error.message}</p>
+    );
+  if (event.type === "user.interrupt") return <p className="aside">Stopped by {event.actor}</p>;
+  if (event.type === "session.status_terminated") return <p className="aside">This session has ended.</p>;
+  if (event.type !== "session.status_idle") return <Message event={event} />;
+  if (event.stop_reason.type === "budget_reached")
+    return <p className="notice warn">The budget was used up here. The agent goes on when it is raised.</p>;
+  if (event.stop_reason.type === "refusal") return <p className="notice warn">The model declined to answer.</p>;
+  return event.output !== undefined && <pre className="result">{shown(event.output)}</pre>;
+}
+
+export function Conversation({ id }: { id: string }): ReactNode {
+  const { events, draft, offline, error } = useEvents(id);
+  const scroller = useRef<HTMLDivElement>(null);
+  const following = useRef(true);
+  useLayoutEffect(() => {
+    const view = scroller.current;
+    const observer = new ResizeObserver(() => following.current && view?.scrollTo(0, view.scrollHeight));
+    observer.observe(view?.firstElementChild as Element);
+    return () => observer.disconnect();
+  }, []);
+
+  const calls = callsIn(events ?? []);
+  const last = events?.findLast(({ type }) => type === "user.message" || type.startsWith("session.status_"));
+  const working =
+    last !== undefined && last.type !== "session.status_idle" && last.type !== "session.status_terminated";
+  const waiting =
+    last?.type === "session.status_idle" && ["requires_action", "budget_reached"].includes(last.stop_reason.type);
+  const held = [...calls.values()].some(({ state }) => state === "waiting");
+  const idles = events?.filter(({ type }) => type === "session.status_idle").length;
+
+  return (
+    <div className="conversation">
+      <div
+        className="scroller"
+        ref={scroller}
+        onScroll={({ currentTarget: view }) => {
+          following.current = view.scrollHeight - view.scrollTop - view.clientHeight < FOLLOW_PX;
+        }}
+      >
+        <div className="stack thread" role="log" aria-label="Conversation">
+          {!events && !error && <Loading />}
+          {events?.map((event) => {
+            const call = calls.get(event.id);
+            return call ? <CallCard key={event.id} call={call} /> : <Note key={event.id} event={event} />;
+          })}
+          {draft?.text && (
+            <div className="message agent" aria-hidden>
+              <Markdown text={draft.text} />
+            </div>
+          )}
+          {working && !held && !draft?.text && <p className="aside loading">Working…</p>}
+          {events && <Outputs sessionId={id} version={idles} />}
+          <Problem error={error} />
+        </div>
+      </div>
+      {offline && (
+        <p className="notice warn" role="status">
+          The connection dropped. Reconnecting…
+        </p>
+      )}
+      {!error && last?.type !== "session.status_terminated" && (
+        <Composer
+          name={id}
+          send={(written) => {
+            following.current = true;
+            return sendDraft(id, written);
+          }}
+          stop={
+            working || waiting
+              ? () => post(`sessions/${id}/events`, { events: [{ type: "user.interrupt" }] })
+              : undefined
+          }
+        />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,100 @@
+import { existsSync, readFileSync } from "node:fs";
+import { Exit } from "./exit.ts";
+import { progressLine } from "./progress.ts";
+
+const DEFAULT_URL = "http://127.0.0.1:7400";
+const KEPT_KEY = ".tenantry/operator-key";
+const PAGE = 100;
+
+export type Query = Record<string, string | number | undefined>;
+
+export class ApiError extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** The server that TENANTRY_URL names, as whoever TENANTRY_KEY stands for. */
+export class Api {
+  readonly #url = (process.env.TENANTRY_URL?.trim() || DEFAULT_URL).replace(/\/+$/, "");
+  readonly #key: string;
+
+  /** The operator's work uses the operator's key if that is at hand, so that TENANTRY_KEY can stay a user's. */
+  constructor(as: "user" | "operator" = "user") {
+    if (!/^https?:\/\//i.test(this.#url) || !URL.canParse(this.#url))
+      throw new Exit("usage", `TENANTRY_URL is not a URL. Give one like ${DEFAULT_URL}.`);
+    // A key that nobody named is sent only to this machine.
+    const local = ["127.0.0.1", "localhost", "[::1]"].includes(new URL(this.#url).hostname) && existsSync(KEPT_KEY);
+    const operator =
+      as === "operator" &&
+      (process.env.TENANTRY_OPERATOR_KEY?.trim() || (local && readFileSync(KEPT_KEY, "utf8").trim()));
+    this.#key = operator || (process.env.TENANTRY_KEY?.trim() ?? "");
+    if (!this.#key)
+      throw new Exit(
+        "refused",
+        `TENANTRY_KEY is not set. ${as === "operator" ? "Set it to the operator's key." : "Make a key with: tenantry keys create TENANT USER"}`,
+      );
+    if (!/^[!-~]+$/.test(this.#key))
+      throw new Exit("refused", "The key holds a space or a character that is not ASCII. Paste it again, alone.");
+  }
+
+  /** `path` is relative to `/v1/`. */
+  async send(path: string, init: RequestInit = {}): Promise<Response> {
+    const answer = await fetch(`${this.#url}/v1/${path}`, {
+      ...init,
+      headers: { authorization: `Bearer ${this.#key}`, ...init.headers },
+    }).catch((error: Error) => {
+      throw new Exit(
+        "unreachable",
+        `${this.#url} cannot be reached: ${((error.cause ?? error) as Error).message}. Start the server, or set TENANTRY_URL.`,
+      );
+    });
+    if (answer.ok) return answer;
+    const body = (await answer.json().catch(() => undefined)) as { error?: { message?: string } } | undefined;
+    throw new ApiError(
+      answer.status,
+      body?.error?.message ?? `${this.#url} answered ${answer.status}. Check TENANTRY_URL.`,
+    );
+  }
+
+  async get<Answer>(path: string, query: Query = {}): Promise<Answer> {
+    const pairs = Object.entries(query).flatMap(([name, value]): [string, string][] =>
+      value === undefined ? [] : [[name, String(value)]],
+    );
+    return (await this.send(`${path}?${new URLSearchParams(pairs)}`)).json() as Promise<Answer>;
+  }
+
+  async post<Answer>(path: string, body: object = {}): Promise<Answer> {
+    return (
+      await this.send(path, { method: "POST", body: body instanceof FormData ? body : JSON.stringify(body) })
+    ).json() as Promise<Answer>;
+  }
+
+  async delete(path: string): Promise<unknown> {
+    return (await this.send(path, { method: "DELETE" })).json();
+  }
+
+  /** Follows a list's pages, for up to `most` items. */
+  async list<Item>(path: string, query: Query = {}, most: number = Number.POSITIVE_INFINITY): Promise<Item[]> {
+    const [items, line] = [[] as Item[], progressLine()];
+    for (let page: string | null | undefined; page !== null && items.length < most; ) {
+      const answer: { data: Item[]; next_page: string | null } = await this.get(path, {
+        ...query,
+        page,
+        limit: Math.min(PAGE, most - items.length),
+      });
+      items.push(...answer.data);
+      page = answer.next_page;
+      if (page) line.show(`Fetched ${items.length}…`);
+    }
+    line.clear();
+    return items;
+  }
+}
+
+/** Joins the parts of a path, so that an id stays one part whatever is in it. */
+export const pathOf = (...parts: string[]): string =>
+  parts.map((part) => encodeURIComponent(part.trim()).replace(/^\.{0,2}$/, "-")).join("/");

@@ -1,0 +1,127 @@
+import type { Command } from "commander";
+import type { UsageRow } from "../tenants/usage.ts";
+import { Api, type Query } from "./api.ts";
+import { EXIT } from "./exit.ts";
+import { command, csvOption, group, number, time } from "./flags.ts";
+import { type Format, printList, printOne, shortTime } from "./terminal.ts";
+
+interface Period extends Format {
+  since?: string;
+  until?: string;
+}
+
+const TABLE_ROWS = 50;
+
+const withPeriod = (made: Command): Command =>
+  made
+    .addOption(csvOption())
+    .option("--since <day>", "from this day or time on", time)
+    .option("--until <day>", "before this day or time", time);
+
+const periodOf = ({ since, until }: Period): Query => ({ "created_at[gte]": since, "created_at[lt]": until });
+
+export function auditCommand(): Command {
+  const list = withPeriod(
+    command(
+      "list",
+      "list audit records, newest first",
+      "tenantry audit list --tool refund --since 2026-01-01 --csv > audit.csv",
+    ),
+  )
+    .option("--session <id>", "only this session's")
+    .option("--action <action>", "such as call.finished")
+    .option("--actor <user>", "only this user's")
+    .option("--tool <name>", "only this tool's")
+    .option("--limit <count>", `how many at most (default: ${TABLE_ROWS} in a table, otherwise all)`, number)
+    .action(
+      async (flags: Period & { session?: string; action?: string; actor?: string; tool?: string; limit?: number }) => {
+        const {
+          session: session_id,
+          action,
+          actor,
+          tool,
+          limit = flags.json || flags.csv ? undefined : TABLE_ROWS,
+        } = flags;
+        printList<Record<string, string | null>>(
+          flags,
+          await new Api().list("audit", { session_id, action, actor, tool, ...periodOf(flags) }, limit),
+          {
+            ...{
+              SEQ: (row) => row.seq,
+              "AT (UTC)": (row) => shortTime(row.at ?? null),
+              ACTOR: (row) => row.actor,
+              ACTION: (row) => row.action,
+            },
+            ...{
+              RESULT: (row) => row.verdict ?? row.outcome ?? row.result,
+              TOOL: (row) => row.tool,
+              INPUT: (row) => row.input,
+            },
+          },
+          "No record matches.",
+        );
+      },
+    );
+  const verify = command(
+    "verify",
+    "check the chain of hashes; exits with 1 if it is broken",
+    "tenantry audit verify --head $(cat last-head)",
+  )
+    .option("--head <head>", "the head from an earlier check, to detect a cut-off end too")
+    .action(async (flags: Format & { head?: string }) => {
+      const answer = await new Api().get<{
+        records: number;
+        head: string;
+        problem: { seq: number; reason: string } | null;
+      }>("audit/verify", { head: flags.head?.trim() });
+      const { records, head, problem } = answer;
+      printOne(
+        flags,
+        answer,
+        problem
+          ? `Record ${problem.seq} is ${problem.reason}.`
+          : `All ${records} records are intact. The head is ${head}`,
+      );
+      if (problem) process.exitCode = EXIT.failed;
+    });
+  return group(
+    "audit",
+    "read and verify the audit log, as a tenant's admin",
+    ["tenantry audit", "tenantry audit verify"],
+    list,
+    verify,
+  );
+}
+
+export function usageCommand(): Command {
+  return withPeriod(
+    command("usage", "add up tokens and cost", "tenantry usage --group-by user,model --since 2026-01-01"),
+  )
+    .option("--group-by <groups>", "tenant, user, agent, model or day, or several with commas", "tenant")
+    .action(async (flags: Period & { groupBy: string }) => {
+      const api = new Api(process.env.TENANTRY_KEY?.trim() ? "user" : "operator");
+      const rows = await api.list<UsageRow>("usage", {
+        group_by: flags.groupBy.toLowerCase().replace(/\s/g, ""),
+        ...periodOf(flags),
+      });
+      const groups = (["tenant", "user", "agent", "model", "day"] as const).filter(
+        (name) => rows[0]?.[name] !== undefined,
+      );
+      printList(
+        flags,
+        rows,
+        {
+          ...Object.fromEntries(groups.map((name) => [name.toUpperCase(), (row: UsageRow) => row[name]])),
+          ...{
+            REQUESTS: (row) => row.requests,
+            INPUT: (row) => row.input_tokens,
+            OUTPUT: (row) => row.output_tokens,
+            "CACHE READ": (row) => row.cache_read_input_tokens,
+          },
+          USD: (row) =>
+            `${row.cost_usd.toFixed(4)}${row.unpriced_requests ? ` and ${row.unpriced_requests} requests with no price` : ""}`,
+        },
+        "Nothing was used.",
+      );
+    });
+}

@@ -1,0 +1,78 @@
+import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
+import { type Command, Option } from "commander";
+import { Api, pathOf } from "./api.ts";
+import { describeEvent, type SessionEvent } from "./events.ts";
+import { command, group, number } from "./flags.ts";
+import { type Format, printList, printOne, shortTime } from "./terminal.ts";
+
+type Session = BetaManagedAgentsSession & { user: string };
+
+export function sessionsCommand(): Command {
+  const list = command("list", "list sessions, newest first", "tenantry sessions list --agent support --status running")
+    .option("--agent <id>", "only this agent's")
+    .addOption(
+      new Option("--status <status>", "only those in this state").choices([
+        "idle",
+        "running",
+        "rescheduling",
+        "terminated",
+      ]),
+    )
+    .option("--limit <count>", "how many at most", number, 20)
+    .action(async (flags: Format & { agent?: string; status?: string; limit: number }) =>
+      printList<Session>(
+        flags,
+        await new Api().list("sessions", { agent_id: flags.agent, statuses: flags.status }, flags.limit),
+        {
+          ...{
+            ID: ({ id }) => id,
+            USER: ({ user }) => user,
+            AGENT: ({ agent }) => agent.name,
+            STATUS: ({ status }) => status,
+          },
+          ...{
+            USD: ({ usage }) => (Number(usage.list_cost?.amount) / 100).toFixed(2),
+            "CREATED (UTC)": ({ created_at }) => shortTime(created_at),
+            TITLE: ({ title }) => title,
+          },
+        },
+        "There are no such sessions.",
+      ),
+    );
+  const show = command(
+    "show <id>",
+    "print a session's conversation; with --json, all its events",
+    "tenantry sessions show sesn_0123",
+  ).action(async (id: string, flags: Format) => {
+    const events = await new Api().list<SessionEvent>(pathOf("sessions", id, "events"));
+    printOne(flags, events, events.flatMap((event) => describeEvent(event) ?? []).join("\n"));
+  });
+  const act = (
+    name: string,
+    description: string,
+    work: (api: Api, path: string) => Promise<unknown>,
+    done: string,
+  ): Command =>
+    command(`${name} <id>`, description, `tenantry sessions ${name} sesn_0123`).action(
+      async (id: string, flags: Format) => {
+        const answer = (await work(new Api(), pathOf("sessions", id))) as { id: string };
+        printOne(flags, answer, done ? `${done} ${id}.` : answer.id);
+      },
+    );
+  return group(
+    "sessions",
+    "look at and manage sessions",
+    ["tenantry sessions list"],
+    list,
+    show,
+    act(
+      "interrupt",
+      "stop its turn",
+      (api, path) => api.post(`${path}/events`, { events: [{ type: "user.interrupt" }] }),
+      "Interrupted",
+    ),
+    act("fork", "copy it, and print the new session's id", (api, path) => api.post(`${path}/fork`), ""),
+    act("archive", "make it read-only", (api, path) => api.post(`${path}/archive`), "Archived"),
+    act("delete", "delete it with its files", (api, path) => api.delete(path), "Deleted"),
+  );
+}
