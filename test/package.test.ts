@@ -1,13 +1,14 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { beforeAll, expect, test } from "vitest";
+import { scriptedModel } from "../src/testing/index.ts";
 import { startDemo } from "./support/demo.ts";
-import { builtEnvironment, tempDir } from "./support/index.ts";
+import { blocksOf, root } from "./support/docs.ts";
+import { builtEnvironment, defer, listening, programGroup, tempDir, until } from "./support/index.ts";
 
-const root = fileURLToPath(new URL("..", import.meta.url));
 const exec = promisify(execFile);
 let env: Record<string, string>;
 
@@ -49,13 +50,45 @@ async function gitUrl() {
   return `git+${pathToFileURL(source)}`;
 }
 
-test.each([
-  ["npm pack", tarball],
-  ["a git URL", gitUrl],
-])("installed from %s, the demo completes a turn and every entry loads", { timeout: 600_000 }, async (_, source) => {
+const SLOW = { timeout: 600_000 };
+
+test(
+  "by the README alone, the packed package makes a project whose new tool is tested, served and approved",
+  SLOW,
+  async () => {
+    const [[, setUp, talk], [config], [added]] = ["sh", "ts", "js"].map((language) => blocksOf("README.md", language));
+    const [project, packed] = [tempDir(), await tarball()];
+    cpSync(packed, join(project, basename(packed)));
+    await run(project, "sh", "-ec", setUp);
+
+    const edit = (file, change) =>
+      writeFileSync(join(project, file), change(readFileSync(join(project, file), "utf8")));
+    const [refund] = /^const refund.*?^\}\);/ms.exec(config);
+    edit("tenantry.config.ts", (text) =>
+      text.replace("export default", (found) => `${refund}\n${found}`).replace("{ lookup }", "{ lookup, refund }"),
+    );
+    edit("agent.test.mjs", (text) => text + added);
+    expect(await run(project, "npm", "test")).toMatch(/pass 3\n.*fail 0/);
+
+    const model = await scriptedModel([{ calls: [{ tool: "refund", input: { order: "A-1", amount: 500 } }] }, "Done."]);
+    defer(model.close);
+    const server = programGroup().start([join(project, "node_modules/.bin/tenantry"), "serve", "--port", "0"], {
+      cwd: project,
+      env: { ...builtEnvironment(), TENANTRY_MODEL_KEY: "scripted", TENANTRY_MODEL_URL: model.url },
+    });
+    const [, url] = await server.waitFor(listening);
+    // A reader copies the approval's id from what "run" prints.
+    const script = talk.replace(/ +# stops.*/, " 2>printed").replace(" ID ", ' "$(grep -o "sevt_.*" printed)" ');
+    expect(await run(project, "sh", "-c", `export TENANTRY_URL=${url}\n${script}`)).toContain("Allowed sevt_");
+    expect((await until(() => model.requests[1])).results[0].text).toContain("Refunded $300 on A-1 at acme.");
+    expect(await (await fetch(url)).text()).toContain("<title>Tenantry</title>");
+  },
+);
+
+test("installed from a git URL, the demo completes a turn and every entry loads", SLOW, async () => {
   const project = tempDir();
   writeFileSync(join(project, "package.json"), "{}");
-  await run(project, "npm", "install", await source());
+  await run(project, "npm", "install", await gitUrl());
 
   const demo = await startDemo([join(project, "node_modules/.bin/tenantry")], project);
   expect(await demo.pasteConversation()).toContain("agent: Refunded $20.00 on order A-1001.");
@@ -65,6 +98,5 @@ test.each([
     import { scriptedModel, testServer } from "tenantry/testing";
     import "tenantry/session-store";
     console.log("loaded");`;
-  const options = { cwd: project, env: builtEnvironment() };
-  expect((await exec(process.execPath, ["--input-type=module", "--eval", imports], options)).stdout).toBe("loaded\n");
+  expect(await run(project, "node", "--input-type=module", "--eval", imports)).toBe("loaded\n");
 });

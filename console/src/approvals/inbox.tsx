@@ -101,7 +101,7 @@ function Card({ approval, decided }: { approval: Approval; decided(approval: App
       <header>
         <div className="row spread">
           <h2>
-            {tool} for {requested_by}
+            {builtin === "ask_user" ? "Question" : tool} for {requested_by}
           </h2>
           <Badge>{status}</Badge>
         </div>
@@ -142,15 +142,17 @@ function Context({ sessionId }: { sessionId: string }): ReactNode {
   return (
     <details open className="context">
       <summary>The conversation so far</summary>
-      <div className="stack">
-        {messages.more && (
-          <button type="button" className="more" onClick={messages.more}>
-            Show earlier
-          </button>
-        )}
-        <Loaded data={messages}>
-          {(events) => events.toReversed().map((event) => <Message key={event.id} event={event} />)}
-        </Loaded>
+      <div>
+        <div className="stack">
+          {messages.more && (
+            <button type="button" className="more" onClick={messages.more}>
+              Show earlier
+            </button>
+          )}
+          <Loaded data={messages}>
+            {(events) => events.toReversed().map((event) => <Message key={event.id} event={event} />)}
+          </Loaded>
+        </div>
       </div>
     </details>
   );

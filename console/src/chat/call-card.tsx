@@ -22,7 +22,8 @@ export function CallCard({ call }: { call: Call }): ReactNode {
         <strong>{isQuestion ? "Question" : `${subagent ? `${subagent} › ` : ""}${tool}`}</strong>
         <span className="gist">
           {Object.values(ran)
-            .filter((value) => typeof value !== "object")
+            .filter((value) => typeof value === "string" || typeof value === "number")
+            .slice(0, call.builtin ? 1 : undefined)
             .map(shown)
             .join(" · ")
             .slice(0, GIST_CHARS)}
