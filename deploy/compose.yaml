@@ -4,7 +4,7 @@ name: tenantry
 x-tenantry: &tenantry
   build: { context: .., dockerfile: deploy/Dockerfile }
   environment:
-    TENANTRY_DATABASE_URL: postgres://tenantry:${POSTGRES_PASSWORD}@postgres/tenantry
+    TENANTRY_DATABASE_URL: postgres://tenantry:${POSTGRES_PASSWORD:?}@postgres/tenantry
     TENANTRY_OPERATOR_KEY: ${TENANTRY_OPERATOR_KEY:?make one with openssl rand -hex 32}
     TENANTRY_SECRET: ${TENANTRY_SECRET:?make one with openssl rand -hex 32}
     TENANTRY_MODEL_KEY: ${TENANTRY_MODEL_KEY:?give your model provider's key}

@@ -28,6 +28,8 @@ test("run takes a prompt, standard input as saved on Windows, or both", async ()
     code: 2,
     err: expect.stringContaining("not UTF-8"),
   });
+  expect((await alice("run", Buffer.from("café", "latin1"))).code).toBe(2);
+  expect((await alice("run --file . Hi")).code).toBe(2);
   expect(await alice("run")).toMatchObject({ code: 2, err: expect.stringContaining("no message") });
 });
 
@@ -76,6 +78,7 @@ test("run exits with 3 while an approval waits, and a manager edits and allows i
   expect((await max(`approvals allow ${id} --set amount=300`)).code).toBe(0);
   await until(() => desk.ran.length > 0);
   expect(desk.ran).toEqual([{ order: "A-1", amount: 300 }]);
+  expect((await max(`approvals show ${id}`)).out).toMatch(/allowed by max.*Edited to.*300/s);
   expect((await max(`approvals deny ${id}`)).code).toBe(1);
 });
 
@@ -85,6 +88,30 @@ test("run --wait outlasts an approval, and the model is told why it was denied",
   expect(await running).toMatchObject({ code: 0, out: "Done.\n" });
   expect(desk.model.requests.at(-1).results[0].text).toContain("Too much.");
   expect(desk.ran).toEqual([]);
+});
+
+test("run on a busy session prints its own turn's answer, and one that is stopped exits with 1", async () => {
+  desk.model.script(({ prompt }) => (prompt === "first" ? { text: "late", delayMs: 80_000 } : `Answer to ${prompt}`));
+  const { id } = await desk.alice.session("support");
+  const count = async (type) => (await desk.alice.client.beta.sessions.events.list(id, { types: [type] })).data.length;
+  const first = alice(`run --session ${id} first`);
+  await until(() => count("span.model_request_start"));
+  const second = alice(`run --session ${id} second`);
+  await until(async () => (await count("user.message")) === 2);
+  await alice(`sessions interrupt ${id}`);
+  expect(await first).toEqual({ code: 1, out: "", err: "The turn was stopped by alice.\n" });
+  expect(await second).toMatchObject({ code: 0, out: expect.stringMatching(/^Answer to .*second\n$/s) });
+});
+
+test("on a session that already waits, run says for what and chat takes it up", async () => {
+  const { err } = await alice(["run", callText("ask_user", QUESTION)]);
+  const [, id] = /^Session (\S+) asks: Which colour\?/.exec(err);
+  expect(await alice(`run --session ${id} Hello`)).toMatchObject({
+    code: 3,
+    err: expect.stringContaining("is queued"),
+  });
+  expect((await alice(`chat --session ${id}`, "1\n")).out).toMatch(/Which colour.*"Red".*Done\.\nDone\./s);
+  expect(await alice("chat --session nope")).toMatchObject({ code: 1, out: "" });
 });
 
 test("a failed turn, a bad key and a missing server each have an exit code and a remedy", async () => {
@@ -154,8 +181,14 @@ test("chat waits for a manager, and shows the result", async () => {
   expect((await chatting).out).toMatch(/Allowed by max.*Paid 500.*Done\./s);
 });
 
-test("in a terminal, chat streams the answer, and Ctrl-C stops the turn without leaving", async () => {
-  desk.model.script([{ text: ["Once", ...Array(500).fill(" more")], chunkDelayMs: 100 }, "Still here."]);
+test("in a terminal, chat streams, Ctrl-C stops the turn, and a line typed ahead approves nothing", async () => {
+  desk.model.script(async ({ prompt, results }) => {
+    if (prompt.endsWith("story")) return { text: ["Once", ...Array(500).fill(" more")], chunkDelayMs: 100 };
+    if (prompt.endsWith("yes")) return "Still here.";
+    if (results.length > 0) return "Not paid.";
+    await chat.waitFor(/yes/);
+    return { calls: [{ tool: "tip", input: { order: "A-9", amount: 1 } }] };
+  });
   const chat = programGroup().start(
     ["script", "--quiet", "--return", "--command", `exec ${process.execPath} ${cliPath} chat`, "/dev/null"],
     {
@@ -167,8 +200,15 @@ test("in a terminal, chat streams the answer, and Ctrl-C stops the turn without 
   await chat.waitFor(/Once more/);
   chat.type("\x03");
   await chat.waitFor(/Once more.*> /s);
-  chat.type("Hello?\r");
+  chat.type("Pay\r");
+  await until(() => desk.model.requests.at(-1).prompt.endsWith("Pay"));
+  chat.type("yes\r");
+  await chat.waitFor(/Allow\?/);
+  chat.type("n\r");
+  await chat.waitFor(/Reason/);
+  chat.type("\r");
   await chat.waitFor(/Still here.*> /s);
   chat.type("\x04");
   expect(await chat.exited).toBe(0);
+  expect(desk.ran).toEqual([]);
 });

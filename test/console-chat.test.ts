@@ -4,7 +4,7 @@ import { beforeAll, beforeEach, expect, test } from "vitest";
 import { downloaded, PHONE, press, sees, startBrowser, write } from "./support/browser.ts";
 import { startDemo } from "./support/demo.ts";
 import { callText, openDesk, QUESTION } from "./support/desk.ts";
-import { cliPath, defer, obey, tempDir } from "./support/index.ts";
+import { cliPath, decide, defer, obey, tempDir, until } from "./support/index.ts";
 
 let desk, browser;
 beforeAll(async () => {
@@ -16,6 +16,7 @@ beforeEach(() => {
   desk.ran.length = 0;
 });
 
+const refund = (order: string) => callText("refund", { order, amount: 500 });
 const asAlice = (url = desk.url) => browser.open(`${url}/#key=${desk.alice.key}`);
 
 test("from the demo's links, a customer asks for a refund, a manager edits and approves it on a phone, and the customer sees it without reloading", async () => {
@@ -35,9 +36,11 @@ test("from the demo's links, a customer asks for a refund, a manager edits and a
   await card.getByLabel("amount").fill("-5");
   await press(card, "Allow as edited");
   await sees(card, "The edited input is invalid");
+  await sees(card, "lookup");
   await card.getByLabel("amount").fill("300");
+  await manager.reload();
   await press(card, "Allow as edited");
-  await sees(manager, "You allowed refund for alice, as edited.");
+  await sees(card, "Edited and allowed by max");
 
   await sees(customer, "Refunded $300.00 on order A-1002.");
   expect(await customer.evaluate("window.neverReloaded")).toBe(true);
@@ -128,10 +131,12 @@ test("the agent's question is answered in the chat, by keyboard", async () => {
   await page.getByLabel("Message").waitFor();
   await page.keyboard.insertText(callText("ask_user", QUESTION));
   await page.keyboard.press("Enter");
+  await page.getByLabel("Or in your own words").fill("Green");
   await page.getByRole("radio", { name: "Red" }).focus();
   for (const key of ["ArrowDown", "Enter"]) await page.keyboard.press(key);
   await sees(page, "Done.");
-  expect(desk.model.requests.at(-1).results[0].text).toMatch(/Which colour.*Blue/);
+  expect(desk.model.requests.at(-1).results[0].text).toContain('"Which colour?"="Blue"');
+  expect(await page.evaluate("document.activeElement.ariaLabel")).toBe("Message");
 });
 
 test("an attachment reaches the model, an edit is approved from its diff, and the output file downloads", async () => {
@@ -184,4 +189,70 @@ test("always allow spares the next question until it is revoked, and a denial's 
   await page.getByText("Done.").nth(2).waitFor();
   expect(desk.model.requests.at(-1).results[0].text).toContain("Not today");
   expect(desk.ran).toHaveLength(2);
+});
+
+test("neither a double click nor another manager's decision puts a different refund under the button", async () => {
+  for (const order of ["A-1", "A-2", "A-3"]) await (await desk.alice.session("support")).send(refund(order));
+  const page = await browser.open(`${desk.url}/#key=${desk.max.key}`, { viewport: { width: 1280, height: 2000 } });
+  const cards = page.getByRole("article");
+  await cards.first().getByLabel("amount").fill("5");
+  const [first, , third] = (await desk.max.client.get("/v1/approvals?status=pending&order=asc")).data;
+  const mia = await desk.as({ tenant: "acme", user: "mia", roles: ["manager"] });
+  await decide(mia.client, first.id, { result: "deny" });
+  await sees(cards.first(), "Denied by mia");
+
+  // The moment the second card is decided, whatever can be pressed in the third is pressed.
+  await page.evaluate(() => {
+    const [, second, next] = document.querySelectorAll("article");
+    new MutationObserver(() => second.querySelector(".notice") && next.querySelector(".primary").click()).observe(
+      second,
+      { childList: true },
+    );
+  });
+  await press(cards.nth(1), "Allow");
+  await sees(cards.nth(1), "Allowed by max");
+  await decide(mia.client, third.id, { result: "deny" });
+  await until(() => desk.ran.length > 0);
+  expect(desk.ran).toEqual([{ order: "A-2", amount: 500 }]);
+});
+
+test("a message behind a waiting call is marked as queued, and a stopped call as not run", async () => {
+  const page = await asAlice();
+  await write(page, refund("A-1"));
+  await sees(page, "someone else's approval");
+  await write(page, "Never mind");
+  await sees(page, "Queued until");
+  await press(page, "Stop");
+  await sees(page, "Done.");
+  expect(await page.locator(".call .badge").allTextContents()).toEqual(["not run"]);
+  expect(await page.getByText("Queued until").count()).toBe(0);
+});
+
+test("a photo that is too large for the model is shrunk and shown to it", async () => {
+  const page = await asAlice();
+  const size = await page.locator("input[type=file]").evaluate(async (input) => {
+    const noise = new ImageData(1500, 1500);
+    for (let at = 0; at < noise.data.length; at += 60_000) crypto.getRandomValues(noise.data.subarray(at, at + 60_000));
+    const canvas = new OffscreenCanvas(1500, 1500);
+    canvas.getContext("2d").putImageData(noise, 0, 0);
+    const chosen = new DataTransfer();
+    chosen.items.add(new File([await canvas.convertToBlob()], "photo.png", { type: "image/png" }));
+    input.files = chosen.files;
+    const { size } = input.files[0];
+    input.dispatchEvent(new Event("change", { bubbles: true }));
+    return size;
+  });
+  expect(size).toBeGreaterThan(5_000_000);
+  await sees(page, "photo.jpg");
+  await write(page, "It came broken");
+  await sees(page, "Done.");
+  expect(JSON.stringify(desk.model.requests.at(-1).messages)).toContain('"type":"image"');
+});
+
+test("a draft is not shown to the next person who signs in", async () => {
+  const page = await asAlice();
+  await page.getByLabel("Message").fill("Private");
+  await page.goto(`${desk.url}/#key=${desk.ada.key}`);
+  await sees(page.locator(".who"), "ada");
+  expect(await page.getByLabel("Message").inputValue()).toBe("");
 });

@@ -8,6 +8,7 @@ const DOMAIN = ["sessions", "agents", "gate", "audit", "tools", "workspace", "te
 const WIRING = ["cli", "testing", "serve.ts", "index.ts", "session-store.ts"];
 /** What each folder of src may import, beside itself and BASE. */
 const MAY_IMPORT = {
+  clients: [],
   gateway: DOMAIN,
   worker: ["harness", "sandbox", "egress", ...DOMAIN],
   harness: ["sandbox", "egress", ...DOMAIN],
@@ -61,8 +62,10 @@ test("only the harness knows the Agent SDK, and only the gateway knows the HTTP 
   expect(usersOf(/^@?hono/)).toEqual(["gateway"]);
 });
 
-test("the console takes nothing of the server but its CSV writer", () => {
-  expect(importsIn("console/src").flatMap(({ to }) => (to.startsWith("src/") ? [to] : []))).toEqual(["src/cli/csv.ts"]);
+test("the console takes nothing of the server, only what it shares with the command line", () => {
+  const taken = importsIn("console/src").filter(({ to }) => to.startsWith("src/"));
+  expect([...new Set(taken.map(({ to }) => partOf(to)))]).toEqual(["clients"]);
+  expect(importsIn("src/clients")).toEqual([]);
 });
 
 test("the package depends on exactly what its source imports", () => {

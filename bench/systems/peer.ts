@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { freePort, startChild } from "../../test/support/child.ts";
 import { rememberDescendants } from "../../test/support/processes.ts";
@@ -25,7 +26,8 @@ export async function startPeer(model) {
     killRest();
   });
   const sdk = await SandboxAgent.connect({ baseUrl: `http://127.0.0.1:${port}` });
-  later(() => sdk.dispose());
+  // Its client is still sending after a session is destroyed.
+  later(() => sleep(1000).then(() => sdk.dispose()));
   const cwd = folder();
   return {
     async open() {

@@ -3,6 +3,7 @@ import { credential, get, SIGNED_OUT } from "./api/client.ts";
 import type { Me } from "./api/types.ts";
 import { useLoad } from "./api/use-data.ts";
 import { Loaded } from "./parts/states.tsx";
+import { keepFor } from "./parts/use-kept.ts";
 import { Shell } from "./shell.tsx";
 import { SignIn } from "./sign-in.tsx";
 
@@ -10,7 +11,6 @@ import { SignIn } from "./sign-in.tsx";
 export function takeKeyFromLink(): void {
   const [, key] = /^#key=([!-~]+)$/.exec(location.hash) ?? [];
   if (!key) return;
-  sessionStorage.clear();
   credential.set(key);
   history.replaceState(null, "", "#/");
 }
@@ -53,7 +53,11 @@ export function App(): ReactNode {
 }
 
 function SignedIn({ path, signOut }: { path: string; signOut(): void }): ReactNode {
-  const me = useLoad("me", () => get<Me>("me"));
+  const me = useLoad("me", async () => {
+    const found = await get<Me>("me");
+    keepFor(JSON.stringify([found.tenant?.id, found.user]));
+    return found;
+  });
   if (me.value) return <Shell me={me.value} path={path} signOut={signOut} />;
   return (
     <main className="sign-in stack">

@@ -22,7 +22,7 @@ export async function getAgentVersion(
   return found.body;
 }
 
-export function noSuchVersion(id: string, version: number, latest: number): Refusal {
+function noSuchVersion(id: string, version: number, latest: number): Refusal {
   return new Refusal(
     "not_found",
     `The agent ${JSON.stringify(id)} has no version ${version}. Use ${latest}, or leave it out.`,

@@ -1,12 +1,14 @@
 import { existsSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Exit } from "./exit.ts";
 import { progressLine } from "./progress.ts";
+import { tell } from "./terminal.ts";
 
 const DEFAULT_URL = "http://127.0.0.1:7400";
 const KEPT_KEY = ".tenantry/operator-key";
 const PAGE = 100;
 
-export type Query = Record<string, string | number | undefined>;
+export type Query = Record<string, string | number | string[] | undefined>;
 
 export class ApiError extends Error {
   readonly status: number;
@@ -53,6 +55,11 @@ export class Api {
       );
     });
     if (answer.ok) return answer;
+    const seconds = answer.status === 429 ? Number(answer.headers.get("retry-after")) : 0;
+    if (seconds > 0) {
+      tell(`The tenant is over its rate limit. Going on in ${seconds} seconds…`);
+      return sleep(seconds * 1000).then(() => this.send(path, init));
+    }
     const body = (await answer.json().catch(() => undefined)) as { error?: { message?: string } } | undefined;
     throw new ApiError(
       answer.status,
@@ -61,8 +68,8 @@ export class Api {
   }
 
   async get<Answer>(path: string, query: Query = {}): Promise<Answer> {
-    const pairs = Object.entries(query).flatMap(([name, value]): [string, string][] =>
-      value === undefined ? [] : [[name, String(value)]],
+    const pairs = Object.entries(query).flatMap(([name, value]) =>
+      [value ?? []].flat().map((one): [string, string] => [name, String(one)]),
     );
     return (await this.send(`${path}?${new URLSearchParams(pairs)}`)).json() as Promise<Answer>;
   }
@@ -84,7 +91,7 @@ export class Api {
       const answer: { data: Item[]; next_page: string | null } = await this.get(path, {
         ...query,
         page,
-        limit: Math.min(PAGE, most - items.length),
+        limit: Math.min(Number(query.limit ?? PAGE), most - items.length),
       });
       items.push(...answer.data);
       page = answer.next_page;

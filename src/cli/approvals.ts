@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
+import { editedField } from "../clients/edited-field.ts";
 import { Api, pathOf } from "./api.ts";
 import { Exit } from "./exit.ts";
-import { command, group, number, pair } from "./flags.ts";
+import { command, count, group, pair } from "./flags.ts";
 import { type Format, printList, printOne, shortTime } from "./terminal.ts";
 
 export interface Approval {
@@ -15,23 +16,43 @@ export interface Approval {
   can_decide: boolean;
   editable: string[];
   remember: string[];
+  session_id: string;
+  edited_input: Record<string, unknown> | null;
+  decided_by: string | null;
+  deny_message: string | null;
   created_at: string;
 }
 
-/** Reads each edited field as the kind of value that it was. */
 export function editsOf({ input }: Approval, texts: Record<string, string>): Record<string, unknown> {
-  const read = (name: string, text: string): unknown => {
-    try {
-      return typeof input[name] === "string" ? text : JSON.parse(text.normalize("NFKC"));
-    } catch {
-      if (input[name] === undefined) return text;
-      throw new Exit(
-        "usage",
-        `${name}: Give ${typeof input[name] === "number" ? "a number such as 1200.50, with no comma or symbol" : "JSON"}.`,
-      );
-    }
-  };
-  return Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, read(name, text)]));
+  try {
+    return Object.fromEntries(
+      Object.entries(texts).map(([name, text]) => [name, editedField(name, text, input[name])]),
+    );
+  } catch (error) {
+    throw new Exit("usage", (error as Error).message);
+  }
+}
+
+function describe({
+  tool,
+  requested_by,
+  status,
+  reason,
+  input,
+  editable,
+  edited_input,
+  decided_by,
+  deny_message,
+}: Approval): string {
+  return [
+    `${tool} for ${requested_by}: ${status}${decided_by ? ` by ${decided_by}` : ""}`,
+    deny_message ?? reason,
+    JSON.stringify(input, null, 2),
+    edited_input && `Edited to: ${JSON.stringify(edited_input, null, 2)}`,
+    status === "pending" && `Editable: ${editable.join(", ") || "nothing"}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
 export function approvalsCommand(): Command {
@@ -41,7 +62,7 @@ export function approvalsCommand(): Command {
         .choices(["pending", "allowed", "denied", "expired", "cancelled"])
         .default("pending"),
     )
-    .option("--limit <count>", "how many at most", number, 100)
+    .option("--limit <count>", "how many at most", count, 100)
     .action(async (flags: Format & { status: string; limit: number }) =>
       printList<Approval>(
         flags,
@@ -50,7 +71,8 @@ export function approvalsCommand(): Command {
           ID: ({ id }) => id,
           FOR: ({ requested_by }) => requested_by,
           TOOL: ({ tool }) => tool,
-          INPUT: ({ input }) => input,
+          INPUT: ({ input, edited_input }) => (edited_input ? `edited: ${JSON.stringify(edited_input)}` : input),
+          ...(flags.status !== "pending" && { BY: ({ decided_by }) => decided_by }),
           "ASKED (UTC)": ({ created_at }) => shortTime(created_at),
         },
         `No approvals are ${flags.status}.`,
@@ -62,12 +84,7 @@ export function approvalsCommand(): Command {
     "tenantry approvals show sevt_0123",
   ).action(async (id: string, flags: Format) => {
     const approval = await new Api().get<Approval>(pathOf("approvals", id));
-    const { tool, requested_by, status, reason, input, editable } = approval;
-    printOne(
-      flags,
-      approval,
-      `${tool} for ${requested_by}: ${status}\n${reason}\n${JSON.stringify(input, null, 2)}\nEditable: ${editable.join(", ") || "nothing"}`,
-    );
+    printOne(flags, approval, describe(approval));
   });
   const allow = command("allow <id>", "let a call run", "tenantry approvals allow sevt_0123 --set amount=300")
     .option("--set <field=value>", "edit a field first; may be repeated", pair)

@@ -1,15 +1,15 @@
-import { createInterface } from "node:readline";
 import { Command } from "commander";
+import { textIn } from "../clients/content.ts";
 import { Api, ApiError, pathOf } from "./api.ts";
-import type { Approval } from "./approvals.ts";
 import { type Ask, askInTerminal } from "./ask-in-terminal.ts";
 import { chooseSession, type SessionFlags, withSessionFlags } from "./choose-session.ts";
-import { describeEvent, sendAndFollow, textIn } from "./events.ts";
+import { describeEvent } from "./events.ts";
 import { Exit } from "./exit.ts";
 import { withExamples } from "./flags.ts";
+import { followTurns } from "./follow.ts";
+import { EndOfInput, Prompter } from "./prompter.ts";
 import { print, printJson, safe, tell } from "./terminal.ts";
-
-class EndOfInput extends Error {}
+import { awaited, CLIENT_WAIT } from "./waits.ts";
 
 export function chatCommand(): Command {
   const chat = withSessionFlags(
@@ -21,47 +21,32 @@ export function chatCommand(): Command {
 async function act(flags: SessionFlags): Promise<void> {
   const api = new Api();
   const id = await chooseSession(api, flags);
-  const terminal = createInterface({ input: process.stdin, output: process.stdout });
-  const lines = terminal[Symbol.asyncIterator]();
-  let [asking, open] = [false, true];
-  terminal.once("close", () => {
-    open = false;
-  });
-  terminal.on("SIGINT", () =>
-    asking
-      ? terminal.close()
-      : void api
-          .post(pathOf("sessions", id, "events"), { events: [{ type: "user.interrupt" }] })
-          .catch(({ message }: Error) => tell(message)),
+  const report = ({ message }: Error): void => tell(message);
+  const prompter = new Prompter(() =>
+    api.post(pathOf("sessions", id, "events"), { events: [{ type: "user.interrupt" }] }).catch(report),
   );
-  const ask: Ask = async (prompt) => {
-    asking = true;
-    terminal.setPrompt(safe(prompt));
-    if (open) terminal.prompt();
-    else print(prompt);
-    const { done, value } = await lines.next();
-    asking = false;
-    if (done) throw new EndOfInput();
-    return value;
-  };
-
   try {
+    if (flags.session) await show(api, id, prompter.answer);
     for (;;) {
-      const text = await ask("> ");
-      if (text.trim() && !(await turn(api, id, text, ask))) return;
+      const text = await prompter.message();
+      if (!text.trim()) continue;
+      await show(api, id, prompter.answer, [{ type: "text", text }]).catch((error: Error) => {
+        // A person can try again. A script's next line would be out of place.
+        if (error instanceof EndOfInput || !process.stdin.isTTY) throw error;
+        report(error);
+      });
     }
   } catch (error) {
+    if (!(error instanceof ApiError && error.status === 404)) tell(`\nTo go on: tenantry chat --session ${id}`);
     if (!(error instanceof EndOfInput)) throw error;
-    tell(`\nTo go on: tenantry chat --session ${id}`);
   } finally {
-    terminal.close();
+    prompter.close();
   }
 }
 
-/** False if the session has ended. */
-async function turn(api: Api, id: string, text: string, ask: Ask): Promise<boolean> {
+async function show(api: Api, id: string, ask: Ask, content?: object[]): Promise<void> {
   let written = "";
-  for await (const event of sendAndFollow(api, id, [{ type: "text", text }])) {
+  for await (const { event } of followTurns(api, id, content)) {
     if (event.type === "event_delta" && event.delta.type === "content_delta") {
       written += event.delta.content.text;
       process.stdout.write(safe(event.delta.content.text));
@@ -74,25 +59,20 @@ async function turn(api: Api, id: string, text: string, ask: Ask): Promise<boole
       if (output !== undefined) printJson(output);
       if (stop.type === "requires_action") await decide(api, stop.event_ids[0] as string, ask);
       else if (stop.type === "budget_reached") print("The budget is used up. Waiting for it to be raised…");
-      else break;
     } else {
       const line = describeEvent(event);
       if (line) print(line);
     }
   }
-  return (await api.get<{ status: string }>(pathOf("sessions", id))).status !== "terminated";
 }
 
 async function decide(api: Api, id: string, ask: Ask): Promise<void> {
-  const path = pathOf("approvals", id);
-  const approval = await api.get<Approval>(path).catch((error: unknown) => {
-    if (!(error instanceof ApiError && [403, 404].includes(error.status))) throw error;
-  });
-  if (!approval?.can_decide)
-    return approval && approval.status !== "pending" ? undefined : print(`Waiting for someone else to decide ${id}…`);
-  for (;;) {
+  const approval = await awaited(api, id);
+  if (approval === "client") throw new Exit("waiting", `The session ${CLIENT_WAIT}`);
+  if (approval === "another") return print(`Waiting for someone else to decide ${id}…`);
+  while (approval.can_decide) {
     try {
-      return void (await api.post(path, await askInTerminal(approval, ask)));
+      return void (await api.post(pathOf("approvals", id), await askInTerminal(approval, ask)));
     } catch (error) {
       if (!(error instanceof ApiError || error instanceof Exit)) throw error;
       tell(error.message);

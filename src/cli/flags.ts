@@ -31,6 +31,12 @@ export function number(text: string): number {
   return Number(text);
 }
 
+export function count(text: string): number {
+  if (!/^0*[1-9]\d*$/.test(text.trim()))
+    throw new InvalidArgumentError("Give a whole number from 1 up, with no comma.");
+  return Number(text);
+}
+
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 /** Collects `NAME=VALUE` flags. */

@@ -40,8 +40,12 @@ const remote = [
 for (const make of [...local, ...remote]) program.addCommand(make());
 throwOnMistakes(program);
 
-// A reader such as "head" may leave before the end.
-process.stdout.on("error", () => process.exit());
+process.stdout.on("error", ({ code, message }: NodeJS.ErrnoException) => {
+  // A reader such as "head" may leave before the end. Shells report that as death by SIGPIPE.
+  if (code === "EPIPE") process.exit(141);
+  tell(`The output could not be written: ${message}`);
+  process.exit(EXIT.failed);
+});
 try {
   await program.parseAsync();
 } catch (error) {

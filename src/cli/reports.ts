@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { UsageRow } from "../tenants/usage.ts";
 import { Api, type Query } from "./api.ts";
 import { EXIT } from "./exit.ts";
-import { command, csvOption, group, number, time } from "./flags.ts";
+import { command, count, csvOption, group, time } from "./flags.ts";
 import { type Format, printList, printOne, shortTime } from "./terminal.ts";
 
 interface Period extends Format {
@@ -32,7 +32,7 @@ export function auditCommand(): Command {
     .option("--action <action>", "such as call.finished")
     .option("--actor <user>", "only this user's")
     .option("--tool <name>", "only this tool's")
-    .option("--limit <count>", `how many at most (default: ${TABLE_ROWS} in a table, otherwise all)`, number)
+    .option("--limit <count>", `how many at most (default: ${TABLE_ROWS} in a table, otherwise all)`, count)
     .action(
       async (flags: Period & { session?: string; action?: string; actor?: string; tool?: string; limit?: number }) => {
         const {

@@ -1,14 +1,19 @@
-import { openAsBlob } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { Command, Option } from "commander";
+import { textIn } from "../clients/content.ts";
+import { isWait } from "../clients/standing.ts";
 import { Api } from "./api.ts";
 import { chooseSession, type SessionFlags, withSessionFlags } from "./choose-session.ts";
-import { type SessionEvent, sendAndFollow, textIn } from "./events.ts";
+import type { SessionEvent } from "./events.ts";
 import { Exit } from "./exit.ts";
 import { repeated, withExamples } from "./flags.ts";
+import { followTurns } from "./follow.ts";
 import { progressLine } from "./progress.ts";
 import { print, printJson, safe } from "./terminal.ts";
+import { describeWait } from "./waits.ts";
 
 interface Flags extends SessionFlags {
   outputFormat: "text" | "json" | "stream-json";
@@ -37,27 +42,34 @@ export function runCommand(): Command {
   ).action(act);
 }
 
+async function readInput(): Promise<string> {
+  const bytes = await buffer(process.stdin);
+  if (!isUtf8(bytes) || bytes.includes(0))
+    throw new Exit("usage", "Standard input is not UTF-8 text. Save it as UTF-8.");
+  return new TextDecoder().decode(bytes).replaceAll("\r\n", "\n");
+}
+
+async function upload(api: Api, path: string): Promise<object> {
+  const bytes = await readFile(path).catch(({ message }: Error) =>
+    Promise.reject(new Exit("usage", `${path} cannot be read (${message}). Name a file.`)),
+  );
+  const form = new FormData();
+  form.set("file", new Blob([bytes]), basename(path));
+  const { id: file_id, mime_type } = await api.post<{ id: string; mime_type: string }>("files", form);
+  return { type: mime_type.startsWith("image/") ? "image" : "document", source: { type: "file", file_id } };
+}
+
 async function contentOf(api: Api, words: string[], files: string[]): Promise<object[]> {
   const reads = words.includes("-") || (words.length === 0 && !process.stdin.isTTY);
-  const texts = [words.filter((word) => word !== "-").join(" "), reads ? await text(process.stdin) : ""].filter(
-    (given) => given.trim(),
+  const texts = [words.filter((word) => word !== "-").join(" "), reads ? await readInput() : ""].filter((text) =>
+    text.trim(),
   );
   if (texts.length + files.length === 0)
     throw new Exit("usage", "There is no message. Give it as an argument, or on standard input.");
-  if (texts.some((given) => given.includes("\0")))
-    throw new Exit("usage", "Standard input is not UTF-8 text. Save it as UTF-8, or attach it with --file.");
-  const blocks: object[] = [];
-  for (const path of files) {
-    const form = new FormData();
-    form.set(
-      "file",
-      await openAsBlob(path).catch(() => Promise.reject(new Exit("usage", `${path} cannot be read. Check the path.`))),
-      basename(path),
-    );
-    const { id: file_id, mime_type } = await api.post<{ id: string; mime_type: string }>("files", form);
-    blocks.push({ type: mime_type.startsWith("image/") ? "image" : "document", source: { type: "file", file_id } });
-  }
-  return [...blocks, ...texts.map((given) => ({ type: "text", text: given.replaceAll("\r\n", "\n") }))];
+  return [
+    ...(await Promise.all(files.map((path) => upload(api, path)))),
+    ...texts.map((text) => ({ type: "text", text })),
+  ];
 }
 
 async function act(words: string[], { outputFormat: format, file = [], wait, ...flags }: Flags): Promise<void> {
@@ -66,35 +78,35 @@ async function act(words: string[], { outputFormat: format, file = [], wait, ...
   const session_id = await chooseSession(api, flags);
   const line = progressLine();
   const messages: string[] = [];
-  let [idle, error, usage]: [Idle?, string?, object?] = [];
-  for await (const event of sendAndFollow(api, session_id, content)) {
-    if (format === "stream-json") print(JSON.stringify(event));
+  let [idle, error, usage, stoppedBy, queued]: [Idle?, string?, object?, string?, boolean?] = [];
+  for await (const { event, earlier } of followTurns(api, session_id, content)) {
+    if (event.type === "session.status_idle") [idle, queued] = [event, earlier];
+    if (format === "stream-json" && !earlier) print(JSON.stringify(event));
     else if ("name" in event) line.show(safe(`Calling ${event.name}…`));
+    if (isWait(event) && !wait) break;
+    if (earlier) continue;
     if (event.type === "agent.message") messages.push(textIn(event.content));
     else if (event.type === "session.error") error = event.error.message;
     else if (event.type === "session.usage") usage = event.usage;
-    else if (
-      event.type === "session.status_idle" &&
-      !(wait && ["requires_action", "budget_reached"].includes(event.stop_reason.type))
-    )
-      idle = event;
-    if (idle) break;
+    else if (event.type === "user.interrupt") stoppedBy = event.actor;
   }
   line.clear();
 
   const { stop_reason: stop, output } = idle as Idle;
-  const failure =
-    stop.type === "retries_exhausted" ? error : stop.type === "refusal" ? "The model declined to answer." : undefined;
+  const failures: Record<string, string | undefined> = {
+    retries_exhausted: error,
+    refusal: "The model declined to answer.",
+    end_turn: stoppedBy && `The turn was stopped by ${stoppedBy}.`,
+  };
+  const failure = failures[stop.type];
   if (format === "json")
     printJson({ session_id, text: messages.join("\n\n"), output, stop_reason: stop, error: failure, usage });
   else if (format === "text" && output !== undefined) printJson(output);
   else if (format === "text" && messages.length > 0) print(messages.join("\n\n"));
   if (failure) throw new Error(failure);
+  const subject = `${queued ? "The message is queued behind another. " : ""}Session ${session_id}`;
   if (stop.type === "budget_reached")
-    throw new Exit("waiting", `Session ${session_id} has reached its budget. It goes on when that is raised.`);
+    throw new Exit("waiting", `${subject} has reached its budget. It goes on when that is raised.`);
   if (stop.type === "requires_action")
-    throw new Exit(
-      "waiting",
-      `Session ${session_id} is waiting. An approver can run: tenantry approvals allow ${stop.event_ids[0]}`,
-    );
+    throw new Exit("waiting", `${subject} ${await describeWait(api, stop.event_ids[0] as string)}`);
 }

@@ -2,7 +2,7 @@ import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/
 import { type Command, Option } from "commander";
 import { Api, pathOf } from "./api.ts";
 import { describeEvent, type SessionEvent } from "./events.ts";
-import { command, group, number } from "./flags.ts";
+import { command, count, group } from "./flags.ts";
 import { type Format, printList, printOne, shortTime } from "./terminal.ts";
 
 type Session = BetaManagedAgentsSession & { user: string };
@@ -18,17 +18,22 @@ export function sessionsCommand(): Command {
         "terminated",
       ]),
     )
-    .option("--limit <count>", "how many at most", number, 20)
-    .action(async (flags: Format & { agent?: string; status?: string; limit: number }) =>
+    .option("--archived", "include archived ones")
+    .option("--limit <count>", "how many at most", count, 20)
+    .action(async (flags: Format & { agent?: string; status?: string; archived?: true; limit: number }) =>
       printList<Session>(
         flags,
-        await new Api().list("sessions", { agent_id: flags.agent, statuses: flags.status }, flags.limit),
+        await new Api().list(
+          "sessions",
+          { agent_id: flags.agent, statuses: flags.status, include_archived: flags.archived && "true" },
+          flags.limit,
+        ),
         {
           ...{
             ID: ({ id }) => id,
             USER: ({ user }) => user,
             AGENT: ({ agent }) => agent.name,
-            STATUS: ({ status }) => status,
+            STATUS: ({ status, archived_at }) => (archived_at ? "archived" : status),
           },
           ...{
             USD: ({ usage }) => (Number(usage.list_cost?.amount) / 100).toFixed(2),

@@ -1,4 +1,4 @@
-import { toCsv } from "./csv.ts";
+import { toCsv } from "../clients/csv.ts";
 
 const MAX_CELL = 60;
 /** What a terminal would obey, or what would reorder the text around it. */

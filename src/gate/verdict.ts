@@ -109,7 +109,7 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
 export const isQuestion = ({ server, tool }: { server: string; tool: string }): boolean =>
   server === "builtin" && tool === "ask_user";
 
-export const isOutput = ({ server, tool }: { server: string; tool: string }): boolean =>
+const isOutput = ({ server, tool }: { server: string; tool: string }): boolean =>
   server === "builtin" && tool === "structured_output";
 
 /** Undefined for a tool that this agent, or this subagent, does not have. */

@@ -3,7 +3,7 @@ import type { Caps } from "../config/settings.ts";
 
 /** Who a sandbox runs as when the server is root. No distribution gives this id to an account. */
 export const SANDBOX_UID = 60740;
-export const SECCOMP_FD = 4;
+const SECCOMP_FD = 4;
 export const INFO_FD = 5;
 
 /** Where things are, as a sandboxed process sees them. */

@@ -12,7 +12,7 @@ import type { Session } from "./session.ts";
 import { countMessage, MAX_EXCHANGES } from "./teams.ts";
 import { continueTurn } from "./waiting.ts";
 
-export const MAX_QUEUED_MESSAGES = 100;
+const MAX_QUEUED_MESSAGES = 100;
 
 /** Stores user events on a locked session. Once the transaction commits, a worker will act on them. */
 export async function sendEvents(

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import { toCsv } from "../../../src/cli/csv.ts";
+import { toCsv } from "../../../src/clients/csv.ts";
 import { get, getAll, type Query, saveAs, withQuery } from "../api/client.ts";
 import { useList } from "../api/use-data.ts";
 import { dateTime, shown } from "../format.ts";

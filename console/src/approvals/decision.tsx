@@ -1,4 +1,5 @@
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect, useState } from "react";
+import { editedField } from "../../../src/clients/edited-field.ts";
 import { post } from "../api/client.ts";
 import type { Approval, Input } from "../api/types.ts";
 import { useAction } from "../api/use-data.ts";
@@ -6,37 +7,44 @@ import { shown } from "../format.ts";
 import { CallInput } from "../parts/call-input.tsx";
 import { Choice, Field } from "../parts/form.tsx";
 import { Problem } from "../parts/states.tsx";
+import { useKept } from "../parts/use-kept.ts";
 import { Questions } from "./questions.tsx";
 
 const textOf = (value: unknown): string => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
 
-/** Reads an edited field as the kind of value that it was. */
-function parseField(name: string, text: string, original: unknown): unknown {
-  if (typeof original === "string") return text;
-  try {
-    return JSON.parse(text.normalize("NFKC"));
-  } catch {
-    if (original === undefined) return text;
-    throw new Error(
-      typeof original === "number"
-        ? `${name}: Write a number such as 1200.50, with no comma or symbol.`
-        : `${name}: Write it as JSON.`,
-    );
-  }
+/** A button that has just appeared or moved may be under a pointer that was meant for another. */
+const SETTLE_MS = 800;
+
+interface DecisionProps {
+  approval: Approval;
+  /** Changes when the form moves. */
+  place?: string | undefined;
+  decided(approval: Approval): void;
 }
 
 /** What is asked, and the form to decide it. */
-export function Decision({ approval, decided }: { approval: Approval; decided(approval: Approval): void }): ReactNode {
+export function Decision({ approval, place = "", decided }: DecisionProps): ReactNode {
   const { id, input, editable, remember, tool, suggested_rules: rules } = approval;
-  const [edits, setEdits] = useState<Record<string, string>>({});
-  const [mode, setMode] = useState<"allow" | "deny" | "always">("allow");
-  const [scope, setScope] = useState("input");
-  const [reason, setReason] = useState("");
-  const { run, busy, error } = useAction();
+  const [form, change] = useKept(id, {
+    edits: {} as Record<string, string>,
+    mode: "allow",
+    scope: "input",
+    reason: "",
+  });
+  const { edits, mode, scope, reason } = form;
+  const set = (part: Partial<typeof form>): void => change((last) => ({ ...last, ...part }));
+  const [settledAt, settle] = useState<string>();
+  const at = `${place} ${mode}`;
+  useEffect(() => {
+    const timer = setTimeout(() => settle(at), SETTLE_MS);
+    return () => clearTimeout(timer);
+  }, [at]);
+  const { run, busy: sending, error } = useAction();
+  const busy = sending || settledAt !== at;
   const decide = (body: () => object): Promise<void> => run(async () => decided(await post(`approvals/${id}`, body())));
   const changed = Object.entries(edits).filter(([name, text]) => text !== textOf(input[name]));
   const edited = (): Input =>
-    Object.fromEntries(changed.map(([name, text]) => [name, parseField(name, text, input[name])]));
+    Object.fromEntries(changed.map(([name, text]) => [name, editedField(name, text, input[name])]));
   const isQuestion = approval.rule === "builtins.ask_user";
   const builtin = approval.server === "builtin" ? tool : undefined;
   const scopes: Record<string, string> = {
@@ -49,8 +57,8 @@ export function Decision({ approval, decided }: { approval: Approval; decided(ap
     return (
       <>
         <Questions
-          input={input}
-          busy={busy}
+          approval={approval}
+          busy={sending}
           answer={(answers) => decide(() => (answers ? { result: "allow", answers } : { result: "deny" }))}
         />
         <Problem error={error} />
@@ -68,7 +76,7 @@ export function Decision({ approval, decided }: { approval: Approval; decided(ap
           changed.some(([field]) => field === name) ? `${name} (was ${was.slice(0, 60)})` : name,
         ];
         const onChange = (event: { target: { value: string } }): void =>
-          setEdits({ ...edits, [name]: event.target.value });
+          set({ edits: { ...edits, [name]: event.target.value } });
         return typeof input[name] === "number" ? (
           <Field key={name} label={label} inputMode="decimal" value={value} onChange={onChange} />
         ) : (
@@ -84,14 +92,14 @@ export function Decision({ approval, decided }: { approval: Approval; decided(ap
           label="Reason, which the agent is told"
           autoFocus
           value={reason}
-          onChange={(event) => setReason(event.target.value)}
+          onChange={(event) => set({ reason: event.target.value })}
         />
       )}
       {mode === "always" && (
         <Choice
           label="Allow from now on"
           value={scope}
-          onChange={setScope}
+          onChange={(chosen) => set({ scope: chosen })}
           options={remember.map((name) => [name, scopes[name] ?? name])}
         />
       )}
@@ -119,11 +127,11 @@ export function Decision({ approval, decided }: { approval: Approval; decided(ap
           </button>
         )}
         {mode === "allow" && remember.length > 0 && (
-          <button type="button" onClick={() => setMode("always")}>
+          <button type="button" onClick={() => set({ mode: "always" })}>
             Always allow…
           </button>
         )}
-        <button type="button" onClick={() => setMode(mode === "allow" ? "deny" : "allow")}>
+        <button type="button" onClick={() => set({ mode: mode === "allow" ? "deny" : "allow" })}>
           {mode === "allow" ? "Deny…" : "Cancel"}
         </button>
       </div>

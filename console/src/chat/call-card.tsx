@@ -57,7 +57,16 @@ function Waiting({ id, children }: { id: string; children: ReactNode }): ReactNo
   if (approval.error instanceof ApiError && approval.error.status === 403) return another;
   return (
     <Loaded data={approval}>
-      {(value) => (value.can_decide ? <Decision approval={value} decided={() => {}} /> : another)}
+      {(value) =>
+        value.can_decide ? (
+          <Decision
+            approval={value}
+            decided={() => document.querySelector<HTMLElement>(".composer textarea")?.focus()}
+          />
+        ) : (
+          another
+        )
+      }
     </Loaded>
   );
 }

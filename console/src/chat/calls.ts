@@ -1,5 +1,5 @@
+import { textIn } from "../../../src/clients/content.ts";
 import type { Input, SessionEvent } from "../api/types.ts";
-import { textIn } from "./message.tsx";
 
 export interface Call {
   id: string;
@@ -7,13 +7,16 @@ export interface Call {
   builtin: boolean;
   subagent: string | undefined;
   input: Input;
-  state: "waiting" | "running" | "done" | "denied" | "failed" | "cancelled";
+  state: "waiting" | "running" | "done" | "denied" | "failed" | "not run" | "asked again";
   began: string;
   ended?: string | null | undefined;
   result?: string;
   /** Who decided it, and what they changed. */
   decision?: { by: string | undefined; edits: Input };
 }
+
+/** A call whose result comes while it waits was cancelled, or its approval expired. */
+const REFUSED: Partial<Record<Call["state"], Call["state"]>> = { denied: "denied", waiting: "not run" };
 
 /** Puts each call together from its events, by the id of the first. */
 export function callsIn(events: readonly SessionEvent[]): Map<string, Call> {
@@ -31,7 +34,7 @@ export function callsIn(events: readonly SessionEvent[]): Map<string, Call> {
       Object.assign(call, {
         result: textIn(content),
         ended: processed_at,
-        state: call.state === "denied" ? "denied" : is_error ? "failed" : "done",
+        state: REFUSED[call.state] ?? (is_error ? "failed" : "done"),
       });
   };
   for (const event of events) {
@@ -42,6 +45,13 @@ export function callsIn(events: readonly SessionEvent[]): Map<string, Call> {
     ) {
       const { id, name: tool, input, subagent, evaluated_permission: verdict, processed_at: began } = event;
       const state = verdict === "ask" ? "waiting" : verdict === "deny" ? "denied" : "running";
+      // A call that needs a second approval is closed and opened again in one stroke.
+      const closed =
+        verdict === "ask" &&
+        [...calls.values()].findLast(
+          (call) => call.tool === tool && call.state === "failed" && call.decision && call.ended === began,
+        );
+      if (closed) closed.state = "asked again";
       calls.set(id, { id, tool, input, subagent, began, state, builtin: event.type === "agent.tool_use" });
     } else if (event.type === "user.tool_confirmation") {
       const call = calls.get(event.tool_use_id);
@@ -59,7 +69,7 @@ export function callsIn(events: readonly SessionEvent[]): Map<string, Call> {
     else if (event.type === "agent.mcp_tool_result") finish(event.mcp_tool_use_id, event);
     else if (event.type === "user.custom_tool_result") finish(event.custom_tool_use_id, event);
     else if (event.type === "session.status_idle" && event.stop_reason.type === "end_turn")
-      for (const call of calls.values()) if (call.state === "running") call.state = "cancelled";
+      for (const call of calls.values()) if (call.state === "running") call.state = "not run";
   }
   return calls;
 }

@@ -1,4 +1,4 @@
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { post } from "../api/client.ts";
 import type { Me, Session } from "../api/types.ts";
 import { useGet, useList } from "../api/use-data.ts";
@@ -23,7 +23,7 @@ export function OpenChat({ id }: { id: string }): ReactNode {
           New chat
         </a>
       </PageHead>
-      <Conversation key={id} id={id} />
+      <Conversation key={id} id={id} archived={Boolean(session?.archived_at)} />
     </div>
   );
 }
@@ -32,11 +32,15 @@ export function NewChat({ me }: { me: Me }): ReactNode {
   const [agentId, setAgentId] = useState(me.agents[0]?.id ?? "");
   const recent = useList<Session>("sessions?limit=6");
   const agent = me.agents.find(({ id }) => id === agentId);
+  // A message that is refused and sent again goes to the same session.
+  const made = useRef<Session>(undefined);
   const start = async (draft: Draft): Promise<void> => {
     const title = [...(draft.text.trim().split("\n")[0] || (draft.files[0]?.filename ?? ""))]
       .slice(0, TITLE_CHARS)
       .join("");
-    const { id } = await post<Session>("sessions", { agent: agentId, title }, `${draft.key} ${agentId}`);
+    if (made.current?.agent.id !== agentId)
+      made.current = await post<Session>("sessions", { agent: agentId, title }, `${draft.key} ${agentId}`);
+    const { id } = made.current;
     await sendDraft(id, draft);
     location.hash = `#/chat/${id}`;
   };
@@ -65,10 +69,13 @@ export function NewChat({ me }: { me: Me }): ReactNode {
         {(sessions) =>
           sessions.length > 0 && (
             <nav className="card links" aria-label="Recent chats">
-              {sessions.map(({ id, title, agent: { name }, updated_at }) => (
+              {sessions.map(({ id, title, agent: { name }, user, updated_at }) => (
                 <a key={id} href={`#/chat/${id}`}>
                   <span>{title ?? name}</span>
-                  <small>{relative(updated_at)}</small>
+                  <small>
+                    {user !== me.user && `${user} · `}
+                    {relative(updated_at)}
+                  </small>
                 </a>
               ))}
             </nav>

@@ -1,8 +1,10 @@
-import { type ReactNode, useRef, useState } from "react";
+import { type ReactNode, useRef } from "react";
 import { post } from "../api/client.ts";
 import type { StoredFile } from "../api/types.ts";
 import { useAction } from "../api/use-data.ts";
 import { Problem } from "../parts/states.tsx";
+import { useKept } from "../parts/use-kept.ts";
+import { shrunk } from "./shrink.ts";
 
 export interface Draft {
   text: string;
@@ -12,7 +14,6 @@ export interface Draft {
 }
 
 const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
-const blank = (): Draft => ({ text: "", files: [], key: newKey() });
 
 /** What is typed under `name` survives a reload. */
 export function Composer({
@@ -24,27 +25,20 @@ export function Composer({
   send(draft: Draft): Promise<unknown>;
   stop?: (() => Promise<unknown>) | undefined;
 }): ReactNode {
-  const [draft, setDraft] = useState<Draft>(
-    () => JSON.parse(sessionStorage.getItem(`draft ${name}`) ?? "null") ?? blank(),
-  );
+  const [draft, setDraft] = useKept<Draft>(name, { text: "", files: [], key: "" });
   const { run, busy, error } = useAction();
   const picker = useRef<HTMLInputElement>(null);
   const change = (update: (draft: Draft) => Partial<Draft>): void =>
-    setDraft((last) => {
-      const next = { ...last, ...update(last), key: newKey() };
-      sessionStorage.setItem(`draft ${name}`, JSON.stringify(next));
-      return next;
-    });
+    setDraft((last) => ({ ...last, ...update(last), key: newKey() }));
   const ready = !busy && (draft.text.trim() !== "" || draft.files.length > 0);
   const submit = async (): Promise<void> => {
     await send(draft);
-    sessionStorage.removeItem(`draft ${name}`);
     change(({ text }) => ({ text: text.startsWith(draft.text) ? text.slice(draft.text.length) : text, files: [] }));
   };
   const attach = async (chosen: File[]): Promise<void> => {
     for (const file of chosen) {
       const form = new FormData();
-      form.set("file", file);
+      form.set("file", await shrunk(file));
       const stored = await post<StoredFile>("files", form);
       change(({ files }) => ({ files: [...files, stored] }));
     }

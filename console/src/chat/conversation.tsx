@@ -1,4 +1,5 @@
 import { type ReactNode, useLayoutEffect, useRef } from "react";
+import { standingOf } from "../../../src/clients/standing.ts";
 import { post } from "../api/client.ts";
 import type { SessionEvent } from "../api/types.ts";
 import { useEvents } from "../api/use-events.ts";
@@ -15,21 +16,21 @@ import { sendDraft } from "./send-draft.ts";
 /** This close to the end, the view follows new events. */
 const FOLLOW_PX = 120;
 
-function Note({ event }: { event: SessionEvent }): ReactNode {
+function Note({ event, queued }: { event: SessionEvent; queued: boolean }): ReactNode {
   if (event.type === "session.error")
     return (
       <p className={`notice ${event.error.retry_status.type === "retrying" ? "warn" : "bad"}`}>{event.error.message}</p>
     );
   if (event.type === "user.interrupt") return <p className="aside">Stopped by {event.actor}</p>;
   if (event.type === "session.status_terminated") return <p className="aside">This session has ended.</p>;
-  if (event.type !== "session.status_idle") return <Message event={event} />;
+  if (event.type !== "session.status_idle") return <Message event={event} queued={queued} />;
   if (event.stop_reason.type === "budget_reached")
     return <p className="notice warn">The budget was used up here. The agent goes on when it is raised.</p>;
   if (event.stop_reason.type === "refusal") return <p className="notice warn">The model declined to answer.</p>;
   return event.output !== undefined && <pre className="result">{shown(event.output)}</pre>;
 }
 
-export function Conversation({ id }: { id: string }): ReactNode {
+export function Conversation({ id, archived }: { id: string; archived: boolean }): ReactNode {
   const { events, draft, offline, error } = useEvents(id);
   const scroller = useRef<HTMLDivElement>(null);
   const following = useRef(true);
@@ -41,11 +42,8 @@ export function Conversation({ id }: { id: string }): ReactNode {
   }, []);
 
   const calls = callsIn(events ?? []);
-  const last = events?.findLast(({ type }) => type === "user.message" || type.startsWith("session.status_"));
-  const working =
-    last !== undefined && last.type !== "session.status_idle" && last.type !== "session.status_terminated";
-  const waiting =
-    last?.type === "session.status_idle" && ["requires_action", "budget_reached"].includes(last.stop_reason.type);
+  const { open, wait } = standingOf(events ?? []);
+  const over = archived || events?.at(-1)?.type === "session.status_terminated";
   const held = [...calls.values()].some(({ state }) => state === "waiting");
   const idles = events?.filter(({ type }) => type === "session.status_idle").length;
 
@@ -62,15 +60,20 @@ export function Conversation({ id }: { id: string }): ReactNode {
           {!events && !error && <Loading />}
           {events?.map((event) => {
             const call = calls.get(event.id);
-            return call ? <CallCard key={event.id} call={call} /> : <Note key={event.id} event={event} />;
+            return call ? (
+              <CallCard key={event.id} call={call} />
+            ) : (
+              <Note key={event.id} event={event} queued={open.indexOf(event.id) > 0} />
+            );
           })}
           {draft?.text && (
             <div className="message agent" aria-hidden>
               <Markdown text={draft.text} />
             </div>
           )}
-          {working && !held && !draft?.text && <p className="aside loading">Working…</p>}
+          {open.length > 0 && !wait && !held && !over && !draft?.text && <p className="aside loading">Working…</p>}
           {events && <Outputs sessionId={id} version={idles} />}
+          {archived && <p className="notice">This session is archived, and takes no more messages.</p>}
           <Problem error={error} />
         </div>
       </div>
@@ -79,7 +82,7 @@ export function Conversation({ id }: { id: string }): ReactNode {
           The connection dropped. Reconnecting…
         </p>
       )}
-      {!error && last?.type !== "session.status_terminated" && (
+      {!error && !over && (
         <Composer
           name={id}
           send={(written) => {
@@ -87,9 +90,7 @@ export function Conversation({ id }: { id: string }): ReactNode {
             return sendDraft(id, written);
           }}
           stop={
-            working || waiting
-              ? () => post(`sessions/${id}/events`, { events: [{ type: "user.interrupt" }] })
-              : undefined
+            open.length > 0 ? () => post(`sessions/${id}/events`, { events: [{ type: "user.interrupt" }] }) : undefined
           }
         />
       )}

@@ -1,12 +1,9 @@
 import type { ReactNode } from "react";
+import { textIn } from "../../../src/clients/content.ts";
 import type { SessionEvent } from "../api/types.ts";
 import { Markdown } from "../parts/markdown.tsx";
 
-export function textIn(content: readonly { type: string; text?: string }[] | undefined): string {
-  return (content ?? []).flatMap(({ type, text }) => (type === "text" ? [text] : [])).join("\n");
-}
-
-export function Message({ event }: { event: SessionEvent }): ReactNode {
+export function Message({ event, queued }: { event: SessionEvent; queued?: boolean }): ReactNode {
   if (event.type === "agent.message")
     return (
       <div className="message agent">
@@ -21,6 +18,7 @@ export function Message({ event }: { event: SessionEvent }): ReactNode {
     <div className="message user" dir="auto" title={`From ${event.actor}`}>
       {attached.length > 0 && <span className="chip">{attached.join(", ")}</span>}
       {textIn(event.content)}
+      {queued && <small>Queued until the turn before it ends</small>}
     </div>
   );
 }

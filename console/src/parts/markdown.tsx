@@ -17,7 +17,7 @@ const COMPONENTS: Components = {
 
 export const Markdown = memo(
   ({ text }: { text: string }): ReactNode => (
-    <div className="markdown">
+    <div className="markdown" dir="auto">
       <ReactMarkdown remarkPlugins={[remarkGfm]} components={COMPONENTS}>
         {text}
       </ReactMarkdown>

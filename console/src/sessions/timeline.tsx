@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
+import { textIn } from "../../../src/clients/content.ts";
 import { post, remove } from "../api/client.ts";
 import type { Session, SessionEvent } from "../api/types.ts";
 import { useGet } from "../api/use-data.ts";
 import { useEvents } from "../api/use-events.ts";
 import { callsIn } from "../chat/calls.ts";
-import { textIn } from "../chat/message.tsx";
 import { duration, shown, usd } from "../format.ts";
 import { ActionButton } from "../parts/form.tsx";
 import { Badge, Empty, Loaded, Loading, PageHead, Problem } from "../parts/states.tsx";

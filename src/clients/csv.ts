@@ -1,5 +1,3 @@
-// The console uses this too, so it imports nothing.
-
 /** CSV that is safe to open in a spreadsheet. The byte-order mark is what makes Excel read it as UTF-8. */
 export function toCsv(rows: readonly Record<string, unknown>[]): string {
   const columns = [...new Set(rows.flatMap(Object.keys))];
