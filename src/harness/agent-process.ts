@@ -15,6 +15,9 @@ import { translator } from "./translate.ts";
 
 const STDERR_KEPT = 2000;
 
+/** Where the SDK found its CLI. It looks by writing a whole diagnostic report, which stalls the event loop. */
+let program: string | undefined;
+
 export interface ProcessSpec {
   agent: Agent;
   places: Places;
@@ -44,11 +47,13 @@ export class AgentProcess {
         ...gateCallbacks(agent, host),
         ...(resumeAt ? { resume: transcriptId, resumeSessionAt: resumeAt } : { sessionId: transcriptId }),
         mcpServers: toolServers(agent.tools, host.run),
+        pathToClaudeCodeExecutable: program,
         sessionStore: mirror,
         // The default stores nothing while a turn's first call waits.
         sessionStoreFlush: "eager",
         spawnClaudeCodeProcess: ({ command, args, env }) => {
           if (this.#killed) throw new Error("The process was stopped before it started.");
+          program = command;
           const child = spawn([command, ...args], env);
           child.stderr.setEncoding("utf8").on("data", (text: string) => {
             this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);

@@ -1,10 +1,14 @@
 import type { McpServerConfig } from "@anthropic-ai/claude-agent-sdk";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
 import type { CallResult } from "../db/tables/calls.ts";
 import { MAX_RESULT_CHARS, type Tool } from "../tools/tool.ts";
 import type { Host } from "./host.ts";
 import { servedName } from "./tool-names.ts";
+
+/** Each server would otherwise spend milliseconds making its own. */
+const jsonSchemaValidator = new AjvJsonSchemaValidator();
 
 /** In-process MCP servers for one process. A server shared by two leaves the second without tools (see test/isolation.test.ts). */
 export function toolServers(tools: readonly Tool[], run: Host["run"]): Record<string, McpServerConfig> {
@@ -19,7 +23,7 @@ export function toolServers(tools: readonly Tool[], run: Host["run"]): Record<st
 
 function toolServer(name: string, tools: readonly Tool[], run: Host["run"]): McpServer {
   // The low-level handlers take plain JSON Schema, and leave checking the input to us.
-  const instance = new McpServer({ name, version: "1" }, { capabilities: { tools: {} } });
+  const instance = new McpServer({ name, version: "1" }, { capabilities: { tools: {} }, jsonSchemaValidator });
   instance.server.setRequestHandler(ListToolsRequestSchema, () => ({
     tools: tools.map((tool) => ({
       name: servedName(tool),
