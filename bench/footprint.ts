@@ -1,4 +1,3 @@
-import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { cliProcesses, descendants } from "../test/support/processes.ts";
 import { until } from "../test/support/until.ts";
@@ -6,15 +5,7 @@ import { clone } from "./clone.ts";
 import { judge, show, timed } from "./report.ts";
 import { startModel } from "./rig.ts";
 import { startTenantry } from "./systems/tenantry.ts";
-
-const sum = (list) => list.reduce((total, value) => total + value, 0);
-const pssMb = (pid) => Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1] ?? 0) / 1024;
-const cpuMs = (pid) =>
-  sum(
-    readdirSync(`/proc/${pid}/task`).map((task) =>
-      Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, "utf8"), 10),
-    ),
-  ) / 1e6;
+import { cpuMs, pssMb, sum } from "./usage.ts";
 
 export async function capacity() {
   const COUNT = 200;
