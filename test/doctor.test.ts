@@ -4,7 +4,7 @@ import { scriptedModel } from "../src/testing/index.ts";
 import { builtEnvironment, defer, freePort, freshDatabase, openShop, programGroup } from "./support/index.ts";
 import { serverUsers, stagedHost } from "./support/staged-host.ts";
 
-const configOf = (host, name) => `${host.inside.app}/test/fixtures/${name}.config.ts`;
+const configOf = (host, name) => `${host.inside.app}/test/fixtures/${name}.config.mjs`;
 const broken = () =>
   stagedHost(serverUsers[0], { without: "/usr/bin/bwrap", etc: { "claude-code/managed-settings.json": {} } });
 

@@ -154,8 +154,7 @@ describe.each(databases)("a stream on the %s database", (database) => {
     const { client, key } = await addUser(gateway, { user: "greedy" });
     const { id } = await client.beta.sessions.create(support);
     const open = () => openRaw(id, gateway.url, key);
-    const responses = [];
-    for (let n = 0; n <= 500; n++) responses.push(await open());
+    const responses = [...(await Promise.all(Array.from({ length: 500 }, open))), await open()];
     expect(responses.map(({ statusCode }) => statusCode)).toEqual([...Array(500).fill(200), 429]);
     expect((await openRaw((await sessions.create(support)).id)).statusCode).toBe(200);
     responses[0]?.destroy();

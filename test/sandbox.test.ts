@@ -57,7 +57,7 @@ describe.each(serverUsers)("with the server as %s", (user) => {
     for (const folder of [home, host.data]) plant(folder, plantedFiles("/workspace/ran"));
     shop = await openShop({
       script: obey,
-      config: `${host.inside.app}/test/fixtures/walled.config.ts`,
+      config: `${host.inside.app}/test/fixtures/walled.config.mjs`,
       data: host.inside.data,
       program: (folders) => host.program([...folders, home]),
       env: { HOST_VARIABLE: "CANARY-variable", HOME: home, CLAUDE_CONFIG_DIR: join(home, ".claude") },
@@ -123,7 +123,7 @@ describe.each(serverUsers)("with the server as %s", (user) => {
     const seen = calls.map(({ result }) => result).join();
     expect(seen).toContain("HOME=/home/agent");
     expect(
-      [...secrets, "walled.config.ts", "workers", "package.json"].filter((secret) => seen.includes(secret)),
+      [...secrets, "walled.config.mjs", "workers", "package.json"].filter((secret) => seen.includes(secret)),
     ).toEqual([]);
   });
 

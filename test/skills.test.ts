@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { toFile } from "@anthropic-ai/sdk";
 import { describe, expect, test } from "vitest";
 import { readSkill } from "../src/agents/skill.ts";
-import { inProcess, obey, openRunner, tempDir } from "./support/index.ts";
+import { inProcess, obey, openRunner, say, tempDir, toTurn } from "./support/index.ts";
 import { plant } from "./support/staged-host.ts";
 
 const model = "claude-sonnet-5-6";
@@ -124,7 +124,8 @@ test("an uploaded skill has versions, and a session keeps the one it began with"
   expect((await skills.list()).data).toMatchObject([
     { display_name: "refunds", latest_version_id: skill.latest_version_id },
   ]);
-  const late = await openRunner(client, agent.id);
   await skills.delete(skill.id);
-  expect((await late.turn()).error).toContain("was deleted");
+  // A process that has started keeps its copy. A fork needs a new one.
+  const fork = await client.post(`/v1/sessions/${early.id}/fork`);
+  expect(toTurn(await say(client, fork.id, "Hello")).error).toContain("was deleted");
 });

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
+import { mkdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { PGlite, type PGliteOptions, types } from "@electric-sql/pglite";
 import { Kysely, PostgresDialect, type PostgresPool } from "kysely";
@@ -9,6 +9,8 @@ import { lockFolder } from "./folder-lock.ts";
 import type { Tables } from "./tables/index.ts";
 
 const OPTIONS: PGliteOptions = { parsers: { [types.INT8]: Number } };
+/** Made by the build. The path holds from `src/` too. */
+const EMPTY_DATABASE = new URL("../../dist/empty-database.tgz", import.meta.url);
 
 export async function connectEmbedded(dataFolder: string): Promise<Connection> {
   await mkdir(dataFolder, { recursive: true, mode: 0o700 });
@@ -60,7 +62,8 @@ async function openFolder(folder: string): Promise<PGlite> {
   if (!existsSync(folder)) {
     const draft = `${folder}.new`;
     await rm(draft, { recursive: true, force: true });
-    await (await PGlite.create(draft)).close();
+    const loadDataDir = new Blob([await readFile(EMPTY_DATABASE)]);
+    await (await PGlite.create(draft, { loadDataDir })).close();
     await rename(draft, folder);
   }
   return PGlite.create(folder, OPTIONS);

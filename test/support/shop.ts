@@ -15,7 +15,7 @@ export async function openShop({ database = "postgres", script = [], fixture = "
   const effectsFile = join(tempDir(), "effects");
   writeFileSync(effectsFile, "");
   const options = {
-    config: fileURLToPath(new URL(`../fixtures/${fixture}.config.ts`, import.meta.url)),
+    config: fileURLToPath(new URL(`../fixtures/${fixture}.config.mjs`, import.meta.url)),
     modelUrl: model.url,
     databaseUrl: database === "postgres" ? await freshDatabase() : undefined,
     env: { EFFECTS_FILE: effectsFile, ...env },
