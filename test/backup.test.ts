@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import {
   addUser,
   builtEnvironment,
-  cliPath,
+  cliCommand,
   conversation,
   decide,
   freshDatabase,
@@ -23,8 +23,8 @@ const TENANTRY_SECRET = "test-secret-0123456789abcdef0123456789";
 const tenantry = (args, env) =>
   new Promise((resolve) =>
     execFile(
-      process.execPath,
-      [cliPath, ...args],
+      cliCommand[0],
+      [...cliCommand.slice(1), ...args],
       { env: { ...builtEnvironment(), ...env }, cwd: tempDir() },
       (error, stdout, stderr) => resolve(`${error ? "failed" : "ok"}: ${stdout}${stderr}`),
     ),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { commandAs, runProgram } from "./support/command.ts";
 import { callText, openDesk } from "./support/desk.ts";
-import { cliPath, query, tempDir } from "./support/index.ts";
+import { cliCommand, query, tempDir } from "./support/index.ts";
 
 let desk, operator, ada, alice;
 beforeAll(async () => {
@@ -111,7 +111,7 @@ test.each([
 
 test("init keeps what a project has, and overwrites nothing", async () => {
   const cwd = tempDir();
-  const init = () => runProgram([process.execPath, cliPath, "init"], { cwd });
+  const init = () => runProgram([...cliCommand, "init"], { cwd });
   writeFileSync(join(cwd, "package.json"), '\ufeff{"name": "mine", "scripts": {"test": "mine"}}');
   expect((await init()).code).toBe(0);
   expect(JSON.parse(readFileSync(join(cwd, "package.json"), "utf8"))).toMatchObject({

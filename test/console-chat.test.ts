@@ -4,7 +4,7 @@ import { beforeAll, beforeEach, expect, test } from "vitest";
 import { downloaded, PHONE, press, sees, startBrowser, write } from "./support/browser.ts";
 import { startDemo } from "./support/demo.ts";
 import { callText, openDesk, QUESTION } from "./support/desk.ts";
-import { cliPath, decide, defer, obey, tempDir, until } from "./support/index.ts";
+import { cliCommand, decide, defer, obey, tempDir, until } from "./support/index.ts";
 
 let desk, browser;
 beforeAll(async () => {
@@ -20,7 +20,7 @@ const refund = (order: string) => callText("refund", { order, amount: 500 });
 const asAlice = (url = desk.url) => browser.open(`${url}/#key=${desk.alice.key}`);
 
 test("from the demo's links, a customer asks for a refund, a manager edits and approves it on a phone, and the customer sees it without reloading", async () => {
-  const demo = await startDemo([process.execPath, cliPath], tempDir());
+  const demo = await startDemo(cliCommand, tempDir());
   const customer = await browser.open(demo.keyOf("as a customer"));
   const manager = await browser.open(demo.keyOf("as a manager"), PHONE);
   await sees(manager, "Nothing is waiting for you");

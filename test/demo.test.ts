@@ -3,13 +3,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scriptedModel } from "../src/testing/index.ts";
 import { startDemo } from "./support/demo.ts";
-import { cliPath, connect, defer, say, tempDir, toTurn } from "./support/index.ts";
-
-const tenantry = [process.execPath, cliPath];
+import { cliCommand, connect, defer, say, tempDir, toTurn } from "./support/index.ts";
 
 test("the demo says that it is scripted, its commands work as pasted, and a second start keeps its sessions", async () => {
   const cwd = tempDir();
-  const first = await startDemo(tenantry, cwd);
+  const first = await startDemo(cliCommand, cwd);
   expect(first.output()).toContain("The model is SCRIPTED");
   const conversation = await first.pasteConversation();
   expect(conversation).toContain("agent: Order A-1001 (Trail backpack, $89.00) has been shipped.");
@@ -17,7 +15,7 @@ test("the demo says that it is scripted, its commands work as pasted, and a seco
   expect(await first.kill("SIGINT")).toBe(0);
   expect(readdirSync(join(cwd, ".tenantry"))).toEqual(["demo"]);
 
-  const second = await startDemo(tenantry, cwd);
+  const second = await startDemo(cliCommand, cwd);
   expect(JSON.parse(await second.pasteCurl()).data).toHaveLength(1);
   const gita = connect(second.url, second.keyOf("gita"));
   const { id } = await gita.beta.sessions.create({ agent: "support", environment_id: "default" });
@@ -29,7 +27,7 @@ test("the demo says that it is scripted, its commands work as pasted, and a seco
 test("given a model key, the demo calls the provider with it and drops its own script", async () => {
   const provider = await scriptedModel(() => "From the provider.");
   defer(provider.close);
-  const demo = await startDemo(tenantry, tempDir(), {
+  const demo = await startDemo(cliCommand, tempDir(), {
     TENANTRY_MODEL_KEY: "provider-key",
     TENANTRY_MODEL_URL: provider.url,
   });

@@ -7,7 +7,7 @@ import { root } from "./support/docs.ts";
 import {
   addUser,
   builtEnvironment,
-  cliPath,
+  cliCommand,
   defer,
   freshDatabase,
   listening,
@@ -27,7 +27,7 @@ test("the Compose file's commands and variables, as plain processes, make a flee
       Object.entries(environment).map(([name, value]) => [name, value.replace(/\$\{.*?\}/g, secret)]),
     );
     const args = command.map((word) => ({ "0.0.0.0": "127.0.0.1", "/data": tempDir() })[word] ?? word);
-    const child = programGroup().start([process.execPath, cliPath, ...args, "--port", "0"], {
+    const child = programGroup().start([...cliCommand, ...args, "--port", "0"], {
       cwd: join(root, "deploy", /:-(.*)\}:\/app/.exec(volumes[0])[1]),
       env: { ...builtEnvironment(), ...env, TENANTRY_DATABASE_URL: databaseUrl, TENANTRY_MODEL_URL: model.url },
     });

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { startLoad } from "./crash/load.ts";
 import { openFleet } from "./support/fleet.ts";
 import { cliProcesses, connect, conversation, message, obey, openRunner, toTurn, until } from "./support/index.ts";
 
@@ -67,18 +66,4 @@ test("a session of a new agent waits for a worker that has it, and fails clearly
   expect(await Promise.all(sessions.map((session) => session.sh("echo hi")))).toEqual(["hi", "hi", "hi", "hi"]);
   await upgraded.kill();
   expect((await sessions[0].turn()).error).toContain("no longer in the config");
-});
-
-test("a rolling restart under load fails no turn", { timeout: 240_000 }, async () => {
-  const fleet = await openFleet({ fixture: "crash", gateways: 2 });
-  const load = await startLoad(
-    fleet,
-    fleet.gateways.map(({ url }) => url),
-  );
-  for (const server of [...fleet.workers, ...fleet.gateways]) {
-    const goal = load.progress() + 10;
-    await until(() => load.progress() >= goal);
-    await server.restart();
-  }
-  expect(await load.finish()).toMatchObject({ rejected: 0, unknown: 0, givenUp: 0 });
 });

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import {
   addUser,
   builtEnvironment,
-  cliPath,
+  cliCommand,
   defer,
   freshDatabase,
   programGroup,
@@ -29,7 +29,7 @@ test.each([
   [["--host", ""], 2, /--host.*Give a value/],
   [["--role", "boss"], 2, /all, gateway, worker/],
 ])("serve %j with no model key exits %i with a message and no stack trace", async (flags, code, cause) => {
-  const cli = programGroup().start([process.execPath, cliPath, "serve", ...flags], {
+  const cli = programGroup().start([...cliCommand, "serve", ...flags], {
     env: builtEnvironment(),
     cwd: project(),
   });

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { builtEnvironment } from "./programs.ts";
-import { cliPath } from "./server.ts";
+import { cliCommand } from "./server.ts";
 
 export interface Outcome {
   code: number;
@@ -29,7 +29,7 @@ export function runProgram(
 export const commandAs =
   (url: string, key: string) =>
   (args: string | string[], input: string | Buffer = "") =>
-    runProgram([process.execPath, cliPath, ...(typeof args === "string" ? args.split(" ") : args)], {
+    runProgram([...cliCommand, ...(typeof args === "string" ? args.split(" ") : args)], {
       env: { TENANTRY_URL: url, TENANTRY_KEY: key },
       input,
     });

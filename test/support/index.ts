@@ -8,7 +8,15 @@ export { inProcess } from "./in-process.ts";
 export { loopbackServer } from "./loopback.ts";
 export { cliProcesses, isAlive } from "./processes.ts";
 export { builtEnvironment, programGroup } from "./programs.ts";
-export { cliPath, listening, modelKey, type ServerOptions, type SpawnedServer, spawnServer } from "./server.ts";
+export {
+  cliCommand,
+  cliPath,
+  listening,
+  modelKey,
+  type ServerOptions,
+  type SpawnedServer,
+  spawnServer,
+} from "./server.ts";
 export { confirm, conversation, decide, message, obey, openRunner, openSession, order } from "./session.ts";
 export { openShop } from "./shop.ts";
 export { tempDir } from "./temp-dir.ts";

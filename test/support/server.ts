@@ -4,6 +4,9 @@ import { builtEnvironment, programGroup } from "./programs.ts";
 import { tempDir } from "./temp-dir.ts";
 
 export const cliPath = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+/** These processes live for seconds, so V8's optimising compilers would cost more processor time than they save. */
+export const nodeFlags = ["--no-opt", "--liftoff-only"];
+export const cliCommand = [process.execPath, ...nodeFlags, cliPath];
 export const listening = /^Tenantry is listening on (\S+)\n/m;
 export const modelKey = "test-model-key";
 const operatorKey = "test-operator-key-0123456789abcdef0123456789";
@@ -50,7 +53,7 @@ export async function spawnServer(options: ServerOptions): Promise<SpawnedServer
     TENANTRY_SECRET: "test-secret-0123456789abcdef0123456789",
     ...options.env,
   }).filter((entry): entry is [string, string] => entry[1] !== undefined);
-  const program = options.program?.([base.HOME, base.TMPDIR]) ?? [process.execPath, cliPath];
+  const program = options.program?.([base.HOME, base.TMPDIR]) ?? cliCommand;
 
   // Every life is ended with the scope of the first, so a test may restart a server that its file shares.
   const { start } = programGroup();

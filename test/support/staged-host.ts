@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, chownSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { nodeFlags } from "./server.ts";
 import { tempDir } from "./temp-dir.ts";
 
 const ORDINARY = 60741;
@@ -57,7 +58,7 @@ export function stagedHost(user: string, { etc: planted = {}, without = "" } = {
     enter,
     program(folders: string[]) {
       if (drops) for (const folder of [data, ...folders]) chownSync(folder, ORDINARY, ORDINARY);
-      return [...enter, inside.node, `${inside.app}/dist/cli/main.js`];
+      return [...enter, inside.node, ...nodeFlags, `${inside.app}/dist/cli/main.js`];
     },
   };
 }

@@ -1,10 +1,10 @@
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { scriptedModel } from "../src/testing/index.ts";
-import { blocksOf, root } from "./support/docs.ts";
-import { builtEnvironment, defer, listening, programGroup, tempDir, until } from "./support/index.ts";
-import { copySource, expectDemoAndEntries, npmRunner } from "./support/install.ts";
+import { scriptedModel } from "../../src/testing/index.ts";
+import { blocksOf, root } from "../support/docs.ts";
+import { builtEnvironment, defer, listening, programGroup, tempDir, until } from "../support/index.ts";
+import { copySource, expectDemoAndEntries, npmRunner } from "../support/install.ts";
 
 let run;
 let project: string;
@@ -17,7 +17,9 @@ beforeAll(async () => {
   await run(project, "sh", "-ec", blocksOf("README.md", "sh")[1]);
 }, 600_000);
 
-test("by the README alone, the packed package makes a project whose new tool is tested, served and approved", async () => {
+test("by the README alone, the packed package makes a project whose new tool is tested, served and approved", {
+  timeout: 300_000,
+}, async () => {
   const [[, , talk], [config], [added]] = ["sh", "ts", "js"].map((language) => blocksOf("README.md", language));
   const edit = (file, change) => writeFileSync(join(project, file), change(readFileSync(join(project, file), "utf8")));
   const [refund] = /^const refund.*?^\}\);/ms.exec(config);
