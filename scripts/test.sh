@@ -21,11 +21,15 @@ if [ -n "$missing" ]; then
   sudo=""
   [ "$(id -u)" -eq 0 ] || sudo="sudo"
   $sudo apt-get update
-  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $missing
+  # Nothing before the tests needs these, so they install meanwhile.
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $missing &
+  apt=$!
+  trap wait EXIT
 fi
 
 sh scripts/conda-tool.sh seaweedfs
 sh scripts/install.sh
 npm run lint
 npm run typecheck
+[ -z "$missing" ] || wait "$apt"
 exec node_modules/.bin/vitest run "$@"

@@ -1,4 +1,4 @@
-// The README's own walk-through is run in package.test.ts.
+// The README's own walk-through is run in slow/package.test.ts.
 import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { startLoad } from "../crash/load.ts";
+import { SEED, seeded } from "../crash/random.ts";
 import { openFleet } from "../support/fleet.ts";
 import { cliProcesses, query, startPostgres, until } from "../support/index.ts";
-import { startLoad } from "./load.ts";
-import { SEED, seeded } from "./random.ts";
 
 const ROUNDS = Number(process.env.CRASH_ROUNDS ?? 1);
 
