@@ -1,12 +1,14 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, chownSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { nodeFlags } from "./server.ts";
 import { tempDir } from "./temp-dir.ts";
 
 const ORDINARY = 60741;
 const checkout = fileURLToPath(new URL("../..", import.meta.url));
+/** The whole installation, since some builds of Node load libraries from beside their program. */
+const nodeHome = join(process.execPath, "../..");
 const isRoot = process.getuid() === 0;
 
 /** For `describe.each`. Only root can be both. */
@@ -45,7 +47,7 @@ export function stagedHost(user: string, { etc: planted = {}, without = "" } = {
       "--tmpfs",
       "/usr/local/share",
     ],
-    ...["--bind", checkout, inside.app, "--bind", data, inside.data, "--ro-bind", process.execPath, inside.node],
+    ...["--bind", checkout, inside.app, "--bind", data, inside.data, "--ro-bind", nodeHome, inside.node],
     ...(without ? ["--ro-bind", "/usr/bin/false", without] : []),
     ...(drops
       ? ["/usr/bin/setpriv", `--reuid=${ORDINARY}`, `--regid=${ORDINARY}`, "--clear-groups", "--pdeathsig=KILL"]
@@ -58,7 +60,8 @@ export function stagedHost(user: string, { etc: planted = {}, without = "" } = {
     enter,
     program(folders: string[]) {
       if (drops) for (const folder of [data, ...folders]) chownSync(folder, ORDINARY, ORDINARY);
-      return [...enter, inside.node, ...nodeFlags, `${inside.app}/dist/cli/main.js`];
+      const node = join(inside.node, relative(nodeHome, process.execPath));
+      return [...enter, node, ...nodeFlags, `${inside.app}/dist/cli/main.js`];
     },
   };
 }
