@@ -29,12 +29,10 @@ export const environment = () => ({
 
 export const cliEnvironment = ({ url }) => ({
   ...environment(),
-  ...{
-    ANTHROPIC_BASE_URL: url,
-    ANTHROPIC_API_KEY: "scripted",
-    ANTHROPIC_MODEL: MODEL,
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-  },
+  ANTHROPIC_BASE_URL: url,
+  ANTHROPIC_API_KEY: "scripted",
+  ANTHROPIC_MODEL: MODEL,
+  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
 });
 
 /** "sh COMMAND" runs a command, "grow" makes ten calls, and anything else is answered at once. */

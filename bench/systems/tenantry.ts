@@ -59,7 +59,10 @@ export async function startTenantry(model) {
     return { id, say, leave, close: () => sessions.delete(id).then(leave) };
   }
   return {
-    ...{ server, client, follow, launch },
+    server,
+    client,
+    follow,
+    launch,
     sql: async (text) => (await database.query(text)).rows,
     open: async (agent = "support") => follow((await sessions.create({ agent, environment_id: "default" })).id),
   };

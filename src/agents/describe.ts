@@ -17,7 +17,12 @@ export function describeAgent({ id, description, model, system, tools, builtins,
     each: tools.map(({ name, approval }) => ({ name, ...choiceOf(approval ?? "allow") })),
   };
   return {
-    ...{ name: id, description, model: { id: model }, system, mcp: [], skills: [] },
+    name: id,
+    description,
+    model: { id: model },
+    system,
+    mcp: [],
+    skills: [],
     tools: {
       builtins: own.length > 0 ? { all: choiceOf(undefined), each: own } : null,
       servers: [

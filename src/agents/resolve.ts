@@ -34,26 +34,25 @@ function blankAgent(
   { agent_id: id, agent_version: version, agent, network }: Pinned,
 ): Agent {
   return {
-    ...{
-      id,
-      version,
-      description: agent.description,
-      model: agent.model.id,
-      system: null,
-      caps,
-      network: network ?? [],
-      networkBound,
-    },
-    ...{
-      tools: [],
-      builtins: {},
-      permissions: { allow: [], ask: [], deny: [] },
-      subagents: {},
-      mcp: [],
-      skills: [],
-      storedSkills: [],
-    },
-    ...{ output: undefined, memory: undefined, lifecycle: "hybrid", sleepAfterMs: MINUTE_MS },
+    id,
+    version,
+    description: agent.description,
+    model: agent.model.id,
+    system: null,
+    caps,
+    network: network ?? [],
+    networkBound,
+    tools: [],
+    builtins: {},
+    permissions: { allow: [], ask: [], deny: [] },
+    subagents: {},
+    mcp: [],
+    skills: [],
+    storedSkills: [],
+    output: undefined,
+    memory: undefined,
+    lifecycle: "hybrid",
+    sleepAfterMs: MINUTE_MS,
   };
 }
 
@@ -111,7 +110,12 @@ function stricter(offered: Policy, choice: ToolChoice | undefined): Policy {
 
 function clientTool({ name, description, schema, ask }: ToolSpec["client"][number]): Tool {
   return {
-    ...{ server: "client", name, description, inputSchema: schema, timeoutMs: 0, parse: acceptAny },
+    server: "client",
+    name,
+    description,
+    inputSchema: schema,
+    timeoutMs: 0,
+    parse: acceptAny,
     // To go on after a wake is only to wait again: the client is not asked twice.
     effect: "idempotent",
     approval: ask ? ASK : undefined,

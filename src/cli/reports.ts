@@ -46,17 +46,13 @@ export function auditCommand(): Command {
           flags,
           await new Api().list("audit", { session_id, action, actor, tool, ...periodOf(flags) }, limit),
           {
-            ...{
-              SEQ: (row) => row.seq,
-              "AT (UTC)": (row) => shortTime(row.at ?? null),
-              ACTOR: (row) => row.actor,
-              ACTION: (row) => row.action,
-            },
-            ...{
-              RESULT: (row) => row.verdict ?? row.outcome ?? row.result,
-              TOOL: (row) => row.tool,
-              INPUT: (row) => row.input,
-            },
+            SEQ: (row) => row.seq,
+            "AT (UTC)": (row) => shortTime(row.at ?? null),
+            ACTOR: (row) => row.actor,
+            ACTION: (row) => row.action,
+            RESULT: (row) => row.verdict ?? row.outcome ?? row.result,
+            TOOL: (row) => row.tool,
+            INPUT: (row) => row.input,
           },
           "No record matches.",
         );
@@ -112,12 +108,10 @@ export function usageCommand(): Command {
         rows,
         {
           ...Object.fromEntries(groups.map((name) => [name.toUpperCase(), (row: UsageRow) => row[name]])),
-          ...{
-            REQUESTS: (row) => row.requests,
-            INPUT: (row) => row.input_tokens,
-            OUTPUT: (row) => row.output_tokens,
-            "CACHE READ": (row) => row.cache_read_input_tokens,
-          },
+          REQUESTS: (row) => row.requests,
+          INPUT: (row) => row.input_tokens,
+          OUTPUT: (row) => row.output_tokens,
+          "CACHE READ": (row) => row.cache_read_input_tokens,
           USD: (row) =>
             `${row.cost_usd.toFixed(4)}${row.unpriced_requests ? ` and ${row.unpriced_requests} requests with no price` : ""}`,
         },

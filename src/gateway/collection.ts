@@ -88,7 +88,8 @@ export class Collection<Kind extends RecordKind> {
     [this.#spec, this.#audit, this.#noun] = [spec, audit, kind.replace("_", " ")];
     const response = asInManagedAgents(kind.replace(/(?:^|_)(.)/g, (_, letter: string) => letter.toUpperCase()));
     this.all = {
-      ...{ path, response },
+      path,
+      response,
       async access(caller, params, queries) {
         const { principal } = admin(caller);
         return {
@@ -98,7 +99,8 @@ export class Collection<Kind extends RecordKind> {
       },
     };
     this.one = {
-      ...{ path: `${path}/{${kind}_id}`, response },
+      path: `${path}/{${kind}_id}`,
+      response,
       async access(caller, params, queries) {
         const [{ principal }, id] = [admin(caller), params[`${kind}_id`] as string];
         const fixed = spec.fixed?.().find((record) => record.id === id);

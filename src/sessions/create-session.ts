@@ -65,21 +65,17 @@ export async function createSession(
   const session = await tx
     .insertInto("sessions")
     .values({
-      ...{
-        ...pinned,
-        agent: json(pinned.agent),
-        network: pinned.network && json(pinned.network),
-        lifecycle: agent.lifecycle,
-      },
-      ...{
-        id: newId("sesn"),
-        tenant_id: owner.tenant,
-        user_id: owner.user,
-        environment_id,
-        vault_ids,
-        deployment_id,
-        team,
-      },
+      ...pinned,
+      agent: json(pinned.agent),
+      network: pinned.network && json(pinned.network),
+      lifecycle: agent.lifecycle,
+      id: newId("sesn"),
+      tenant_id: owner.tenant,
+      user_id: owner.user,
+      environment_id,
+      vault_ids,
+      deployment_id,
+      team,
       team_key: team ? await joinTeam(tx, owner, team) : null,
       title: title === null ? null : json(title),
       budget_cents: plan.budget,

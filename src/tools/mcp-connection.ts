@@ -83,7 +83,12 @@ export class McpConnection {
     const { server } = this;
     const policy = server.policy(name);
     return {
-      ...{ server: server.name, name, description, inputSchema, timeoutMs: server.timeoutMs, parse: acceptAny },
+      server: server.name,
+      name,
+      description,
+      inputSchema,
+      timeoutMs: server.timeoutMs,
+      parse: acceptAny,
       effect: annotations?.readOnlyHint ? "none" : "once",
       approval: policy === "allow" ? undefined : policy,
       fingerprint: createHash("sha256")

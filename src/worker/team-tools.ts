@@ -41,21 +41,17 @@ export function teamTools(db: Database, { session: self }: Lease): Tool[] {
 
   return [
     configTool("list_teammates", {
-      ...{
-        description: "List the other sessions of your team.",
-        input: compileInput(z.object({})),
-        effect: "none",
-        timeoutMs: TIMEOUT_MS,
-      },
+      description: "List the other sessions of your team.",
+      input: compileInput(z.object({})),
+      effect: "none",
+      timeoutMs: TIMEOUT_MS,
       run: teammates,
     }),
     configTool("message_teammate", {
-      ...{
-        description: "Send a teammate a message, which starts a turn there.",
-        input: compileInput(message),
-        effect: "idempotent",
-        timeoutMs: TIMEOUT_MS,
-      },
+      description: "Send a teammate a message, which starts a turn there.",
+      input: compileInput(message),
+      effect: "idempotent",
+      timeoutMs: TIMEOUT_MS,
       run: (input, call) => send(input as z.output<typeof message>, call),
     }),
   ].map((tool) => ({ ...tool, server: "team" }));

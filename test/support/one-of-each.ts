@@ -10,7 +10,10 @@ export async function oneOfEach({ beta }, owner, session_id: string) {
   const vault = await beta.vaults.create({ display_name: name });
   const deployment = await beta.deployments.create({ name, agent: "support", initial_events: [message(name)] });
   const made = {
-    ...{ file, skill, vault, deployment },
+    file,
+    skill,
+    vault,
+    deployment,
     resource: await owner.beta.sessions.resources.add(session_id, { type: "file", file_id: file.id }),
     skill_version: await beta.skills.versions.create(skill.id, { files: await files() }),
     agent: await beta.agents.create({ name, model: "claude-sonnet-5-6" }),

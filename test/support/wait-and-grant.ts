@@ -11,8 +11,15 @@ export function waitAndGrant(db, session_id: string) {
     const { tenant_id, user_id: user } = session;
     const input = { note: "confidential" };
     const call = await openCall(tx, {
-      ...{ tenant_id, session_id, tool_use_id: "toolu_1", turn_id: crypto.randomUUID(), requested_by: user },
-      ...{ server: "app", tool: "lookup", input, effect: "once" },
+      tenant_id,
+      session_id,
+      tool_use_id: "toolu_1",
+      turn_id: crypto.randomUUID(),
+      requested_by: user,
+      server: "app",
+      tool: "lookup",
+      input,
+      effect: "once",
     });
     const need = { rule: "test", reason: "A test.", editable: [], sparable: true };
     const approval_id = await askForApproval(books, call, { session, sender: { user }, need, presentation: {} });

@@ -42,8 +42,19 @@ export function Loaded<Value>({ data, children }: { data: Data<Value>; children(
 }
 
 const TONES: Record<string, string> = {
-  ...{ allowed: "good", allow: "good", done: "good", succeeded: "good", running: "live", rescheduling: "live" },
-  ...{ pending: "warn", waiting: "warn", ask: "warn", unknown: "warn", denied: "bad", deny: "bad", failed: "bad" },
+  allowed: "good",
+  allow: "good",
+  done: "good",
+  succeeded: "good",
+  running: "live",
+  rescheduling: "live",
+  pending: "warn",
+  waiting: "warn",
+  ask: "warn",
+  unknown: "warn",
+  denied: "bad",
+  deny: "bad",
+  failed: "bad",
 };
 
 export const Badge = ({ children }: { children: string }): ReactNode => (

@@ -35,19 +35,15 @@ const schedule = z
   });
 
 const fields = z.strictObject({
-  ...{
-    name: text(256).min(1),
-    description: text(2048).nullish(),
-    schedule: schedule.nullish(),
-    agent: plainAgent,
-    budget,
-  },
-  ...{
-    environment_id: reference.optional(),
-    initial_events: initialEvents.min(1),
-    resources: resources.nullish(),
-    vault_ids: vaultIds.nullish(),
-  },
+  name: text(256).min(1),
+  description: text(2048).nullish(),
+  schedule: schedule.nullish(),
+  agent: plainAgent,
+  budget,
+  environment_id: reference.optional(),
+  initial_events: initialEvents.min(1),
+  resources: resources.nullish(),
+  vault_ids: vaultIds.nullish(),
 });
 const NO_BODY = z.strictObject({});
 
@@ -55,15 +51,13 @@ function wireDeployment(record: Stored<"deployment">): BetaManagedAgentsDeployme
   const { name, description, metadata, plan, schedule, paused, last_run_at } = record.body;
   const upcoming_runs_at = (record.due_at && record.body.upcoming) ?? [];
   return {
-    ...{
-      id: record.id,
-      type: "deployment",
-      name,
-      description,
-      metadata,
-      ...timesOf(record),
-      async_tools: { type: "disabled" },
-    },
+    id: record.id,
+    type: "deployment",
+    name,
+    description,
+    metadata,
+    ...timesOf(record),
+    async_tools: { type: "disabled" },
     agent: { type: "agent", id: plan.agent.id, version: plan.agent.version },
     environment_id: plan.environment_id,
     initial_events: plan.initial_events as Message[],
@@ -83,13 +77,11 @@ function wireRun({
   body: { agent, session_id, error, scheduled_at },
 }: Stored<"deployment_run">): BetaManagedAgentsDeploymentRun {
   return {
-    ...{
-      id,
-      type: "deployment_run",
-      deployment_id: parent_id as string,
-      session_id,
-      created_at: created_at.toISOString(),
-    },
+    id,
+    type: "deployment_run",
+    deployment_id: parent_id as string,
+    session_id,
+    created_at: created_at.toISOString(),
     agent: { type: "agent", id: agent.id, version: agent.version },
     error: error === null ? null : { type: "session_creation_rejected_error", message: error },
     trigger_context: scheduled_at ? { type: "schedule", scheduled_at } : { type: "manual" },

@@ -41,7 +41,12 @@ const fields = z.strictObject({
 
 function wireFile({ id, filename, mime_type, size, session_id, created_at, expires_at }: StoredFile): BetaFileMetadata {
   return {
-    ...{ id, type: "file", filename, mime_type, size_bytes: size, downloadable: true },
+    id,
+    type: "file",
+    filename,
+    mime_type,
+    size_bytes: size,
+    downloadable: true,
     scope: session_id ? { type: "session", id: session_id } : null,
     created_at: created_at.toISOString(),
     expires_at: expires_at?.toISOString() ?? null,
@@ -62,7 +67,9 @@ export function fileRoutes({ blobs }: Services): Route[] {
     async read(http) {
       const writer = new BlobWriter(blobs, (http.var.caller as Principal).tenant);
       const form = await readForm(http, {
-        ...{ name: "file", limits: { files: 1, bytes: MAX_FILE_BYTES }, fields },
+        name: "file",
+        limits: { files: 1, bytes: MAX_FILE_BYTES },
+        fields,
         take: async ({ filename, mimeType, content }) => ({
           filename: relativePath(filename.replace(/^.*[/\\]/s, "")),
           mimeType,

@@ -44,7 +44,9 @@ function skillBody(blobs: Blobs): BodyReader<SkillUpload> {
     doc: formDoc(fields.extend({ "files[]": z.array(z.string().openapi({ format: "binary" })) })),
     async read(http) {
       const form = await readForm(http, {
-        ...{ name: "files", limits: SKILL_LIMITS, fields },
+        name: "files",
+        limits: SKILL_LIMITS,
+        fields,
         take: async ({ filename, content }) => [relativePath(filename), await buffer(content)] as const,
       });
       const paths = form.files.map(([path]) => path);

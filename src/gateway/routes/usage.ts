@@ -10,7 +10,11 @@ const key = z.string().optional();
 
 const rowSchema = z
   .object({
-    ...{ tenant: key, user: key, agent: key, model: key, day: key },
+    tenant: key,
+    user: key,
+    agent: key,
+    model: key,
+    day: key,
     requests: z.number(),
     input_tokens: z.number(),
     output_tokens: z.number(),

@@ -31,16 +31,17 @@ const createCredential = z.strictObject({
   auth: z.discriminatedUnion("type", [
     z.strictObject({ type: z.literal("static_bearer"), mcp_server_url: webUrl, token }),
     z.strictObject({
-      ...{ type: z.literal("mcp_oauth"), mcp_server_url: webUrl, access_token: token, expires_at: time },
+      type: z.literal("mcp_oauth"),
+      mcp_server_url: webUrl,
+      access_token: token,
+      expires_at: time,
       refresh: z
         .strictObject({
-          ...{
-            client_id: text(1024),
-            refresh_token: token,
-            token_endpoint: webUrl,
-            scope: text(8192).nullish(),
-            resource: text(2048).nullish(),
-          },
+          client_id: text(1024),
+          refresh_token: token,
+          token_endpoint: webUrl,
+          scope: text(8192).nullish(),
+          resource: text(2048).nullish(),
           token_endpoint_auth: z.discriminatedUnion("type", [
             z.strictObject({ type: z.literal("none") }),
             z.strictObject({ type: withSecret, client_secret: text(1024) }),
@@ -58,7 +59,9 @@ const updateCredential = z.strictObject({
     .discriminatedUnion("type", [
       z.strictObject({ type: z.literal("static_bearer"), token: token.nullish() }),
       z.strictObject({
-        ...{ type: z.literal("mcp_oauth"), access_token: token.nullish(), expires_at: time },
+        type: z.literal("mcp_oauth"),
+        access_token: token.nullish(),
+        expires_at: time,
         refresh: z
           .strictObject({
             refresh_token: token.nullish(),

@@ -15,7 +15,13 @@ export function wireSpec(
   { name, description, model, system, tools, mcp, skills }: AgentSpec,
 ): WireSpec {
   return {
-    ...{ id, type: "agent", version, name, description, system, multiagent: null },
+    id,
+    type: "agent",
+    version,
+    name,
+    description,
+    system,
+    multiagent: null,
     model: { id: model.id, ...(model.effort && { effort: { type: model.effort } }) },
     tools: wireTools(tools),
     mcp_servers: mcp.map((server) => ({ type: "url", ...server })),
@@ -56,7 +62,10 @@ function wireTools({ builtins, servers, client }: ToolSpec): BetaManagedAgentsAg
       configs: each.map(({ name, ...choice }) => ({ name, ...wireChoice(choice) })),
     })),
     ...client.map(({ name, description, schema, ask }) => ({
-      ...{ type: "custom" as const, name, description, input_schema: schema },
+      type: "custom" as const,
+      name,
+      description,
+      input_schema: schema,
       ...(ask && { permission_policy: { type: "always_ask" as const } }),
     })),
   ];
