@@ -7,7 +7,7 @@ import type { ClientResult, StoredEvent } from "../sessions/events.ts";
 import type { Session } from "../sessions/session.ts";
 import { continueTurn } from "../sessions/waiting.ts";
 import { limitResult } from "../tools/limit-result.ts";
-import { type ToolResult, textResult } from "../tools/tool.ts";
+import { NO_VALUE, type ToolResult, textResult } from "../tools/tool.ts";
 import type { Books } from "./books.ts";
 import { type Call, finishCall } from "./ledger.ts";
 import { fromToolResult } from "./results.ts";
@@ -47,7 +47,7 @@ export async function answerCall(
         : [],
   );
   const result = limitResult({
-    ...(given.length > 0 ? { content: given } : textResult("The tool finished and returned no value.")),
+    ...(given.length > 0 ? { content: given } : textResult(NO_VALUE)),
     isError: body.is_error,
   });
   await finishCall(books, call, body.is_error ? "failed" : "succeeded", fromToolResult(result));

@@ -12,6 +12,7 @@ import {
   getRecord,
   listRecords,
   lockRecord,
+  nounOf,
   type RecordFilter,
   refuseIfArchived,
   type Stored,
@@ -85,7 +86,7 @@ export class Collection<Kind extends RecordKind> {
 
   constructor(audit: Audit, spec: CollectionSpec<Kind>) {
     const { kind, path, parent } = spec;
-    [this.#spec, this.#audit, this.#noun] = [spec, audit, kind.replace("_", " ")];
+    [this.#spec, this.#audit, this.#noun] = [spec, audit, nounOf(kind)];
     const response = asInManagedAgents(kind.replace(/(?:^|_)(.)/g, (_, letter: string) => letter.toUpperCase()));
     this.all = {
       path,

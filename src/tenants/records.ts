@@ -27,7 +27,7 @@ const KINDS: Record<RecordKind, { prefix: string; most?: number }> = {
   deployment_run: { prefix: "drun" },
 };
 
-const nounOf = (kind: RecordKind): string => kind.replace("_", " ");
+export const nounOf = (kind: RecordKind): string => kind.replace("_", " ");
 
 export interface RecordFilter {
   parent?: string | undefined;

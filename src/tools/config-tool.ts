@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { inspect } from "node:util";
 import type { CheckedTool } from "../config/check.ts";
 import { postCall } from "./http-tool.ts";
-import { type Tool, textResult } from "./tool.ts";
+import { NO_VALUE, type Tool, textResult } from "./tool.ts";
 
 /** `serverSecret` signs an HTTP tool that has no secret of its own. */
 export function configTool(name: string, checked: CheckedTool, serverSecret: () => string = () => ""): Tool {
@@ -27,7 +27,7 @@ export function configTool(name: string, checked: CheckedTool, serverSecret: () 
 function asText(value: unknown): string {
   if (typeof value === "string") return value;
   try {
-    return JSON.stringify(value, withoutLoss) ?? "The tool finished and returned no value.";
+    return JSON.stringify(value, withoutLoss) ?? NO_VALUE;
   } catch (error) {
     const reason = error instanceof Error ? error.message.split("\n")[0] : inspect(error);
     return `The tool finished, but its result cannot be shown as JSON: ${reason}`;

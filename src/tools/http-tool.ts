@@ -1,7 +1,7 @@
 import { Webhook } from "standardwebhooks";
 import type { ToolCall } from "../config/define.ts";
 import { describeFetchError } from "../net/guard.ts";
-import { errorResult, type ToolResult, textResult, unknownResult } from "./tool.ts";
+import { errorResult, NO_VALUE, type ToolResult, textResult, unknownResult } from "./tool.ts";
 
 const MAX_RESPONSE_BYTES = 4 * 2 ** 20;
 /** After these, the request is known not to have arrived. */
@@ -38,7 +38,7 @@ export async function postCall(
       if (size > MAX_RESPONSE_BYTES) break;
     }
     const text = new TextDecoder().decode(Buffer.concat(parts));
-    if (answer.ok) return textResult(text || "The tool finished and returned no value.");
+    if (answer.ok) return textResult(text || NO_VALUE);
     // A proxy in between gives these when it has lost touch with the tool.
     if (answer.status === 502 || answer.status === 504)
       return unknownResult(`The tool ${tool} answered ${answer.status}.`);

@@ -13,7 +13,7 @@ import {
 import type { ToolCall } from "../config/define.ts";
 import { describeFetchError } from "../net/guard.ts";
 import type { McpServer } from "./mcp-server.ts";
-import { acceptAny, errorResult, type Tool, type ToolResult, unknownResult } from "./tool.ts";
+import { acceptAny, errorResult, NO_VALUE, type Tool, type ToolResult, unknownResult } from "./tool.ts";
 
 const CONNECT_MS = 15_000;
 const MAX_TOOLS = 256;
@@ -152,6 +152,6 @@ function resultOf({ content, structuredContent, isError = false }: CallToolResul
     content:
       blocks.length > 0
         ? blocks
-        : [{ type: "text", text: JSON.stringify(structuredContent ?? "The tool finished and returned no value.") }],
+        : [{ type: "text", text: structuredContent ? JSON.stringify(structuredContent) : NO_VALUE }],
   };
 }

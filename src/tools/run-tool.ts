@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
 import type { ToolCall } from "../config/define.ts";
 import { limitResult } from "./limit-result.ts";
-import { errorResult, type Tool, type ToolResult } from "./tool.ts";
+import { errorResult, MAY_HAVE_ACTED, type Tool, type ToolResult } from "./tool.ts";
 
 /**
  * Checks the input and runs the tool. Never throws: every failure is an error result for the model.
@@ -46,7 +46,7 @@ function timedOut(tool: Tool): ToolResult {
 }
 
 function mayHaveActed(tool: Tool): string {
-  return tool.effect === "none" ? "" : " It may still have had its effect: check before calling it again.";
+  return tool.effect === "none" ? "" : ` ${MAY_HAVE_ACTED}`;
 }
 
 /** Only the message where there is one: stacks and attached requests can hold paths and credentials. */

@@ -5,6 +5,9 @@ import type { ObjectSchema, Parsed } from "../config/tool-input.ts";
 /** The most text that one result carries to the model, counting the notice that it was cut. */
 export const MAX_RESULT_CHARS = 100_000;
 
+export const NO_VALUE = "The tool finished and returned no value.";
+export const MAY_HAVE_ACTED = "It may still have had its effect: check before calling it again.";
+
 export interface ToolResult {
   content: ({ type: "text"; text: string } | { type: "image"; data: string; mimeType: string })[];
   isError: boolean;
@@ -39,7 +42,7 @@ export function errorResult(text: string): ToolResult {
 
 /** For a call that was sent and then lost sight of. */
 export function unknownResult(text: string): ToolResult {
-  return { ...errorResult(`${text} It may still have had its effect: check before calling it again.`), cutOff: true };
+  return { ...errorResult(`${text} ${MAY_HAVE_ACTED}`), cutOff: true };
 }
 
 /** For a tool whose schema comes from outside. Its owner checks the input: a pattern in it could stall this process. */
