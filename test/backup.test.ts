@@ -1,11 +1,10 @@
-import { execFile } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { runProgram } from "./support/command.ts";
 import {
   addUser,
-  builtEnvironment,
   cliCommand,
   conversation,
   decide,
@@ -20,15 +19,10 @@ import {
 
 const TENANTRY_SECRET = "test-secret-0123456789abcdef0123456789";
 
-const tenantry = (args, env) =>
-  new Promise((resolve) =>
-    execFile(
-      cliCommand[0],
-      [...cliCommand.slice(1), ...args],
-      { env: { ...builtEnvironment(), ...env }, cwd: tempDir() },
-      (error, stdout, stderr) => resolve(`${error ? "failed" : "ok"}: ${stdout}${stderr}`),
-    ),
-  );
+async function tenantry(args, env) {
+  const { code, out, err } = await runProgram([...cliCommand, ...args], { env, cwd: tempDir() });
+  return `${code === 0 ? "ok" : "failed"}: ${out}${err}`;
+}
 
 test("an embedded install moves to PostgreSQL with its approvals, files, keys and audit chain", {
   timeout: 180_000,
