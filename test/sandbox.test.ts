@@ -172,15 +172,30 @@ describe.each(serverUsers)("with the server as %s", (user) => {
     expect(await hog.sh("rm -f big*; echo usable")).toBe("usable");
   });
 
-  test("a file, a single process and a turn are each held to their cap", async () => {
+  // The poll ends the hogs above too, so they would pass without the kernel's limits.
+  test("the kernel stops one process that is over the cap on memory, and a command cannot lift a limit", async () => {
+    const session = await openRunner(shop.client, "capped");
+    const lifted = await session.sh("for kind in d u; do ulimit -$kind unlimited 2>/dev/null; ulimit -$kind; done");
+    const [memory, processes] = lifted.split("\n");
+    expect(processes).toBe("128");
+    const turn = await session.turn(["bash", { command: "python3 -c 'b\"x\" * 900_000_000'" }]);
+    if (shop.server.output().includes("caps through cgroups")) {
+      expect(turn.error).toContain("700 MB of memory");
+    } else {
+      expect(memory).toBe(String(700 * 1024));
+      expect(turn.calls[0].result).toContain("MemoryError");
+    }
+  });
+
+  test("searches, which the shell runs through the CLI's own program, fit in the least cap on memory", async () => {
+    const session = await openRunner(shop.client, "least");
+    expect(await session.sh("echo abc > f; grep -rh abc .; rg -I abc; find . -name f")).toBe("abc\nabc\n./f");
+  });
+
+  test("a file and a turn are each held to their cap", async () => {
     expect(await (await openRunner(shop.client, "capped")).sh("head -c 20M /dev/zero > big")).toContain(
       "File size limit exceeded",
     );
-    const alone = await (await openRunner(shop.client, "capped")).turn([
-      "bash",
-      { command: "python3 -c 'b\"x\" * 900_000_000'" },
-    ]);
-    expect(alone.error ?? alone.calls[0].result).toMatch(/of memory|MemoryError/);
     const turn = await (await openRunner(shop.client, "hasty")).turn(["bash", { command: "sleep 60" }]);
     expect(turn.error).toContain("2 seconds for one turn");
   });

@@ -85,7 +85,8 @@ export async function sandboxedCell(
       try {
         const child = spawnTethered({
           command,
-          env: { ...env, BASH_ENV: "/etc/bash_env" },
+          // The CLI gives bash a socket for input. A top-level bash takes that for a remote login, and skips BASH_ENV.
+          env: { ...env, BASH_ENV: "/etc/bash_env", SHLVL: "1" },
           cwd: "/",
           joinFiles: cgroup?.joinFiles,
           extraFds: [filter, "pipe"],
