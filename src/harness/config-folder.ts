@@ -2,7 +2,7 @@ import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { resumePoint } from "./mend.ts";
+import { resumable, resumePoint } from "./mend.ts";
 import { PROJECT } from "./options.ts";
 
 /** Where, under its config directory, the CLI saves output that is too long to show (see test/builtins.test.ts). */
@@ -26,6 +26,7 @@ export async function makeConfigFolder(
   if (sandbox.level === "none") await symlink(results, saved);
   if (!resumePoint(transcript)) return;
   const file = `${dirname(saved)}.jsonl`;
-  await writeFile(file, transcript.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+  const lines = resumable(transcript).map((entry) => `${JSON.stringify(entry)}\n`);
+  await writeFile(file, lines.join(""));
   await sandbox.handOver(file);
 }

@@ -33,9 +33,6 @@ export interface Mended {
   replay?: Step;
 }
 
-/** Left in, these make the CLI invent an interruption, or resume from an entry that was dropped. */
-const BOOKKEEPING = new Set(["call-started", "last-prompt"]);
-
 /**
  * Brings a turn's transcript into line with the journal and the ledger: drops calls that have no result, then writes
  * in whatever had finished but was not yet mirrored. Finished calls are written rather than replayed because the CLI
@@ -77,6 +74,14 @@ export function mend(stored: readonly TranscriptEntry[], record: TurnRecord): Me
   return { keep, tail, replay };
 }
 
+/**
+ * What a process is given to resume from. A note that a call has started would make the CLI invent an interruption in
+ * place of the call's result. Such a note can be stored ahead of its turn's prompt, so no part is exempt.
+ */
+export function resumable(entries: readonly TranscriptEntry[]): TranscriptEntry[] {
+  return entries.filter(({ type }) => type !== "call-started");
+}
+
 /** Resuming from here, rather than from the end, stops the CLI from adding a made-up reply to an unanswered entry. */
 export function resumePoint(entries: readonly TranscriptEntry[]): string | undefined {
   return entries.findLast(({ type }) => type === "user" || type === "assistant" || type === "attachment")?.uuid;
@@ -92,7 +97,8 @@ function trim(entries: readonly Entry[]): Entry[] {
     const { parentUuid } = entry;
     const parent = parentOfDropped.has(parentUuid) ? parentOfDropped.get(parentUuid) : parentUuid;
     const unanswered = blocksOf(entry).some((block) => isCall(block) && !answered.has(block.id));
-    if (BOOKKEEPING.has(entry.type) || (entry.type === "assistant" && (unanswered || index > lastUser))) {
+    // Left in, "last-prompt" makes the CLI resume from an entry that was dropped.
+    if (entry.type === "last-prompt" || (entry.type === "assistant" && (unanswered || index > lastUser))) {
       if (entry.uuid) parentOfDropped.set(entry.uuid, parent);
     } else if (!isLinked(entry)) kept.push(entry);
     // Parallel results each hang from their own call. In one line, none can fall behind the resume point.
