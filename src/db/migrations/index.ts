@@ -6,6 +6,7 @@ import { approvals } from "./005-approvals.ts";
 import { limits } from "./006-limits.ts";
 import { files } from "./007-files.ts";
 import { records } from "./008-records.ts";
+import { conversations } from "./009-conversations.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -25,4 +26,5 @@ export const MIGRATIONS: readonly Migration[] = [
   limits,
   files,
   records,
+  conversations,
 ];
