@@ -62,6 +62,12 @@ test("run prints one JSON object or a line for each event, and can go on with a 
   expect(types).toEqual(expect.arrayContaining(["event_delta", "agent.message"]));
   expect(types.at(-1)).toBe("session.status_idle");
   expect(JSON.stringify(desk.model.requests.at(-1).messages)).toMatch(/Paid 5.*Twelve kettles/);
+
+  writeFileSync(file, "café", "latin1");
+  expect(await alice(["run", "--file", file, "Hi"])).toMatchObject({
+    code: 1,
+    err: expect.stringMatching(/"résumé.txt".*not valid utf-8.*save it as UTF-8/),
+  });
 });
 
 test("run exits with 3 while an approval waits, and a manager edits and allows it from the command line", async () => {

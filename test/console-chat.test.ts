@@ -149,6 +149,8 @@ test("an attachment reaches the model, an edit is approved from its diff, and th
   const page = await asAlice();
   await page.locator("input[type=file]").setInputFiles([
     { name: "notes.txt", mimeType: "text/plain", buffer: Buffer.from("Twelve kettles") },
+    { name: "latin.csv", mimeType: "text/csv", buffer: Buffer.from("café", "latin1") },
+    { name: "wide.txt", mimeType: "text/plain", buffer: Buffer.from("Hello", "utf16le") },
     { name: "data.bin", mimeType: "application/octet-stream", buffer: Buffer.from([0, 1]) },
   ]);
   await sees(page, "data.bin");
@@ -160,7 +162,7 @@ test("an attachment reaches the model, an edit is approved from its diff, and th
     "+ new",
   ]);
   expect(JSON.stringify(desk.model.requests.at(-1).messages)).toMatch(
-    /Twelve kettles.*\/mnt\/session\/uploads\/.*data\.bin/,
+    /Twelve kettles.*\/mnt\/session\/uploads\/\w+\/latin\.csv.*uploads\/\w+\/wide\.txt.*data\.bin/,
   );
   await press(page, "Allow");
   await sees(page, "Done.");

@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { toFile } from "@anthropic-ai/sdk";
+import pg from "pg";
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { z } from "zod";
-import { inProcess, message, obey, openRunner, order, say, toTurn } from "./support/index.ts";
+import { defer, inProcess, message, obey, openRunner, order, say, toTurn } from "./support/index.ts";
 
 const model = "claude-sonnet-5-6";
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -125,6 +126,91 @@ test("images and PDFs reach the model, inline or from a file that is deleted at 
     inline.source,
     { type: "base64", media_type: "application/pdf", data: btoa("%PDF-1.4 test") },
   ]);
+});
+
+const asDocument = ({ id }) => ({
+  type: "user.message",
+  content: [{ type: "document", source: { type: "file", file_id: id } }],
+});
+/** Written by hand, since FormData would put the type in lower case. */
+async function uploadAs(type: string, bytes: Buffer, name = "a.txt") {
+  const head = `--b\r\nContent-Disposition: form-data; name="file"; filename="${name}"\r\nContent-Type: ${type}\r\n\r\n`;
+  const answer = await fetch(`${server.url}/v1/files`, {
+    method: "POST",
+    headers: { "x-api-key": ann.key, "content-type": "multipart/form-data; boundary=b" },
+    body: Buffer.concat([Buffer.from(head), bytes, Buffer.from("\r\n--b--\r\n")]),
+  });
+  return answer.json();
+}
+const hex = (digits: string) => Buffer.from(digits, "hex");
+const utf16 = (text: string) => Buffer.from(text, "utf16le");
+const GBK = hex("b7a2c6b1");
+
+test("a text file reaches the model in its declared charset, or else UTF-8, and keeps its plain type and its bytes", async () => {
+  const csv = await files.upload({ file: await toFile(GBK, "a.csv", { type: "text/csv; charset=gbk" }) });
+  const sent = [
+    [csv, "发票"],
+    [await uploadAs('Text/Plain; format=flowed; CHARSET="GBK"', GBK, "a.json"), "发票"],
+    [await uploadAs("text/plain;charset=Windows-1252", hex("80359361e994")), "€5“aé”"],
+    [await uploadAs("text/plain; charset=utf-16", utf16("\ufeffПривет 😀")), "Привет 😀"],
+    [await uploadAs("text/plain; charset=utf-16be", utf16("Hi é").swap16()), "Hi é"],
+    [await uploadAs("nonsense", Buffer.from("\ufeffcafé")), "café"],
+  ];
+  const session = await openRunner(ann.client, "shell");
+  await session.post({ type: "user.message", content: sent.flatMap(([file]) => asDocument(file).content) });
+  await session.nth("session.status_idle");
+  const blocks = server.model.requests.at(-1).messages.flatMap(({ content }) => content);
+  expect(blocks.flatMap(({ source }) => source?.data ?? [])).toEqual(sent.map(([, text]) => text));
+  expect([csv.mime_type, (await files.download(csv.id)).headers.get("content-type")]).toEqual(["text/csv", "text/csv"]);
+  expect(await download(csv)).toEqual(GBK);
+});
+
+test("a text file that does not decode is refused by name wherever a message is sent, and can still be a resource", async () => {
+  const session = await openRunner(ann.client, "shell");
+  for (const [type, bytes, cause] of [
+    ["text/plain", GBK, "is not valid utf-8"],
+    ["text/plain", hex("636166e9"), "is not valid utf-8"],
+    ["text/plain", utf16("\ufeffHello"), "is not valid utf-8"],
+    ["text/plain", utf16("Hello"), "holds NUL"],
+    ["text/plain; charset=utf-16", utf16("\ufeffHello").swap16(), "U\\+FFFE"],
+    ["text/plain; charset=gbk", GBK.subarray(0, 3), "is not valid gbk"],
+    ["text/plain; charset=klingon", GBK, 'unknown charset "klingon"'],
+  ]) {
+    await expect(session.post(asDocument(await uploadAs(type, bytes)))).rejects.toMatchObject({
+      status: 400,
+      error: { error: { message: expect.stringMatching(`"a.txt".*${cause}.*charset declared.*UTF-8.*resource`) } },
+    });
+  }
+  expect(await session.events()).toEqual([]);
+
+  const file = await uploadAs("text/plain", GBK);
+  const plan = { agent: "shell", environment_id: "default", initial_events: [asDocument(file)] };
+  const admin = (await server.as({ user: "root", roles: ["admin"] })).client;
+  await expect(ann.client.beta.sessions.create(plan)).rejects.toThrow("not valid utf-8");
+  await expect(admin.beta.deployments.create({ ...plan, name: "Daily" })).rejects.toThrow("not valid utf-8");
+  await ann.client.beta.sessions.resources.add(session.id, { type: "file", file_id: file.id });
+});
+
+test("a stored message whose file does not decode gets its turn, in which the model is told the cause", async () => {
+  const file = await uploadAs("text/plain; charset=gbk", GBK);
+  let release;
+  const held = new Promise((resolve) => {
+    release = resolve;
+  });
+  server.model.script(() => held);
+  const session = await openRunner(ann.client, "shell");
+  await session.post(message("First"), asDocument(file));
+  // As a version that kept no charset stored it.
+  const database = new pg.Client(server.databaseUrl);
+  await database.connect();
+  defer(() => database.end());
+  await database.query("update tenantry.tree_entries set path = $1 where path like $2", [
+    `${file.id}/text/plain`,
+    `${file.id}/%`,
+  ]);
+  release("Done.");
+  expect((await session.nth("session.status_idle", 2)).stop_reason.type).toBe("end_turn");
+  expect(server.model.requests.at(-1).prompt).toContain(`${file.id} is not valid utf-8`);
 });
 
 test("structured output is validated, may be corrected, and comes on the idle event; a missing or invalid one is an error", async () => {

@@ -61,7 +61,7 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
     ...keyRoutes(audit),
     ...auditRoutes(secret),
     ...sessionRoutes(services),
-    ...eventRoutes(receive, streams),
+    ...eventRoutes(receive, streams, services.blobs),
     ...approvalRoutes(receive),
     ...grantRoutes(audit),
     ...resourceRoutes,

@@ -4,11 +4,13 @@ import type { z } from "@hono/zod-openapi";
 import busboy from "busboy";
 import { Refusal } from "../db/refusal.ts";
 import type { Http } from "./context.ts";
+import { watchCharset } from "./part-charset.ts";
 import { quote, validate } from "./validate.ts";
 
 export interface Part {
   filename: string;
   mimeType: string;
+  charset: string | undefined;
   content: AsyncIterable<Uint8Array>;
 }
 
@@ -50,12 +52,14 @@ export async function readForm<Fields extends z.ZodType, Taken>(
       preservePath: true,
       limits: { files: limits.files, fields: 10, fieldSize: 4096 },
     });
+    const declaredCharset = watchCharset(form);
     const stop = (error: unknown): void => {
       fault ??= error;
       form.destroy(error as Error);
     };
     form.on("field", (key, value) => given.set(key, value)).on("filesLimit", () => stop(tooLarge));
     form.on("file", (key, stream, { filename = "", mimeType }) => {
+      const charset = declaredCharset();
       stream.on("error", () => {});
       taking = taking
         .then(async () => {
@@ -66,6 +70,7 @@ export async function readForm<Fields extends z.ZodType, Taken>(
             await take({
               filename: filename.replace(/%(22|0D|0A)/g, decodeURIComponent),
               mimeType,
+              charset,
               content: counted(stream),
             }),
           );

@@ -4,6 +4,7 @@ import { type Blobs, readChunks } from "../db/blobs/blobs.ts";
 import type { Tx } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
+import { decodeText, isText, mediaTypeOf } from "../workspace/charset.ts";
 import { keepFile } from "../workspace/files.ts";
 import { openTree, readTree, sessionTree, writeEntries } from "../workspace/trees.ts";
 import { IMAGE_TYPES, type Message } from "./events.ts";
@@ -11,8 +12,7 @@ import type { Session } from "./session.ts";
 
 /** In base64, these come to the provider's limit for an image, and to most of its limit for a request. */
 const MAX_IMAGE_BYTES = 3.75 * 2 ** 20;
-const MAX_MESSAGE_BYTES = 20 * 2 ** 20;
-const TEXT = /^text\/|^application\/(json|xml|yaml)$/;
+export const MAX_MESSAGE_BYTES = 20 * 2 ** 20;
 
 /** Checks the files that a message names, and copies each to its locked session under the path "id/type". */
 export async function keepAttachments(
@@ -25,9 +25,10 @@ export async function keepAttachments(
   for (const block of content) {
     if (block.type === "text" || block.source.type !== "file") continue;
     const { file, entry } = await keepFile(tx, sender, block.source.file_id);
-    const { id, mime_type: type, size } = file;
+    const { id, mime_type, size } = file;
+    const type = mediaTypeOf(mime_type);
     const image = block.type === "image";
-    if (image ? !IMAGE_TYPES.some((known) => known === type) : type !== "application/pdf" && !TEXT.test(type)) {
+    if (image ? !IMAGE_TYPES.some((known) => known === type) : type !== "application/pdf" && !isText(type)) {
       throw new Refusal(
         "invalid",
         `The file ${id} is ${type}, and ${image ? "an image must be JPEG, PNG, GIF or WebP" : "a document must be PDF or text"}. Attach it as a resource instead.`,
@@ -43,7 +44,7 @@ export async function keepAttachments(
     }
     const tree = sessionTree(session, "attachments");
     await openTree(tx, tree);
-    await writeEntries(tx, tree, new Map([[`${id}/${type}`, entry]]));
+    await writeEntries(tx, tree, new Map([[`${id}/${mime_type}`, entry]]));
   }
 }
 
@@ -66,10 +67,20 @@ export async function inlineAttachments(
     ) ?? [""];
     const bytes = await buffer(readChunks(blobs.within(tx), session.tenant_id, entry?.chunks ?? []));
     const media_type = path.slice(prefix.length);
-    const source = TEXT.test(media_type)
-      ? { type: "text", media_type: "text/plain", data: new TextDecoder().decode(bytes) }
-      : { type: "base64", media_type, data: bytes.toString("base64") };
-    blocks.push({ ...block, source });
+    blocks.push(
+      isText(media_type)
+        ? textDocument(block, bytes, media_type, block.source.file_id)
+        : { ...block, source: { type: "base64", media_type, data: bytes.toString("base64") } },
+    );
   }
   return blocks;
+}
+
+/** A message may have been stored before its files were checked. Throwing would fail its turn on every retry. */
+function textDocument(block: object, bytes: Uint8Array, storedType: string, id: string): object {
+  try {
+    return { ...block, source: { type: "text", media_type: "text/plain", data: decodeText(bytes, storedType, id) } };
+  } catch (error) {
+    return { type: "text", text: `[An attachment is left out here. Tell the user why: ${(error as Error).message}]` };
+  }
 }

@@ -8,6 +8,7 @@ import type { Bytes, Entry, FileTables } from "../db/tables/files.ts";
 import type { Tables } from "../db/tables/index.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import { isAdmin } from "../tenants/roles.ts";
+import { withCharset } from "./charset.ts";
 import { toText } from "./pinned.ts";
 import { deleteTree, openTree, readTree, writeEntries } from "./trees.ts";
 
@@ -58,6 +59,7 @@ export interface Upload extends Pick<Entry, "chunks" | "size"> {
   filename: string;
   /** As its sender gave it. */
   mimeType: string;
+  charset: string | undefined;
 }
 
 export async function createFile(
@@ -69,9 +71,9 @@ export async function createFile(
   const tree = { tenant, id: newId("file") };
   await openTree(tx, tree);
   await writeEntries(tx, tree, new Map([["file", fileEntry(upload)]]));
-  const { filename, size, mimeType } = upload;
+  const { filename, size, mimeType, charset } = upload;
   // These two are what a sender gives when it does not know.
-  const mime_type = ([UNKNOWN_TYPE, "text/plain"].includes(mimeType) && lookup(filename)) || mimeType;
+  const mediaType = ([UNKNOWN_TYPE, "text/plain"].includes(mimeType) && lookup(filename)) || mimeType;
   return tx
     .insertInto("files")
     .values({
@@ -81,7 +83,7 @@ export async function createFile(
       tree_id: tree.id,
       path: "file",
       filename,
-      mime_type,
+      mime_type: withCharset(mediaType, charset),
       size,
       expires_at,
     })

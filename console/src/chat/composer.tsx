@@ -4,11 +4,13 @@ import type { StoredFile } from "../api/types.ts";
 import { useAction } from "../api/use-data.ts";
 import { Problem } from "../parts/states.tsx";
 import { useKept } from "../parts/use-kept.ts";
+import { isUtf8Text, MAX_INLINE_TEXT } from "./inline-text.ts";
 import { shrunk } from "./shrink.ts";
 
 export interface Draft {
   text: string;
-  files: StoredFile[];
+  /** `notUtf8` marks a file that the server would refuse to show the model as text. */
+  files: (StoredFile & { notUtf8?: boolean })[];
   /** Stays the same until the draft changes, so that sending it again after a failure cannot send it twice. */
   key: string;
 }
@@ -40,7 +42,8 @@ export function Composer({
       const form = new FormData();
       form.set("file", await shrunk(file));
       const stored = await post<StoredFile>("files", form);
-      change(({ files }) => ({ files: [...files, stored] }));
+      const notUtf8 = file.size <= MAX_INLINE_TEXT && !(await isUtf8Text(file));
+      change(({ files }) => ({ files: [...files, { ...stored, notUtf8 }] }));
     }
   };
 

@@ -4,6 +4,7 @@ import { z } from "@hono/zod-openapi";
 import type { Tx } from "../../db/database.ts";
 import type { RecordBodies, SessionPlan } from "../../db/tables/records.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
+import { checkTexts } from "../../sessions/check-texts.ts";
 import { deploymentFields, rehearse, runDeployment, upcomingRuns } from "../../sessions/deployments.ts";
 import type { Message } from "../../sessions/events.ts";
 import { patchMetadata } from "../../sessions/metadata.ts";
@@ -102,6 +103,7 @@ export function deploymentRoutes(services: Services): Route[] {
     body: Partial<z.output<typeof fields>>,
   ): Promise<RecordBodies["deployment"]["plan"]> => {
     const { agent, environment_id, budget, initial_events, resources, vault_ids } = body;
+    await checkTexts(services.blobs.within(tx), admin, initial_events ?? []);
     const plan = {
       ...old,
       ...given({

@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import type { Blobs } from "../../db/blobs/blobs.ts";
 import type { Queries } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { findSessionToApprove } from "../../gate/approvals.ts";
@@ -8,6 +9,7 @@ import type { Session } from "../../sessions/session.ts";
 import { expectMessage } from "../../sessions/warming.ts";
 import { sessionOwnerOrApprover } from "../access.ts";
 import { jsonBody } from "../json-body.ts";
+import { messageBody } from "../message-body.ts";
 import type { Receive } from "../receive.ts";
 import { get, post, type Route } from "../route.ts";
 import type { OpenStreams } from "../stream/open-streams.ts";
@@ -35,13 +37,13 @@ const listQuery = z.object({
 
 const streamQuery = z.object({ "event_deltas[]": z.array(z.enum(["agent.message", "agent.thinking"])).default([]) });
 
-export function eventRoutes(receive: Receive, streams: OpenStreams): Route[] {
+export function eventRoutes(receive: Receive, streams: OpenStreams, blobs: Blobs): Route[] {
   const send = post(
     {
       ...events,
       access: sessionOwnerOrApprover("ever"),
       summary: "Send events to a session",
-      body: jsonBody(sendBody, adminOnlyOnSend),
+      body: messageBody(blobs, jsonBody(sendBody, adminOnlyOnSend), (body) => body.events),
       response: z.object({ data: z.array(eventSchema) }),
     },
     async ({ tx, principal, session, body }) => ({

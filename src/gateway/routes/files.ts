@@ -9,6 +9,7 @@ import { readPage } from "../../db/page.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { DELETIONS_TOPIC } from "../../sessions/topics.ts";
 import { keepTenant } from "../../tenants/tenants.ts";
+import { mediaTypeOf } from "../../workspace/charset.ts";
 import {
   createFile,
   deleteFile,
@@ -44,7 +45,7 @@ function wireFile({ id, filename, mime_type, size, session_id, created_at, expir
     id,
     type: "file",
     filename,
-    mime_type,
+    mime_type: mediaTypeOf(mime_type),
     size_bytes: size,
     downloadable: true,
     scope: session_id ? { type: "session", id: session_id } : null,
@@ -70,9 +71,10 @@ export function fileRoutes({ blobs }: Services): Route[] {
         name: "file",
         limits: { files: 1, bytes: MAX_FILE_BYTES },
         fields,
-        take: async ({ filename, mimeType, content }) => ({
+        take: async ({ filename, mimeType, charset, content }) => ({
           filename: relativePath(filename.replace(/^.*[/\\]/s, "")),
           mimeType,
+          charset,
           ...(await writer.add(content)),
         }),
       });
@@ -118,7 +120,7 @@ export function fileRoutes({ blobs }: Services): Route[] {
         const { chunks, size } = await entryOf(queries, file);
         const content = Readable.from(readChunks(blobs, file.tenant_id, chunks), { objectMode: false });
         return http.body(Readable.toWeb(content) as ReadableStream, 200, {
-          "content-type": file.mime_type,
+          "content-type": mediaTypeOf(file.mime_type),
           "content-length": String(size),
           "content-disposition": contentDisposition(file.filename.replace(/^.*\//s, "")),
           // An agent may have written a page, and the console shares this origin.

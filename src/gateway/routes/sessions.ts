@@ -13,6 +13,7 @@ import { updateSession } from "../../sessions/update-session.ts";
 import { anyUser, sessionOwnerOrAdmin } from "../access.ts";
 import { eraseResponses } from "../idempotency.ts";
 import { jsonBody } from "../json-body.ts";
+import { messageBody } from "../message-body.ts";
 import { get, post, type Route, remove } from "../route.ts";
 import type { Services } from "../services.ts";
 import { adminOnlyOnCreate, adminOnlyOnUpdate } from "../wire/admin-only.ts";
@@ -23,9 +24,10 @@ import { sessionSchema, wireSession } from "../wire/sessions.ts";
 const all = { path: "/v1/sessions", access: anyUser, response: sessionSchema } as const;
 const one = { path: "/v1/sessions/{session_id}", access: sessionOwnerOrAdmin, response: sessionSchema } as const;
 
-export function sessionRoutes({ catalog, db: { boss }, audit }: Services): Route[] {
+export function sessionRoutes({ catalog, db: { boss }, audit, blobs }: Services): Route[] {
+  const createBody = messageBody(blobs, jsonBody(createSessionBody, adminOnlyOnCreate), (body) => body.initial_events);
   const create = post(
-    { ...all, summary: "Create a session", body: jsonBody(createSessionBody, adminOnlyOnCreate) },
+    { ...all, summary: "Create a session", body: createBody },
     async ({ tx, principal, body: { title = null, budget = null, ...body } }) =>
       wireSession(await createSession(tx, { catalog, boss }, principal, { ...body, title, budget })),
   );
