@@ -115,6 +115,34 @@ test("an approval by a role excludes the requester and everyone without the role
   expect(ran).toEqual([["refund", 500]]);
 });
 
+test("an edit with a number that would be rounded is refused on both routes, and other bodies may hold one", async () => {
+  const { session, id } = await ask(refund);
+  const post = (client, path, body, number) =>
+    client.post(path, {
+      body: Buffer.from(JSON.stringify(body).replace('"NUMBER"', number)),
+      headers: { "content-type": "application/json" },
+    });
+  const edit = { result: "allow", input: { amount: "NUMBER" } };
+  for (const number of ["1234567890123456789", "0.1234567890123456789", "1e999"]) {
+    const refusal = new RegExp(`^400 .*${number}.*as a string`);
+    await expect(post(max, `/v1/approvals/${id}`, edit, number)).rejects.toThrow(refusal);
+    await expect(
+      post(max, `/v1/sessions/${session.id}/events`, { events: [confirm(id, "allow", edit)] }, number),
+    ).rejects.toThrow(refusal);
+  }
+  const hidden = `${"[".repeat(100_000)}${"]".repeat(100_000)}, "amount": 1`;
+  await expect(post(max, `/v1/approvals/${id}`, edit, hidden)).rejects.toThrow(/^400 .*too deeply/);
+
+  await post(max, `/v1/approvals/${id}`, edit, "1200.50");
+  await session.nth("session.status_idle", 2);
+  expect(ran).toEqual([["refund", 1200.5]]);
+
+  const input_schema = { type: "object", properties: { n: { type: "integer", maximum: "NUMBER" } } };
+  const tools = [{ type: "custom", name: "count", description: "Counts.", input_schema }];
+  const agent = { name: "Counter", model: "claude-sonnet-5-6", tools };
+  expect(await post(admin, "/v1/agents", agent, "9223372036854775807")).toMatchObject({ name: "Counter" });
+});
+
 test("an approver reads the session only while it waits on them, and can do nothing else there", async () => {
   const { session, id } = await ask(refund);
   expect((await max.beta.sessions.events.list(session.id)).data[0].type).toBe("user.message");

@@ -81,6 +81,10 @@ test("run exits with 3 while an approval waits, and a manager edits and allows i
     code: 2,
     err: expect.stringContaining("no comma"),
   });
+  expect(await max(`approvals allow ${id} --set amount=1234567890123456789`)).toMatchObject({
+    code: 2,
+    err: expect.stringContaining("The number 1234567890123456789 is too large"),
+  });
   expect((await max(`approvals allow ${id} --set amount=300`)).code).toBe(0);
   await until(() => desk.ran.length > 0);
   expect(desk.ran).toEqual([{ order: "A-1", amount: 300 }]);

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { isSafeNumber } from "lossless-json";
 import { editedField } from "../clients/edited-field.ts";
 import { Api, pathOf } from "./api.ts";
 import { Exit } from "./exit.ts";
@@ -26,7 +27,7 @@ export interface Approval {
 export function editsOf({ input }: Approval, texts: Record<string, string>): Record<string, unknown> {
   try {
     return Object.fromEntries(
-      Object.entries(texts).map(([name, text]) => [name, editedField(name, text, input[name])]),
+      Object.entries(texts).map(([name, text]) => [name, editedField(name, text, input[name], isSafeNumber)]),
     );
   } catch (error) {
     throw new Exit("usage", (error as Error).message);

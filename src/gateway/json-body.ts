@@ -4,6 +4,7 @@ import type { RouteConfig, z } from "@hono/zod-openapi";
 import { Refusal } from "../db/refusal.ts";
 import { isAdmin } from "../tenants/roles.ts";
 import type { Http } from "./context.ts";
+import { refuseRounding } from "./exact-numbers.ts";
 import { parseJson } from "./parse-json.ts";
 import { validate } from "./validate.ts";
 
@@ -16,10 +17,14 @@ export interface BodyReader<Body> {
   read(http: Http): Promise<{ body: Body; digest: string }>;
 }
 
-/** `adminOnly` names what only an admin may send. It sees the body before the schema does. No body counts as `{}`. */
+/**
+ * `adminOnly` names what only an admin may send. It sees the body before the schema does. No body counts as `{}`.
+ * `isExact` picks the bodies in which no number may be rounded.
+ */
 export function jsonBody<Schema extends z.ZodType>(
   schema: Schema,
   adminOnly: (body: unknown) => string[] = () => [],
+  isExact: (body: z.output<Schema>) => boolean = () => false,
 ): BodyReader<z.output<Schema>> {
   return {
     doc: { required: !schema.safeParse({}).success, content: { "application/json": { schema } } },
@@ -35,6 +40,7 @@ export function jsonBody<Schema extends z.ZodType>(
         );
       }
       const body = validate(schema, value, "field");
+      if (isExact(body)) refuseRounding(bytes);
       return { body, digest: createHash("sha256").update(JSON.stringify(body)).digest("hex") };
     },
   };

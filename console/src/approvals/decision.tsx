@@ -1,3 +1,4 @@
+import { isSafeNumber } from "lossless-json";
 import { type ReactNode, useEffect, useState } from "react";
 import { editedField } from "../../../src/clients/edited-field.ts";
 import { post } from "../api/client.ts";
@@ -44,7 +45,7 @@ export function Decision({ approval, place = "", decided }: DecisionProps): Reac
   const decide = (body: () => object): Promise<void> => run(async () => decided(await post(`approvals/${id}`, body())));
   const changed = Object.entries(edits).filter(([name, text]) => text !== textOf(input[name]));
   const edited = (): Input =>
-    Object.fromEntries(changed.map(([name, text]) => [name, editedField(name, text, input[name])]));
+    Object.fromEntries(changed.map(([name, text]) => [name, editedField(name, text, input[name], isSafeNumber)]));
   const isQuestion = approval.rule === "builtins.ask_user";
   const builtin = approval.server === "builtin" ? tool : undefined;
   const scopes: Record<string, string> = {

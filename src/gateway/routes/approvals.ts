@@ -7,7 +7,7 @@ import { type Access, anyUser } from "../access.ts";
 import { jsonBody } from "../json-body.ts";
 import type { Receive } from "../receive.ts";
 import { get, post, type Route } from "../route.ts";
-import { decisionFields } from "../wire/confirmations.ts";
+import { decisionFields, hasEdit } from "../wire/confirmations.ts";
 import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
 
 const status = z.enum(["pending", "allowed", "denied", "expired", "cancelled"]);
@@ -109,7 +109,7 @@ export function approvalRoutes(receive: Receive): Route[] {
     ),
     get({ ...one, summary: "Get an approval" }, async ({ principal, approval }) => wireApproval(approval, principal)),
     post(
-      { ...one, summary: "Decide an approval", body: jsonBody(z.strictObject(decisionFields)) },
+      { ...one, summary: "Decide an approval", body: jsonBody(z.strictObject(decisionFields), undefined, hasEdit) },
       async ({ tx, principal, approval: { id, session_id }, body }) => {
         await receive(tx, principal, session_id, [{ type: "user.tool_confirmation", tool_use_id: id, ...body }]);
         return wireApproval(await getApproval(tx, principal.tenant, id), principal);

@@ -15,6 +15,7 @@ import { get, post, type Route } from "../route.ts";
 import type { OpenStreams } from "../stream/open-streams.ts";
 import { quote } from "../validate.ts";
 import { adminOnlyOnSend } from "../wire/admin-only.ts";
+import { hasEdit } from "../wire/confirmations.ts";
 import { EVENT_TYPES } from "../wire/event-types.ts";
 import { eventSchema, MAX_EVENTS_PER_SEND, userEvent, wireEvent } from "../wire/events.ts";
 import { createdAtQuery, createdAtRange, encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
@@ -38,12 +39,13 @@ const listQuery = z.object({
 const streamQuery = z.object({ "event_deltas[]": z.array(z.enum(["agent.message", "agent.thinking"])).default([]) });
 
 export function eventRoutes(receive: Receive, streams: OpenStreams, blobs: Blobs): Route[] {
+  const json = jsonBody(sendBody, adminOnlyOnSend, (body) => body.events.some(hasEdit));
   const send = post(
     {
       ...events,
       access: sessionOwnerOrApprover("ever"),
       summary: "Send events to a session",
-      body: messageBody(blobs, jsonBody(sendBody, adminOnlyOnSend), (body) => body.events),
+      body: messageBody(blobs, json, (body) => body.events),
       response: z.object({ data: z.array(eventSchema) }),
     },
     async ({ tx, principal, session, body }) => ({

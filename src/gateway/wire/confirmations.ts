@@ -23,3 +23,6 @@ export const userConfirmation = z
     ...decisionFields,
   })
   .openapi("UserToolConfirmation");
+
+/** Whether a decision edits its call. A rounded id or amount would run a call that nobody approved. */
+export const hasEdit = (decision: object): boolean => "input" in decision;
