@@ -1,9 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { toFile } from "@anthropic-ai/sdk";
-import pg from "pg";
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { z } from "zod";
-import { defer, inProcess, message, obey, openRunner, order, say, toTurn } from "./support/index.ts";
+import { inProcess, message, obey, openRunner, order, query, say, toTurn } from "./support/index.ts";
 
 const model = "claude-sonnet-5-6";
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -201,13 +200,10 @@ test("a stored message whose file does not decode gets its turn, in which the mo
   const session = await openRunner(ann.client, "shell");
   await session.post(message("First"), asDocument(file));
   // As a version that kept no charset stored it.
-  const database = new pg.Client(server.databaseUrl);
-  await database.connect();
-  defer(() => database.end());
-  await database.query("update tenantry.tree_entries set path = $1 where path like $2", [
-    `${file.id}/text/plain`,
-    `${file.id}/%`,
-  ]);
+  await query(
+    server.databaseUrl,
+    `update tenantry.tree_entries set path = '${file.id}/text/plain' where path like '${file.id}/%'`,
+  );
   release("Done.");
   expect((await session.nth("session.status_idle", 2)).stop_reason.type).toBe("end_turn");
   expect(server.model.requests.at(-1).prompt).toContain(`${file.id} is not valid utf-8`);
