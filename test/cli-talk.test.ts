@@ -159,6 +159,38 @@ test("text from an agent cannot send an escape to the terminal, and JSON still h
   }
 });
 
+const brokenThenWhole = () => [
+  { text: ["Half of ", "it"], cut: true, chunkDelayMs: 50 },
+  { thinking: "Checking\nthe \x1b[2Jorder.", text: ["The whole ", "answer."], chunkDelayMs: 50 },
+];
+const NOTE = "Checking the \\u001b[2Jorder.";
+
+test("a pipe gets the answer once, without a note or a response that broke off", async () => {
+  desk.model.script(brokenThenWhole());
+  const { out, err } = await alice("chat", "Hi\n");
+  expect(out.replace(/^> \n?/gm, "")).toBe("The whole answer.\n");
+  expect(err).toContain(`  · ${NOTE}\n`);
+  expect((await alice(`sessions show ${/sesn_\w+/.exec(err)}`)).out).toContain(`  · ${NOTE}\nagent: The whole answer.`);
+  desk.model.script(brokenThenWhole());
+  expect(await alice("run Hi")).toEqual({ code: 0, out: "The whole answer.\n", err: "" });
+});
+
+test("a terminal shows notes, and chat marks a response that broke off", async () => {
+  const start = (args: string) => {
+    const command = `exec ${process.execPath} ${cliPath} ${args}`;
+    return programGroup().start(["script", "--quiet", "--return", "--command", command, "/dev/null"], {
+      env: { ...builtEnvironment(), TENANTRY_URL: desk.url, TENANTRY_KEY: desk.alice.key },
+    });
+  };
+  desk.model.script(brokenThenWhole());
+  const chat = start("chat");
+  await chat.waitFor(/> /);
+  chat.type("Hi\r");
+  await chat.waitFor(/Half of it\r\n\(That answer broke off.*The whole answer\.\r\n {2}· Checking[^\n]*\n[^T]*> /s);
+  desk.model.script(brokenThenWhole().slice(1));
+  await start("run Hi").waitFor(/Checking the \\u001b\[2Jorder\..*The whole answer/s);
+});
+
 test("chat asks for approvals and answers in the terminal, and says how to go on", async () => {
   const tip = callText("tip", { order: "A-1", amount: 9 });
   const typed = [

@@ -129,6 +129,27 @@ test("an answer streams, and Stop ends it", async () => {
   expect((await desk.alice.client.beta.sessions.retrieve(page.url().split("/").at(-1))).status).toBe("idle");
 });
 
+test("a note is a line of plain text, and an answer that broke off gives way to the whole one", async () => {
+  const note = "Checking **the** <b>order</b>.";
+  const page = await asAlice();
+  let asked = 0;
+  desk.model.script(async () => {
+    // The page says so once its stream is open, and only while it shows no preview.
+    await sees(page, "Working…");
+    if (asked++ === 0) return { text: ["Half of it", ...Array(5).fill(" more")], cut: true, chunkDelayMs: 100 };
+    return { thinking: note, text: "The whole answer." };
+  });
+  await write(page, "Where is my order?");
+  await sees(page.locator(".message:not([aria-hidden])"), "The whole answer.");
+  expect(await page.locator(".message, .progress").allTextContents()).toEqual([
+    "Where is my order?",
+    note,
+    "The whole answer.",
+  ]);
+  await page.goto(page.url().replace("#/chat/", "#/sessions/"));
+  await sees(page.getByRole("table"), note);
+});
+
 test("the agent's question is answered in the chat, by keyboard", async () => {
   const page = await asAlice();
   await page.getByLabel("Message").waitFor();

@@ -1,5 +1,7 @@
 import { Command } from "commander";
 import { textIn } from "../clients/content.ts";
+import { refusalIn } from "../clients/status-text.ts";
+import { AnswerPrinter } from "./answer-printer.ts";
 import { Api, ApiError, pathOf } from "./api.ts";
 import { type Ask, askInTerminal } from "./ask-in-terminal.ts";
 import { chooseSession, type SessionFlags, withSessionFlags } from "./choose-session.ts";
@@ -8,7 +10,7 @@ import { Exit } from "./exit.ts";
 import { withExamples } from "./flags.ts";
 import { followTurns } from "./follow.ts";
 import { EndOfInput, Prompter } from "./prompter.ts";
-import { print, printJson, safe, tell } from "./terminal.ts";
+import { print, printJson, tell } from "./terminal.ts";
 import { awaited, CLIENT_WAIT } from "./waits.ts";
 
 export function chatCommand(): Command {
@@ -45,23 +47,31 @@ async function act(flags: SessionFlags): Promise<void> {
 }
 
 async function show(api: Api, id: string, ask: Ask, content?: object[]): Promise<void> {
-  let written = "";
+  const answer = new AnswerPrinter();
   for await (const { event } of followTurns(api, id, content)) {
     if (event.type === "event_delta" && event.delta.type === "content_delta") {
-      written += event.delta.content.text;
-      process.stdout.write(safe(event.delta.content.text));
+      answer.preview(event.event_id, event.delta.content.text);
     } else if (event.type === "agent.message") {
-      const whole = textIn(event.content);
-      print(whole.startsWith(written) ? whole.slice(written.length) : `\n${whole}`);
-      written = "";
+      answer.message(event.id, textIn(event.content));
+    } else if (
+      event.type === "session.status_rescheduled" ||
+      (event.type === "span.model_request_end" && event.is_error)
+    ) {
+      answer.abandon();
     } else if (event.type === "session.status_idle") {
+      answer.endLine();
       const { stop_reason: stop, output } = event;
+      const refusal = refusalIn(event);
+      if (refusal) tell(refusal);
       if (output !== undefined) printJson(output);
       if (stop.type === "requires_action") await decide(api, stop.event_ids[0] as string, ask);
       else if (stop.type === "budget_reached") print("The budget is used up. Waiting for it to be raised…");
     } else {
       const line = describeEvent(event);
-      if (line) print(line);
+      if (!line) continue;
+      answer.endLine();
+      if (event.type === "agent.thinking") tell(line);
+      else print(line);
     }
   }
 }

@@ -1,5 +1,6 @@
 import type { BetaManagedAgentsStreamSessionEvents } from "@anthropic-ai/sdk/resources/beta/sessions/events";
 import { textIn } from "../clients/content.ts";
+import { noteIn, refusalIn } from "../clients/status-text.ts";
 
 export type SessionEvent = BetaManagedAgentsStreamSessionEvents & { actor?: string; output?: unknown };
 
@@ -11,6 +12,8 @@ export function describeEvent(event: SessionEvent): string | undefined {
     case "user.message":
     case "agent.message":
       return `${event.actor ?? "agent"}: ${textIn(event.content)}`;
+    case "agent.thinking":
+      return noteIn(event) ? `  · ${noteIn(event)}` : undefined;
     case "agent.tool_use":
     case "agent.mcp_tool_use":
     case "agent.custom_tool_use":
@@ -22,6 +25,8 @@ export function describeEvent(event: SessionEvent): string | undefined {
       return `  ${event.result === "allow" ? "Allowed" : "Denied"} by ${event.actor}.`;
     case "session.error":
       return `Error: ${event.error.message}`;
+    case "session.status_idle":
+      return refusalIn(event);
     default:
       return undefined;
   }

@@ -5,6 +5,7 @@ import { buffer } from "node:stream/consumers";
 import { Command, Option } from "commander";
 import { textIn } from "../clients/content.ts";
 import { isWait } from "../clients/standing.ts";
+import { noteIn, refusalIn } from "../clients/status-text.ts";
 import { Api } from "./api.ts";
 import { chooseSession, type SessionFlags, withSessionFlags } from "./choose-session.ts";
 import type { SessionEvent } from "./events.ts";
@@ -83,6 +84,7 @@ async function act(words: string[], { outputFormat: format, file = [], wait, ...
     if (event.type === "session.status_idle") [idle, queued] = [event, earlier];
     if (format === "stream-json" && !earlier) print(JSON.stringify(event));
     else if ("name" in event) line.show(safe(`Calling ${event.name}…`));
+    else if (noteIn(event)) line.show(safe(noteIn(event)));
     if (isWait(event) && !wait) break;
     if (earlier) continue;
     if (event.type === "agent.message") messages.push(textIn(event.content));
@@ -95,7 +97,7 @@ async function act(words: string[], { outputFormat: format, file = [], wait, ...
   const { stop_reason: stop, output } = idle as Idle;
   const failures: Record<string, string | undefined> = {
     retries_exhausted: error,
-    refusal: "The model declined to answer.",
+    refusal: refusalIn(idle as Idle),
     end_turn: stoppedBy && `The turn was stopped by ${stoppedBy}.`,
   };
   const failure = failures[stop.type];

@@ -126,7 +126,7 @@ export type EventBody =
   | ClientEvent
   | { type: "agent.custom_tool_use"; name: string; input: Record<string, unknown> }
   | { type: "agent.message"; content: TextBlock[] }
-  | { type: "agent.thinking" }
+  | { type: "agent.thinking"; content?: TextBlock[] }
   | { type: "agent.thread_context_compacted" }
   | ({ type: "agent.tool_use" } & ToolUse)
   | ({ type: "agent.tool_result"; tool_use_id: string } & ToolOutcome)

@@ -9,6 +9,12 @@ import { NANOS_PER_USD } from "../tenants/prices.ts";
 /** Turns one model response into what clients see: previews while it streams, then events under the same ids. */
 export class StepEvents {
   readonly #ids = new Map<number | undefined, string>();
+  readonly #notes: boolean;
+
+  /** With `notes`, the text of a thinking block is shown, as a note on what the agent does next. */
+  constructor(notes: boolean = true) {
+    this.#notes = notes;
+  }
 
   previews({ type, index, content_block, delta }: StreamEvent): Preview[] {
     if (type === "content_block_start" && isThinking(content_block?.type))
@@ -19,8 +25,10 @@ export class StepEvents {
   }
 
   events(step: Step): NewEvent[] {
-    return step.content.flatMap(({ type, text }, index): NewEvent[] => {
+    return step.content.flatMap(({ type, text, thinking }, index): NewEvent[] => {
       const id = this.#ids.get(index);
+      if (isThinking(type) && this.#notes && typeof thinking === "string" && thinking.trim())
+        return [{ id, body: { type: "agent.thinking", content: [{ type: "text", text: thinking }] } }];
       if (isThinking(type)) return [{ id, body: { type: "agent.thinking" } }];
       return type === "text" && text ? [{ id, body: { type: "agent.message", content: [{ type, text }] } }] : [];
     });

@@ -95,6 +95,9 @@ function apply({ events = [], draft }: Log, frame: Frame): Partial<Log> {
     return events.some(({ id }) => id === frame.event.id) ? {} : { draft: { id: frame.event.id, text: "" } };
   if (frame.type === "event_delta")
     return draft?.id === frame.event_id ? { draft: { ...draft, text: draft.text + frame.delta.content.text } } : {};
-  const over = frame.id === draft?.id || frame.type === "session.error" || frame.type.startsWith("session.status_");
+  // A response that broke off is asked for again, and its preview never gets an event.
+  const abandoned = frame.type === "span.model_request_end" && frame.is_error;
+  const over =
+    abandoned || frame.id === draft?.id || frame.type === "session.error" || frame.type.startsWith("session.status_");
   return { events: [...events, frame], draft: over ? undefined : draft };
 }

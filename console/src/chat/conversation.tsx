@@ -1,9 +1,10 @@
 import { type ReactNode, useLayoutEffect, useRef } from "react";
 import { standingOf } from "../../../src/clients/standing.ts";
+import { noteIn, refusalIn } from "../../../src/clients/status-text.ts";
 import { post } from "../api/client.ts";
 import type { SessionEvent } from "../api/types.ts";
 import { useEvents } from "../api/use-events.ts";
-import { shown } from "../format.ts";
+import { shown, visible } from "../format.ts";
 import { Markdown } from "../parts/markdown.tsx";
 import { Loading, Problem } from "../parts/states.tsx";
 import { Outputs } from "../sessions/outputs.tsx";
@@ -21,12 +22,20 @@ function Note({ event, queued }: { event: SessionEvent; queued: boolean }): Reac
     return (
       <p className={`notice ${event.error.retry_status.type === "retrying" ? "warn" : "bad"}`}>{event.error.message}</p>
     );
+  if (event.type === "agent.thinking")
+    return (
+      noteIn(event) && (
+        <p className="aside progress" dir="auto">
+          {visible(noteIn(event))}
+        </p>
+      )
+    );
   if (event.type === "user.interrupt") return <p className="aside">Stopped by {event.actor}</p>;
   if (event.type === "session.status_terminated") return <p className="aside">This session has ended.</p>;
   if (event.type !== "session.status_idle") return <Message event={event} queued={queued} />;
   if (event.stop_reason.type === "budget_reached")
     return <p className="notice warn">The budget was used up here. The agent goes on when it is raised.</p>;
-  if (event.stop_reason.type === "refusal") return <p className="notice warn">The model declined to answer.</p>;
+  if (event.stop_reason.type === "refusal") return <p className="notice warn">{refusalIn(event)}</p>;
   return event.output !== undefined && <pre className="result">{shown(event.output)}</pre>;
 }
 

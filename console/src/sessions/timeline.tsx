@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { textIn } from "../../../src/clients/content.ts";
+import { noteIn, refusalIn } from "../../../src/clients/status-text.ts";
 import { post, remove } from "../api/client.ts";
 import type { Session, SessionEvent } from "../api/types.ts";
 import { useGet } from "../api/use-data.ts";
@@ -14,7 +15,7 @@ import { Outputs } from "./outputs.tsx";
 interface Step {
   id: string;
   at: string | null | undefined;
-  kind: "message" | "model" | "tool" | "error";
+  kind: "message" | "note" | "model" | "tool" | "error";
   name: string;
   detail: string;
   state?: string | undefined;
@@ -48,6 +49,9 @@ function stepsIn(events: readonly SessionEvent[]): Step[] {
     if (event.type === "user.message" || event.type === "agent.message")
       return [{ ...base, kind: "message", name: event.actor ?? "agent", detail: textIn(event.content) }];
     if (event.type === "session.error") return [{ ...base, kind: "error", name: "error", detail: event.error.message }];
+    if (noteIn(event)) return [{ ...base, kind: "note", name: "note", detail: shown(noteIn(event)) }];
+    const refusal = event.type === "session.status_idle" && refusalIn(event);
+    if (refusal) return [{ ...base, kind: "error", name: "refusal", detail: refusal }];
     if (event.type !== "span.model_request_start") return [];
     const usage = end?.model_usage;
     const detail = usage
@@ -120,8 +124,8 @@ export function Timeline({ id }: { id: string }): ReactNode {
                 {name} {state && <Badge>{state}</Badge>}
               </span>
             ),
-            Detail: ({ detail }) => (
-              <span className="clamp" title={detail.slice(0, 2000)}>
+            Detail: ({ detail, kind }) => (
+              <span className={kind === "note" ? "clamp aside progress" : "clamp"} title={detail.slice(0, 2000)}>
                 {detail.slice(0, 300)}
               </span>
             ),
