@@ -1,7 +1,13 @@
-import { MAX_RESULT_CHARS, type ToolResult } from "./tool.ts";
+import { MAX_RESULT_CHARS, NO_VALUE, type ToolResult } from "./tool.ts";
 
-/** Makes a result fit to send: well-formed text, MAX_RESULT_CHARS at most over all of its blocks. */
-export function limitResult({ content, ...outcome }: ToolResult): ToolResult {
+const NO_REASON = "The tool failed and gave no reason.";
+
+/** Makes a result fit to send: well-formed text, no blank block, MAX_RESULT_CHARS at most over all of its blocks. */
+export function limitResult({ content: given, ...outcome }: ToolResult): ToolResult {
+  // The provider refuses a text block that is empty or all white space.
+  const content = given.filter((block) => block.type !== "text" || block.text.trim());
+  if (content.length === 0)
+    return { content: [{ type: "text", text: outcome.isError ? NO_REASON : NO_VALUE }], ...outcome };
   const total = content.reduce((sum, block) => sum + (block.type === "text" ? block.text.length : 0), 0);
   const notice =
     total > MAX_RESULT_CHARS
