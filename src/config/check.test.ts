@@ -81,7 +81,7 @@ test.each([
   ["zod 3", z3.object({})],
   ["not valid JSON Schema", { type: "object", required: "order" }],
   ['unknown keyword "maximun"', { type: "object", properties: { n: { type: "number", maximun: 5 } } }],
-  ["draft 7 or 2020-12", { $schema: "http://json-schema.org/draft-04/schema#", type: "object" }],
+  ["Use draft 4, 6, 7", { $schema: "http://json-schema.org/draft-03/schema#", type: "object" }],
   ["$async", { $async: true, type: "object" }],
 ])("an unusable input schema is refused: %s", (message, input) => {
   expect(() => checkConfig(withTool({ input }))).toThrow("agents.support.tools.refund.input ");

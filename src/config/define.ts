@@ -6,7 +6,7 @@ export type Duration = string;
 /** What running a call again would do: nothing ("none"), nothing more ("idempotent"), or harm ("once"). */
 export type Effect = "none" | "idempotent" | "once";
 
-/** A JSON Schema, draft 7 or 2020-12, that describes an object. */
+/** A JSON Schema, of any draft from 4 to 2020-12, that describes an object. */
 export type JsonSchema = { readonly [keyword: string]: unknown };
 
 /** Who a tool is running for. None of it comes from the model. */

@@ -1,20 +1,19 @@
-import { Ajv, type ErrorObject, type Options } from "ajv";
-import { Ajv2020 } from "ajv/dist/2020.js";
 import { z } from "zod";
 import type { JsonSchema } from "./define.ts";
+import { jsonSchemaCheck } from "./json-schema-check.ts";
 
 export type Parsed = { ok: true; value: unknown } | { ok: false; problem: string };
 export type ObjectSchema = JsonSchema & { readonly type: "object" };
 
 /** A tool's schema in both its uses: to show the model, and to check what the model sends. */
 export interface ToolInput {
+  /** In the draft that it was written in. */
   jsonSchema: ObjectSchema;
   /** Rejects only if the user's own refinement or transform throws. */
   parse(input: unknown): Promise<Parsed>;
 }
 
 const MAX_PROBLEMS = 20;
-const ANNOTATION = /^(x-.*|example)$/;
 
 /** Takes a zod schema or a JSON Schema. Throws a message that reads on from the key's name. */
 export function compileInput(schema: object): ToolInput {
@@ -58,43 +57,14 @@ function keepDescription({ zodSchema, jsonSchema }: { zodSchema: object; jsonSch
 
 function fromJsonSchema(schema: JsonSchema): ToolInput {
   const jsonSchema = objectSchema(schema);
-  const { $schema = "2020-12", ...keywords } = schema;
-  const Draft = String($schema).includes("2020-12") ? Ajv2020 : String($schema).includes("draft-07") ? Ajv : undefined;
-  if (!Draft) throw new Error(`has the $schema ${JSON.stringify($schema)}. Use draft 7 or 2020-12.`);
-  // Ajv would answer with a promise, which reads as "valid".
-  if (keywords.$async) throw new Error('has the keyword "$async". Remove it.');
-  try {
-    const validate = new Draft(ajvOptions).compile(keywords);
-    return {
-      jsonSchema,
-      parse: async (input) =>
-        validate(input) ? { ok: true, value: input } : refusal((validate.errors ?? []).map(describeAjvError)),
-    };
-  } catch (cause) {
-    const draft = Draft === Ajv ? "draft 7" : "draft 2020-12";
-    throw new Error(`is not valid JSON Schema (${(cause as Error).message}). Correct it to ${draft}.`, { cause });
-  }
-}
-
-/** A misspelt "maximum" would silently check nothing. Ajv's other strict-mode warnings concern valid schemas. */
-function refuseUnknownKeyword(warning: unknown): void {
-  const keyword = /unknown keyword: "(.*)"/.exec(String(warning))?.[1];
-  if (keyword !== undefined && !ANNOTATION.test(keyword)) throw new Error(`unknown keyword "${keyword}"`);
-}
-
-const ajvOptions: Options = {
-  allErrors: true,
-  ownProperties: true,
-  validateFormats: false,
-  strict: false,
-  strictSchema: "log",
-  logger: { log: () => {}, warn: refuseUnknownKeyword, error: () => {} },
-};
-
-function describeAjvError({ instancePath, message, params }: ErrorObject): string {
-  const detail: unknown = params.additionalProperty ?? params.unevaluatedProperty ?? params.allowedValues;
-  const where = instancePath.slice(1).replaceAll("/", ".") || "input";
-  return `${where}: ${message}${detail === undefined ? "" : ` (${JSON.stringify(detail)})`}`;
+  const problemsOf = jsonSchemaCheck(schema);
+  return {
+    jsonSchema,
+    async parse(input: unknown): Promise<Parsed> {
+      const problems = problemsOf(input);
+      return problems.length === 0 ? { ok: true, value: input } : refusal(problems);
+    },
+  };
 }
 
 function objectSchema(schema: JsonSchema): ObjectSchema {
