@@ -4,7 +4,7 @@ import { CLI_NAMES } from "../config/builtins.ts";
 import type { Denial } from "../gate/call-request.ts";
 import type { Host } from "./host.ts";
 import { probeInput, suggestedRules, withoutProbe } from "./suggestions.ts";
-import { callRequest } from "./tool-names.ts";
+import { callRequest, cliInput } from "./tool-names.ts";
 
 /** The gate waits for the response that holds the call to end, which can take many minutes. */
 const HOOK_TIMEOUT_SECONDS = 3600;
@@ -37,7 +37,9 @@ export function gateCallbacks(
       return output({ updatedInput: probe });
     }
     const edit =
-      answer.note && call.server === "builtin" ? { updatedInput: answer.input, additionalContext: answer.note } : {};
+      answer.note && call.server === "builtin"
+        ? { updatedInput: cliInput(agent, hook.tool_name, answer.input), additionalContext: answer.note }
+        : {};
     return output({ permissionDecision: "ask", permissionDecisionReason: PASSED, ...edit });
   };
 
@@ -56,7 +58,7 @@ export function gateCallbacks(
       .catch(() => GATE_FAILED);
     return "deny" in answer
       ? { behavior: "deny", message: answer.deny }
-      : { behavior: "allow", updatedInput: answer.input };
+      : { behavior: "allow", updatedInput: cliInput(agent, name, answer.input) };
   };
 
   const ran: HookCallback = async (hook) => {

@@ -3,6 +3,8 @@ import type { Agent } from "../agents/agent.ts";
 import { CLI_NAMES } from "../config/builtins.ts";
 import type { BuiltinName } from "../config/define.ts";
 import { SANDBOX_PATH } from "../sandbox/sandbox.ts";
+import { MAX_DESCRIPTION_CHARS } from "../tools/tool.ts";
+import { outputSchema } from "./output-schema.ts";
 import { PLUGIN } from "./plugin.ts";
 import { cliNames, DELEGATE } from "./tool-names.ts";
 
@@ -53,7 +55,7 @@ export function isolatedOptions(agent: Agent, places: Places): Options {
     skills: agent.skills.map(({ name }) => `${PLUGIN}:${name}`),
     plugins: places.plugin ? [{ type: "local", path: places.plugin, skipMcpDiscovery: true }] : [],
     effort: agent.effort,
-    outputFormat: agent.output && { type: "json_schema", schema: { ...agent.output.jsonSchema, $schema: undefined } },
+    outputFormat: agent.output && { type: "json_schema", schema: outputSchema(agent.output) },
     permissionMode: "default",
     settingSources: [],
     strictMcpConfig: true,
@@ -102,6 +104,8 @@ function environment({ model }: Agent, places: Places): Record<string, string> {
     ENABLE_TOOL_SEARCH: "false",
     MCP_TOOL_TIMEOUT: String(TOOL_TIMEOUT_MS),
     MAX_MCP_OUTPUT_TOKENS: "1000000",
+    // With room for what the CLI adds, and for characters that it counts as two.
+    CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH: String(4 * MAX_DESCRIPTION_CHARS),
   };
 }
 

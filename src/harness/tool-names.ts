@@ -1,29 +1,21 @@
-import { createHash } from "node:crypto";
 import { type Agent, lists } from "../agents/agent.ts";
 import { CLI_NAMES } from "../config/builtins.ts";
 import type { CallRequest } from "../gate/call-request.ts";
+import { renameKeys } from "../tools/property-names.ts";
+import { servedName } from "../tools/served-name.ts";
+import { showSchema } from "../tools/shown-schema.ts";
 import type { Tool } from "../tools/tool.ts";
 
 /** The built-in that starts a subagent. An agent has it if it declares any. */
 export const DELEGATE = "Agent";
 
+const OUTPUT = "StructuredOutput";
+
 const OUR_NAMES = new Map(
-  [
-    ...Object.entries(CLI_NAMES),
-    ["agent", DELEGATE],
-    ["skill", "Skill"],
-    ["structured_output", "StructuredOutput"],
-  ].map(([ours, cli]) => [cli, ours]),
+  [...Object.entries(CLI_NAMES), ["agent", DELEGATE], ["skill", "Skill"], ["structured_output", OUTPUT]].map(
+    ([ours, cli]) => [cli, ours],
+  ),
 );
-
-const MAX_NAME = 64;
-
-/** A tool's name within its server. One that a provider would refuse gets a stand-in. */
-export function servedName({ server, name }: Tool): string {
-  const room = MAX_NAME - `mcp__${server}__`.length;
-  if (name.length <= room && /^[\w-]+$/.test(name)) return name;
-  return `${name.replace(/[^\w-]/g, "_").slice(0, room - 7)}_${createHash("sha256").update(name).digest("hex").slice(0, 6)}`;
-}
 
 const mcpName = (tool: Tool): string => `mcp__${tool.server}__${servedName(tool)}`;
 
@@ -47,12 +39,19 @@ export function callRequest(
   subagent: string | undefined,
 ): CallRequest {
   const own = agent.tools.find((tool) => cliName === mcpName(tool));
+  const schema = cliName === OUTPUT ? agent.output?.jsonSchema : own?.inputSchema;
+  const given = typeof input === "object" && input !== null ? (input as Record<string, unknown>) : {};
   return {
     toolUseId,
     server: own?.server ?? "builtin",
     // The model may make a name up, and it is stored as text.
     tool: own?.name ?? OUR_NAMES.get(cliName) ?? cliName.replace(/\p{C}/gu, "").slice(0, 128),
-    input: typeof input === "object" && input !== null ? (input as Record<string, unknown>) : {},
+    input: schema ? renameKeys(given, showSchema(schema).originals) : given,
     subagent,
   };
+}
+
+/** Translates an input back for the CLI, which checks a structured output against the schema that it was given. */
+export function cliInput(agent: Agent, cliName: string, input: Record<string, unknown>): Record<string, unknown> {
+  return cliName === OUTPUT && agent.output ? renameKeys(input, showSchema(agent.output.jsonSchema).standIns) : input;
 }

@@ -3,9 +3,10 @@ import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
 import type { CallResult } from "../db/tables/calls.ts";
+import { servedName } from "../tools/served-name.ts";
+import { showSchema } from "../tools/shown-schema.ts";
 import { MAX_RESULT_CHARS, type Tool } from "../tools/tool.ts";
 import type { Host } from "./host.ts";
-import { servedName } from "./tool-names.ts";
 
 /** Each server would otherwise spend milliseconds making its own. */
 const jsonSchemaValidator = new AjvJsonSchemaValidator();
@@ -27,8 +28,9 @@ function toolServer(name: string, tools: readonly Tool[], run: Host["run"]): Mcp
   instance.server.setRequestHandler(ListToolsRequestSchema, () => ({
     tools: tools.map((tool) => ({
       name: servedName(tool),
-      description: tool.description,
-      inputSchema: tool.inputSchema,
+      // The stand-in for a name in another script says nothing of its meaning.
+      description: /[^ -~]/.test(tool.name) ? `${tool.name}: ${tool.description}` : tool.description,
+      inputSchema: showSchema(tool.inputSchema).schema,
       // The CLI runs read-only calls side by side, and all others one at a time.
       annotations: { readOnlyHint: tool.effect === "none" || tool.server === "client" },
       // Without this, a long result becomes a path to a file that the model cannot read (see test/tools.test.ts).

@@ -5,6 +5,9 @@ import type { ObjectSchema, Parsed } from "../config/tool-input.ts";
 /** The most text that one result carries to the model, counting the notice that it was cut. */
 export const MAX_RESULT_CHARS = 100_000;
 
+/** The longest description that a tool can have. */
+export const MAX_DESCRIPTION_CHARS = 100_000;
+
 export const NO_VALUE = "The tool finished and returned no value.";
 export const MAY_HAVE_ACTED = "It may still have had its effect: check before calling it again.";
 
@@ -21,6 +24,7 @@ export interface Tool {
   server: string;
   name: string;
   description: string;
+  /** As its owner wrote it. The model gets `showSchema` of it. */
   inputSchema: ObjectSchema;
   effect: Effect;
   timeoutMs: number;
