@@ -58,6 +58,7 @@ export async function forkSession(tx: Tx, source: Session): Promise<Session> {
     "result",
   ];
   await copy("calls", "session_id", call, sql`state = 'unknown'`);
+  await copy("mcp_listings", "session_id", ["server", "tools"]);
   await copy(
     "transcripts",
     "session_id",

@@ -1,26 +1,15 @@
 import { createHash } from "node:crypto";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import {
-  type CallToolResult,
-  CallToolResultSchema,
-  ErrorCode,
-  ListToolsResultSchema,
-  McpError,
-  type Tool as McpTool,
-} from "@modelcontextprotocol/sdk/types.js";
+import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ErrorCode, McpError, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import type { ToolCall } from "../config/define.ts";
+import type { ListedTool, Listing } from "../db/tables/mcp-listings.ts";
 import { describeFetchError } from "../net/guard.ts";
+import { isSkipped, readListing } from "./mcp-listing.ts";
+import { resultOf } from "./mcp-result.ts";
 import type { McpServer } from "./mcp-server.ts";
-import { acceptAny, errorResult, NO_VALUE, type Tool, type ToolResult, unknownResult } from "./tool.ts";
-
-const CONNECT_MS = 15_000;
-const MAX_TOOLS = 256;
-const IMAGES = /^image\/(jpeg|png|gif|webp)$/;
-
-/** The server turned the credential down, or there is none to be had. */
-export class NotAuthorized extends Error {}
+import { connect, disconnect, NotAuthorized } from "./mcp-transport.ts";
+import { acceptAny, errorResult, type Tool, type ToolResult, unknownResult } from "./tool.ts";
 
 /** One session's connection to one MCP server. It connects when it is first needed, and again after a fault. */
 export class McpConnection {
@@ -33,55 +22,43 @@ export class McpConnection {
     this.#fetch = authorizedFetch;
   }
 
-  /** The tools that the agent is to have. Rejects within 30 seconds if the server does not give them. */
-  async listTools(): Promise<Tool[]> {
+  /** Rejects in about 30 seconds at most if the server does not give its tools. */
+  async list(): Promise<Listing> {
     try {
-      const client = await this.#connect();
-      const [listed, signal] = [[] as McpTool[], AbortSignal.timeout(CONNECT_MS)];
-      let cursor: string | undefined;
-      do {
-        // Unlike `listTools`, this compiles none of the server's schemas.
-        const page = await client.request({ method: "tools/list", params: { cursor } }, ListToolsResultSchema, {
-          signal,
-        });
-        listed.push(...page.tools.filter(({ name }) => /^[!-~]{1,128}$/.test(name) && this.server.policy(name)));
-        cursor = page.nextCursor;
-      } while (cursor && listed.length <= MAX_TOOLS);
-      if (listed.length > MAX_TOOLS) throw new Error(`it offers over ${MAX_TOOLS} tools; choose among them`);
-      return [...new Map(listed.map((tool) => [tool.name, this.#toolOf(tool)])).values()];
+      return await readListing(await this.#connect(), this.server);
     } catch (error) {
       await this.close();
       throw error;
     }
   }
 
+  /** The tools of a listing, however old, under the policy of today. */
+  toolsOf(listing: Listing): Tool[] {
+    return listing.flatMap((entry) => (isSkipped(entry) ? [] : (this.#toolOf(entry) ?? [])));
+  }
+
   async close(): Promise<void> {
     const client = this.#client;
     this.#client = undefined;
-    await client?.then((connected) => connected.close()).catch(() => {});
+    await client?.then(disconnect, () => {});
   }
 
   #connect(): Promise<Client> {
-    this.#client ??= (async () => {
-      const { address } = this.server;
-      const transport =
-        "url" in address
-          ? new StreamableHTTPClientTransport(new URL(address.url), {
-              fetch: this.#fetch,
-              requestInit: { headers: address.headers },
-            })
-          : new StdioClientTransport({ ...address, stderr: "ignore" });
-      const client = new Client({ name: "tenantry", version: "1" });
-      const timer = setTimeout(() => void client.close(), CONNECT_MS);
-      await client.connect(transport).finally(() => clearTimeout(timer));
+    if (this.#client) return this.#client;
+    const connecting = connect(this.server, this.#fetch).then((client) => {
+      client.onclose = () => {
+        if (this.#client === connecting) this.#client = undefined;
+      };
       return client;
-    })();
-    return this.#client;
+    });
+    this.#client = connecting;
+    return connecting;
   }
 
-  #toolOf({ name, description = "", inputSchema, annotations }: McpTool): Tool {
+  #toolOf({ name, description, inputSchema, readOnly }: ListedTool): Tool | undefined {
     const { server } = this;
     const policy = server.policy(name);
+    if (!policy) return undefined;
     return {
       server: server.name,
       name,
@@ -89,7 +66,7 @@ export class McpConnection {
       inputSchema,
       timeoutMs: server.timeoutMs,
       parse: acceptAny,
-      effect: annotations?.readOnlyHint ? "none" : "once",
+      effect: readOnly ? "none" : "once",
       approval: policy === "allow" ? undefined : policy,
       fingerprint: createHash("sha256")
         .update(JSON.stringify([description, inputSchema, "url" in server.address && server.address.url]))
@@ -110,7 +87,7 @@ export class McpConnection {
         ...(this.server.trusted && { _meta: { "tenantry/call": caller } }),
       };
       return resultOf(
-        await client.request({ method: "tools/call", params }, CallToolResultSchema, {
+        await client.request({ method: "tools/call", params }, ResultSchema, {
           signal,
           timeout: 2 * this.server.timeoutMs,
         }),
@@ -131,27 +108,4 @@ export class McpConnection {
         : unknownResult(text);
     }
   }
-}
-
-function resultOf({ content, structuredContent, isError = false }: CallToolResult): ToolResult {
-  const blocks = content.map((block): ToolResult["content"][number] => {
-    if (block.type === "text") return { type: "text", text: block.text };
-    if (block.type === "image" && IMAGES.test(block.mimeType))
-      return { type: "image", data: block.data, mimeType: block.mimeType };
-    if (block.type === "resource" && "text" in block.resource) return { type: "text", text: block.resource.text };
-    return {
-      type: "text",
-      text:
-        block.type === "resource_link"
-          ? `${block.name}: ${block.uri}`
-          : `[The tool gave ${block.type} data, which cannot be shown.]`,
-    };
-  });
-  return {
-    isError,
-    content:
-      blocks.length > 0
-        ? blocks
-        : [{ type: "text", text: structuredContent ? JSON.stringify(structuredContent) : NO_VALUE }],
-  };
 }

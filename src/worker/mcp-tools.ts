@@ -1,80 +1,82 @@
 import type { Agent } from "../agents/agent.ts";
+import type { Queries } from "../db/database.ts";
+import type { Listing } from "../db/tables/mcp-listings.ts";
 import { describeFetchError } from "../net/guard.ts";
 import type { McpError } from "../sessions/events.ts";
 import type { Lease } from "../sessions/lease.ts";
-import { bearerFor } from "../tenants/credentials.ts";
-import { McpConnection, NotAuthorized } from "../tools/mcp-connection.ts";
-import type { McpServer } from "../tools/mcp-server.ts";
+import { McpConnection } from "../tools/mcp-connection.ts";
+import { NotAuthorized } from "../tools/mcp-transport.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { WorkerContext } from "./context.ts";
+import { storedListing, storeListing } from "./listings.ts";
+import { authorizedFetch } from "./mcp-fetch.ts";
+
+interface Known {
+  listing: Listing;
+  tools: Tool[];
+  /** False if the server has not answered since the session woke. */
+  fresh: boolean;
+}
 
 /** A held session's MCP servers. They are reached from the worker, so no credential enters the agent's process. */
 export class McpTools {
+  readonly #queries: Queries;
   readonly #lease: Lease;
   readonly #connections: McpConnection[];
-  readonly #listed = new Map<McpConnection, Tool[]>();
+  readonly #known = new Map<McpConnection, Known>();
 
   constructor(context: WorkerContext, lease: Lease, agent: Agent) {
+    this.#queries = context.db.queries;
     this.#lease = lease;
     this.#connections = agent.mcp.map((server) => new McpConnection(server, authorizedFetch(context, lease, server)));
   }
 
-  /** The tools of the servers that answer. Each that does not is reported to clients, and tried again next time. */
+  /**
+   * A server that does not answer is reported to clients, and tried again next time. It keeps the tools that it last
+   * listed, since another list would cost the conversation its cache and its thinking. An unchanged list gives the same objects.
+   */
   async list(): Promise<Tool[]> {
-    const unlisted = this.#connections.filter((connection) => !this.#listed.has(connection));
-    await Promise.all(
-      unlisted.map((connection) =>
-        connection.listTools().then(
-          (tools) => this.#listed.set(connection, tools),
-          (error: unknown) => this.#report(connection.server, error),
-        ),
-      ),
-    );
-    return this.#connections.flatMap((connection) => this.#listed.get(connection) ?? []);
+    const due = this.#connections.filter((connection) => !this.#known.get(connection)?.fresh);
+    await Promise.all(due.map((connection) => this.#refresh(connection)));
+    return this.#connections.flatMap((connection) => this.#known.get(connection)?.tools ?? []);
   }
 
   async close(): Promise<void> {
     await Promise.all(this.#connections.map((connection) => connection.close()));
   }
 
-  #report({ name }: McpServer, cause: unknown): Promise<unknown> {
+  #refresh(connection: McpConnection): Promise<void> {
+    const { name } = connection.server;
+    return connection.list().then(
+      async (listing) => {
+        await storeListing(this.#queries, this.#lease, name, listing);
+        this.#keep(connection, listing, true);
+      },
+      async (cause: unknown) => {
+        const stored = await storedListing(this.#queries, this.#lease, name);
+        if (stored) this.#keep(connection, stored, false);
+        await this.#report(
+          name,
+          cause,
+          stored ? "Calls of its tools fail until it is back." : "This turn goes on without its tools.",
+        );
+      },
+    );
+  }
+
+  #keep(connection: McpConnection, listing: Listing, fresh: boolean): void {
+    const known = this.#known.get(connection);
+    const same = known && JSON.stringify(known.listing) === JSON.stringify(listing);
+    this.#known.set(connection, { listing, fresh, tools: same ? known.tools : connection.toolsOf(listing) });
+  }
+
+  #report(name: string, cause: unknown, consequence: string): Promise<void> {
     const error: McpError = {
       type: cause instanceof NotAuthorized ? "mcp_authentication_failed_error" : "mcp_connection_failed_error",
       mcp_server_name: name,
-      message: `The MCP server ${name} cannot be used: ${describeFetchError(cause).slice(0, 500)}. This turn goes on without its tools.`,
+      message: `The MCP server ${name} cannot be used: ${describeFetchError(cause).slice(0, 500)}. ${consequence}`,
       retry_status: { type: "retrying" },
     };
     return this.#lease.publish([{ body: { type: "session.error", error } }]);
   }
-}
-
-function authorizedFetch(
-  { db, cipher, guard }: WorkerContext,
-  { session }: Lease,
-  { address, trusted }: McpServer,
-): typeof fetch {
-  const keyring = { queries: db.queries, cipher, guard, tenant: session.tenant_id, vaults: session.vault_ids };
-  const bearer = (refused?: string): Promise<string | undefined> =>
-    bearerFor(keyring, "url" in address ? address.url : "", refused).catch((error: unknown) => {
-      throw new NotAuthorized(`its token could not be refreshed, as ${describeFetchError(error)}`);
-    });
-  return async (url, init) => {
-    const send = (token: string | undefined): Promise<Response> => {
-      const headers = Object.fromEntries(new Headers(init?.headers));
-      // A redirect could take the token to another server.
-      return (trusted ? fetch : guard.fetch)(url, {
-        ...init,
-        headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) },
-        redirect: "manual",
-      });
-    };
-    const token = await bearer();
-    let answer = await send(token);
-    const renewed = answer.status === 401 ? await bearer(token) : token;
-    if (renewed !== token) answer = await send(renewed);
-    if (answer.status === 401 || answer.status === 403)
-      throw new NotAuthorized(`it answered ${answer.status}; check its credential in the session's vaults`);
-    // The body of a refusal may quote the token, and would be shown to the model.
-    return answer.ok ? answer : new Response(`HTTP ${answer.status}`, { status: answer.status });
-  };
 }

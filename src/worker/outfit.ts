@@ -7,6 +7,7 @@ import type { Lease } from "../sessions/lease.ts";
 import type { WorkerContext } from "./context.ts";
 import { McpTools } from "./mcp-tools.ts";
 import { teamTools } from "./team-tools.ts";
+import { withUsableTools } from "./usable-tools.ts";
 
 /** A held session's agent, with all that it is given from outside its definition. */
 export class Outfit {
@@ -23,12 +24,14 @@ export class Outfit {
 
   /** The same object for as long as nothing has changed. Refuses an agent that cannot run here. */
   async agent(): Promise<Agent> {
-    this.#base ??= await this.#load();
+    this.#base ??= await withUsableTools(this.#context.db.queries, this.#lease, await this.#load());
     const base = this.#base;
     if (base.mcp.length === 0) return base;
     this.#mcp ??= new McpTools(this.#context, this.#lease, base);
     const tools = [...base.tools, ...(await this.#mcp.list())];
-    if (this.#agent?.tools.length !== tools.length) this.#agent = { ...base, tools };
+    const last = this.#agent;
+    if (last?.tools.length === tools.length && tools.every((tool, index) => tool === last.tools[index])) return last;
+    this.#agent = { ...base, tools };
     return this.#agent;
   }
 

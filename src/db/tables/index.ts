@@ -2,6 +2,7 @@ import type { ApprovalTables } from "./approvals.ts";
 import type { AuditTables } from "./audit.ts";
 import type { CallTables } from "./calls.ts";
 import type { FileTables } from "./files.ts";
+import type { McpListingTables } from "./mcp-listings.ts";
 import type { RecordTables } from "./records.ts";
 import type { SessionTables } from "./sessions.ts";
 import type { TenantTables } from "./tenants.ts";
@@ -15,4 +16,5 @@ export type Tables = TenantTables &
   AuditTables &
   ApprovalTables &
   FileTables &
+  McpListingTables &
   RecordTables;

@@ -2,6 +2,9 @@ import { z } from "@hono/zod-openapi";
 import { TOOLSET } from "../../agents/catalog.ts";
 import { isServerName, SERVER_NAME_RULE } from "../../config/builtins.ts";
 import type { AgentSpec, Overrides, ToolChoice, ToolSpec, Toolset } from "../../db/tables/records.ts";
+import { isToolName } from "../../tools/mcp-listing.ts";
+import { whyUnusable } from "../../tools/shown-schema.ts";
+import { MAX_DESCRIPTION_CHARS } from "../../tools/tool.ts";
 import { distinct, given, identifier, reference, text, webUrl } from "./fields.ts";
 
 const MAX_TOOLS = 256;
@@ -23,6 +26,9 @@ const model = z
 const policy = z.strictObject({ type: z.enum(["always_allow", "always_ask"]) }).nullish();
 const choice = z.strictObject({ enabled: z.boolean().nullish(), permission_policy: policy });
 const toolName = z.string().regex(/^[!-~]{1,128}$/, "Give a name of up to 128 ASCII characters, with no space.");
+const mcpToolName = z
+  .string()
+  .refine(isToolName, "Give the name of one of the server's tools, of up to 128 characters.");
 
 const tool = z.discriminatedUnion("type", [
   z.strictObject({
@@ -38,19 +44,24 @@ const tool = z.discriminatedUnion("type", [
     type: z.literal("mcp_toolset"),
     mcp_server_name: reference,
     default_config: choice.nullish(),
-    configs: distinct(choice.extend({ name: toolName }), MAX_TOOLS, ({ name }) => name).default([]),
+    configs: distinct(choice.extend({ name: mcpToolName }), MAX_TOOLS, ({ name }) => name).default([]),
   }),
-  z.strictObject({
-    type: z.literal("custom"),
-    name: toolName,
-    description: text(10_000),
-    input_schema: z.looseObject({
-      type: z.literal("object"),
-      properties: z.record(z.string(), z.looseObject({})).optional(),
-      required: z.array(z.string()).optional(),
+  z
+    .strictObject({
+      type: z.literal("custom"),
+      name: toolName,
+      description: z.string().meta({ maxLength: MAX_DESCRIPTION_CHARS }),
+      input_schema: z.looseObject({
+        type: z.literal("object"),
+        properties: z.record(z.string(), z.looseObject({})).optional(),
+        required: z.array(z.string()).optional(),
+      }),
+      permission_policy: policy,
+    })
+    .superRefine(({ name, description, input_schema }, context) => {
+      const reason = whyUnusable({ description, inputSchema: input_schema });
+      if (reason) context.addIssue(`The tool ${name} cannot be used: ${reason}. Correct it.`);
     }),
-    permission_policy: policy,
-  }),
 ]);
 
 type WireChoice = z.output<typeof choice>;
