@@ -15,7 +15,12 @@ export interface Step {
   model: string;
   content: StepBlock[];
   stop_reason: string | null;
+  stop_details?: { category?: string | null; explanation?: string | null } | null;
   usage: Record<string, unknown>;
+  /** What the provider did to the request, such as dropping a thinking block. */
+  input_transformations?: { type: string }[] | null;
+  /** By tool-use id: the calls with numbers that JavaScript would round, and each one's input as the model wrote it. */
+  inexact?: Record<string, { json: string; numbers: string[] }>;
 }
 
 export type ResultBlock =

@@ -1,6 +1,7 @@
 import type { ApprovalTables } from "./approvals.ts";
 import type { AuditTables } from "./audit.ts";
 import type { CallTables } from "./calls.ts";
+import type { ExchangeTables } from "./exchanges.ts";
 import type { FileTables } from "./files.ts";
 import type { McpListingTables } from "./mcp-listings.ts";
 import type { RecordTables } from "./records.ts";
@@ -13,6 +14,7 @@ export type Tables = TenantTables &
   SessionTables &
   TranscriptTables &
   CallTables &
+  ExchangeTables &
   AuditTables &
   ApprovalTables &
   FileTables &

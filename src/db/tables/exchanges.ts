@@ -1,0 +1,41 @@
+import type { Json } from "../json.ts";
+
+/** How a conversation opened. Every later request sends this `system` and these `tools`. */
+export interface Head {
+  model: string;
+  system: unknown;
+  tools: unknown;
+  /** A digest of the summary that it opens with, which tells one compaction from the next. */
+  summary: string;
+}
+
+/** What is in force for the model, counting the changes in its messages. */
+export interface Told {
+  /** A digest. */
+  prompt: string;
+  /** A digest of each tool, by name. */
+  tools: Record<string, string>;
+  /** How many of the session's `system.message` events it has had. */
+  instructions: number;
+  /** The betas that the messages need, beyond those that the CLI sends. */
+  betas: string[];
+}
+
+/** How to find a reply in the CLI's copy of the conversation: by its calls, or as the nth message with its text. */
+export type ReplyMark = { calls: string[] } | { text: string; nth: number };
+
+/** What one answered request added to a conversation. */
+export interface Exchange {
+  /** The JSON of the request's new messages and of the reply, with commas between. It is sent again as it stands. */
+  messages: string;
+  reply: ReplyMark;
+  /** On the first exchange alone. */
+  head?: Head;
+  /** On the first, and on each that changed it. */
+  told?: Told;
+}
+
+export interface ExchangeTables {
+  /** Each session's conversation as its provider knows it, since the last compaction. `position` counts from 0. */
+  exchanges: { session_id: string; position: number; exchange: Json<Exchange> };
+}

@@ -1,0 +1,85 @@
+// A thinking block is signed over all that came before it, and the CLI's copy of a conversation drifts from what the
+// provider saw: a pause splits a batch of calls, and the CLI rewrites inputs and removes files. So a request is made of
+// the exchanges on record, byte for byte, and takes from the CLI only what is new. test/unbroken.test.ts pins it.
+import type { Step, StepBlock } from "../../db/tables/calls.ts";
+import type { Exchange, Head, Told } from "../../db/tables/exchanges.ts";
+import { adopt } from "./adopt.ts";
+import { changesSince, toldBy } from "./changes.ts";
+import { BINDING_BETA, type Draft, type DropCause, draft } from "./draft.ts";
+import { blocksOf, countThinking, digest, type Message, type RequestBody, readMessages } from "./messages.ts";
+import { messagesAfter, regroup } from "./new-messages.ts";
+import { findReply } from "./replies.ts";
+
+const TOOL_CHANGES_BETA = "mid-conversation-tool-changes-";
+const SUMMARY = "This session is being continued from a previous conversation";
+
+/** The CLI's request, and what Tenantry knows of its conversation. */
+export interface Source {
+  body: RequestBody;
+  betas: readonly string[];
+  exchanges: readonly Exchange[];
+  /** The text of every `system.message` so far. */
+  instructions: readonly string[];
+  /** The text of the message that resumes a turn. */
+  marker: string;
+  /** For a conversation with no exchange on record: its open turn's last step, and whether its agent was edited. */
+  unrecorded?: { lastStep: Step | undefined; edited: boolean };
+}
+
+/** The request that only adds to the last exchange, or a fresh start where there can be none. */
+export function compose(source: Source): Draft {
+  const { body, betas, instructions } = source;
+  const messages = readMessages(body, source.marker);
+  const exchanges = source.exchanges.length > 0 ? source.exchanges : adopted(source, messages);
+  const [first] = exchanges;
+  if (!first?.head || first.head.model !== body.model) return afresh(source, "change");
+  if (first.head.summary !== summaryOf(messages) || findReply(messages, first.reply) < 0)
+    return afresh(source, "compaction");
+
+  // The CLI takes back a turn that the model refused, and so must this.
+  const kept = exchanges.slice(0, exchanges.findLastIndex(({ reply }) => findReply(messages, reply) >= 0) + 1);
+  const before = kept.findLast(({ told }) => told)?.told as Told;
+  const { blocks, told } = changesSince(before, body, instructions);
+  const takes = ({ type }: StepBlock): boolean =>
+    takesSystemMessages(body) && (type === "text" || betas.some((beta) => beta.startsWith(TOOL_CHANGES_BETA)));
+  if (!blocks.every(takes)) return afresh(source, "change");
+  const added = [...messagesAfter(messages, kept.at(-1) as Exchange), ...systemMessage(blocks)];
+  const parts = { head: first.head, kept, added, told, changed: blocks.length > 0 };
+  return { ...draft(source, messages, parts), adopts: exchanges !== source.exchanges };
+}
+
+/** The CLI's own copy, under the current prompt and tools. With no thinking left in it, no signature can fail. */
+export function afresh(source: Source, cause: DropCause): Draft {
+  const { body, instructions } = source;
+  const messages = readMessages(body, source.marker);
+  const blocks = instructions.flatMap(blocksOf);
+  const atTheEnd = blocks.length === 0 || (cause !== "refusal" && takesSystemMessages(body));
+  const head = { ...headOf(body, messages), ...(!atTheEnd && { system: [...blocksOf(body.system), ...blocks] }) };
+  const added = [...regroup(messages), ...systemMessage(atTheEnd ? blocks : [])];
+  const told = { ...toldBy(body), instructions: instructions.length };
+  const dropped = countThinking(messages);
+  return {
+    ...draft(source, messages, { head, kept: [], added, told, changed: true }),
+    ...(dropped > 0 && { dropped: { blocks: dropped, cause } }),
+  };
+}
+
+/** Nothing says what its thinking was signed over, so the provider is asked to drop what fails, rather than refuse. */
+function adopted({ body, unrecorded }: Source, messages: Message[]): Exchange[] {
+  const exchange = unrecorded && !unrecorded.edited && adopt(messages, unrecorded.lastStep);
+  if (!exchange) return [];
+  const betas = takesSystemMessages(body) && countThinking(messages) > 0 ? [BINDING_BETA] : [];
+  return [{ ...exchange, head: headOf(body, messages), told: { ...toldBy(body), betas } }];
+}
+
+function headOf({ model, system, tools }: RequestBody, messages: readonly Message[]): Head {
+  return { model, system, tools, summary: summaryOf(messages) };
+}
+
+function summaryOf([first]: readonly Message[]): string {
+  return digest(first?.content.find(({ text }) => text?.startsWith(SUMMARY))?.text?.trim() ?? "");
+}
+
+/** The CLI knows which models do, and sends those one of its own. */
+const takesSystemMessages = ({ messages }: RequestBody): boolean => messages.some(({ role }) => role === "system");
+const systemMessage = (content: StepBlock[]): Message[] => (content.length > 0 ? [{ role: "system", content }] : []);
