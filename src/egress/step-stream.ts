@@ -1,4 +1,6 @@
+import { parse, stringify } from "lossless-json";
 import type { Step, StepBlock } from "../db/tables/calls.ts";
+import { readInput } from "./call-input.ts";
 
 /** An event of the Messages API's stream. Only what is needed to put a response together is named. */
 export interface StreamEvent {
@@ -31,7 +33,7 @@ export class StepReader {
       const counted = Object.entries(event.usage ?? {}).filter(([, value]) => value !== null);
       Object.assign(step, delta, { usage: { ...step.usage, ...Object.fromEntries(counted) } });
     } else if (event.type === "message_stop") {
-      for (const [call, input] of this.#inputs) call.input = parseInput(input);
+      for (const [call, input] of this.#inputs) readInput(step, call, input);
       this.complete = true;
     }
   }
@@ -47,13 +49,13 @@ export class StepReader {
   }
 }
 
-/** A response that hits its token limit can end inside a call's input. */
-function parseInput(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return {};
-  }
+/** Reads a response that was not streamed. */
+export function readWholeStep(text: string): Step {
+  const step: Step = JSON.parse(text);
+  const { content = [] } = parse(text, null, { onDuplicateKey: ({ newValue }) => newValue }) as Partial<Step>;
+  for (const [index, { input }] of content.entries())
+    if (input) readInput(step, step.content[index] as StepBlock, stringify(input) as string);
+  return step;
 }
 
 /** The stream that would have carried `step`. */
