@@ -3,6 +3,7 @@ import { type Agent, modelsOf } from "../agents/agent.ts";
 import type { Catalog } from "../agents/catalog.ts";
 import { pinAgent } from "../agents/pin.ts";
 import { type Pinned, resolveAgent } from "../agents/resolve.ts";
+import { revisionOf } from "../agents/revision.ts";
 import type { Tx } from "../db/database.ts";
 import { newId } from "../db/ids.ts";
 import { json } from "../db/json.ts";
@@ -68,6 +69,7 @@ export async function createSession(
       ...pinned,
       agent: json(pinned.agent),
       network: pinned.network && json(pinned.network),
+      revision: revisionOf(agent),
       lifecycle: agent.lifecycle,
       id: newId("sesn"),
       tenant_id: owner.tenant,

@@ -24,6 +24,8 @@ export async function deleteSession(tx: Tx, session: Session): Promise<void> {
 /** Destroys a locked ephemeral session's transcripts and files, all but its outputs. */
 export async function destroyWorkspace(tx: Tx, session: Session): Promise<void> {
   await deleteTranscripts(tx, session);
+  for (const table of ["exchanges", "mcp_listings"] as const)
+    await tx.deleteFrom(table).where("session_id", "=", session.id).execute();
   await tx
     .deleteFrom("tree_entries")
     .where(inTree(sessionTree(session)))

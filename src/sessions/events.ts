@@ -1,5 +1,7 @@
 import type { GrantScope } from "../db/tables/approvals.ts";
 import type { ResultBlock } from "../db/tables/calls.ts";
+import type { AgentSpec } from "../db/tables/records.ts";
+import type { ServerToolUse } from "../db/tables/sessions.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 
 export interface TextBlock {
@@ -13,6 +15,13 @@ export type StopReason =
   | { type: "refusal" }
   | { type: "budget_reached" }
   | { type: "requires_action"; event_ids: string[] };
+
+export interface RefusalDetails {
+  type: "refusal";
+  /** The provider can add to these. */
+  category: "cyber" | "bio" | "frontier_llm" | "reasoning_extraction" | "general_harms" | "cryptanalysis" | null;
+  explanation: string | null;
+}
 
 export interface SessionError {
   type:
@@ -47,6 +56,7 @@ export interface UsageTotals {
   output_tokens: number;
   cache_read_input_tokens: number;
   cache_creation: { ephemeral_5m_input_tokens: number; ephemeral_1h_input_tokens: number };
+  server_tool_use: ServerToolUse;
   active_seconds: number;
 }
 
@@ -143,10 +153,11 @@ export type EventBody =
     }
   | { type: "session.status_running" }
   | { type: "session.status_rescheduled" }
-  | { type: "session.status_idle"; stop_reason: StopReason; stop_details: null; output?: unknown }
+  | { type: "session.status_idle"; stop_reason: StopReason; stop_details: RefusalDetails | null; output?: unknown }
   | { type: "session.status_terminated" }
   | { type: "session.error"; error: SessionError | McpError }
   | { type: "session.usage"; usage: UsageTotals; budget: Budget | null }
+  | { type: "session.updated"; agent: { id: string; version: number; spec: AgentSpec }; revision: string }
   | { type: "session.updated"; title?: string | null; metadata?: Record<string, string>; budget?: Budget | null };
 
 export interface StoredEvent<Body extends EventBody = EventBody> {

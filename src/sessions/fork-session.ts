@@ -10,7 +10,7 @@ import type { Session } from "./session.ts";
 /** What a fork takes over. Its usage starts from nothing, and it is in no team. */
 const INHERITED = [
   ...["tenant_id", "user_id", "agent_id", "agent_version", "agent", "environment_id", "lifecycle", "title", "metadata"],
-  ...["budget_cents", "transcript_id", "last_seq", "network", "vault_ids", "resources"],
+  ...["budget_cents", "transcript_id", "last_seq", "network", "vault_ids", "resources", "revision"],
 ];
 
 /** Makes a new session with a copy of a locked one's events, transcripts and files. */
@@ -59,6 +59,7 @@ export async function forkSession(tx: Tx, source: Session): Promise<Session> {
   ];
   await copy("calls", "session_id", call, sql`state = 'unknown'`);
   await copy("mcp_listings", "session_id", ["server", "tools"]);
+  await copy("exchanges", "session_id", ["position", "exchange"]);
   await copy(
     "transcripts",
     "session_id",

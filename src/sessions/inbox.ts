@@ -49,3 +49,12 @@ export async function readMessage(
     order by event.seq`.execute(queries);
   return rows.map(({ body }) => body) as [Message, SystemMessage?];
 }
+
+/** The text of each system message up to the one that came with a message, oldest first. */
+export async function readInstructions(queries: Queries, sessionId: string, eventId: string): Promise<string[]> {
+  const { rows } = await sql<{ body: SystemMessage }>`
+    select body from events where session_id = ${sessionId} and type = 'system.message'
+      and seq <= (select seq + 1 from events where session_id = ${sessionId} and id = ${eventId})
+    order by seq`.execute(queries);
+  return rows.map(({ body }) => body.content.map(({ text }) => text).join("\n\n"));
+}

@@ -10,7 +10,8 @@ export async function journalStep(tx: Tx, session: Session, step: Step): Promise
     .values({ session_id: session.id, step: json(step) })
     .execute();
   // A turn that still makes progress is not the cause of its crashes.
-  if (session.turn?.crashes) await saveTurn(tx, session.id, { ...session.turn, crashes: 0 });
+  if (session.turn?.crashes || session.turn?.delays)
+    await saveTurn(tx, session.id, { ...session.turn, crashes: 0, delays: 0 });
 }
 
 export async function readJournal(queries: Queries, sessionId: string): Promise<Step[]> {

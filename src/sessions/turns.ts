@@ -4,7 +4,7 @@ import { json } from "../db/json.ts";
 import type { SessionStatus, Turn } from "../db/tables/sessions.ts";
 import { appendEvents } from "./append-events.ts";
 import { destroyWorkspace } from "./delete-session.ts";
-import type { EventBody, SessionError, StopReason } from "./events.ts";
+import type { EventBody, RefusalDetails, SessionError, StopReason } from "./events.ts";
 import { type InboxItem, isInterrupt, isMessage, markProcessed, readInbox } from "./inbox.ts";
 import type { Session } from "./session.ts";
 import { SLOT_FREED } from "./slots.ts";
@@ -13,6 +13,8 @@ import { usageEvent } from "./usage-totals.ts";
 export interface Ending {
   stop: StopReason;
   error?: SessionError;
+  /** Why the model refused. */
+  details?: RefusalDetails | null;
   /** For an agent that has `output`. */
   output?: unknown;
 }
@@ -77,7 +79,11 @@ export function turnMs(session: Session): number {
 }
 
 /** Closes the open turn of a locked session. Its transcript must already be stored. */
-export async function endTurn(tx: Tx, session: Session, { stop, error, output }: Ending): Promise<void> {
+export async function endTurn(
+  tx: Tx,
+  session: Session,
+  { stop, error, details = null, output }: Ending,
+): Promise<void> {
   const inbox = await readInbox(tx, session.id);
   await markProcessed(tx, session.id, inbox.filter(isInterrupt).slice(0, 1));
 
@@ -93,6 +99,7 @@ export async function endTurn(tx: Tx, session: Session, { stop, error, output }:
       active_ms,
       slot: false,
       queued_at: null,
+      retry_at: null,
       capped: false,
     })
     .where("id", "=", session.id)
@@ -102,7 +109,7 @@ export async function endTurn(tx: Tx, session: Session, { stop, error, output }:
   const bodies: EventBody[] = [
     ...(error ? [{ type: "session.error", error } as const] : []),
     usageEvent({ ...session, active_ms }),
-    { type: "session.status_idle", stop_reason: stop, stop_details: null, output },
+    { type: "session.status_idle", stop_reason: stop, stop_details: details, output },
     ...(last ? [{ type: "session.status_terminated" } as const] : []),
   ];
   await appendEvents(

@@ -3,6 +3,7 @@ import type { Budget, EventBody, UsageTotals } from "./events.ts";
 import type { Session } from "./session.ts";
 
 export function usageTotals(session: Session): UsageTotals {
+  const { web_search_requests, web_fetch_requests } = session;
   return {
     list_cost: { amount: String(Math.round(session.cost_nanos / NANOS_PER_CENT)), currency: "USD" },
     input_tokens: session.input_tokens,
@@ -12,6 +13,7 @@ export function usageTotals(session: Session): UsageTotals {
       ephemeral_5m_input_tokens: session.cache_write_5m_tokens,
       ephemeral_1h_input_tokens: session.cache_write_1h_tokens,
     },
+    server_tool_use: { web_search_requests, web_fetch_requests },
     active_seconds: session.active_ms / 1000,
   };
 }

@@ -15,6 +15,17 @@ export class Metrics {
   readonly verdicts = this.#counter("gate_verdicts_total", "Verdicts of the gate.", "verdict");
   readonly tokens = this.#counter("tokens_total", "Tokens that the provider counted.", "model", "kind");
   readonly cost = this.#counter("cost_usd_total", "The price of those tokens.", "model");
+  readonly serverTools = this.#counter("server_tool_uses_total", "Uses of tools that the provider runs.", "tool");
+  readonly refusals = this.#counter(
+    "model_refused_requests_total",
+    "Requests refused as invalid or too large.",
+    "cause",
+  );
+  readonly droppedThinking = this.#counter(
+    "thinking_stripped_blocks_total",
+    "Thinking blocks that a conversation went on without.",
+    "cause",
+  );
   readonly mirrorFailures = this.#counter("mirror_failures_total", "Failed attempts to store a transcript.");
   readonly requests = this.#counter("http_requests_total", "Answers of the gateway.", "route", "status");
   #started = false;

@@ -5,7 +5,7 @@ import type { Principal } from "./tenants.ts";
 
 export type SessionStatus = "idle" | "running" | "rescheduling" | "terminated";
 
-/** The agent as it was when the session was created. */
+/** The agent as the model last got it, or as it was when the session was created. */
 export interface AgentSnapshot extends AgentSpec {
   /** For an agent of the config, the parts that an admin replaced. The rest is then only for display. Null for a tenant's agent. */
   overrides: Overrides | null;
@@ -32,6 +32,8 @@ export interface Turn {
   activeBefore: number;
   /** How often its process or worker was lost since its last step. */
   crashes: number;
+  /** How often the provider has had it wait since its last step. */
+  delays?: number;
   /** Whether it needs its process even while it waits on a person. */
   pinned?: boolean;
 }
@@ -46,8 +48,14 @@ export interface Tokens {
   cache_write_1h_tokens: number;
 }
 
+/** Uses of the tools that the provider runs. */
+export interface ServerToolUse {
+  web_search_requests: number;
+  web_fetch_requests: number;
+}
+
 export interface SessionTables {
-  sessions: { [Count in keyof Tokens]: Generated<number> } & {
+  sessions: { [Count in keyof (Tokens & ServerToolUse)]: Generated<number> } & {
     id: string;
     position: Generated<number>;
     tenant_id: string;
@@ -55,6 +63,8 @@ export interface SessionTables {
     agent_id: string;
     agent_version: number;
     agent: Json<AgentSnapshot>;
+    /** A hash of the prompt, model and tools. Null on a session that has not run since revisions were kept. */
+    revision: string | null;
     environment_id: string;
     /** Its environment's hosts when it was created. Null for the default environment. */
     network: OptionalJson<string[]>;
@@ -87,6 +97,8 @@ export interface SessionTables {
     slot: Generated<boolean>;
     /** Since when it has waited for a slot. */
     queued_at: Date | null;
+    /** Until when its turn waits for the provider, with no process. */
+    retry_at: Date | null;
     created_at: Generated<Date>;
     updated_at: Generated<Date>;
     archived_at: Date | null;
@@ -106,15 +118,16 @@ export interface SessionTables {
     /** Null while a user event waits in the inbox. */
     processed_at: Date | null;
   };
-  model_requests: Tokens & {
-    id: string;
-    tenant_id: string;
-    session_id: string;
-    user_id: string;
-    agent_id: string;
-    model: string;
-    /** Null for a model with no known price. */
-    cost_nanos: number | null;
-    at: Generated<Date>;
-  };
+  model_requests: Tokens &
+    ServerToolUse & {
+      id: string;
+      tenant_id: string;
+      session_id: string;
+      user_id: string;
+      agent_id: string;
+      model: string;
+      /** Null for a model with no known price. */
+      cost_nanos: number | null;
+      at: Generated<Date>;
+    };
 }

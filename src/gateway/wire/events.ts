@@ -4,6 +4,7 @@ import type {
 } from "@anthropic-ai/sdk/resources/beta/sessions/events";
 import { z } from "@hono/zod-openapi";
 import { IMAGE_TYPES, type Preview, type StoredEvent } from "../../sessions/events.ts";
+import { wireSpec } from "./agents.ts";
 import { userConfirmation } from "./confirmations.ts";
 import { reference, text } from "./fields.ts";
 
@@ -99,7 +100,9 @@ export function wireEvent({
 }: StoredEvent): BetaManagedAgentsSessionEvent & { actor?: string } {
   // Null only on a queued user event, where the client's types allow it.
   const processedAt = (processed_at?.toISOString() ?? null) as string;
-  return { id, ...body, processed_at: processedAt, ...(sender && { actor: sender.user }) };
+  const fields =
+    "agent" in body ? { ...body, agent: wireSpec(body.agent.id, body.agent.version, body.agent.spec) } : body;
+  return { id, ...fields, processed_at: processedAt, ...(sender && { actor: sender.user }) };
 }
 
 export function wirePreview(preview: Preview): BetaManagedAgentsStreamSessionEvents {

@@ -19,6 +19,7 @@ export const sessionSchema = z
     team: z.string().nullable(),
     metadata: z.record(z.string(), z.string()),
     environment_id: z.string(),
+    revision: z.string().nullable().describe("A hash of the prompt, model and tools that the model last got."),
     agent: z.object({
       id: z.string(),
       version: z.number(),
@@ -38,7 +39,9 @@ export const sessionSchema = z
   })
   .openapi("Session", { description: "Also has every other field of a Managed Agents session." });
 
-export function wireSession(session: Session): BetaManagedAgentsSession & { user: string; team: string | null } {
+export function wireSession(
+  session: Session,
+): BetaManagedAgentsSession & { user: string; team: string | null; revision: string | null } {
   const usage = usageTotals(session);
   const end = session.status === "terminated" ? session.updated_at.getTime() : Date.now();
   return {
@@ -51,6 +54,7 @@ export function wireSession(session: Session): BetaManagedAgentsSession & { user
     metadata: session.metadata,
     environment_id: session.environment_id,
     agent: wireSpec(session.agent_id, session.agent_version, session.agent),
+    revision: session.revision,
     usage,
     stats: {
       active_seconds: usage.active_seconds,

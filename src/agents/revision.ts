@@ -1,0 +1,29 @@
+// An agent of the config can be edited under its sessions. These say what a session runs with now.
+import { createHash } from "node:crypto";
+import type { AgentSnapshot } from "../db/tables/sessions.ts";
+import type { Agent } from "./agent.ts";
+import type { Catalog } from "./catalog.ts";
+import { describeAgent } from "./describe.ts";
+import { type Pinned, resolveAgent } from "./resolve.ts";
+
+export interface Revision {
+  agent: AgentSnapshot;
+  revision: string;
+}
+
+/** A hash of the prompt, model and tools. What an MCP server lists is not the definition's, and does not count. */
+export function revisionOf({ model, effort, system, tools, builtins, subagents, mcp }: Agent): string {
+  const offered = tools.map(({ server, name, description, inputSchema }) => [server, name, description, inputSchema]);
+  const parts = [model, effort, system, offered, Object.keys(builtins).sort(), subagents, mcp.map(({ name }) => name)];
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 16);
+}
+
+/** For a session whose agent this process has. */
+export function currentRevision(catalog: Catalog, session: Pinned): Revision {
+  const { overrides } = session.agent;
+  const base = overrides && catalog.agents.get(session.agent_id);
+  return {
+    agent: base ? { ...describeAgent(base), ...overrides, overrides } : session.agent,
+    revision: revisionOf(resolveAgent(catalog, session) as Agent),
+  };
+}
