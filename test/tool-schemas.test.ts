@@ -191,5 +191,5 @@ test("a live session takes up the tools of a server that comes back with as many
   expect(offered()).toMatchObject([{ name: "mcp__crm__old" }]);
   Object.assign(remote.state, { intercept: () => false, tools: [{ name: "new", inputSchema: object({}) }] });
   await say(client, id, "Again");
-  expect(offered()).toMatchObject([{ name: "mcp__crm__new" }]);
+  expect(server.model.requests.at(-1).tools).toEqual(["mcp__crm__new"]);
 });

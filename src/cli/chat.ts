@@ -70,7 +70,8 @@ async function show(api: Api, id: string, ask: Ask, content?: object[]): Promise
       const line = describeEvent(event);
       if (!line) continue;
       answer.endLine();
-      if (event.type === "agent.thinking") tell(line);
+      const retries = event.type === "session.error" && event.error.retry_status.type === "retrying";
+      if (event.type === "agent.thinking" || retries) tell(line);
       else print(line);
     }
   }

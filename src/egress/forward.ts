@@ -1,53 +1,43 @@
-import type { IncomingHttpHeaders, ServerResponse } from "node:http";
+import type { IncomingHttpHeaders } from "node:http";
 import { createParser } from "eventsource-parser";
 import { type Dispatcher, request } from "undici";
 import type { Step } from "../db/tables/calls.ts";
-import { StepReader, type StreamEvent } from "./step-stream.ts";
+import { type Answer, errorAnswer } from "./answer.ts";
+import { isBilling, type Provider, type ProviderFailure, readFailure, withoutSecrets } from "./failure.ts";
+import { readWholeStep, StepReader, type StreamEvent } from "./step-stream.ts";
 
-export interface Provider {
-  url: string;
-  key: string;
-  /** Where the key came from, for the message when it is refused. */
-  keyName: string;
+export interface Outgoing {
+  path: string;
+  headers: IncomingHttpHeaders;
+  body: string;
 }
 
-export interface ProviderFailure {
-  /** Undefined when no status was received. */
-  status?: number;
-  message: string;
-}
-
-/** Follows one forwarded request. */
-export interface Exchange {
-  provider: Provider;
-  /** Abandons the request. */
-  signal: AbortSignal;
-  event(event: StreamEvent): void;
-  /** Called exactly once. Without a failure, `step` is the whole response; with one, whatever had arrived. */
-  end(step: Step | undefined, failure?: ProviderFailure): void;
+export interface Outcome {
+  /** For the sender. */
+  answer: Answer;
+  /** Without a failure, the whole response. With one, whatever had arrived. */
+  response?: Step | undefined;
+  failure?: ProviderFailure;
 }
 
 const SILENCE_MS = 10 * 60_000;
 const FORWARDED = /^(anthropic-(beta|version)|user-agent|x-app|x-claude-code-request-class)$/;
 const RETURNED = /^(content-type|request-id|retry-after(-ms)?|x-should-retry)$/;
 
-/** Sends a request to the provider under the real key, and passes each piece of the answer on as it arrives. */
+/**
+ * Sends a request to the provider under the real key. Never rejects. `onEvent` follows the response as it streams, but the
+ * sender gets it whole or not at all: the CLI would keep half of one, which is in no journal and was shown to no client.
+ * Only `signal` abandons a request. If a sender could, by hanging up, its output would go unmetered.
+ */
 export async function forward(
-  exchange: Exchange,
-  { path, headers, body }: { path: string; headers: IncomingHttpHeaders; body: string },
-  response: ServerResponse,
-): Promise<void> {
-  const { provider } = exchange;
-  // Only the signal abandons a request. If a sender could, by hanging up, it would get output that was never metered.
-  const { signal } = exchange;
+  provider: Provider,
+  { path, headers, body }: Outgoing,
+  signal: AbortSignal,
+  onEvent: (event: StreamEvent) => void = () => {},
+): Promise<Outcome> {
   const reader = new StepReader();
-  let ended = false;
-  const end: Exchange["end"] = (step, failure) => {
-    if (!ended) exchange.end(step, failure);
-    ended = true;
-  };
   try {
-    const answer = await request(provider.url + path, {
+    const got = await request(provider.url + path, {
       method: "POST",
       headers: { ...pick(headers, FORWARDED), "content-type": "application/json", "x-api-key": provider.key },
       body,
@@ -55,69 +45,59 @@ export async function forward(
       headersTimeout: SILENCE_MS,
       bodyTimeout: SILENCE_MS,
     });
-    if (answer.statusCode !== 200) return end(undefined, await passFailure(answer, provider, response));
-    if (!String(answer.headers["content-type"]).startsWith("text/event-stream")) {
-      const text = await answer.body.text();
-      end(JSON.parse(text));
-      return void response.writeHead(200, pick(answer.headers, RETURNED)).end(text);
-    }
+    const head = { status: got.statusCode, headers: pick(got.headers, RETURNED) };
+    const streams = head.status === 200 && String(head.headers["content-type"]).startsWith("text/event-stream");
+    const { text, error } = streams ? await readStream(got, reader, onEvent) : { text: await got.body.text() };
+    if (head.status === 200 && error === undefined)
+      return { answer: { ...head, body: text }, response: streams ? reader.step : readWholeStep(text) };
 
-    response.writeHead(200, pick(answer.headers, RETURNED));
-    const parser = createParser({
-      onEvent({ data }) {
-        const event: StreamEvent = JSON.parse(data);
-        reader.add(event);
-        exchange.event(event);
-        if (reader.complete) end(reader.step);
-        if (event.error)
-          end(reader.step, { message: `The model provider failed mid-response: ${event.error.message}` });
-      },
-    });
-    const decoder = new TextDecoder();
-    for await (const chunk of answer.body) {
-      parser.feed(decoder.decode(chunk, { stream: true }));
-      response.write(chunk);
-    }
-    if (!ended) throw new Error("its response ended early");
-    response.end();
+    const told = withoutSecrets(error ?? text, provider);
+    const failure = readFailure(told, provider, streams ? undefined : head);
+    // Unless told not to, the CLI retries a refused key for minutes (see test/provider-faults.test.ts).
+    const final = failure.status === 401 || failure.status === 403 || isBilling(failure);
+    const passed = streams ? { "content-type": "application/json" } : head.headers;
+    const answer = final
+      ? errorAnswer(403, failure.message)
+      : { status: failure.status ?? 500, headers: passed, body: told };
+    return { answer, response: reader.step, failure };
   } catch (error) {
     const { message, code } = error as NodeJS.ErrnoException;
-    const failure = { message: `The request to the model provider failed: ${message || code}.` };
-    end(reader.step, failure);
-    if (response.headersSent) response.destroy();
-    else sendError(response, 502, failure.message);
+    const failure = {
+      message: withoutSecrets(`The request to the model provider failed: ${message || code}.`, provider),
+    };
+    return { answer: errorAnswer(502, failure.message), response: reader.step, failure };
   }
 }
 
-async function passFailure(
-  { statusCode: status, headers, body }: Dispatcher.ResponseData,
-  provider: Provider,
-  response: ServerResponse,
-): Promise<ProviderFailure> {
-  // Some gateways quote the key that they refuse.
-  const text = (await body.text()).replaceAll(provider.key, "[key]");
-  if (status === 401 || status === 403) {
-    // Unless told not to, the CLI retries these for minutes (see test/provider-faults.test.ts).
-    const message = `The model provider refused the key (${status}). Check ${provider.keyName}.`;
-    sendError(response, status, message);
-    return { status, message };
-  }
-  response.writeHead(status, pick(headers, RETURNED)).end(text);
-  return { status, message: `The model provider answered ${status}: ${errorMessage(text).slice(0, 1000)}` };
-}
-
-function errorMessage(text: string): string {
+/** Gives the stream's text, and the data of its error event if it has one. Throws if it breaks off. */
+async function readStream(
+  { body }: Dispatcher.ResponseData,
+  reader: StepReader,
+  onEvent: (event: StreamEvent) => void,
+): Promise<{ text: string; error?: string | undefined }> {
+  let text = "";
+  let error: string | undefined;
+  const parser = createParser({
+    onEvent({ data }) {
+      const event: StreamEvent = JSON.parse(data);
+      reader.add(event);
+      onEvent(event);
+      if (event.error) error = data;
+    },
+  });
+  const decoder = new TextDecoder();
   try {
-    return String(JSON.parse(text).error.message);
-  } catch {
-    return text;
+    for await (const chunk of body) {
+      const piece = decoder.decode(chunk, { stream: true });
+      text += piece;
+      parser.feed(piece);
+      if (error) return { text, error };
+    }
+  } catch (cause) {
+    if (!reader.complete) throw cause;
   }
-}
-
-export function sendError(response: ServerResponse, status: number, message: string): void {
-  const type = status < 500 ? "invalid_request_error" : "api_error";
-  response.writeHead(status, { "content-type": "application/json", "x-should-retry": String(status >= 500) });
-  response.end(JSON.stringify({ type: "error", error: { type, message } }));
+  if (!reader.complete) throw new Error("its response ended early");
+  return { text };
 }
 
 function pick(headers: IncomingHttpHeaders, names: RegExp): IncomingHttpHeaders {

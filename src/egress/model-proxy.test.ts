@@ -3,6 +3,7 @@ import { Agent, fetch } from "undici";
 import { expect, test } from "vitest";
 import { defer, tempDir } from "../../test/support/index.ts";
 import { scriptedModel } from "../testing/scripted-model.ts";
+import { forward } from "./forward.ts";
 import { startModelProxy } from "./model-proxy.ts";
 import { StepReader, streamOf } from "./step-stream.ts";
 
@@ -11,9 +12,14 @@ async function proxied() {
   const socket = join(tempDir(), "s");
   const ends = [];
   const provider = { url: model.url, key: "real", keyName: "KEY" };
-  const exchange = { provider, signal: new AbortController().signal, event: () => {}, end: (step) => ends.push(step) };
+  const handle = async (request) => {
+    const outgoing = { ...request, body: JSON.stringify(request.body) };
+    const { answer, response } = await forward(provider, outgoing, new AbortController().signal);
+    ends.push(response);
+    return answer;
+  };
   defer(model.close);
-  defer(await startModelProxy({ socket, models: ["allowed"], handle: async () => ({ forward: exchange }) }));
+  defer(await startModelProxy({ socket, models: ["allowed"], handle }));
   const dispatcher = new Agent({ connect: { socketPath: socket } });
   const post = (path, fields = {}, headers = {}) => {
     const body = JSON.stringify({

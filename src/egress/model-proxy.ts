@@ -1,50 +1,49 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
-import type { Step } from "../db/tables/calls.ts";
+import { type Answer, errorAnswer, refusal } from "./answer.ts";
 import { checkRequest } from "./check-request.ts";
-import { type Exchange, forward, sendError } from "./forward.ts";
-import { streamOf } from "./step-stream.ts";
+import type { RequestBody } from "./conversation/messages.ts";
 
 /** The Messages API's own limit. */
-const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
+export const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
 const MAX_UNDER_WAY = 32;
-const ROUTES: Record<string, "message" | "count"> = {
-  "/v1/messages": "message",
-  "/v1/messages/count_tokens": "count",
-};
+const [MESSAGES, COUNT] = ["/v1/messages", "/v1/messages/count_tokens"];
+const CLASSES = ["main", "compaction", "subagent"] as const;
 
 export interface ModelRequest {
-  model: string;
-  /** "main" is only the sender's claim: a shell in the sandbox can reach this socket too. */
-  kind: "main" | "other" | "count";
+  /** Only the sender's claim: a shell in the sandbox can reach this socket too. */
+  kind: (typeof CLASSES)[number] | "other" | "count";
+  path: string;
+  headers: IncomingHttpHeaders;
+  /** As it was checked: the text that came in could name a key twice. Undefined if it is too large to be read. */
+  body: RequestBody | undefined;
   /** Whether it has the provider search the web. */
   searches: boolean;
   /** Aborted when the sender hangs up. */
   gone: AbortSignal;
 }
 
-export type Handling = { refuse: string } | { replay: Step } | { forward: Exchange };
-
 export interface ModelProxyOptions {
   socket: string;
   models: readonly string[];
-  handle(request: ModelRequest): Promise<Handling>;
+  handle(request: ModelRequest): Promise<Answer>;
 }
 
 /** Serves one agent process its only way to the model. Resolves to the function that cuts it off. */
 export async function startModelProxy(options: ModelProxyOptions): Promise<() => void> {
   let underWay = 0;
-  const server = createServer((request, response) => {
-    if (underWay >= MAX_UNDER_WAY)
-      return sendError(response, 503, `A session may make ${MAX_UNDER_WAY} model requests at once.`);
-    underWay++;
-    serve(options, request, response)
-      .catch(() => {
-        if (response.headersSent) response.destroy();
-        else sendError(response, 400, "Tenantry could not take this model request.");
-      })
-      .finally(() => underWay--);
+  const server = createServer(async (request, response) => {
+    const gone = new AbortController();
+    response.once("close", () => gone.abort());
+    const { status, headers, body } =
+      ++underWay > MAX_UNDER_WAY
+        ? errorAnswer(503, `A session may make ${MAX_UNDER_WAY} model requests at once.`)
+        : await serve(options, request, gone.signal).catch(() =>
+            refusal("Tenantry could not take this model request."),
+          );
+    underWay--;
+    response.writeHead(status, headers).end(body);
   });
   server.maxConnections = 4 * MAX_UNDER_WAY;
   // Closing an idle connection can race with the CLI's next request on it.
@@ -56,44 +55,22 @@ export async function startModelProxy(options: ModelProxyOptions): Promise<() =>
 async function serve(
   { models, handle }: ModelProxyOptions,
   request: IncomingMessage,
-  response: ServerResponse,
-): Promise<void> {
+  gone: AbortSignal,
+): Promise<Answer> {
   const { pathname, searchParams } = new URL(request.url ?? "", "http://localhost");
-  const route = request.method === "POST" ? ROUTES[pathname] : undefined;
-  if (!route) return sendError(response, 404, "Only the Messages routes are served here.");
-  if (!(Number(request.headers["content-length"]) <= MAX_REQUEST_BYTES)) {
-    return sendError(response, 413, `A model request must state its length, of at most ${MAX_REQUEST_BYTES} bytes.`);
-  }
-  const body = (await json(request)) as { model: string; stream?: boolean };
-  if (!models.includes(body.model)) {
-    return sendError(
-      response,
-      400,
-      `This agent may use ${models.join(", ")}, but not ${body.model}. Give models by their full id.`,
-    );
-  }
-
-  const checked = checkRequest(body);
-  if ("refuse" in checked) return sendError(response, 400, checked.refuse);
-
-  const gone = new AbortController();
-  response.once("close", () => gone.abort());
-  const claimed = request.headers["x-claude-code-request-class"] === "main" ? "main" : "other";
-  const handling = await handle({
-    model: body.model,
-    kind: route === "count" ? "count" : claimed,
-    gone: gone.signal,
-    ...checked,
-  });
-  if ("refuse" in handling) return sendError(response, 400, handling.refuse);
-  if ("replay" in handling) return replay(handling.replay, body.stream === true, response);
-  // What goes out is what was checked: the text that came in could name a key twice.
+  if (request.method !== "POST" || (pathname !== MESSAGES && pathname !== COUNT))
+    return errorAnswer(404, "Only the Messages routes are served here.");
+  const { headers } = request;
+  if (!headers["content-length"]) return errorAnswer(411, "A model request must state its length.");
+  const claimed = CLASSES.find((name) => name === headers["x-claude-code-request-class"]) ?? "other";
   const path = pathname + (searchParams.has("beta") ? "?beta=true" : "");
-  return forward(handling.forward, { path, headers: request.headers, body: JSON.stringify(body) }, response);
-}
+  const known = { kind: pathname === COUNT ? "count" : claimed, path, headers, gone } as const;
+  if (Number(headers["content-length"]) > MAX_REQUEST_BYTES)
+    return handle({ ...known, body: undefined, searches: false });
 
-function replay(step: Step, stream: boolean, response: ServerResponse): void {
-  response.writeHead(200, { "content-type": stream ? "text/event-stream" : "application/json" });
-  const frames = streamOf(step).map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
-  response.end(stream ? frames.join("") : JSON.stringify(step));
+  const body = (await json(request)) as RequestBody;
+  if (!models.includes(body.model))
+    return refusal(`This agent may use ${models.join(", ")}, but not ${body.model}. Give models by their full id.`);
+  const checked = checkRequest({ ...body });
+  return "refuse" in checked ? refusal(checked.refuse) : handle({ ...known, body, ...checked });
 }

@@ -1,4 +1,4 @@
-import type { Tokens } from "../db/tables/sessions.ts";
+import type { ServerToolUse, Tokens } from "../db/tables/sessions.ts";
 
 /** What a response's `usage` says was spent. */
 export function tokensOf(usage: Record<string, unknown> = {}): Tokens {
@@ -13,9 +13,13 @@ export function tokensOf(usage: Record<string, unknown> = {}): Tokens {
   };
 }
 
-export function searchesOf(usage: Record<string, unknown> = {}): number {
-  return count((usage.server_tool_use as Record<string, unknown> | undefined)?.web_search_requests);
+export function serverToolUseOf(usage: Record<string, unknown> = {}): ServerToolUse {
+  const uses = usage.server_tool_use as Record<string, unknown> | undefined;
+  return { web_search_requests: count(uses?.web_search_requests), web_fetch_requests: count(uses?.web_fetch_requests) };
 }
+
+/** The only server tool that has a price of its own. */
+export const searchesOf = (usage?: Record<string, unknown>): number => serverToolUseOf(usage).web_search_requests;
 
 function count(value: unknown): number {
   return Number.isSafeInteger(value) && (value as number) > 0 ? (value as number) : 0;

@@ -35,3 +35,9 @@ export interface CliOpinion extends Presentation {
 export function canWrite({ server, tool }: Pick<CallRequest, "server" | "tool">): boolean {
   return server === "builtin" && (tool === "bash" || tool === "write" || tool === "edit");
 }
+
+/** A call that holds numbers which JavaScript would round. In `input` they are strings of the exact digits. */
+export interface Inexact {
+  numbers: string[];
+  input: Record<string, unknown>;
+}

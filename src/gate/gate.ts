@@ -7,14 +7,14 @@ import { getApproval } from "./approvals.ts";
 import { askForApproval } from "./ask.ts";
 import type { Books } from "./books.ts";
 import { isWithClient } from "./call-events.ts";
-import type { CallRequest, CliOpinion, Denial, Pass } from "./call-request.ts";
+import type { CallRequest, CliOpinion, Denial, Inexact, Pass } from "./call-request.ts";
 import { closeCall } from "./close-calls.ts";
 import { type Court, judge, open, type Ruling, recordRefusal } from "./judge.ts";
 import { finishCall, getCall, isInterrupted, startCall } from "./ledger.ts";
 import { type Need, nextNeed } from "./needs.ts";
 import { Phases } from "./phases.ts";
 import { editNote, fromToolResult, refused, textOf, toldResult } from "./results.ts";
-import { isQuestion, toolOf } from "./verdict.ts";
+import { isQuestion, toolOf, wouldRound } from "./verdict.ts";
 
 const CUT_OFF = { rule: "journal", deny: "Not run: the response that held this call was cut off." };
 const NOT_PASSED = "Not run: this call did not pass the gate.";
@@ -30,6 +30,7 @@ export interface GateContext extends Court {
   signal: AbortSignal;
   /** Resolves once the step that holds the call is in the journal, or to false if it never will be. */
   journalled(toolUseId: string): Promise<boolean>;
+  inexact(toolUseId: string): Inexact | undefined;
   /** Called when `phases` has changed. */
   changed(): void;
 }
@@ -51,7 +52,10 @@ export class Gate {
   async judge(request: CallRequest): Promise<Denial | Pass> {
     this.phases.set(request, { is: "checking" });
     const whole = request.subagent !== undefined || (await this.#context.journalled(request.toolUseId));
-    const ruling = await judge(this.#context, request, whole ? undefined : CUT_OFF);
+    const inexact = this.#context.inexact(request.toolUseId);
+    const ruling = inexact
+      ? await judge(this.#context, { ...request, input: inexact.input }, wouldRound(inexact))
+      : await judge(this.#context, request, whole ? undefined : CUT_OFF);
     if ("deny" in ruling) return this.#answer(request, ruling);
     this.#judged.set(request.toolUseId, { request, ruling });
     const rememberable = ruling.approvals.length === 0 && needOf(ruling, [])?.sparable;

@@ -5,6 +5,7 @@ import type { Parsed } from "../config/tool-input.ts";
 import { hostOf } from "../net/hosts.ts";
 import type { Tool } from "../tools/tool.ts";
 import { allowedBy } from "./allow-rules.ts";
+import type { Inexact } from "./call-request.ts";
 import { inTime } from "./in-time.ts";
 import type { Need } from "./needs.ts";
 import { guardPaths, type Root } from "./path-guard.ts";
@@ -104,6 +105,16 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
     if (spared) return { rule: spared, needs: [] };
   }
   return { rule: first.rule, needs };
+}
+
+export function wouldRound({ numbers }: Inexact): Verdict {
+  const listed = numbers.slice(0, 5).map((digits) => digits.slice(0, 100));
+  return {
+    rule: "input",
+    deny:
+      `Not run: a JSON number keeps about 15 digits here, so ${listed.join(", ")} would have reached the tool changed. ` +
+      "Give it as a string if the tool takes one, or with fewer digits if they do not matter. If not, tell the user.",
+  };
 }
 
 export const isQuestion = ({ server, tool }: { server: string; tool: string }): boolean =>

@@ -94,6 +94,11 @@ function environment({ model }: Agent, places: Places): Record<string, string> {
     ANTHROPIC_DEFAULT_HAIKU_MODEL: model,
     CLAUDE_CODE_GATEWAY_HINT_HEADERS: "1",
     CLAUDE_CODE_MAX_RETRIES: String(MODEL_RETRIES),
+    // The model proxy is silent until a response is whole, and has its own limit on the provider's silence.
+    API_TIMEOUT_MS: String(TOOL_TIMEOUT_MS),
+    API_FORCE_IDLE_TIMEOUT: "0",
+    // After a refusal the CLI would move to another model, which the agent may not use.
+    CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK: "1",
 
     CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
     CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1",

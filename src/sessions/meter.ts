@@ -1,5 +1,5 @@
 import type { Tx } from "../db/database.ts";
-import type { Tokens } from "../db/tables/sessions.ts";
+import type { ServerToolUse, Tokens } from "../db/tables/sessions.ts";
 import { THIS_MONTH } from "./budget.ts";
 import type { Session } from "./session.ts";
 
@@ -8,6 +8,7 @@ export interface MeteredRequest {
   user: string;
   model: string;
   tokens: Tokens;
+  serverTools: ServerToolUse;
   /** Null for a model with no known price. */
   cost: number | null;
 }
@@ -16,14 +17,22 @@ export interface MeteredRequest {
 export async function meterRequest(
   tx: Tx,
   session: Session,
-  { id, user, model, tokens, cost }: MeteredRequest,
+  { id, user, model, tokens, serverTools, cost }: MeteredRequest,
 ): Promise<void> {
   const { id: session_id, tenant_id, agent_id } = session;
   await tx
     .with("request", (query) =>
-      query
-        .insertInto("model_requests")
-        .values({ id, tenant_id, session_id, user_id: user, agent_id, model, cost_nanos: cost, ...tokens }),
+      query.insertInto("model_requests").values({
+        id,
+        tenant_id,
+        session_id,
+        user_id: user,
+        agent_id,
+        model,
+        cost_nanos: cost,
+        ...tokens,
+        ...serverTools,
+      }),
     )
     .with("spend", (query) =>
       query
@@ -43,6 +52,8 @@ export async function meterRequest(
       cache_read_tokens: session.cache_read_tokens + tokens.cache_read_tokens,
       cache_write_5m_tokens: session.cache_write_5m_tokens + tokens.cache_write_5m_tokens,
       cache_write_1h_tokens: session.cache_write_1h_tokens + tokens.cache_write_1h_tokens,
+      web_search_requests: session.web_search_requests + serverTools.web_search_requests,
+      web_fetch_requests: session.web_fetch_requests + serverTools.web_fetch_requests,
     })
     .where("id", "=", session_id)
     .execute();

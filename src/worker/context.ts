@@ -6,7 +6,7 @@ import type { Rule } from "../config/define.ts";
 import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
-import type { Provider } from "../egress/forward.ts";
+import type { Provider } from "../egress/failure.ts";
 import type { Guard } from "../net/guard.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Metrics } from "../telemetry/metrics.ts";

@@ -7,6 +7,7 @@ import { Refusal } from "../db/refusal.ts";
 import { closeCalls } from "../gate/close-calls.ts";
 import { withOutput } from "../gate/output.ts";
 import { loadTranscript } from "../harness/transcripts.ts";
+import { delayTurn } from "../sessions/delays.ts";
 import { sendHoldJob } from "../sessions/hold-jobs.ts";
 import { isInterrupt, readInbox } from "../sessions/inbox.ts";
 import { Lease, LeaseLost } from "../sessions/lease.ts";
@@ -143,6 +144,8 @@ export class Holder {
       });
     } else if (halt.why === "failed") {
       await lease.write((tx, session) => abandonTurn({ tx, audit }, session, work.turn, work.message, halt.ending));
+    } else if (halt.why === "delayed") {
+      await lease.write((tx, session) => delayTurn(tx, session, halt.delay));
     }
     if ("ending" in halt) {
       const [stop, ms] = [halt.ending.stop.type, work.ranMs + Date.now() - began];
@@ -199,7 +202,7 @@ export class Holder {
   async #letGo(tx: Tx, session: Session, next: "now" | "later"): Promise<void> {
     const inbox = session.archived_at ? [] : await readInbox(tx, session.id);
     const hasWork = session.turn ? !isParked(session) : inbox.length > 0;
-    const due = hasWork && (!session.queued_at || inbox.some(isInterrupt));
+    const due = hasWork && ((!session.queued_at && !session.retry_at) || inbox.some(isInterrupt));
     // A slot may have come free while this session still counted as held.
     if (session.queued_at) await notify(tx, SLOTS_TOPIC);
     if (due && this.attention.leaveBy) await rescheduleTurn(tx, session, "handover");

@@ -1,5 +1,6 @@
 import type { Agent } from "../agents/agent.ts";
-import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
+import type { Answer } from "../egress/answer.ts";
+import type { ModelRequest } from "../egress/model-proxy.ts";
 import type { Attempt } from "../egress/network-proxy.ts";
 import { AgentProcess } from "../harness/agent-process.ts";
 import type { Host } from "../harness/host.ts";
@@ -8,7 +9,7 @@ import { type Surroundings, surround, type Tenancy } from "./surroundings.ts";
 
 /** All that a process can ask of the session that it serves. */
 export interface Link extends Host {
-  model(request: ModelRequest): Promise<Handling>;
+  model(request: ModelRequest): Promise<Answer>;
   network(attempt: Attempt): Promise<void>;
 }
 

@@ -2,7 +2,8 @@ import { rename } from "node:fs/promises";
 import type { Agent } from "../agents/agent.ts";
 import type { Resource } from "../db/tables/sessions.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
-import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
+import { type Answer, refusal } from "../egress/answer.ts";
+import type { ModelRequest } from "../egress/model-proxy.ts";
 import type { Attempt } from "../egress/network-proxy.ts";
 import { type CallRequest, canWrite } from "../gate/call-request.ts";
 import type { Root } from "../gate/path-guard.ts";
@@ -16,6 +17,7 @@ import { Overflow } from "../workspace/scan.ts";
 import type { SyncedFolder } from "../workspace/synced-folder.ts";
 import type { Cap } from "./caps.ts";
 import type { WorkerContext } from "./context.ts";
+import { Conversation } from "./conversation.ts";
 import { Launch, type LaunchPlan, type Link } from "./launch.ts";
 import { transcriptKey } from "./recovery.ts";
 import { SessionFiles } from "./session-files.ts";
@@ -23,12 +25,12 @@ import { Watchdog } from "./watchdog.ts";
 
 /** What a process can reach only while a turn is open. */
 export interface TurnHost extends Omit<Host, "store" | "ran"> {
-  model(request: ModelRequest): Promise<Handling>;
+  model(request: ModelRequest): Promise<Answer>;
   hitCap(cap: Cap): void;
 }
 
 const BETWEEN_TURNS: TurnHost = {
-  model: async () => ({ refuse: "No turn is open." }),
+  model: async () => refusal("No turn is open."),
   judge: async () => ({ deny: "No turn is open." }),
   admit: async () => ({ deny: "No turn is open." }),
   run: () => Promise.reject(new Error("No turn is open.")),
@@ -48,6 +50,7 @@ export class LiveProcess {
   /** The folders that the agent's file tools may reach. The first is the workspace. */
   roots: Root[] = [];
   readonly agent: Agent;
+  readonly conversation: Conversation;
   readonly #context: WorkerContext;
   readonly #lease: Lease;
   readonly #watchdog = new Watchdog(async () => (await this.#check(() => this.#files.measure())).busy);
@@ -60,14 +63,15 @@ export class LiveProcess {
   /** Whether a command has left something running. */
   #busy = false;
 
-  private constructor(context: WorkerContext, lease: Lease, agent: Agent) {
+  private constructor(context: WorkerContext, lease: Lease, { agent, transcript }: Start) {
     this.agent = agent;
+    this.conversation = new Conversation(context.db.queries, context.catalog, lease.session, transcript.length === 0);
     this.#context = context;
     this.#lease = lease;
   }
 
   static async start(context: WorkerContext, lease: Lease, start: Start): Promise<LiveProcess> {
-    const live = new LiveProcess(context, lease, start.agent);
+    const live = new LiveProcess(context, lease, start);
     try {
       await live.#start(start);
     } catch (error) {

@@ -1,32 +1,41 @@
-import { EventEmitter, once, setMaxListeners } from "node:events";
+import { setMaxListeners } from "node:events";
 import type { Cipher } from "../db/cipher.ts";
 import type { Queries } from "../db/database.ts";
 import type { Step } from "../db/tables/calls.ts";
-import type { Exchange, Provider, ProviderFailure } from "../egress/forward.ts";
-import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
-import { searchesOf, tokensOf } from "../egress/tokens.ts";
-import { appendEvents, newEventId } from "../sessions/append-events.ts";
-import { type Purse, readPurse } from "../sessions/budget.ts";
+import { errorAnswer, refusal, replayAnswer } from "../egress/answer.ts";
+import { afresh, compose } from "../egress/conversation/compose.ts";
+import type { Draft } from "../egress/conversation/draft.ts";
+import type { RequestBody } from "../egress/conversation/messages.ts";
+import { blamesConversation, isRefusal, type Provider, type ProviderFailure, TOO_LARGE } from "../egress/failure.ts";
+import { forward, type Outcome } from "../egress/forward.ts";
+import { MAX_REQUEST_BYTES, type ModelRequest } from "../egress/model-proxy.ts";
+import { searchesOf, serverToolUseOf, tokensOf } from "../egress/tokens.ts";
+import type { Inexact } from "../gate/call-request.ts";
+import { appendEvents, type NewEvent, newEventId } from "../sessions/append-events.ts";
 import type { Preview } from "../sessions/events.ts";
-import { callsOf, journalStep } from "../sessions/journal.ts";
+import { journalStep } from "../sessions/journal.ts";
 import type { Lease } from "../sessions/lease.ts";
-import { meterRequest } from "../sessions/meter.ts";
+import { type MeteredRequest, meterRequest } from "../sessions/meter.ts";
 import { costOf, type Prices, priceOf, unpriced } from "../tenants/prices.ts";
-import { StepEvents, spanEnd } from "./step-events.ts";
-import type { EndRequest, TurnWatch } from "./turn-watch.ts";
+import { BudgetHold } from "./budget-hold.ts";
+import type { Conversation } from "./conversation.ts";
+import { lostFiles } from "./lost-files.ts";
+import { OpenRequests } from "./open-requests.ts";
+import { errorOf, StepEvents, spanEnd } from "./step-events.ts";
+import type { Work } from "./take-up.ts";
+import type { TurnWatch } from "./turn-watch.ts";
 
-/** The process reports a response as soon as it has read it. One that is unclaimed after this long was not its own. */
-const CLAIM_MS = 10_000;
+const OVER: Outcome = { answer: refusal("The turn is over.") };
 
 export interface TrafficContext {
   lease: Lease;
-  user: string;
+  work: Work;
+  conversation: Conversation;
   queries: Queries;
   provider: Provider;
   prices: Prices;
   cipher: Cipher;
   watch: TurnWatch;
-  replay: Step | undefined;
   preview(preview: Preview): void;
   /** Called when `stalled` may have changed. */
   changed(): void;
@@ -34,173 +43,174 @@ export interface TrafficContext {
   fail(error: unknown): undefined;
 }
 
+/** One request to the provider. Without a draft, the body goes out as it came. */
+interface Attempt {
+  request: ModelRequest;
+  body: RequestBody;
+  provider: Provider;
+  draft: Draft | undefined;
+}
+
 /** The model requests of one turn, in one process. Meters them all; journals and publishes the main thread's. */
 export class ModelTraffic {
   /** How the latest request ended. */
-  last: { failure?: ProviderFailure; stopReason?: string | null } = {};
+  last: { failure?: ProviderFailure | undefined; response?: Step | undefined } = {};
+  /** Whether a step has been journalled. */
+  stepped = false;
+  readonly open = new OpenRequests();
   readonly #context: TrafficContext;
   readonly #closed = new AbortController();
-  readonly #changes = new EventEmitter().setMaxListeners(0);
-  /** Requests that are not yet recorded. */
-  readonly #open = new Map<string, ModelRequest>();
-  readonly #claimed = new Set<string>();
-  readonly #journalledCalls = new Set<string>();
+  readonly #budget: BudgetHold;
+  readonly #inexact = new Map<string, Inexact>();
   #replay: Step | undefined;
-  /** Requests that wait for a budget to be raised. */
-  #held = 0;
-  /** The cost of responses that have arrived and are not yet recorded. */
-  #unrecorded = 0;
+  #refusal: ProviderFailure | undefined;
 
   constructor(context: TrafficContext) {
     this.#context = context;
-    this.#replay = context.replay;
+    this.#replay = context.work.replay;
+    this.#budget = new BudgetHold(context);
     setMaxListeners(0, this.#closed.signal);
+    context.conversation.turnBegins(context.work);
   }
 
   /** Whether every request under way waits for a budget to be raised. */
   get stalled(): boolean {
-    return this.#held > 0 && this.#open.size === 0;
+    return this.#budget.held > 0 && this.open.count === 0;
   }
 
-  async handle(request: ModelRequest): Promise<Handling> {
-    const { lease, prices, cipher, fail } = this.#context;
-    const { signal } = this.#closed;
+  async handle(request: ModelRequest): Promise<Outcome> {
+    const { lease, prices, cipher, conversation, fail } = this.#context;
+    const { kind, body } = request;
     const replay = this.#replay;
-    if (replay && request.kind === "main") {
+    if (replay && kind === "main") {
       this.#replay = undefined;
-      this.last = { stopReason: replay.stop_reason };
-      for (const id of callsOf(replay)) this.#journalledCalls.add(id);
-      return { replay };
+      this.open.inJournal(replay);
+      return this.#note({ answer: replayAnswer(replay, body?.stream !== false), response: replay });
     }
+    if (!body) return this.#tooLarge();
 
-    const purse = await this.#whenAffordable(request).catch(fail);
-    if (!purse) return { refuse: "The turn is over." };
-    const refuse = purse.nanosLeft !== null && unpriced(prices, [request.model]);
-    if (refuse) {
-      this.last = { failure: { status: 402, message: refuse } };
-      return { refuse };
-    }
+    const purse = await this.#budget.whenAffordable(request.gone, this.#closed.signal).catch(fail);
+    if (!purse) return OVER;
+    const message = purse.nanosLeft !== null && unpriced(prices, [body.model]);
+    if (message) return this.#note({ answer: refusal(message), failure: { status: 402, message } });
     const own = purse.modelKey && {
       key: cipher.open(lease.session.tenant_id, purse.modelKey),
       keyName: "the tenant's model_key",
     };
     const provider = { ...this.#context.provider, ...own };
-    if (request.kind === "count") return { forward: { provider, signal, event: () => {}, end: () => {} } };
+    if (kind === "count") return forward(provider, { ...request, body: JSON.stringify(body) }, this.#closed.signal);
 
-    const id = newEventId();
-    this.#open.set(id, request);
-    lease.publish([{ id, body: { type: "span.model_request_start" } }]).catch(fail);
-    return { forward: this.#exchange(id, request, provider) };
+    if (kind === "main" || kind === "compaction") await this.open.mainRecorded();
+    const source = await conversation.sourceOf(request, body).catch(fail);
+    if (source === undefined) return OVER;
+    const draft = source ? compose(source) : undefined;
+    const outcome = await this.#attempt({ request, body, provider, draft });
+    // The CLI cannot mend what it never sent. Its own copy, without the thinking, is the way out.
+    const fresh = source && outcome.failure && blamesConversation(outcome.failure) && afresh(source, "refusal");
+    return fresh && fresh.json !== draft?.json ? this.#attempt({ request, body, provider, draft: fresh }) : outcome;
   }
 
   /** Has held requests look at their budgets again. */
   look(): void {
-    this.#changes.emit("look");
+    this.#budget.look();
   }
 
-  /** Undefined if the request is no longer wanted. */
-  async #whenAffordable({ gone }: ModelRequest): Promise<Purse | undefined> {
-    const { queries, lease, changed } = this.#context;
-    while (!this.#closed.signal.aborted && !gone.aborted) {
-      const looked = once(this.#changes, "look", { signal: gone }).catch(() => {});
-      // Both are read in the same place among the session's writes, so that no response is counted twice or not at all.
-      const [unrecorded, purse] = await lease.inOrder(
-        async () => [this.#unrecorded, await readPurse(queries, lease.session.id)] as const,
-      );
-      if (this.#closed.signal.aborted) break;
-      if (purse.nanosLeft === null || purse.nanosLeft > unrecorded) return purse;
-      this.#held++;
-      changed();
-      await looked;
-      this.#held--;
-    }
-    return undefined;
-  }
-
-  /** The process says that this response is its main thread's. Unlike a request's header, a shell cannot forge that. */
-  claim(stepId: string): void {
-    this.#claimed.add(stepId);
-    this.#changes.emit("change");
-  }
-
-  /** The CLI starts calls while their response is still streaming; they wait here until it is in the journal. */
-  async journalled(toolUseId: string): Promise<boolean> {
-    const streaming = (): boolean => [...this.#open.values()].some(({ kind }) => kind === "main");
-    await this.#until(() => this.#journalledCalls.has(toolUseId) || !streaming());
-    return this.#journalledCalls.has(toolUseId);
+  /** What is wrong with a call whose numbers the process has rounded. */
+  inexact(toolUseId: string): Inexact | undefined {
+    return this.#inexact.get(toolUseId);
   }
 
   /** Refuses new requests and abandons those under way. Resolves once all are recorded. */
   async close(): Promise<void> {
     this.#closed.abort();
     this.look();
-    this.#changes.emit("change");
-    await this.#until(() => this.#open.size === 0);
+    await this.open.close();
+    await this.#context.conversation.turnEnds();
   }
 
-  #exchange(id: string, request: ModelRequest, provider: Provider): Exchange {
-    const { preview, changed, fail, watch } = this.#context;
-    const ended = watch.request(request.model);
-    const shown = new StepEvents();
-    return {
-      provider,
-      signal: this.#closed.signal,
-      event: (event) => {
-        if (event.type === "content_block_start") watch.output();
-        if (request.kind === "main") for (const glimpse of shown.previews(event)) preview(glimpse);
-      },
-      end: (step, failure) => {
-        if (!this.#closed.signal.aborted) this.last = { failure, stopReason: step?.stop_reason };
-        void this.#record({ id, ...request }, shown, step, failure !== undefined, ended)
-          .catch(fail)
-          .finally(() => {
-            this.#open.delete(id);
-            this.#changes.emit("change");
-            if (this.stalled) changed();
-          });
-      },
-    };
+  async #attempt({ request, body, provider, draft }: Attempt): Promise<Outcome> {
+    const { lease, work, prices, conversation, watch, preview, changed, fail } = this.#context;
+    const { signal } = this.#closed;
+    if (signal.aborted) return OVER;
+    const text = draft?.json ?? JSON.stringify(body);
+    if (Buffer.byteLength(text) > MAX_REQUEST_BYTES) return this.#tooLarge();
+
+    const id = newEventId();
+    this.open.add(id, request);
+    lease.publish([{ id, body: { type: "span.model_request_start" } }]).catch(fail);
+    const ended = watch.request(body.model);
+    const shown = new StepEvents(body.thinking?.display === "updates");
+    const headers = { ...request.headers, ...(draft?.betas.length && { "anthropic-beta": draft.betas.join() }) };
+    const outcome = await forward(provider, { path: request.path, headers, body: text }, signal, (event) => {
+      if (event.type === "content_block_start") watch.output();
+      if (request.kind === "main") for (const glimpse of shown.previews(event)) preview(glimpse);
+    });
+
+    const { response, failure } = outcome;
+    const [tokens, serverTools] = [tokensOf(response?.usage), serverToolUseOf(response?.usage)];
+    const price = priceOf(prices, body.model);
+    const cost = price ? costOf(price, tokens, searchesOf(response?.usage)) : null;
+    const metered = { id, user: work.turn.sender.user, model: body.model, tokens, serverTools, cost };
+    ended(metered, outcome, draft);
+    const whole = !failure && response?.content?.length ? response : undefined;
+    const exchanges = whole && request.kind === "subagent" && draft?.answered(whole);
+    if (exchanges) conversation.keepForSubagent(request, exchanges);
+    const step = whole && request.kind === "main" ? { step: whole, draft, shown } : undefined;
+    // The process claims a step only once it has the answer, so this is not waited for.
+    void this.#record(metered, failure !== undefined, step)
+      .catch(fail)
+      .finally(() => {
+        this.open.recorded(id);
+        if (this.stalled) changed();
+      });
+    return this.#note(outcome);
   }
 
   async #record(
-    { id, model, kind }: ModelRequest & { id: string },
-    shown: StepEvents,
-    response: Step | undefined,
+    metered: MeteredRequest,
     failed: boolean,
-    ended: EndRequest,
+    answered: { step: Step; draft: Draft | undefined; shown: StepEvents } | undefined,
   ): Promise<void> {
-    const { lease, user, prices } = this.#context;
-    const tokens = tokensOf(response?.usage);
-    const price = priceOf(prices, model);
-    const cost = price ? costOf(price, tokens, searchesOf(response?.usage)) : null;
-    ended({ response, tokens, cost, failed });
-    this.#unrecorded += cost ?? 0;
-    const whole = kind === "main" && !failed && response?.content?.length ? response : undefined;
-    const step = whole && (await this.#isClaimed(whole.id)) ? whole : undefined;
+    const { lease, conversation } = this.#context;
+    const cost = metered.cost ?? 0;
+    this.#budget.unrecorded += cost;
+    const { step, draft, shown } = answered && (await this.open.isClaimed(answered.step.id)) ? answered : {};
+    const exchanges = step && draft?.answered(step);
+    const events = step && shown ? [...this.#lostFiles(draft), ...shown.events(step)] : [];
     await lease.write(async (tx, session) => {
-      this.#unrecorded -= cost ?? 0;
-      await meterRequest(tx, session, { id, user, model, tokens, cost });
+      this.#budget.unrecorded -= cost;
+      await meterRequest(tx, session, metered);
       if (step) await journalStep(tx, session, step);
-      await appendEvents(tx, session.id, [
-        ...(step ? shown.events(step) : []),
-        { body: spanEnd({ id, user, model, tokens, cost }, failed) },
-      ]);
+      if (exchanges) await conversation.save(tx, session, exchanges);
+      await appendEvents(tx, session.id, [...events, { body: spanEnd(metered, failed) }]);
     });
-    for (const call of step ? callsOf(step) : []) this.#journalledCalls.add(call);
+    if (!step) return;
+    this.stepped = true;
+    this.open.inJournal(step);
   }
 
-  async #isClaimed(stepId: string): Promise<boolean> {
-    let late = false;
-    const timer = setTimeout(() => {
-      late = true;
-      this.#changes.emit("change");
-    }, CLAIM_MS);
-    await this.#until(() => this.#claimed.has(stepId) || this.#closed.signal.aborted || late);
-    clearTimeout(timer);
-    return this.#claimed.has(stepId);
+  /** A turn's first step shows which of its message's files the model got. */
+  #lostFiles(draft: Draft | undefined): NewEvent[] {
+    const { work } = this.#context;
+    const message = draft && !this.stepped && !work.lastStep && lostFiles(work, draft.added, this.#refusal?.message);
+    return message ? [{ body: { type: "session.error", error: errorOf({ message }) } }] : [];
   }
 
-  async #until(condition: () => boolean): Promise<void> {
-    while (!condition()) await once(this.#changes, "change");
+  #tooLarge(): Outcome {
+    return this.#note({ answer: errorAnswer(413, TOO_LARGE.message), failure: TOO_LARGE });
+  }
+
+  #note(outcome: Outcome): Outcome {
+    const { response, failure } = outcome;
+    if (!this.#closed.signal.aborted) this.last = { response, failure };
+    if (failure && isRefusal(failure)) {
+      this.#refusal = failure;
+      this.#context.watch.refused(failure);
+    }
+    for (const { id = "", input } of response?.content ?? []) {
+      const numbers = response?.inexact?.[id]?.numbers;
+      if (numbers) this.#inexact.set(id, { numbers, input: input as Inexact["input"] });
+    }
+    return outcome;
   }
 }

@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import type { Step } from "../db/tables/calls.ts";
 import type { Turn } from "../db/tables/sessions.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
@@ -11,8 +11,13 @@ import { callsOf, readJournal } from "../sessions/journal.ts";
 import type { Session } from "../sessions/session.ts";
 import { type Ending, endTurn, markRunning } from "../sessions/turns.ts";
 
-/** The CLI asks the model only when it is sent a message. Clients never see this one. */
-const MARKER = "<system-reminder>The session was paused and has resumed. Carry on.</system-reminder>";
+/**
+ * The CLI asks the model only when it is sent a message. The model proxy takes this one out again, so it must be one that no
+ * user would type, and the same on every worker and in every fork. It is in stored transcripts: never change it.
+ */
+export function resumeMarker({ transcript_id }: Session): string {
+  return `[Resumed ${createHash("sha256").update(`resumed ${transcript_id}`).digest("hex").slice(0, 32)}]`;
+}
 
 export function transcriptKey(session: Session): TranscriptKey {
   return { projectKey: session.tenant_id, sessionId: session.id };
@@ -24,6 +29,8 @@ export interface Opening {
   transcript?: TranscriptEntry[];
   prompt: Prompt;
   replay?: Step;
+  /** The last step in the journal. */
+  lastStep?: Step;
 }
 
 /** Readies an open turn, whose process is gone, to go on in a new one. One transaction, so a crash here costs nothing. */
@@ -40,8 +47,10 @@ export async function resumeTurn(books: Books, session: Session, turn: Turn, pro
   if (session.status === "rescheduling") await markRunning(tx, session.id, turn);
   return {
     transcript: [...stored.slice(0, mended.keep), ...tail],
-    prompt: steps.length > 0 ? { uuid: randomUUID(), content: [{ type: "text", text: MARKER }] } : prompt,
+    prompt:
+      steps.length > 0 ? { uuid: randomUUID(), content: [{ type: "text", text: resumeMarker(session) }] } : prompt,
     replay: mended.replay,
+    lastStep: steps.at(-1),
   };
 }
 

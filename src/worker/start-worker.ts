@@ -1,6 +1,7 @@
 import { newId } from "../db/ids.ts";
 import { expireApprovals } from "../gate/expire-approvals.ts";
 import { resumeAffordable } from "../sessions/budget.ts";
+import { resumeDelayed } from "../sessions/delays.ts";
 import { runDueDeployments } from "../sessions/deployments.ts";
 import { HEARTBEAT_SECONDS } from "../sessions/hold-jobs.ts";
 import { deleteExpiredSessions } from "../sessions/retention.ts";
@@ -94,6 +95,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   every(SWEEP_MS, "sweep sessions", () => enqueueForgotten(db));
   every(SWEEP_MS, "remove deleted files", tidy, DELETIONS_TOPIC);
   every(POLL_MS, "expire approvals", () => expireApprovals(db, options.audit));
+  every(POLL_MS, "resume delayed turns", () => resumeDelayed(db));
   every(POLL_MS, "run deployments", () => runDueDeployments(options));
   every(SWEEP_MS, "hand out free slots", () => callNextInLine(db), SLOTS_TOPIC, LIMITS_TOPIC);
   every(SWEEP_MS, "resume turns within budget", () => resumeAffordable(db), LIMITS_TOPIC);

@@ -1,5 +1,5 @@
 import type { Step } from "../db/tables/calls.ts";
-import type { ProviderFailure } from "../egress/forward.ts";
+import { isBilling, type ProviderFailure } from "../egress/failure.ts";
 import type { StreamEvent } from "../egress/step-stream.ts";
 import { type NewEvent, newEventId } from "../sessions/append-events.ts";
 import type { EventBody, Preview, SessionError } from "../sessions/events.ts";
@@ -10,6 +10,7 @@ import { NANOS_PER_USD } from "../tenants/prices.ts";
 export class StepEvents {
   readonly #ids = new Map<number | undefined, string>();
   readonly #notes: boolean;
+  #thinks = false;
 
   /** With `notes`, the text of a thinking block is shown, as a note on what the agent does next. */
   constructor(notes: boolean = true) {
@@ -17,18 +18,24 @@ export class StepEvents {
   }
 
   previews({ type, index, content_block, delta }: StreamEvent): Preview[] {
-    if (type === "content_block_start" && isThinking(content_block?.type))
+    if (type === "content_block_start" && isThinking(content_block?.type) && !this.#thinks) {
+      this.#thinks = true;
       return [this.#start(index, "agent.thinking")];
+    }
     if (delta?.type !== "text_delta" || typeof delta.text !== "string" || !delta.text) return [];
     const start = this.#ids.has(index) ? [] : [this.#start(index, "agent.message")];
     return [...start, { kind: "text", id: this.#ids.get(index) as string, text: delta.text }];
   }
 
   events(step: Step): NewEvent[] {
+    // A model signs an empty block before each call, even when it has not thought. Those are no news.
+    const thought = (step.usage.output_tokens_details as { thinking_tokens?: number } | null)?.thinking_tokens !== 0;
+    const first = step.content.findIndex(({ type }) => isThinking(type));
     return step.content.flatMap(({ type, text, thinking }, index): NewEvent[] => {
       const id = this.#ids.get(index);
       if (isThinking(type) && this.#notes && typeof thinking === "string" && thinking.trim())
         return [{ id, body: { type: "agent.thinking", content: [{ type: "text", text: thinking }] } }];
+      if (thinking === "" && (!thought || index > first)) return [];
       if (isThinking(type)) return [{ id, body: { type: "agent.thinking" } }];
       return type === "text" && text ? [{ id, body: { type: "agent.message", content: [{ type, text }] } }] : [];
     });
@@ -60,11 +67,14 @@ export function spanEnd({ id: startId, model, tokens, cost }: MeteredRequest, fa
 }
 
 const ERROR_TYPES: Record<number, SessionError["type"]> = {
-  402: "billing_error",
   429: "model_rate_limited_error",
   529: "model_overloaded_error",
 };
 
-export function errorTypeOf({ status }: ProviderFailure): SessionError["type"] {
-  return ERROR_TYPES[status ?? 0] ?? "model_request_failed_error";
+/** For a failure that the turn goes on after. */
+export function errorOf(failure: ProviderFailure): SessionError {
+  const { status = 0, message } = failure;
+  const known = failure.type === "overloaded_error" ? ERROR_TYPES[529] : ERROR_TYPES[status];
+  const type = isBilling(failure) ? "billing_error" : (known ?? "model_request_failed_error");
+  return { type, message, retry_status: { type: "retrying" } };
 }

@@ -1,9 +1,9 @@
 import type { Blobs } from "../db/blobs/blobs.ts";
-import type { Tx } from "../db/database.ts";
 import type { Resource, Turn } from "../db/tables/sessions.ts";
 import type { Books } from "../gate/books.ts";
 import type { Prompt } from "../harness/mend.ts";
 import { loadTranscript } from "../harness/transcripts.ts";
+import { attachmentNames } from "../sessions/attachment-names.ts";
 import { inlineAttachments } from "../sessions/attachments.ts";
 import { isInterrupt, isMessage, markProcessed, readInbox, readMessage } from "../sessions/inbox.ts";
 import type { Session } from "../sessions/session.ts";
@@ -18,6 +18,10 @@ export interface Work extends Opening {
   turn: Turn;
   /** The message that began the turn. After a wake, `prompt` is another. */
   message: Prompt;
+  /** What to call each of its files, by its place in the content. */
+  fileNames: Map<number, string>;
+  /** Whether a `system.message` came with it. */
+  instructed: boolean;
   /** How long the turn has run so far. */
   ranMs: number;
   /** When its message was stored, if the turn has only now begun. */
@@ -36,6 +40,7 @@ export async function takeUp(books: Books, blobs: Blobs, session: Session, hasPr
   if (session.archived_at || isParked(session)) return { do: "sleep" };
   const { tx } = books;
   const inbox = await readInbox(tx, session.id);
+  if (session.retry_at && !inbox.some(isInterrupt)) return { do: "sleep" };
   const oldest = inbox.find(isMessage);
   // An interrupted turn runs nothing, so it need not wait in line.
   if ((session.turn || oldest) && !inbox.some(isInterrupt) && !(await takeSlot(tx, session))) return { do: "sleep" };
@@ -45,7 +50,8 @@ export async function takeUp(books: Books, blobs: Blobs, session: Session, hasPr
     return { do: hasProcess ? "wait" : "sleep" };
   }
 
-  const message = await promptOf(tx, blobs, session, turn);
+  const [sent, system] = await readMessage(tx, session.id, turn.eventId);
+  const message = { uuid: turn.id, content: await inlineAttachments(tx, blobs, session, sent) };
   if (inbox.some(isInterrupt)) return { do: "abandon", turn, message, ending: COMPLETED };
   if (turn.crashes >= MAX_CRASHES) {
     const ending = failure(
@@ -62,16 +68,11 @@ export async function takeUp(books: Books, blobs: Blobs, session: Session, hasPr
       ...opening,
       turn,
       message,
+      fileNames: await attachmentNames(tx, session.tenant_id, sent),
+      instructed: system !== undefined,
       ranMs: turnMs(session),
       sentAt: session.turn ? undefined : oldest?.created_at.getTime(),
       resources: session.resources,
     },
   };
-}
-
-async function promptOf(tx: Tx, blobs: Blobs, session: Session, turn: Turn): Promise<Prompt> {
-  const [message, system] = await readMessage(tx, session.id, turn.eventId);
-  const instructions =
-    system?.content.map(({ text }) => ({ type: "text", text: `<system-reminder>${text}</system-reminder>` })) ?? [];
-  return { uuid: turn.id, content: [...(await inlineAttachments(tx, blobs, session, message)), ...instructions] };
 }

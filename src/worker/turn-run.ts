@@ -1,26 +1,32 @@
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Tx } from "../db/database.ts";
 import type { CallResult } from "../db/tables/calls.ts";
-import type { Handling, ModelRequest } from "../egress/model-proxy.ts";
+import { type Answer, errorAnswer, refusal } from "../egress/answer.ts";
+import type { ProviderFailure } from "../egress/failure.ts";
+import type { ModelRequest } from "../egress/model-proxy.ts";
 import { pendingApprovals } from "../gate/approvals.ts";
 import type { CallRequest, CliOpinion, Denial, Pass } from "../gate/call-request.ts";
 import { openClientCalls } from "../gate/client-calls.ts";
 import { Gate } from "../gate/gate.ts";
 import type { Report } from "../harness/host.ts";
 import { readPurse } from "../sessions/budget.ts";
+import type { Delay } from "../sessions/delays.ts";
 import type { EventBody, StopReason } from "../sessions/events.ts";
 import { isInterrupt, readInbox } from "../sessions/inbox.ts";
 import { type Lease, LeaseLost } from "../sessions/lease.ts";
 import { takeSlot } from "../sessions/slots.ts";
-import { COMPLETED, type Ending, failure, turnMs } from "../sessions/turns.ts";
+import { type Ending, turnMs } from "../sessions/turns.ts";
 import { suspendTurn } from "../sessions/waiting.ts";
 import { type Attention, patienceOf } from "./attention.ts";
 import { type Cap, capHit } from "./caps.ts";
 import type { WorkerContext } from "./context.ts";
+import { endingOf } from "./ending.ts";
 import type { LiveProcess, TurnHost } from "./live-process.ts";
 import { ModelTraffic } from "./model-traffic.ts";
 import { previewSender } from "./previews.ts";
-import { errorTypeOf } from "./step-events.ts";
+import { providerDelay } from "./provider-delay.ts";
+import { errorOf } from "./step-events.ts";
 import type { Work } from "./take-up.ts";
 import { TurnWatch } from "./turn-watch.ts";
 
@@ -34,6 +40,7 @@ const STOPPED: Denial = { deny: "The process was stopped." };
 export type Halt =
   | { why: "ended"; ending: Ending; interrupted: boolean }
   | { why: "stopped" }
+  | { why: "delayed"; delay: Delay }
   | { why: "failed"; ending: Ending }
   | { why: "crashed"; cause: unknown };
 
@@ -68,9 +75,9 @@ export class TurnRun implements TurnHost {
       queries: context.db.queries,
       prices: context.catalog.prices,
       lease,
-      user: work.turn.sender.user,
+      work,
+      conversation: process.conversation,
       changed: attention.ring,
-      replay: work.replay,
       preview: previewSender(context.db.queries, lease),
       fail: this.#crash,
     });
@@ -83,7 +90,8 @@ export class TurnRun implements TurnHost {
       changed: attention.ring,
       lease,
       signal: this.#tools.signal,
-      journalled: (toolUseId) => this.#traffic.journalled(toolUseId),
+      journalled: (toolUseId) => this.#traffic.open.journalled(toolUseId),
+      inexact: (toolUseId) => this.#traffic.inexact(toolUseId),
     });
   }
 
@@ -113,12 +121,13 @@ export class TurnRun implements TurnHost {
     return halt;
   }
 
-  async model(request: ModelRequest): Promise<Handling> {
+  async model(request: ModelRequest): Promise<Answer> {
     // Left unanswered, since the process is about to be interrupted and would store a refusal as an error.
-    if (this.#interruptedAt) return once(request.gone, "abort").then(() => ({ refuse: "The turn is over." }));
+    if (this.#interruptedAt) return once(request.gone, "abort").then(() => refusal("The turn is over."));
     if (request.searches && !this.#gate.phases.isRunning("web_search"))
-      return { refuse: "A web search must pass the gate, as a call of web_search." };
-    return this.#traffic.handle(request);
+      return refusal("A web search must pass the gate, as a call of web_search.");
+    const { answer, failure: cause } = await this.#traffic.handle(request);
+    return (cause && request.kind !== "count" && (await this.#sitOut(cause, request))) || answer;
   }
 
   hitCap(cap: Cap): void {
@@ -150,7 +159,7 @@ export class TurnRun implements TurnHost {
   report(report: Report): void {
     switch (report.type) {
       case "step":
-        this.#traffic.claim(report.id);
+        this.#traffic.open.claim(report.id);
         break;
       case "result":
         this.#spans.callEnds(report.call, report.result.isError);
@@ -160,15 +169,14 @@ export class TurnRun implements TurnHost {
         this.#publish({ type: "agent.thread_context_compacted" });
         break;
       case "retrying": {
-        const cause = this.#traffic.last.failure ?? { message: "The model request failed." };
-        const error = { type: errorTypeOf(cause), message: cause.message, retry_status: { type: "retrying" } } as const;
+        const error = errorOf(this.#traffic.last.failure ?? { message: "The model request failed." });
         this.#publish({ type: "session.error", error });
         break;
       }
       case "ended":
         this.#end({
           why: "ended",
-          ending: this.#endingOf(report.error),
+          ending: endingOf(this.#work, this.#traffic, this.#interruptedAt ? undefined : report.error),
           interrupted: this.#interruptedAt !== undefined,
         });
         break;
@@ -177,11 +185,19 @@ export class TurnRun implements TurnHost {
     }
   }
 
-  #endingOf(error: string | undefined): Ending {
-    const { failure: cause, stopReason } = this.#traffic.last;
-    if (stopReason === "refusal") return { stop: { type: "refusal" } };
-    if (error === undefined || this.#interruptedAt) return COMPLETED;
-    return cause ? failure(cause.message, errorTypeOf(cause)) : failure(error);
+  /** Deals with a long `retry-after`, and gives what the process is then told. Undefined if there is none. */
+  async #sitOut(cause: ProviderFailure, { gone }: ModelRequest): Promise<Answer | undefined> {
+    const delay = providerDelay(cause, this.#traffic.stepped ? 0 : (this.#work.turn.delays ?? 0));
+    if (!delay || this.#interruptedAt) return undefined;
+    if (typeof delay === "string") {
+      this.#traffic.last = { failure: { ...cause, message: delay } };
+      return errorAnswer(429, delay);
+    }
+    // A subagent's work would be lost with the process. The CLI asks again after this, and counts its own retries.
+    if (this.#gate.phases.runningInProcess) this.#publish({ type: "session.error", error: delay.error });
+    else this.#end({ why: "delayed", delay });
+    await sleep(delay.ms, undefined, { signal: gone }).catch(() => {});
+    return errorAnswer(503, cause.message);
   }
 
   /** When the process is to be killed, whatever it is doing. */

@@ -1,8 +1,11 @@
 import { type Span, SpanKind } from "@opentelemetry/api";
 import type { Agent } from "../agents/agent.ts";
-import type { Step } from "../db/tables/calls.ts";
-import type { Tokens, Turn } from "../db/tables/sessions.ts";
+import type { Turn } from "../db/tables/sessions.ts";
+import type { Draft } from "../egress/conversation/draft.ts";
+import type { ProviderFailure } from "../egress/failure.ts";
+import type { Outcome } from "../egress/forward.ts";
 import type { CallRequest } from "../gate/call-request.ts";
+import type { MeteredRequest } from "../sessions/meter.ts";
 import type { Session } from "../sessions/session.ts";
 import { endSpan } from "../telemetry/tracing.ts";
 import { NANOS_PER_USD } from "../tenants/prices.ts";
@@ -11,12 +14,7 @@ import type { WorkerContext } from "./context.ts";
 /** Tenants can make any number of agents, so theirs share one label. */
 export const agentLabel = ({ agent, agent_id }: Session): string => (agent.overrides ? agent_id : "tenant");
 
-export type EndRequest = (outcome: {
-  response: Step | undefined;
-  tokens: Tokens;
-  cost: number | null;
-  failed: boolean;
-}) => void;
+type EndRequest = (metered: MeteredRequest, outcome: Outcome, draft: Draft | undefined) => void;
 
 /** The spans and metrics of one process's share of a turn, in OpenTelemetry's conventions for generative AI. They hold no content. */
 export class TurnWatch {
@@ -52,7 +50,13 @@ export class TurnWatch {
     const span = this.#start("chat", model, SpanKind.CLIENT, this.#span).setAttribute("gen_ai.request.model", model);
     const known = catalog.prices.has(model) || catalog.agents.get(this.#session.agent_id)?.model === model;
     const labels = { model: known ? model : "other" };
-    return ({ response, tokens, cost, failed }) => {
+    return ({ tokens, serverTools, cost }, { response, failure }, draft) => {
+      if (!failure && draft?.dropped) this.#dropped(draft.dropped.blocks, draft.dropped.cause);
+      // The provider reports the same blocks with every request, so only the one that first sends them counts.
+      const dropped = response?.input_transformations?.filter(({ type }) => type === "thinking_dropped") ?? [];
+      if (draft?.adopts && dropped.length > 0) this.#dropped(dropped.length, "provider");
+      for (const [kind, count] of Object.entries(serverTools))
+        metrics.serverTools.inc({ tool: kind.replace("_requests", "") }, count);
       for (const [kind, count] of Object.entries(tokens))
         metrics.tokens.inc({ ...labels, kind: kind.replace("_tokens", "") }, count);
       metrics.cost.inc(labels, (cost ?? 0) / NANOS_PER_USD);
@@ -66,8 +70,14 @@ export class TurnWatch {
         "gen_ai.usage.cache_read.input_tokens": tokens.cache_read_tokens,
         "gen_ai.usage.cache_creation.input_tokens": written,
       });
-      endSpan(span, failed ? "model_request_failed" : undefined);
+      endSpan(span, failure && "model_request_failed");
     };
+  }
+
+  refused({ status, message }: ProviderFailure): void {
+    const cause = status === 413 ? "size" : /thinking/.test(message) ? "thinking" : "other";
+    this.#context.metrics.refusals.inc({ cause });
+    this.#context.log.warn({ cause, reason: message }, "a model request was refused");
   }
 
   callBegins({ toolUseId, server, tool }: CallRequest): void {
@@ -87,6 +97,11 @@ export class TurnWatch {
   end(errorType: string | undefined): void {
     for (const span of this.#calls.values()) span.end();
     endSpan(this.#span, errorType);
+  }
+
+  #dropped(blocks: number, cause: string): void {
+    this.#context.metrics.droppedThinking.inc({ cause }, blocks);
+    this.#context.log[cause === "compaction" ? "info" : "warn"]({ cause, blocks }, "earlier thinking was stripped");
   }
 
   #start(operation: string, subject: string, kind: SpanKind, parent: Span | string | undefined): Span {

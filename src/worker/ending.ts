@@ -1,0 +1,21 @@
+import type { RefusalDetails } from "../sessions/events.ts";
+import { COMPLETED, type Ending, failure } from "../sessions/turns.ts";
+import { lostFiles } from "./lost-files.ts";
+import type { ModelTraffic } from "./model-traffic.ts";
+import { errorOf } from "./step-events.ts";
+import type { Work } from "./take-up.ts";
+
+/** How a turn ended, from its last model request and the error that the CLI gave, if any. */
+export function endingOf(work: Work, { last, stepped }: ModelTraffic, error: string | undefined): Ending {
+  const { response, failure: cause } = last;
+  if (response?.stop_reason === "refusal") {
+    const { category = null, explanation = null } = response.stop_details ?? {};
+    const details = response.stop_details && ({ type: "refusal", category, explanation } as RefusalDetails);
+    return { stop: { type: "refusal" }, details };
+  }
+  if (error === undefined) return COMPLETED;
+  if (!cause) return failure(error);
+  // The CLI goes on without the files of a message that was too large.
+  const lost = cause.status === 413 && !stepped && !work.lastStep && lostFiles(work, [], cause.message);
+  return failure(lost || cause.message, errorOf(cause).type);
+}
