@@ -1,4 +1,5 @@
-import type { Block, Message, ModelRequest, RequestBody, ToolResult } from "./request.ts";
+import { NEW_PROMPT } from "../egress/conversation/changes.ts";
+import type { Block, Message, ModelRequest, RequestBody, ToolDefinition, ToolResult } from "./request.ts";
 import { shortName } from "./tool-names.ts";
 
 /** What the CLI says in the user's name. */
@@ -9,7 +10,7 @@ export function readRequest(body: RequestBody, headers: Record<string, string>):
   let prompt = "";
   let results: ToolResult[] = [];
   for (const { role, content } of body.messages) {
-    for (const block of blocks(content)) {
+    for (const block of blocksOf(content)) {
       if (block.type === "tool_use") calls.set(block.id, block);
       else if (block.type === "tool_result") results.push(toResult(block, calls.get(block.tool_use_id)));
       else if (role === "user" && block.text !== undefined && !FROM_THE_CLI.test(block.text)) {
@@ -21,8 +22,8 @@ export function readRequest(body: RequestBody, headers: Record<string, string>):
   }
   return {
     model: body.model,
-    system: textOf(body.system),
-    tools: body.tools?.map((tool) => tool.name) ?? [],
+    system: promptInForce(body),
+    tools: toolsInForce(body),
     messages: body.messages,
     kind: headers["x-claude-code-request-class"] ?? "main",
     prompt,
@@ -32,36 +33,42 @@ export function readRequest(body: RequestBody, headers: Record<string, string>):
   };
 }
 
-/** Throws where the real API answers 400: calls and results must pair up. Neighbours of one role count as one turn. */
-export function checkPairing(messages: Message[]): void {
-  const seen = new Set<string | undefined>();
-  const open = new Set<string | undefined>();
-  const requireAnswered = (): void => {
-    if (open.size > 0)
-      throw new Error(`tool_use ids were found without tool_result blocks after: ${[...open].join(", ")}`);
-  };
-  let previous = "";
-  for (const { role, content } of messages.filter((message) => message.role !== "system")) {
-    if (role === "assistant" && previous === "user") requireAnswered();
-    previous = role;
-    for (const block of blocks(content)) {
-      if (block.type === "tool_use") {
-        if (seen.has(block.id)) throw new Error(`tool_use ids must be unique: ${block.id}`);
-        seen.add(block.id);
-        open.add(block.id);
-      } else if (block.type === "tool_result" && !open.delete(block.tool_use_id)) {
-        throw new Error(`tool_result ${block.tool_use_id} has no tool_use block in the previous message`);
-      }
-    }
-  }
-  requireAnswered();
+interface ToolChange {
+  type: string;
+  name: string;
+  definition: ToolDefinition | undefined;
+  path: string;
+}
+
+/** The tools that system messages add and remove, in order. */
+export function toolChanges(messages: Message[]): ToolChange[] {
+  return messages.flatMap(({ content }, index) =>
+    blocksOf(content).flatMap(({ type, tool }, place) => {
+      if (type !== "tool_addition" && type !== "tool_removal") return [];
+      const { name = "", definition } = tool as { name?: string; definition?: ToolDefinition };
+      return [{ type, name: definition?.name ?? name, definition, path: `messages.${index}.content.${place}` }];
+    }),
+  );
+}
+
+function toolsInForce({ tools = [], messages }: RequestBody): string[] {
+  const names = new Set(tools.map(({ name }) => name));
+  for (const { type, name } of toolChanges(messages)) names[type === "tool_addition" ? "add" : "delete"](name);
+  return [...names];
+}
+
+function promptInForce({ system, messages }: RequestBody): string {
+  const replacement = messages
+    .flatMap(({ role, content }) => (role === "system" ? blocksOf(content) : []))
+    .findLast(({ text }) => text?.startsWith(NEW_PROMPT));
+  return replacement?.text?.slice(NEW_PROMPT.length) ?? textOf(system);
 }
 
 export function textOf(content: string | { type: string; text?: string }[] | undefined): string {
   return typeof content === "string" ? content : (content ?? []).flatMap((block) => block.text ?? []).join("\n");
 }
 
-function blocks(content: string | Block[]): Block[] {
+export function blocksOf(content: string | Block[]): Block[] {
   return typeof content === "string" ? [{ type: "text", text: content }] : content;
 }
 

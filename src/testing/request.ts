@@ -16,11 +16,18 @@ export interface Message {
   content: string | Block[];
 }
 
+export interface ToolDefinition {
+  name: string;
+  input_schema?: { properties?: object; [keyword: string]: unknown };
+  [field: string]: unknown;
+}
+
 export interface RequestBody {
   model: string;
   messages: Message[];
   system?: string | Block[];
-  tools?: { name: string; [field: string]: unknown }[];
+  tools?: ToolDefinition[];
+  thinking?: { type: string; block_binding?: { prefix_mismatch_behavior?: string }; [field: string]: unknown };
   stream?: boolean;
   [field: string]: unknown;
 }
@@ -43,8 +50,9 @@ export interface ToolResult {
 /** One request to the scripted model. */
 export interface ModelRequest {
   model: string;
+  /** The prompt in force: the latest replacement in `messages`, or else `body.system`. */
   system: string;
-  /** The tools on offer, named as the model sees them: `mcp__app__refund`, `Bash`. */
+  /** The tools on offer after any changes in `messages`, named as the model sees them: `mcp__app__refund`, `Bash`. */
   tools: string[];
   messages: Message[];
   /** "main", "subagent" or "compaction". */
@@ -57,4 +65,8 @@ export interface ModelRequest {
   body: RequestBody;
   /** What the reply reported. Unset until there is a reply, and for an error. */
   usage?: Usage;
+  /** The content of the reply. Unset until there is one, and for an error. */
+  reply?: Block[];
+  /** The rule of the API that it broke, if it did. The script never sees such a request. */
+  refused?: string;
 }

@@ -1,12 +1,14 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { json } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { checkPairing, readRequest } from "./conversation.ts";
+import { readRequest } from "./conversation.ts";
 import { compose, inputTokens, type Reply } from "./reply.ts";
 import type { ModelRequest, RequestBody } from "./request.ts";
 import { sendError, sendJson, sendStream, sendWhole } from "./respond.ts";
+import { checkRules, MAX_REQUEST_BYTES } from "./rules.ts";
+import { Signer } from "./signatures.ts";
 
 type Responder = (request: ModelRequest) => Reply | Promise<Reply>;
 
@@ -22,7 +24,7 @@ export interface ScriptedModel extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-/** Starts a Messages API on loopback that answers from a script. */
+/** Starts a Messages API on loopback that answers from a script, and refuses what the real one does. */
 export async function scriptedModel(script: Script): Promise<ScriptedModel> {
   const requests: ModelRequest[] = [];
   let respond = toResponder(script);
@@ -35,16 +37,26 @@ export async function scriptedModel(script: Script): Promise<ScriptedModel> {
     const gone = new AbortController();
     response.once("close", () => gone.abort());
     const headers = Object.fromEntries(Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]));
-    const request = readRequest((await json(incoming)) as RequestBody, headers);
+    const bytes = await buffer(incoming);
+    const request = readRequest(JSON.parse(bytes.toString()) as RequestBody, headers);
     if (route.endsWith("count_tokens")) return sendJson(response, { input_tokens: inputTokens(request) });
 
     requests.push(request);
-    checkPairing(request.messages);
+    let signer: Signer;
+    try {
+      if (bytes.length > MAX_REQUEST_BYTES) throw new Error("Request exceeds the maximum allowed number of bytes.");
+      signer = new Signer(request.body);
+      checkRules(request, signer);
+    } catch (error) {
+      request.refused = (error as Error).message;
+      return sendError(response, { status: bytes.length > MAX_REQUEST_BYTES ? 413 : 400, message: request.refused });
+    }
     const scripted = await respond(request);
     const reply = typeof scripted === "string" ? { text: scripted } : scripted;
     if (reply.delayMs) await sleep(reply.delayMs, undefined, { signal: gone.signal });
     if (reply.error) return sendError(response, reply.error);
-    const answer = compose(reply, request);
+    const answer = compose(reply, request, signer);
+    request.reply = answer.parts.map((part) => part.whole);
     request.usage = answer.usage;
     return request.body.stream ? sendStream(response, answer, reply, gone.signal) : sendWhole(response, answer, reply);
   }
