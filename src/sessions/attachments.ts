@@ -25,7 +25,7 @@ export async function keepAttachments(
   for (const block of content) {
     if (block.type === "text" || block.source.type !== "file") continue;
     const { file, entry } = await keepFile(tx, sender, block.source.file_id);
-    const { id, mime_type, size } = file;
+    const { id, filename, mime_type, size } = file;
     const type = mediaTypeOf(mime_type);
     const image = block.type === "image";
     if (image ? !IMAGE_TYPES.some((known) => known === type) : type !== "application/pdf" && !isText(type)) {
@@ -39,7 +39,7 @@ export async function keepAttachments(
     if (total > MAX_MESSAGE_BYTES || (image && size > MAX_IMAGE_BYTES)) {
       throw new Refusal(
         "too_large",
-        "An image may have 3.75 MiB, and a message's files 20 MiB in all. Attach larger ones as resources.",
+        `The file ${JSON.stringify(filename)} (${id}) is too much. An image may have 3.75 MiB, and a message's files 20 MiB in all. Attach larger ones as resources.`,
       );
     }
     const tree = sessionTree(session, "attachments");

@@ -16,6 +16,6 @@ export function endingOf(work: Work, { last, stepped }: ModelTraffic, error: str
   if (error === undefined) return COMPLETED;
   if (!cause) return failure(error);
   // The CLI goes on without the files of a message that was too large.
-  const lost = cause.status === 413 && !stepped && !work.lastStep && lostFiles(work, [], cause.message);
-  return failure(lost || cause.message, errorOf(cause).type);
+  const lost = cause.status === 413 && !stepped && !work.lastStep ? [...work.fileNames.values()] : [];
+  return failure(lostFiles("did not get", lost, cause.message) ?? cause.message, errorOf(cause).type);
 }

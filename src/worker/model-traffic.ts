@@ -19,7 +19,7 @@ import { type MeteredRequest, meterRequest } from "../sessions/meter.ts";
 import { costOf, type Prices, priceOf, unpriced } from "../tenants/prices.ts";
 import { BudgetHold } from "./budget-hold.ts";
 import type { Conversation } from "./conversation.ts";
-import { lostFiles } from "./lost-files.ts";
+import { followFiles } from "./lost-files.ts";
 import { OpenRequests } from "./open-requests.ts";
 import { errorOf, StepEvents, spanEnd } from "./step-events.ts";
 import type { Work } from "./take-up.ts";
@@ -171,12 +171,18 @@ export class ModelTraffic {
     failed: boolean,
     answered: { step: Step; draft: Draft | undefined; shown: StepEvents } | undefined,
   ): Promise<void> {
-    const { lease, conversation } = this.#context;
+    const { lease, work, conversation } = this.#context;
     const cost = metered.cost ?? 0;
     this.#budget.unrecorded += cost;
     const { step, draft, shown } = answered && (await this.open.isClaimed(answered.step.id)) ? answered : {};
-    const exchanges = step && draft?.answered(step);
-    const events = step && shown ? [...this.#lostFiles(draft), ...shown.events(step)] : [];
+    // A turn's first step shows which of its message's files the model got.
+    const opening = this.stepped || work.lastStep ? undefined : work;
+    const { files, notices = [] } = draft ? followFiles(draft, opening, this.#refusal) : {};
+    const exchanges = step && draft?.answered(step, files);
+    const errors = notices.map(
+      (message): NewEvent => ({ body: { type: "session.error", error: errorOf({ message }) } }),
+    );
+    const events = step && shown ? [...errors, ...shown.events(step)] : [];
     await lease.write(async (tx, session) => {
       this.#budget.unrecorded -= cost;
       await meterRequest(tx, session, metered);
@@ -187,13 +193,6 @@ export class ModelTraffic {
     if (!step) return;
     this.stepped = true;
     this.open.inJournal(step);
-  }
-
-  /** A turn's first step shows which of its message's files the model got. */
-  #lostFiles(draft: Draft | undefined): NewEvent[] {
-    const { work } = this.#context;
-    const message = draft && !this.stepped && !work.lastStep && lostFiles(work, draft.added, this.#refusal?.message);
-    return message ? [{ body: { type: "session.error", error: errorOf({ message }) } }] : [];
   }
 
   #tooLarge(): Outcome {

@@ -33,6 +33,8 @@ export interface Exchange {
   head?: Head;
   /** On the first, and on each that changed it. */
   told?: Told;
+  /** What to call the users' files in its messages, by a digest of each. */
+  files?: Record<string, string>;
 }
 
 export interface ExchangeTables {

@@ -50,16 +50,19 @@ export function compose(source: Source): Draft {
 
 /** The CLI's own copy, under the current prompt and tools. With no thinking left in it, no signature can fail. */
 export function afresh(source: Source, cause: DropCause): Draft {
-  const { body, instructions } = source;
+  const { body, exchanges, instructions } = source;
   const messages = readMessages(body, source.marker);
   const blocks = instructions.flatMap(blocksOf);
   const atTheEnd = blocks.length === 0 || (cause !== "refusal" && takesSystemMessages(body));
   const head = { ...headOf(body, messages), ...(!atTheEnd && { system: [...blocksOf(body.system), ...blocks] }) };
   const added = [...regroup(messages), ...systemMessage(atTheEnd ? blocks : [])];
   const told = { ...toldBy(body), instructions: instructions.length };
-  const dropped = countThinking(messages);
+  // The CLI has already taken another model's thinking out of its copy. What a summary replaces is not lost.
+  const recorded = cause === "compaction" ? [] : JSON.parse(`[${exchanges.map((kept) => kept.messages).join()}]`);
+  const dropped = Math.max(countThinking(messages), countThinking(recorded));
   return {
     ...draft(source, messages, { head, kept: [], added, told, changed: true }),
+    replaces: exchanges,
     ...(dropped > 0 && { dropped: { blocks: dropped, cause } }),
   };
 }

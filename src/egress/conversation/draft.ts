@@ -17,10 +17,12 @@ export interface Draft {
   added: Message[];
   /** The earlier thinking that it goes without. */
   dropped?: { blocks: number; cause: DropCause };
+  /** If it starts afresh, the exchanges that it leaves behind. */
+  replaces?: readonly Exchange[];
   /** Whether it is the first to send a conversation that had no exchange on record. */
   adopts?: boolean;
   /** The exchanges once `step` has answered it. Undefined if the step adds nothing. */
-  answered(step: Step): Exchange[] | undefined;
+  answered(step: Step, files?: Exchange["files"]): Exchange[] | undefined;
 }
 
 interface Parts {
@@ -47,10 +49,10 @@ export function draft(
     json: `${fields.slice(0, -1)},"messages":[${all.join()}]}`,
     betas: [...new Set([...betas, ...told.betas])],
     added,
-    answered(step) {
+    answered(step, files) {
       const reply = replyJson(step);
       if (!reply) return undefined;
-      const exchange = { messages: [...added.map(toJson), reply].join(), reply: markReply(step, messages) };
+      const exchange = { messages: [...added.map(toJson), reply].join(), reply: markReply(step, messages), files };
       return [...kept, { ...exchange, ...(kept.length === 0 && { head }), ...(changed && { told }) }];
     },
   };
