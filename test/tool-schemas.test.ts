@@ -4,7 +4,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import { beforeAll, expect, test } from "vitest";
 import { z } from "zod";
 import { toolServers } from "../src/harness/tool-servers.ts";
-import { bareQuery, decide, inProcess, obey, openRunner, order, query, say, toTurn, until } from "./support/index.ts";
+import { asleep, bareQuery, decide, inProcess, obey, openRunner, order, say, toTurn, until } from "./support/index.ts";
 import { sdkServer } from "./support/mcp-server.ts";
 
 const model = "claude-sonnet-5-6";
@@ -44,11 +44,6 @@ beforeAll(async () => {
 const offered = () => server.model.requests.at(-1).body.tools ?? [];
 const shown = (name) => offered().find((tool) => tool.name === name);
 const errors = async (session) => (await session.events("session.error")).map(({ error }) => error.message);
-const asleep = ({ id }) =>
-  until(
-    async () =>
-      (await query(server.databaseUrl, `select 1 from tenantry.sessions where id = '${id}' and holder is null`)).length,
-  );
 const withServer = (url, more = []) => ({
   type: "agent_with_overrides",
   id: "odd",
@@ -130,7 +125,7 @@ test("an output with a tuple and an odd name is shown as draft 2020-12, and chec
 test("a config tool that the model cannot be given still loads, and is named once", async () => {
   const session = await openRunner(client, "odd");
   await say(client, session.id, "Hello");
-  await asleep(session);
+  await asleep(server.databaseUrl, session.id);
   expect(toTurn(await say(client, session.id, "Again"))).toMatchObject({ text: "Done." });
   expect(await errors(session)).toEqual([expect.stringMatching(/"odd" is left out.*examples must be array/)]);
 });
@@ -157,14 +152,14 @@ test("a server's tools outlast its outage, in a fork too, and one that is skippe
   expect(shown("mcp__client__mine").input_schema).toEqual(object({ pair: shownPair }));
   const [name] = Object.keys(shown("mcp__crm__find").input_schema.properties);
   const find = ["find", { [name]: ["A"] }];
-  await asleep(session);
+  await asleep(server.databaseUrl, session.id);
   await until(() => remote.sessions.size === 0);
 
   remote.state.intercept = (_, response) => response.writeHead(503).end();
   const down = [{ isError: true, result: expect.stringMatching(/MCP server crm failed.*503.*did not run/) }];
   expect(await session.run(find)).toMatchObject(down);
   expect(offered()).toEqual(before);
-  await asleep(session);
+  await asleep(server.databaseUrl, session.id);
   const fork = await client.post(`/v1/sessions/${session.id}/fork`);
   expect(toTurn(await say(client, fork.id, order(find).content[0].text)).calls).toMatchObject(down);
 

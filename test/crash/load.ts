@@ -1,4 +1,5 @@
-import { defer } from "../support/index.ts";
+import { expect } from "vitest";
+import { continuity, defer } from "../support/index.ts";
 import { startCustomer } from "./customer.ts";
 import { checkInvariants } from "./invariants.ts";
 import { crashScript, orderOf } from "./script.ts";
@@ -6,12 +7,12 @@ import { crashScript, orderOf } from "./script.ts";
 /** Keeps several sessions of a shop busy until `finish`, which checks every invariant. */
 export async function startLoad({ model, key, effects }, urls: string[], sessions = 3) {
   const told = new Map();
-  const rejected = [];
+  const { faults, add } = continuity();
   let requests = 0;
   model.script((request) => {
     requests++;
-    // A request that the model refused as malformed never got here, and is still in the list.
-    rejected.push(...model.requests.splice(0).filter((other) => other !== request));
+    // A request that the model refused never got here, and is still in the list.
+    model.requests.splice(0).forEach(add);
     const blocks = request.messages.flatMap(({ content }) => content);
     for (const { type, tool_use_id, content } of blocks) {
       if (type !== "tool_result") continue;
@@ -28,12 +29,14 @@ export async function startLoad({ model, key, effects }, urls: string[], session
     /** Grows whenever the model is asked or a tool has its effect. */
     progress: () => requests + effects().length,
     async finish() {
-      const totals = { rejected: 0 };
+      const totals = {};
       for (const account of await Promise.all(customers.map(({ finish }) => finish()))) {
         for (const [name, count] of Object.entries(checkInvariants(account, effects(), [...told.values()])))
           totals[name] = (totals[name] ?? 0) + count;
       }
-      return { ...totals, rejected: rejected.length };
+      model.requests.splice(0).forEach(add);
+      expect(faults, "model requests that were refused, or did not extend the last").toEqual([]);
+      return totals;
     },
   };
 }

@@ -1,6 +1,7 @@
 import { testServer } from "../../src/testing/index.ts";
 import { defer } from "./cleanup.ts";
 import { freshDatabase } from "./database.ts";
+import { expectNoRefusal } from "./unbroken.ts";
 
 /** The public test server, on PostgreSQL because that starts in a fraction of the embedded database's time. */
 export async function inProcess(config, env = {}) {
@@ -15,5 +16,6 @@ export async function inProcess(config, env = {}) {
     },
   });
   defer(server.close);
+  expectNoRefusal(server.model);
   return { ...server, databaseUrl };
 }

@@ -20,4 +20,6 @@ export {
 export { confirm, conversation, decide, message, obey, openRunner, openSession, order } from "./session.ts";
 export { openShop } from "./shop.ts";
 export { tempDir } from "./temp-dir.ts";
+export { continuity, faultsIn } from "./unbroken.ts";
 export { until } from "./until.ts";
+export { asleep, metric } from "./watch-server.ts";

@@ -7,11 +7,13 @@ import { defer } from "./cleanup.ts";
 import { freshDatabase } from "./database.ts";
 import { spawnServer } from "./server.ts";
 import { tempDir } from "./temp-dir.ts";
+import { expectNoRefusal } from "./unbroken.ts";
 
 /** A real server process on a config from test/fixtures, with a scripted model, a user, and the log of tool runs. */
 export async function openShop({ database = "postgres", script = [], fixture = "shop", env = {}, ...more } = {}) {
   const model = await scriptedModel(script);
   defer(model.close);
+  expectNoRefusal(model);
   const effectsFile = join(tempDir(), "effects");
   writeFileSync(effectsFile, "");
   const options = {
