@@ -15,8 +15,6 @@ async function pdf(name: string, bytes = 100) {
   const { id } = await client.beta.files.upload({ file: await toFile(content, name, { type: "application/pdf" }) });
   return { type: "document", source: { type: "file", file_id: id } };
 }
-const filesIn = ({ messages }, type) =>
-  messages.flatMap(({ content }) => content).filter((block) => block.type === type);
 
 async function open() {
   const session = await openSession(client, "agent");
