@@ -75,25 +75,31 @@ test("a refusal by the model is its own stop reason", async () => {
 });
 
 test.each([
-  ["at once", []],
-  ["after a call", [{ calls: [{ tool: "refund", input: {} }] }]],
-])("a refusal %s has its details on the idle event, and the next turn works on the same model", async (_, before) => {
-  const stopDetails = { type: "refusal", category: "cyber", explanation: "It could enable harm." };
-  const replies = ["Hello.", ...before];
-  server.model.script(({ prompt }) => {
-    if (prompt === "Then this") return "Gladly.";
-    return replies.shift() ?? { text: "I", stopReason: "refusal", stopDetails };
-  });
-  const session = await user.session("agent");
-  await session.send("Hi");
-  expect((await session.send("Break in")).events.at(-1)).toMatchObject({
-    stop_reason: { type: "refusal" },
-    stop_details: stopDetails,
-  });
-  expect(await session.send("Then this")).toMatchObject({ text: "Gladly.", stopReason: "end_turn" });
-  expect(new Set(server.model.requests.map(({ model }) => model))).toEqual(new Set(["claude-sonnet-5-6"]));
-  expect(faultsIn(server.model.requests)).toEqual([]);
-});
+  ["at once", [], true],
+  ["after a call", [{ calls: [{ tool: "refund", input: {} }] }], false],
+])(
+  "a refusal %s has its details on the idle event, and the next turn works on the same model",
+  async (_, before, takenBack) => {
+    const stopDetails = { type: "refusal", category: "cyber", explanation: "It could enable harm." };
+    const replies = ["Hello.", ...before];
+    server.model.script(({ prompt }) => {
+      if (prompt === "Then this") return "Gladly.";
+      return replies.shift() ?? { text: "I", stopReason: "refusal", stopDetails };
+    });
+    const session = await user.session("agent");
+    await session.send("Hi");
+    expect((await session.send("Break in")).events.at(-1)).toMatchObject({
+      stop_reason: { type: "refusal" },
+      stop_details: stopDetails,
+    });
+    expect(await session.send("Then this")).toMatchObject({ text: "Gladly.", stopReason: "end_turn" });
+    const { requests } = server.model;
+    expect(new Set(requests.map(({ model }) => model))).toEqual(new Set(["claude-sonnet-5-6"]));
+    // The CLI takes back a refused turn in which nothing ran, so the next adds to the turn before it.
+    expect(conversation(requests.at(-1)).includes("user: Break in")).toBe(!takenBack);
+    expect(faultsIn(takenBack ? [requests[0], requests.at(-1)] : requests)).toEqual([]);
+  },
+);
 
 test("a stream that breaks after a finished block gives the whole answer, once", async () => {
   const text = "First half. Second half.";
