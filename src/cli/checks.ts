@@ -1,4 +1,4 @@
-// What `tenantry doctor` checks. No check changes anything.
+// What `tenantry doctor` checks. No check changes anything, and only the live ones cost money.
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { sql } from "kysely";
@@ -18,13 +18,13 @@ export interface Check {
   detail: string;
 }
 
-type Finding = [status: Check["status"], detail: string];
+export type Finding = [status: Check["status"], detail: string];
 
 const MODEL_PATIENCE_MS = 15_000;
 /** The CLI reads these whatever it is told. */
 const MANAGED_FOLDERS = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
 
-export async function* runChecks(configFile: string, data: string): AsyncGenerator<Check> {
+export async function* runChecks(configFile: string, data: string, live: boolean): AsyncGenerator<Check> {
   let config: CheckedConfig | undefined;
   let env: Environment | undefined;
   let sandbox: Sandbox | undefined;
@@ -50,10 +50,15 @@ export async function* runChecks(configFile: string, data: string): AsyncGenerat
       env && config ? checkModels(env, config) : ["failed", "Correct the config and the environment first."],
     "host settings": async () => checkHostSettings(sandbox),
   };
+  let reachable = false;
   for (const [name, check] of Object.entries(checks)) {
     const [status, detail] = await check().catch((error: Error): Finding => ["failed", error.message]);
+    if (name === "model") reachable = status !== "failed";
     yield { name, status, detail };
   }
+  if (!live) return;
+  if (config && env && reachable) yield* (await import("./live/trial.ts")).liveChecks(config, env);
+  else yield { name: "live", status: "failed", detail: "Correct the model's check first. Nothing was spent." };
 }
 
 async function checkDatabase({ databaseUrl, operatorKey, secret }: Environment, data: string): Promise<Finding> {

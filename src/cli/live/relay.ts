@@ -1,0 +1,81 @@
+// Stands between the trial's server and the provider. A session's budget is checked only between requests, and one
+// response can cost dollars, so the limit that the user was promised is kept here.
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
+import { type Answer, refusal } from "../../egress/answer.ts";
+import { BINDING_BETA } from "../../egress/conversation/draft.ts";
+import type { RequestBody } from "../../egress/conversation/messages.ts";
+import { forward, type Outcome } from "../../egress/forward.ts";
+import { tokensOf } from "../../egress/tokens.ts";
+import { costOf, type Price } from "../../tenants/prices.ts";
+
+const MAX_OUTPUT_TOKENS = 4096;
+/** The least that the API takes. It must be under `max_tokens`. */
+const THINKING_TOKENS = 1024;
+
+/** A request that went to the provider, and what came of it. */
+export interface Sent extends Omit<Outcome, "answer"> {
+  body: RequestBody;
+}
+
+export interface RelayOptions {
+  providerUrl: string;
+  price: Price;
+  /** The most that it lets requests cost in all, in billionths of a dollar. */
+  limit: number;
+  signal: AbortSignal;
+}
+
+export interface Relay {
+  url: string;
+  sent: Sent[];
+  /** Whether it has held back a request that could have passed the limit. */
+  exhausted: boolean;
+  close(): void;
+}
+
+export async function startRelay({ providerUrl, price, limit, signal }: RelayOptions): Promise<Relay> {
+  let left = limit;
+
+  async function pass(request: IncomingMessage): Promise<Answer> {
+    if (request.url?.includes("count_tokens")) return refusal("The trial counts no tokens.");
+    const body = (await json(request)) as RequestBody;
+    const thinking =
+      body.thinking?.type === "enabled" ? { ...body.thinking, budget_tokens: THINKING_TOKENS } : body.thinking;
+    const text = JSON.stringify({ ...body, thinking, max_tokens: MAX_OUTPUT_TOKENS });
+    // No token is shorter than a byte, and none is dearer than one that is cached for an hour.
+    const most = { ...tokensOf(), cache_write_1h_tokens: Buffer.byteLength(text), output_tokens: MAX_OUTPUT_TOKENS };
+    const held = costOf(price, most, 0);
+    relay.exhausted ||= held > left;
+    if (relay.exhausted || signal.aborted) return refusal("The trial is over.");
+    left -= held;
+
+    // With this beta, an account that lets a changed conversation pass still reports it.
+    const betas = [request.headers["anthropic-beta"] ?? [], BINDING_BETA].flat().join();
+    const { answer, response, failure } = await forward(
+      { url: providerUrl, key: String(request.headers["x-api-key"]), keyName: "TENANTRY_MODEL_KEY" },
+      { path: request.url ?? "", headers: { ...request.headers, "anthropic-beta": betas }, body: text },
+      signal,
+    );
+    relay.sent.push({ body, response, failure });
+    // Nothing says what a response that broke off has cost.
+    const brokeOff = failure && (response || !failure.status);
+    if (!brokeOff) left += held - costOf(price, tokensOf(response?.usage), 0);
+    return answer;
+  }
+
+  const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
+    const { status, headers, body } = await pass(request).catch(() => refusal("This is not a model request."));
+    response.writeHead(status, headers).end(body);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const relay: Relay = {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    sent: [],
+    exhausted: false,
+    close: () => server.close().closeAllConnections(),
+  };
+  return relay;
+}
