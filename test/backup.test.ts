@@ -8,6 +8,7 @@ import {
   cliCommand,
   conversation,
   decide,
+  faultsIn,
   freshDatabase,
   obey,
   openSession,
@@ -71,6 +72,7 @@ test("an embedded install moves to PostgreSQL with its approvals, files, keys an
   await session.nth("session.status_idle", 2);
   expect(effects()).toEqual([{ order: "A\0", amount: 500 }]);
   expect(conversation(model.requests.at(-1)).at(-1)).toBe("result: Refunded 500");
+  expect(faultsIn(model.requests)).toEqual([]);
   expect(readFileSync(join(moved.data, "sessions", session.id, "files", "workspace", "发票"), "utf8")).toBe("a\0b");
   expect(await manager.client.get("/v1/audit/verify", { query: { head } })).toMatchObject({ ok: true });
   await addUser(moved, { tenant: "new" });

@@ -6,7 +6,19 @@ import { checkConfig } from "../src/config/check.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { runProgram } from "./support/command.ts";
 import { blocksOf, PAGES, readPage, root } from "./support/docs.ts";
-import { cliPath, inProcess, tempDir } from "./support/index.ts";
+import {
+  addUser,
+  asleep,
+  cliPath,
+  decide,
+  faultsIn,
+  inProcess,
+  openSession,
+  openShop,
+  say,
+  tempDir,
+  toTurn,
+} from "./support/index.ts";
 
 const samples = PAGES.flatMap((page) =>
   blocksOf(page, "ts").map((code, index) => ({ code, file: `${page.replace(/\W/g, "-")}-${index}.ts` })),
@@ -42,6 +54,43 @@ test.each(samples.filter(({ code }) => code.includes("export default")))(
     expect(checkConfig(await loadConfig(join(project, file)))).toHaveProperty("agents");
   },
 );
+
+test("the README's refund outlives a killed server, runs once as edited, and its conversation stays unbroken", async () => {
+  const config = join(project, "watched.config.ts");
+  writeFileSync(
+    config,
+    `import { appendFileSync } from "node:fs";
+    import config from "./README-md-0.ts";
+    const { support } = config.agents;
+    const { run } = support.tools.refund;
+    support.sleepAfter = "100ms";
+    support.tools.refund.run = (input, call) => {
+      appendFileSync(process.env.EFFECTS_FILE, JSON.stringify(input) + "\\n");
+      return run(input, call);
+    };
+    export default config;`,
+  );
+  const script = [{ calls: [{ tool: "refund", input: { order: "A-1", amount: 500 } }] }, "Done.", "$300.", "Bye."];
+  const { server, client, model, options, effects } = await openShop({ config, script });
+  const session = await openSession(client, "support");
+  expect(toTurn(await say(client, session.id, "Refund $500 of A-1.")).stopReason).toBe("requires_action");
+  await server.kill("SIGKILL");
+  await server.restart();
+
+  const manager = await addUser(server, { tenant: "acme", user: "max", roles: ["manager"] });
+  await decide(manager.client, (await session.waiting())[0], { result: "allow", input: { amount: 300 } });
+  await session.nth("session.status_idle", 2);
+  for (const text of ["How much?", "Thanks."]) {
+    await asleep(options.databaseUrl, session.id);
+    await say(client, session.id, text);
+  }
+
+  expect(effects()).toEqual([{ order: "A-1", amount: 300 }]);
+  expect(await session.texts()).toEqual(script.slice(1));
+  expect(model.requests[1].results[0].text).toContain("Refunded $300 on A-1 at acme.");
+  expect(faultsIn(model.requests)).toEqual([]);
+  expect(JSON.stringify(model.requests[3].messages).match(/"signature"/g)).toHaveLength(3);
+});
 
 test("the test on the testing page passes", async () => {
   writeFileSync(join(project, "sample.test.ts"), blocksOf("docs/testing.md", "ts")[0]);

@@ -1,6 +1,16 @@
 import { expect, test } from "vitest";
 import { openFleet } from "./support/fleet.ts";
-import { cliProcesses, connect, conversation, message, obey, openRunner, toTurn, until } from "./support/index.ts";
+import {
+  cliProcesses,
+  connect,
+  conversation,
+  faultsIn,
+  message,
+  obey,
+  openRunner,
+  toTurn,
+  until,
+} from "./support/index.ts";
 
 test("a session whose worker is killed in mid-turn goes on at another, with its history and its files", async () => {
   const { client, key, model, workers, gateways, start } = await openFleet({
@@ -30,6 +40,7 @@ test("a session whose worker is killed in mid-turn goes on at another, with its 
   expect(toTurn(seen).text).toBe("It is kept");
   expect(seen.flatMap(({ delta }) => delta?.content.text ?? []).join("")).toBe("It is kept");
   expect(conversation(model.requests.at(-1))[0]).toContain("echo kept");
+  expect(faultsIn(model.requests)).toEqual([]);
   expect(cliProcesses(other.pid)).toHaveLength(1);
 });
 
