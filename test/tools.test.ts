@@ -85,10 +85,11 @@ test("long results reach the model inline up to the limit, and are cut with a no
   expect(lengths(conversation(server.model.requests.at(-1)))).toEqual(lengths(results.map(({ text }) => text)));
 });
 
-test("a call that reuses an earlier call's id is not run", async () => {
+test("a call that reuses an earlier call's id is not run, and the conversation goes on", async () => {
   const again = { calls: [{ tool: "count", input: {}, id: "toolu_same" }] };
   const { session } = await run(...again.calls);
-  server.model.script([again, "Done."]);
-  await session.send("Again");
+  server.model.script([again, "Done.", "Still here."]);
+  expect(await session.send("Again")).toMatchObject({ text: "Done.", stopReason: "end_turn" });
+  expect(await session.send("And?")).toMatchObject({ text: "Still here.", stopReason: "end_turn" });
   expect(runs).toBe(1);
 });

@@ -72,7 +72,7 @@ export function blamesConversation(failure: ProviderFailure): boolean {
   const { message } = failure;
   if (failure === TOO_LARGE) return true;
   if (!isRefusal(failure) || /\b(pdf|image|document)s?\b/i.test(message)) return false;
-  return /messages\.\d|tools\.\d|thinking|system|beta|tool_(addition|removal|definition)/.test(message);
+  return /messages(\.\d|:)|tools\.\d|thinking|system|beta|tool_(use|result|addition|removal|definition)/.test(message);
 }
 
 function readError(text: string): { type: string | undefined; reason: string } {

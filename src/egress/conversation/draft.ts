@@ -2,7 +2,7 @@
 import type { Step, StepBlock } from "../../db/tables/calls.ts";
 import type { Exchange, Head, Told } from "../../db/tables/exchanges.ts";
 import { blocksOf, type Message, type RequestBody } from "./messages.ts";
-import { markReply, replyJson } from "./replies.ts";
+import { markReply, replyJson, reusesCallId } from "./replies.ts";
 
 /** With it, the provider drops thinking whose signature fails, where it would refuse the request. */
 export const BINDING_BETA = "thinking-binding-controls-2026-08-01";
@@ -21,7 +21,7 @@ export interface Draft {
   replaces?: readonly Exchange[];
   /** Whether it is the first to send a conversation that had no exchange on record. */
   adopts?: boolean;
-  /** The exchanges once `step` has answered it. Undefined if the step adds nothing. */
+  /** The exchanges once `step` has answered it. Undefined if the step cannot be sent back as it came. */
   answered(step: Step, files?: Exchange["files"]): Exchange[] | undefined;
 }
 
@@ -51,7 +51,7 @@ export function draft(
     added,
     answered(step, files) {
       const reply = replyJson(step);
-      if (!reply) return undefined;
+      if (!reply || reusesCallId(step, messages)) return undefined;
       const exchange = { messages: [...added.map(toJson), reply].join(), reply: markReply(step, messages), files };
       return [...kept, { ...exchange, ...(kept.length === 0 && { head }), ...(changed && { told }) }];
     },

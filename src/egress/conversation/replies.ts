@@ -15,6 +15,12 @@ export function replyJson({ content, inexact }: Pick<Step, "content" | "inexact"
   return blocks.length > 0 ? `{"role":"assistant","content":[${blocks.map(blockJson).join()}]}` : undefined;
 }
 
+/** The provider refuses an id that comes twice. The CLI takes such a call out of its own copy. */
+export function reusesCallId(reply: Pick<Step, "content">, before: readonly Message[]): boolean {
+  const seen = new Set(before.flatMap(callsOf));
+  return callsOf(reply).some((id) => seen.has(id) || !seen.add(id));
+}
+
 /** `before` is the CLI's copy of all that came before the reply. */
 export function markReply(reply: Pick<Step, "content">, before: readonly Message[]): ReplyMark {
   const calls = callsOf(reply);
