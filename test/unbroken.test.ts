@@ -23,7 +23,7 @@ const agent = (more) => ({
   model: "claude-sonnet-5-6",
   tools: { free: tool(undefined), asks: tool({ editable: ["n"] }) },
   builtins: { bash: "allow" },
-  sleepAfter: "50ms",
+  sleepAfter: "0s",
   ...more,
 });
 const batch = order(["free", { n: 1 }], ["asks", { n: 2 }], ["free", { n: 3 }]);

@@ -10,6 +10,7 @@ import { readInstructions } from "../sessions/inbox.ts";
 import { isRevised, reviseSession } from "../sessions/revise-session.ts";
 import type { Session } from "../sessions/session.ts";
 import { resumeMarker } from "./recovery.ts";
+import { SummaryWait } from "./summary-wait.ts";
 import type { Work } from "./take-up.ts";
 
 /** Between turns, a conversation that is larger than this is left to the database. */
@@ -25,6 +26,7 @@ const subagentOf = ({ headers }: ModelRequest): string | undefined => headers["x
 
 /** What one process's session has told the provider. The main thread's exchanges are stored; a subagent's end with it. */
 export class Conversation {
+  readonly summary = new SummaryWait();
   readonly #queries: Queries;
   readonly #session: Session;
   readonly #revision: Revision;
@@ -66,6 +68,7 @@ export class Conversation {
     const subagent = subagentOf(request);
     if (kind !== "main" && subagent)
       return { ...known, exchanges: this.#subagents.get(subagent)?.exchanges ?? [], instructions: [] };
+    if (kind === "compaction") this.summary.expect();
     const [exchanges = [], instructions = []] = await Promise.all([this.#exchanges, this.#instructions]);
     const unrecorded = {
       lastStep: this.#lastStep,

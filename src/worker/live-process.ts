@@ -213,6 +213,7 @@ export class LiveProcess {
     const append = (): Promise<void> =>
       this.#lease.writeOnce(async (queries, fence) => !this.alive || appendFenced(queries, key, entries, fence));
     await this.#lease.persist(append, () => this.#context.metrics.mirrorFailures.inc());
+    if (!subpath) this.conversation.summary.mirrored(entries);
   }
 
   #recordConnection({ reason, ...target }: Attempt): Promise<void> {

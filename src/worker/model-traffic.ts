@@ -104,6 +104,7 @@ export class ModelTraffic {
     const source = await conversation.sourceOf(request, body).catch(fail);
     if (source === undefined) return OVER;
     const draft = source ? compose(source) : undefined;
+    if (kind === "main" && draft?.replaces) await conversation.summary.stored();
     const outcome = await this.#attempt({ request, body, provider, draft });
     // The CLI cannot mend what it never sent. Its own copy, without the thinking, is the way out.
     const fresh = source && outcome.failure && blamesConversation(outcome.failure) && afresh(source, "refusal");
