@@ -1,5 +1,5 @@
 export { addUser, connect } from "../../src/testing/client.ts";
-export { say, toTurn } from "../../src/testing/turn.ts";
+export { eventsAfter, say, toTurn } from "../../src/testing/turn.ts";
 export { bareQuery } from "./bare.ts";
 export { freePort } from "./child.ts";
 export { defer } from "./cleanup.ts";
