@@ -169,6 +169,23 @@ test("a compaction starts afresh, is refused nothing, and a pause after it break
   expect(thinkingIn(last())).toHaveLength(4);
 });
 
+test("a compaction at a wake is not told that the approved call failed", async () => {
+  const replies = ["Hello.", { calls: JSON.parse(batch.content[0].text), usage: { input_tokens: 990_000 } }];
+  server.model.script(({ kind }) =>
+    kind === "compaction" ? "<summary>So far.</summary>" : (replies.shift() ?? "Done."),
+  );
+  const { wake } = await open();
+  await wake(message("Hi"));
+  await wake(confirm((await wake(message("Go"))).event_ids[0]));
+  const results = ({ messages }) =>
+    messages.flatMap(({ content }) => content).filter(({ type }) => type === "tool_result");
+  const waits = { content: [{ text: expect.stringContaining("has not run yet") }] };
+  const summed = results(server.model.requests.find(({ kind }) => kind === "compaction"));
+  expect(summed).toMatchObject([{ content: [{ text: "did 1" }] }, waits, waits]);
+  expect(summed.filter(({ is_error }) => is_error)).toEqual([]);
+  expect(conversation(last()).slice(-2)).toEqual(["result: did 2", "result: did 3"]);
+});
+
 test("a subagent keeps its thinking though the CLI rewrites its commands", async () => {
   const script = ({ kind, results }) => {
     if (kind !== "subagent")

@@ -10,6 +10,7 @@ import type { Work } from "./take-up.ts";
 /** What to call files, by a digest of each as it was sent. */
 type Names = NonNullable<Exchange["files"]>;
 
+const TOO_MANY = "The conversation has more images and documents than the model provider takes.";
 const REMEDY = "An agent that can read files can have it as a resource instead.";
 
 const keyOf = ({ source }: StepBlock): string => digest(String((source as { data?: unknown } | undefined)?.data));
@@ -21,18 +22,19 @@ const filesOfType = (messages: readonly Message[], kind: string): string[] =>
  * the turn, if this was its first step. A file that an ordinary compaction sums up is no news.
  */
 export function followFiles(
-  { json, added, replaces = [] }: Draft,
+  { json, added, fresh }: Draft,
   opening: Work | undefined,
   refusal: ProviderFailure | undefined,
 ): { files?: Names; notices?: string[] } {
+  const replaces = fresh?.replaces ?? [];
   if (!opening?.fileNames.size && !replaces.some(({ files }) => files)) return {};
   const [now, earlier] = [opening && traceFiles(opening, added), traceEarlierFiles(replaces, added)];
   // The CLI may sum up a large conversation before it has tried to send it.
   const outgrown = replaces.reduce((size, { messages }) => size + messages.length, json.length) > MAX_REQUEST_BYTES;
-  const tooLarge = refusal?.status === 413 ? refusal : outgrown && TOO_LARGE;
+  const reason = refusal?.message ?? (outgrown ? TOO_LARGE.message : fresh?.cause === "files" && TOO_MANY);
   const notices = [
     lostFiles("did not get", now?.lost ?? [], refusal?.message),
-    tooLarge && lostFiles("no longer has", earlier.lost, tooLarge.message),
+    reason && lostFiles("no longer has", earlier.lost, reason),
   ];
   return { files: { ...earlier.got, ...now?.got }, notices: notices.filter((notice) => typeof notice === "string") };
 }

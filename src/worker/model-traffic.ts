@@ -3,17 +3,17 @@ import type { Cipher } from "../db/cipher.ts";
 import type { Queries } from "../db/database.ts";
 import type { Step } from "../db/tables/calls.ts";
 import { errorAnswer, refusal, replayAnswer } from "../egress/answer.ts";
-import { afresh, compose } from "../egress/conversation/compose.ts";
+import { afterRefusal, compose } from "../egress/conversation/compose.ts";
 import type { Draft } from "../egress/conversation/draft.ts";
 import type { RequestBody } from "../egress/conversation/messages.ts";
-import { blamesConversation, isRefusal, type Provider, type ProviderFailure, TOO_LARGE } from "../egress/failure.ts";
+import { isRefusal, type Provider, type ProviderFailure, TOO_LARGE } from "../egress/failure.ts";
 import { forward, type Outcome } from "../egress/forward.ts";
 import { MAX_REQUEST_BYTES, type ModelRequest } from "../egress/model-proxy.ts";
 import { searchesOf, serverToolUseOf, tokensOf } from "../egress/tokens.ts";
 import type { Inexact } from "../gate/call-request.ts";
 import { appendEvents, type NewEvent, newEventId } from "../sessions/append-events.ts";
 import type { Preview } from "../sessions/events.ts";
-import { journalStep } from "../sessions/journal.ts";
+import { callsOf, journalStep } from "../sessions/journal.ts";
 import type { Lease } from "../sessions/lease.ts";
 import { type MeteredRequest, meterRequest } from "../sessions/meter.ts";
 import { costOf, type Prices, priceOf, unpriced } from "../tenants/prices.ts";
@@ -103,12 +103,11 @@ export class ModelTraffic {
     if (kind === "main" || kind === "compaction") await this.open.mainRecorded();
     const source = await conversation.sourceOf(request, body).catch(fail);
     if (source === undefined) return OVER;
-    const draft = source ? compose(source) : undefined;
-    if (kind === "main" && draft?.replaces) await conversation.summary.stored();
+    const draft = source ? compose({ ...source, pending: replay && callsOf(replay) }) : undefined;
+    if (kind === "main" && draft?.fresh) await conversation.summary.stored();
     const outcome = await this.#attempt({ request, body, provider, draft });
-    // The CLI cannot mend what it never sent. Its own copy, without the thinking, is the way out.
-    const fresh = source && outcome.failure && blamesConversation(outcome.failure) && afresh(source, "refusal");
-    return fresh && fresh.json !== draft?.json ? this.#attempt({ request, body, provider, draft: fresh }) : outcome;
+    const fresh = source && draft && outcome.failure && afterRefusal(source, draft, outcome.failure);
+    return fresh ? this.#attempt({ request, body, provider, draft: fresh }) : outcome;
   }
 
   /** Has held requests look at their budgets again. */

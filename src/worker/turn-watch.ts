@@ -51,7 +51,7 @@ export class TurnWatch {
     const known = catalog.prices.has(model) || catalog.agents.get(this.#session.agent_id)?.model === model;
     const labels = { model: known ? model : "other" };
     return ({ tokens, serverTools, cost }, { response, failure }, draft) => {
-      if (!failure && draft?.dropped) this.#dropped(draft.dropped.blocks, draft.dropped.cause);
+      if (!failure && draft?.fresh?.dropped) this.#dropped(draft.fresh.dropped, draft.fresh.cause);
       // The provider reports the same blocks with every request, so only the one that first sends them counts.
       const dropped = response?.input_transformations?.filter(({ type }) => type === "thinking_dropped") ?? [];
       if (draft?.adopts && dropped.length > 0) this.#dropped(dropped.length, "provider");

@@ -3,14 +3,17 @@
 // the exchanges on record, byte for byte, and takes from the CLI only what is new. test/unbroken.test.ts pins it.
 import type { Step, StepBlock } from "../../db/tables/calls.ts";
 import type { Exchange, Head, Told } from "../../db/tables/exchanges.ts";
+import { blamesConversation, isRefusal, type ProviderFailure } from "../failure.ts";
 import { adopt } from "./adopt.ts";
 import { changesSince, toldBy } from "./changes.ts";
 import { BINDING_BETA, type Draft, type DropCause, draft } from "./draft.ts";
 import { blocksOf, countThinking, digest, type Message, type RequestBody, readMessages } from "./messages.ts";
-import { messagesAfter, regroup } from "./new-messages.ts";
+import { messagesAfter, notRunYet, regroup } from "./new-messages.ts";
 import { findReply } from "./replies.ts";
 
 const TOOL_CHANGES_BETA = "mid-conversation-tool-changes-";
+/** Some models take no more in a request. Past its model's limit, the CLI leaves out the oldest. */
+const MAX_FILES = 100;
 const SUMMARY = "This session is being continued from a previous conversation";
 
 /** The CLI's request, and what Tenantry knows of its conversation. */
@@ -22,6 +25,8 @@ export interface Source {
   instructions: readonly string[];
   /** The text of the message that resumes a turn. */
   marker: string;
+  /** The calls of the last step that the CLI has yet to be given again. It may compact before it is. */
+  pending?: readonly string[];
   /** For a conversation with no exchange on record: its open turn's last step, and whether its agent was edited. */
   unrecorded?: { lastStep: Step | undefined; edited: boolean };
 }
@@ -43,13 +48,30 @@ export function compose(source: Source): Draft {
   const takes = ({ type }: StepBlock): boolean =>
     takesSystemMessages(body) && (type === "text" || betas.some((beta) => beta.startsWith(TOOL_CHANGES_BETA)));
   if (!blocks.every(takes)) return afresh(source, "change");
-  const added = [...messagesAfter(messages, kept.at(-1) as Exchange), ...systemMessage(blocks)];
+  const since = messagesAfter([...messages, notRunYet(source.pending ?? [])], kept.at(-1) as Exchange);
+  const added = [...since, ...systemMessage(blocks)];
   const parts = { head: first.head, kept, added, told, changed: blocks.length > 0 };
-  return { ...draft(source, messages, parts), adopts: exchanges !== source.exchanges };
+  const next = { ...draft(source, messages, parts), adopts: exchanges !== source.exchanges };
+  return (countFiles(next) > MAX_FILES && withFewerFiles(source, next)) || next;
 }
 
+/** The CLI cannot mend what it never sent. Its own copy, without the thinking, is the way out, if that differs. */
+export function afterRefusal(source: Source, sent: Draft, failure: ProviderFailure): Draft | undefined {
+  if (!blamesConversation(failure)) return isRefusal(failure) ? withFewerFiles(source, sent) : undefined;
+  const fresh = afresh(source, "refusal");
+  return fresh.json === sent.json ? undefined : fresh;
+}
+
+/** A fresh start, if the CLI has taken out an image or a document that is on record. */
+function withFewerFiles(source: Source, whole: Draft): Draft | undefined {
+  const fresh = afresh(source, "files");
+  return countFiles(fresh) < countFiles(whole) ? fresh : undefined;
+}
+
+const countFiles = ({ json }: Draft): number => json.match(/"type":"(?:image|document)"/g)?.length ?? 0;
+
 /** The CLI's own copy, under the current prompt and tools. With no thinking left in it, no signature can fail. */
-export function afresh(source: Source, cause: DropCause): Draft {
+function afresh(source: Source, cause: DropCause): Draft {
   const { body, exchanges, instructions } = source;
   const messages = readMessages(body, source.marker);
   const blocks = instructions.flatMap(blocksOf);
@@ -62,8 +84,7 @@ export function afresh(source: Source, cause: DropCause): Draft {
   const dropped = Math.max(countThinking(messages), countThinking(recorded));
   return {
     ...draft(source, messages, { head, kept: [], added, told, changed: true }),
-    replaces: exchanges,
-    ...(dropped > 0 && { dropped: { blocks: dropped, cause } }),
+    fresh: { cause, replaces: exchanges, dropped },
   };
 }
 

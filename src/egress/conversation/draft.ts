@@ -7,7 +7,7 @@ import { markReply, replyJson, reusesCallId } from "./replies.ts";
 /** With it, the provider drops thinking whose signature fails, where it would refuse the request. */
 export const BINDING_BETA = "thinking-binding-controls-2026-08-01";
 
-export type DropCause = "compaction" | "change" | "refusal";
+export type DropCause = "compaction" | "change" | "files" | "refusal";
 
 /** A request for the provider. */
 export interface Draft {
@@ -15,10 +15,8 @@ export interface Draft {
   betas: string[];
   /** Its messages that are not on record. */
   added: Message[];
-  /** The earlier thinking that it goes without. */
-  dropped?: { blocks: number; cause: DropCause };
-  /** If it starts afresh, the exchanges that it leaves behind. */
-  replaces?: readonly Exchange[];
+  /** If it starts afresh: why, the exchanges that it leaves behind, and how many thinking blocks it goes without. */
+  fresh?: { cause: DropCause; replaces: readonly Exchange[]; dropped: number };
   /** Whether it is the first to send a conversation that had no exchange on record. */
   adopts?: boolean;
   /** The exchanges once `step` has answered it. Undefined if the step cannot be sent back as it came. */

@@ -6,6 +6,7 @@ import { blocksOf, isThinking, type Message, RESUMED, sendable, textIn } from ".
 import { findReply, isPartOf } from "./replies.ts";
 
 const NO_RESULT = "This call has no result.";
+const NOT_YET = "This call has not run yet. Its result will follow.";
 /** For a request that has nothing else to end on. */
 const CARRY_ON: StepBlock = { type: "text", text: "Carry on." };
 
@@ -45,6 +46,14 @@ export function regroup(messages: readonly Message[], openCalls: readonly string
   }
   flush();
   return grouped;
+}
+
+/** Stands in for the results of calls that are about to run, so that no summary says that they failed. */
+export function notRunYet(calls: readonly string[]): Message {
+  return {
+    role: "user",
+    content: calls.map((tool_use_id) => ({ type: "tool_result", tool_use_id, content: NOT_YET })),
+  };
 }
 
 /** A result comes out the same whether the CLI wrote it, or recovery did from the ledger. */
