@@ -1,5 +1,16 @@
 import { beforeAll, expect, test } from "vitest";
-import { asleep, cliProcesses, faultsIn, message, openSession, openShop, query, toTurn } from "./support/index.ts";
+import {
+  asleep,
+  cliProcesses,
+  faultsIn,
+  inProcess,
+  message,
+  metric,
+  openSession,
+  openShop,
+  query,
+  toTurn,
+} from "./support/index.ts";
 
 let shop;
 beforeAll(async () => {
@@ -85,4 +96,20 @@ test("a provider that only ever asks for waits ends the turn after six", async (
   }
   await session.nth("session.status_idle");
   expect(toTurn(await session.events()).error).toContain("after 6 such waits in a row");
+});
+
+test.each([
+  ["a minute", { sleepAfter: "0s" }, 60],
+  ["90 seconds, if it is long-running,", { lifecycle: "long-running" }, 90],
+])("through a wait of %s a session keeps its shell", async (_, settings, seconds) => {
+  const agent = { model: "claude-sonnet-5-6", builtins: { bash: "allow" }, ...settings };
+  const server = await inProcess({ agents: { agent } }, { TENANTRY_SPARES: "0" });
+  server.model.script([{ calls: [{ tool: "bash", input: { command: "true" } }] }, slowDown(seconds)]);
+  const session = await openSession((await server.as()).client, "agent");
+  await session.post(message("Hi"));
+  expect((await session.nth("session.error")).error.message).toContain(`a wait of ${seconds} seconds`);
+  expect(await metric(server, "sessions_live")).toBe(1);
+  await session.post({ type: "user.interrupt" });
+  await session.nth("session.status_idle");
+  expect(await session.events("session.status_rescheduled")).toEqual([]);
 });

@@ -4,6 +4,8 @@ import { errorOf } from "./step-events.ts";
 
 /** The CLI sits out a shorter wait by itself. It gives up on one of over a minute. */
 const SHORT_MS = 10_000;
+/** A wait of no more than this never costs a turn its process. */
+export const KEEPS_PROCESS_MS = 60_000;
 const MAX_MS = 60 * 60_000;
 const MAX_IN_A_ROW = 6;
 

@@ -25,7 +25,7 @@ import { endingOf } from "./ending.ts";
 import type { LiveProcess, TurnHost } from "./live-process.ts";
 import { ModelTraffic } from "./model-traffic.ts";
 import { previewSender } from "./previews.ts";
-import { providerDelay } from "./provider-delay.ts";
+import { KEEPS_PROCESS_MS, providerDelay } from "./provider-delay.ts";
 import { errorOf } from "./step-events.ts";
 import type { Work } from "./take-up.ts";
 import { TurnWatch } from "./turn-watch.ts";
@@ -193,8 +193,10 @@ export class TurnRun implements TurnHost {
       this.#traffic.last = { failure: { ...cause, message: delay } };
       return errorAnswer(429, delay);
     }
-    // A subagent's work would be lost with the process. The CLI asks again after this, and counts its own retries.
-    if (this.#gate.phases.runningInProcess) this.#publish({ type: "session.error", error: delay.error });
+    // A shell's state or a subagent's work goes with the process. The CLI asks again, and counts its own retries.
+    const patience = Math.max(KEEPS_PROCESS_MS, patienceOf(this.#lease.session, this.#process.agent));
+    if (delay.ms <= patience || this.#gate.phases.runningInProcess)
+      this.#publish({ type: "session.error", error: delay.error });
     else this.#end({ why: "delayed", delay });
     await sleep(delay.ms, undefined, { signal: gone }).catch(() => {});
     return errorAnswer(503, cause.message);
