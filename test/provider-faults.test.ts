@@ -1,7 +1,7 @@
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { z } from "zod";
 import { defineTool } from "../src/index.ts";
-import { conversation, faultsIn, inProcess, metric } from "./support/index.ts";
+import { conversation, faultsIn, inProcess, message, metric, openSession, until } from "./support/index.ts";
 
 let refunds = 0;
 const refund = defineTool({ description: "Refunds.", input: z.object({}), run: () => ++refunds });
@@ -155,4 +155,14 @@ test("the provider's own tools are metered: in the session, the usage report and
   expect((await admin.client.beta.sessions.retrieve(session.id)).usage).toMatchObject({ server_tool_use });
   expect((await admin.client.get("/v1/usage")).data).toMatchObject([{ ...server_tool_use, cost_usd: 0.03 }]);
   expect(await metric(server, 'server_tool_uses_total{tool="web_search"}')).toBe(3);
+});
+
+test("thinking that no script asked for shows in no preview and no event", async () => {
+  server.model.script(["One."]);
+  const session = await openSession(user.client, "agent");
+  const seen = await session.watch({ event_deltas: ["agent.thinking", "agent.message"] });
+  await session.post(message("Hi"));
+  await until(() => seen.at(-1)?.type === "session.status_idle");
+  expect(server.model.requests[0].reply[0].type).toBe("thinking");
+  expect(JSON.stringify(seen)).not.toContain("agent.thinking");
 });

@@ -41,8 +41,9 @@ export class StepReader {
   #extend(block: StepBlock, kind: string | undefined, delta: Record<string, unknown>): void {
     if (kind === "input_json_delta") this.#inputs.set(block, `${this.#inputs.get(block) ?? ""}${delta.partial_json}`);
     else if (kind === "citations_delta") block.citations = [...((block.citations as unknown[]) ?? []), delta.citation];
+    else if (kind === "signature_delta") block.signature = delta.signature as string;
     else {
-      for (const field of ["text", "thinking", "signature"]) {
+      for (const field of ["text", "thinking"]) {
         if (typeof delta[field] === "string") block[field] = `${block[field] ?? ""}${delta[field]}`;
       }
     }

@@ -5,9 +5,6 @@ import { BINDING_BETA, hasBeta } from "./rules.ts";
 import type { Signer } from "./signatures.ts";
 import { fullName } from "./tool-names.ts";
 
-/** Models that think unless a request turns it off. */
-const THINKS_UNASKED = /^claude-[a-z]+-5-\d/;
-
 export interface DetailedReply {
   /** An array gives the exact deltas of the stream. */
   text?: string | string[];
@@ -55,15 +52,14 @@ export interface Answer {
 }
 
 export function compose(reply: DetailedReply, request: ModelRequest, signer: Signer): Answer {
-  const { thinking, model } = request.body;
-  const thinks = thinking ? thinking.type !== "disabled" : THINKS_UNASKED.test(model);
+  const thinks = (request.body.thinking?.type ?? "disabled") !== "disabled";
   const said = [
     ...(reply.text === undefined ? [] : [textPart([reply.text].flat())]),
     ...(reply.calls ?? []).map(({ tool, input, id }) => callPart(fullName(tool, request.tools), input, id)),
   ];
   const parts = reply.thinking === undefined ? [] : [thinkingPart(reply.thinking, signer)];
   for (const part of said) {
-    if (thinks && parts.at(-1)?.whole.type !== "thinking") parts.push({ ...thinkingPart("", signer), free: true });
+    if (thinks && parts.at(-1)?.whole.type !== "thinking") parts.push(freeThinking(signer));
     parts.push(part);
     signer.add(part.whole);
   }
@@ -91,7 +87,11 @@ export function compose(reply: DetailedReply, request: ModelRequest, signer: Sig
 }
 
 export function inputTokens({ body }: ModelRequest): number {
-  return estimate([body.system, body.tools, body.messages]);
+  const messages = body.messages.map(({ content, ...rest }) => ({
+    ...rest,
+    content: typeof content === "string" ? content : content.filter(({ thinking }) => thinking !== ""),
+  }));
+  return estimate([body.system, body.tools, messages]);
 }
 
 export function randomId(prefix: string): string {
@@ -112,6 +112,12 @@ function thinkingPart(thinking: string, signer: Signer): Part {
       { type: "signature_delta", signature },
     ],
   };
+}
+
+/** It starts out signed, so that no client is told that the model is thinking. */
+function freeThinking(signer: Signer): Part {
+  const part = thinkingPart("", signer);
+  return { ...part, start: part.whole, free: true };
 }
 
 function textPart(chunks: string[]): Part {

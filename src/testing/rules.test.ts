@@ -22,6 +22,7 @@ const send = (more, betas = []) =>
   connect(model.url, "key").beta.messages.create({
     model: "claude-sonnet-5-6",
     max_tokens: 9,
+    thinking: { type: "adaptive" },
     system: "Help.",
     tools: [tool()],
     messages: [hi, assistant(...signed), results],
@@ -37,11 +38,17 @@ beforeAll(async () => {
 });
 afterAll(() => model.close());
 
-test("each call and each answer follows signed thinking, unless thinking is off", async () => {
+test("each call and each answer follows signed thinking, if the request asks for thinking", async () => {
   const types = ({ content }) => content.map(({ type }) => type);
   expect(types({ content: signed })).toEqual(["thinking", "tool_use", "thinking", "tool_use"]);
   expect(types(await send({}))).toEqual(["thinking", "text"]);
-  expect(types(await send({ messages: [hi], thinking: { type: "disabled" } }))).toEqual(["text"]);
+  for (const thinking of [undefined, { type: "disabled" }])
+    expect(types(await send({ messages: [hi], thinking }))).toEqual(["text"]);
+});
+
+test("thinking that no script asked for takes no tokens", async () => {
+  const without = await send({ messages: [hi, assistant(signed[1], signed[3]), results] });
+  expect((await send({})).usage).toEqual(without.usage);
 });
 
 const replied = (...blocks) => ({ messages: [hi, assistant(...blocks), results] });

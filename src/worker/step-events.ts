@@ -18,7 +18,13 @@ export class StepEvents {
   }
 
   previews({ type, index, content_block, delta }: StreamEvent): Preview[] {
-    if (type === "content_block_start" && isThinking(content_block?.type) && !this.#thinks) {
+    // A block that starts out signed is already over.
+    if (
+      type === "content_block_start" &&
+      isThinking(content_block?.type) &&
+      !content_block?.signature &&
+      !this.#thinks
+    ) {
       this.#thinks = true;
       return [this.#start(index, "agent.thinking")];
     }
@@ -28,14 +34,14 @@ export class StepEvents {
   }
 
   events(step: Step): NewEvent[] {
-    // A model signs an empty block before each call, even when it has not thought. Those are no news.
+    // A model signs an empty block before each call, even when it has not thought. Those are no news, unless previewed.
     const thought = (step.usage.output_tokens_details as { thinking_tokens?: number } | null)?.thinking_tokens !== 0;
     const first = step.content.findIndex(({ type }) => isThinking(type));
     return step.content.flatMap(({ type, text, thinking }, index): NewEvent[] => {
       const id = this.#ids.get(index);
       if (isThinking(type) && this.#notes && typeof thinking === "string" && thinking.trim())
         return [{ id, body: { type: "agent.thinking", content: [{ type: "text", text: thinking }] } }];
-      if (thinking === "" && (!thought || index > first)) return [];
+      if (thinking === "" && !id && (!thought || index > first)) return [];
       if (isThinking(type)) return [{ id, body: { type: "agent.thinking" } }];
       return type === "text" && text ? [{ id, body: { type: "agent.message", content: [{ type, text }] } }] : [];
     });
