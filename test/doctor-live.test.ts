@@ -95,6 +95,13 @@ test("a model that never stops calling tools is stopped within what was promised
   expect(Number(report["live cost"].split("$")[1])).toBeLessThanOrEqual(0.3);
 });
 
+test("responses that break off leave enough to go on with", async () => {
+  const model = await provider((request) =>
+    model.requests.length < 3 ? { text: "Ha", streamError: { type: "overloaded_error" } } : batching(request),
+  );
+  expect(await doctor(model.url)).toMatchObject({ code: 0, "live wake": expect.stringMatching(/^ok/) });
+});
+
 test("it spends nothing on a model with no price, or when the provider cannot be reached", async () => {
   const model = await provider();
   expect(await doctor(model.url, "claude-next")).toEqual({

@@ -23,7 +23,7 @@ export function refusalsIn(sent: readonly Sent[]): Finding {
   const blocks = sent.at(-1)?.body.messages.flatMap(({ content }) => blocksOf(content).filter(isThinking)) ?? [];
   return blocks.length > 0
     ? ["ok", `none in ${sent.length} requests; thinking blocks sent back and accepted: ${blocks.length}`]
-    : ["warning", `None in ${sent.length} requests, but no thinking was sent back, so no signature was tried.`];
+    : ["warning", "None, but no thinking was sent back, so no signature was tried."];
 }
 
 /** A request that only adds to the last one reads all that the last one read or wrote. */

@@ -60,9 +60,9 @@ export async function startRelay({ providerUrl, price, limit, signal }: RelayOpt
       signal,
     );
     relay.sent.push({ body, response, failure });
-    // Nothing says what a response that broke off has cost.
-    const brokeOff = failure && (response || !failure.status);
-    if (!brokeOff) left += held - costOf(price, tokensOf(response?.usage), 0);
+    // Nothing says how much a response that broke off had put out, or whether one that never came was billed.
+    const used = { ...tokensOf(response?.usage), ...(failure && response && { output_tokens: MAX_OUTPUT_TOKENS }) };
+    if (response || failure?.status) left += held - costOf(price, used, 0);
     return answer;
   }
 

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CheckedConfig } from "../../config/check.ts";
 import type { Environment } from "../../config/environment.ts";
+import { isRefusal } from "../../egress/failure.ts";
 import { tokensOf } from "../../egress/tokens.ts";
 import { type Server, serve } from "../../serve.ts";
 import { costOf, NANOS_PER_CENT, type Price, priceOf, priceTable, unpriced } from "../../tenants/prices.ts";
@@ -73,7 +74,7 @@ async function* trial({ model, price, config, env, stopped }: Trial): AsyncGener
     relay.close();
     await rm(data, { recursive: true, force: true });
   }
-  if (relay.sent.length === 0) return;
+  if (!relay.sent.some(({ response, failure }) => response || (failure && isRefusal(failure)))) return;
   yield ["refusals", refusalsIn(relay.sent)];
   if (relay.sent.filter(({ failure }) => !failure).length > 1) yield ["cache", cacheHitsIn(relay.sent)];
   yield ["cost", costIn(relay.sent, price)];
@@ -88,6 +89,9 @@ async function inTime(run: () => Promise<Finding>, stopped: AbortSignal): Promis
 }
 
 function causeOf({ message }: Error, { sent, exhausted }: Relay): string {
-  if (exhausted) return "It was stopped, since another request could have passed the most that it may spend.";
-  return sent.at(-1)?.failure?.message ?? message;
+  const failure = sent.at(-1)?.failure?.message;
+  if (!exhausted) return failure ?? message;
+  return [failure ?? [], "It was stopped, since another request could have passed the most that it may spend."]
+    .flat()
+    .join("\n");
 }
