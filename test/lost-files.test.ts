@@ -6,7 +6,7 @@ let server;
 let client;
 beforeAll(async () => {
   server = await inProcess({
-    agents: { agent: { model: "claude-sonnet-5-6", sleepAfter: "0s" }, small: { model: "claude-haiku-4-5" } },
+    agents: { agent: { model: "claude-sonnet-5-6" }, small: { model: "claude-haiku-4-5" } },
   });
   ({ client } = await server.as());
 });
