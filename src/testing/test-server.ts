@@ -8,7 +8,7 @@ import { serve } from "../serve.ts";
 import type { Confirmation } from "../sessions/events.ts";
 import { addUser, type Identity } from "./client.ts";
 import { type Script, type ScriptedModel, scriptedModel } from "./scripted-model.ts";
-import { eventsAfter, say, type Turn, toTurn } from "./turn.ts";
+import { eventsAfter, say, type Turn, toTurn, waitingIn } from "./turn.ts";
 
 export interface TestServerOptions {
   script: Script;
@@ -95,11 +95,11 @@ async function openSession(client: Anthropic, agent: string): Promise<TestSessio
       return toTurn(events);
     },
     async decide(body, approver) {
-      const last = events.at(-1);
-      if (last?.type !== "session.status_idle" || last.stop_reason.type !== "requires_action") {
+      const call = waitingIn(events);
+      if (!call) {
         throw new Error("No call waits for a decision. Check that the last turn's stopReason is requires_action.");
       }
-      const path = `/v1/approvals/${last.stop_reason.event_ids[0]}`;
+      const path = `/v1/approvals/${call}`;
       events = [...events, ...(await eventsAfter(client, id, () => (approver?.client ?? client).post(path, { body })))];
       return toTurn(events);
     },

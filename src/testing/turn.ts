@@ -52,6 +52,13 @@ export async function eventsAfter(
   throw new Error(`Session ${sessionId} ended before it went idle. Its events: ${JSON.stringify(events)}`);
 }
 
+/** The first call that waits for a decision, if the events end so. */
+export function waitingIn(events: readonly SessionEvent[]): string | undefined {
+  const last = events.at(-1);
+  const stop = last?.type === "session.status_idle" ? last.stop_reason : undefined;
+  return stop?.type === "requires_action" ? stop.event_ids[0] : undefined;
+}
+
 export function toTurn(events: SessionEvent[]): Turn {
   const texts: string[] = [];
   const calls = new Map<string, Call>();

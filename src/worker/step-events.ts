@@ -1,4 +1,5 @@
 import type { Step } from "../db/tables/calls.ts";
+import { isThinking } from "../egress/conversation/messages.ts";
 import { isBilling, type ProviderFailure } from "../egress/failure.ts";
 import type { StreamEvent } from "../egress/step-stream.ts";
 import { type NewEvent, newEventId } from "../sessions/append-events.ts";
@@ -18,13 +19,9 @@ export class StepEvents {
   }
 
   previews({ type, index, content_block, delta }: StreamEvent): Preview[] {
+    const opened = type === "content_block_start" && content_block;
     // A block that starts out signed is already over.
-    if (
-      type === "content_block_start" &&
-      isThinking(content_block?.type) &&
-      !content_block?.signature &&
-      !this.#thinks
-    ) {
+    if (opened && isThinking(opened) && !opened.signature && !this.#thinks) {
       this.#thinks = true;
       return [this.#start(index, "agent.thinking")];
     }
@@ -36,13 +33,14 @@ export class StepEvents {
   events(step: Step): NewEvent[] {
     // A model signs an empty block before each call, even when it has not thought. Those are no news, unless previewed.
     const thought = (step.usage.output_tokens_details as { thinking_tokens?: number } | null)?.thinking_tokens !== 0;
-    const first = step.content.findIndex(({ type }) => isThinking(type));
-    return step.content.flatMap(({ type, text, thinking }, index): NewEvent[] => {
+    const first = step.content.findIndex(isThinking);
+    return step.content.flatMap((block, index): NewEvent[] => {
+      const { type, text, thinking } = block;
       const id = this.#ids.get(index);
-      if (isThinking(type) && this.#notes && typeof thinking === "string" && thinking.trim())
+      if (isThinking(block) && this.#notes && typeof thinking === "string" && thinking.trim())
         return [{ id, body: { type: "agent.thinking", content: [{ type: "text", text: thinking }] } }];
       if (thinking === "" && !id && (!thought || index > first)) return [];
-      if (isThinking(type)) return [{ id, body: { type: "agent.thinking" } }];
+      if (isThinking(block)) return [{ id, body: { type: "agent.thinking" } }];
       return type === "text" && text ? [{ id, body: { type: "agent.message", content: [{ type, text }] } }] : [];
     });
   }
@@ -53,8 +51,6 @@ export class StepEvents {
     return { kind: "start", id, type };
   }
 }
-
-const isThinking = (type: string | undefined): boolean => type === "thinking" || type === "redacted_thinking";
 
 export function spanEnd({ id: startId, model, tokens, cost }: MeteredRequest, failed: boolean): EventBody {
   return {

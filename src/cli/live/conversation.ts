@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type Anthropic from "@anthropic-ai/sdk";
 import type { AgentConfig, ToolConfig } from "../../config/define.ts";
 import { addUser, connect, type Endpoint } from "../../testing/client.ts";
-import { eventsAfter, say, type Turn, toTurn } from "../../testing/turn.ts";
+import { eventsAfter, say, type Turn, toTurn, waitingIn } from "../../testing/turn.ts";
 import type { Finding } from "../checks.ts";
 import type { Sent } from "./relay.ts";
 
@@ -48,8 +48,9 @@ export async function trialSteps(
     async approval() {
       const order = "Call count, reserve and label for item 17: all three at once, in that order, in one response.";
       let turn = toTurn(await say(client, id, order));
-      const [waited, calls] = [waitingIn(turn), sent.at(-1)?.response?.content?.filter(({ name }) => name) ?? []];
-      for (let call = waited; call; call = waitingIn(turn)) {
+      const waited = waitingIn(turn.events);
+      const calls = sent.at(-1)?.response?.content?.filter(({ name }) => name) ?? [];
+      for (let call = waited; call; call = waitingIn(turn.events)) {
         await asleep(operator);
         const allow = (): Promise<unknown> => client.post(`/v1/approvals/${call}`, { body: { result: "allow" } });
         turn = toTurn(await eventsAfter(client, id, allow));
@@ -66,12 +67,6 @@ export async function trialSteps(
       return ["ok", "the session woke in a new process, and the model answered"];
     },
   };
-}
-
-function waitingIn({ events }: Turn): string | undefined {
-  const last = events.at(-1);
-  const stop = last?.type === "session.status_idle" ? last.stop_reason : undefined;
-  return stop?.type === "requires_action" ? stop.event_ids[0] : undefined;
 }
 
 function ended({ stopReason, error }: Turn): void {
