@@ -15,7 +15,7 @@ import { startGateway } from "./gateway/start-gateway.ts";
 import { addressGuard } from "./net/guard.ts";
 import { objectionsTo } from "./sandbox/check-agents.ts";
 import { detectSandbox } from "./sandbox/sandbox.ts";
-import { createHoldQueue } from "./sessions/hold-jobs.ts";
+import { createHoldQueue } from "./sessions/dispatch/hold-jobs.ts";
 import { makeLog } from "./telemetry/log.ts";
 import { Metrics } from "./telemetry/metrics.ts";
 import { startTracing } from "./telemetry/tracing.ts";

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
-import { upcomingRuns } from "../src/sessions/deployments.ts";
+import { upcomingRuns } from "../src/sessions/manage/deployments.ts";
 import { decide, inProcess, loopbackServer, message, obey, openRunner, query, until } from "./support/index.ts";
 
 const refund = {

@@ -6,7 +6,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import type { Database } from "../src/db/database.ts";
 import { notify } from "../src/db/notices.ts";
 import { startGateway } from "../src/gateway/start-gateway.ts";
-import type { Preview } from "../src/sessions/events.ts";
+import type { Preview } from "../src/sessions/log/events.ts";
 import { streamTopic } from "../src/sessions/topics.ts";
 import { Metrics } from "../src/telemetry/metrics.ts";
 import { gatewayAlone, message, support, type TestGateway } from "./support/gateway.ts";

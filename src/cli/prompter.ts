@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Bell } from "../db/bell.ts";
+import { Bell } from "../db/wake-signal.ts";
 import { print, safe } from "./terminal.ts";
 
 /** Lines that arrive this close together were pasted. */

@@ -5,20 +5,20 @@ import type { GateInput, Rule } from "../config/define.ts";
 import type { Queries, Tx } from "../db/database.ts";
 import type { CallResult } from "../db/tables/calls.ts";
 import type { Turn } from "../db/tables/sessions.ts";
-import type { Lease } from "../sessions/lease.ts";
+import type { Lease } from "../sessions/dispatch/lease.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
-import { type Approval, approvalsOf } from "./approvals.ts";
-import { callEntry } from "./books.ts";
-import { isWithClient } from "./call-events.ts";
+import { type Approval, approvalsOf } from "./approvals/approvals.ts";
+import { findGrant } from "./approvals/grants.ts";
 import type { CallRequest, Denial } from "./call-request.ts";
-import { closeCall } from "./close-calls.ts";
-import { findGrant } from "./grants.ts";
-import { inputDigest } from "./input-digest.ts";
-import { type Call, openCall } from "./ledger.ts";
-import { type Need, nextNeed } from "./needs.ts";
-import type { Root } from "./path-guard.ts";
-import { refused, textOf, toldResult } from "./results.ts";
-import { reachVerdict, toolOf, type Verdict } from "./verdict.ts";
+import { callEntry } from "./ledger/audited-tx.ts";
+import { isWithClient } from "./ledger/call-events.ts";
+import { closeCall } from "./ledger/close-calls.ts";
+import { type Call, openCall } from "./ledger/ledger.ts";
+import { refused, textOf, toldResult } from "./ledger/results.ts";
+import { inputDigest } from "./policy/input-digest.ts";
+import type { Root } from "./policy/path-guard.ts";
+import { type Need, nextNeed } from "./policy/requirements.ts";
+import { reachVerdict, toolOf, type Verdict } from "./policy/verdict.ts";
 
 const READING_BUILTINS = new Set([
   "read",

@@ -1,15 +1,15 @@
 import { Refusal } from "../db/refusal.ts";
-import { appendEvents } from "../sessions/append-events.ts";
-import type { ClientEvent, StoredEvent, UserEvent } from "../sessions/events.ts";
-import { isInterrupt } from "../sessions/inbox.ts";
-import { sendEvents } from "../sessions/send-events.ts";
+import { appendEvents } from "../sessions/log/append-events.ts";
+import type { ClientEvent, StoredEvent, UserEvent } from "../sessions/log/events.ts";
+import { isInterrupt } from "../sessions/log/inbox.ts";
+import { sendEvents } from "../sessions/messages/send-events.ts";
 import { lockSession, type Session } from "../sessions/session.ts";
-import { pendingApprovals } from "./approvals.ts";
-import type { Books } from "./books.ts";
-import { answerCall, openClientCalls } from "./client-calls.ts";
-import { closeCall } from "./close-calls.ts";
-import { type Deciding, decide } from "./decide.ts";
-import { getCall } from "./ledger.ts";
+import { pendingApprovals } from "./approvals/approvals.ts";
+import { type Deciding, decide } from "./approvals/decide.ts";
+import type { Books } from "./ledger/audited-tx.ts";
+import { answerCall, openClientCalls } from "./ledger/client-calls.ts";
+import { closeCall } from "./ledger/close-calls.ts";
+import { getCall } from "./ledger/ledger.ts";
 
 /** Acts on what a client sends to a locked session, in order: decisions here and now, the rest through the inbox. */
 export async function receiveEvents(

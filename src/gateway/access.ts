@@ -3,8 +3,8 @@
 import type { Queries } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
-import { findSessionToApprove } from "../gate/approvals.ts";
-import { getSession } from "../sessions/find-sessions.ts";
+import { findSessionToApprove } from "../gate/approvals/approvals.ts";
+import { getSession } from "../sessions/manage/find-sessions.ts";
 import type { Session } from "../sessions/session.ts";
 import { isAdmin } from "../tenants/roles.ts";
 import { getTenant, noSuchTenant, type Tenant } from "../tenants/tenants.ts";

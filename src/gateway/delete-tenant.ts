@@ -1,5 +1,5 @@
 import type { Tx } from "../db/database.ts";
-import { announceDeleted } from "../sessions/delete-session.ts";
+import { announceDeleted } from "../sessions/manage/delete-session.ts";
 import { noSuchTenant } from "../tenants/tenants.ts";
 import { forgetTenant } from "./idempotency.ts";
 

@@ -1,6 +1,6 @@
 import type { Blobs } from "../db/blobs/blobs.ts";
-import { checkTexts } from "../sessions/check-texts.ts";
-import type { ClientEvent } from "../sessions/events.ts";
+import type { ClientEvent } from "../sessions/log/events.ts";
+import { checkTexts } from "../sessions/messages/check-texts.ts";
 import { anyUser } from "./access.ts";
 import type { BodyReader } from "./json-body.ts";
 

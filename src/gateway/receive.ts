@@ -2,8 +2,8 @@ import type { Tx } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import { receiveEvents } from "../gate/receive-events.ts";
-import type { ClientEvent, StoredEvent } from "../sessions/events.ts";
-import { canSee, noSuchSession } from "../sessions/find-sessions.ts";
+import type { ClientEvent, StoredEvent } from "../sessions/log/events.ts";
+import { canSee, noSuchSession } from "../sessions/manage/find-sessions.ts";
 import { lockSession } from "../sessions/session.ts";
 import type { Services } from "./services.ts";
 

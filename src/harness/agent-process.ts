@@ -7,9 +7,9 @@ import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import { cutTether } from "../sandbox/tether.ts";
 import { gateCallbacks } from "./gate-callbacks.ts";
 import type { Host } from "./host.ts";
-import { type Prompt, resumePoint } from "./mend.ts";
 import { Mirror } from "./mirror.ts";
 import { isolatedOptions, type Places } from "./options.ts";
+import { type Prompt, resumePoint } from "./repair-transcript.ts";
 import { toolServers } from "./tool-servers.ts";
 import { translator } from "./translate.ts";
 

@@ -2,8 +2,8 @@ import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { resumable, resumePoint } from "./mend.ts";
 import { PROJECT } from "./options.ts";
+import { resumable, resumePoint } from "./repair-transcript.ts";
 
 /** Where, under its config directory, the CLI saves output that is too long to show (see test/builtins.test.ts). */
 export const resultsPath = (config: string, transcriptId: string): string =>

@@ -1,6 +1,6 @@
 import type { SessionStore } from "@anthropic-ai/claude-agent-sdk";
-import { Bell } from "../db/bell.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
+import { Bell } from "../db/wake-signal.ts";
 import type { Host } from "./host.ts";
 
 const LAG_LIMIT_MS = 5000;

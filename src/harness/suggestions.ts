@@ -5,9 +5,9 @@
 import type { PermissionUpdate } from "@anthropic-ai/claude-agent-sdk";
 import type { Agent } from "../agents/agent.ts";
 import { parseRule } from "../config/permission-rule.ts";
-import { matchesCommand } from "../gate/allow-rules.ts";
 import type { CallRequest } from "../gate/call-request.ts";
-import { plainCommands } from "../gate/plain-commands.ts";
+import { matchesCommand } from "../gate/policy/allow-rules.ts";
+import { plainCommands } from "../gate/policy/plain-commands.ts";
 
 const PREFIX_COMMANDS = ["tenantry-unapproved", "exit 1"];
 const PREFIX = PREFIX_COMMANDS.map((command) => `${command}; `).join("");

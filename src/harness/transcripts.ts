@@ -4,7 +4,7 @@ import type { Queries, Tx } from "../db/database.ts";
 import { json } from "../db/json.ts";
 import type { Tables } from "../db/tables/index.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
-import type { Fence } from "../sessions/append-events.ts";
+import type { Fence } from "../sessions/log/append-events.ts";
 
 export type TranscriptKey = SessionKey;
 

@@ -5,7 +5,7 @@ import type Anthropic from "@anthropic-ai/sdk";
 import type { Config } from "../config/define.ts";
 import { loadConfig } from "../config/load.ts";
 import { serve } from "../serve.ts";
-import type { Confirmation } from "../sessions/events.ts";
+import type { Confirmation } from "../sessions/log/events.ts";
 import { addUser, type Identity } from "./client.ts";
 import { type Script, type ScriptedModel, scriptedModel } from "./scripted-model.ts";
 import { eventsAfter, say, type Turn, toTurn, waitingIn } from "./turn.ts";

@@ -12,8 +12,8 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Tracing } from "../telemetry/tracing.ts";
 import type { LocalFolders } from "../workspace/local-folders.ts";
-import type { WorkerFolder } from "./folders.ts";
-import type { Launch } from "./launch.ts";
+import type { WorkerFolder } from "./process/folders.ts";
+import type { Launch } from "./process/launch.ts";
 
 export interface WorkerOptions {
   db: Database;

@@ -1,7 +1,7 @@
-import { getApproval } from "../../src/gate/approvals.ts";
-import { askForApproval } from "../../src/gate/ask.ts";
-import { createGrant } from "../../src/gate/grants.ts";
-import { openCall } from "../../src/gate/ledger.ts";
+import { getApproval } from "../../src/gate/approvals/approvals.ts";
+import { askForApproval } from "../../src/gate/approvals/ask.ts";
+import { createGrant } from "../../src/gate/approvals/grants.ts";
+import { openCall } from "../../src/gate/ledger/ledger.ts";
 
 /** Gives a session that no worker holds an open approval, and its user a grant. */
 export function waitAndGrant(db, session_id: string) {

@@ -1,7 +1,7 @@
 // A conversation that began before its exchanges were kept. The CLI's copy is all that there is of it.
 import type { Step } from "../../db/tables/calls.ts";
 import type { Exchange } from "../../db/tables/exchanges.ts";
-import { callsOf } from "../../sessions/journal.ts";
+import { callsOf } from "../../sessions/log/journal.ts";
 import { type Message, RESUMED } from "./messages.ts";
 import { findReply, markReply, replyJson } from "./replies.ts";
 

@@ -1,7 +1,7 @@
 // What the CLI's request adds to the last exchange, in the form that it would have with no pause.
 import type { StepBlock } from "../../db/tables/calls.ts";
 import type { Exchange } from "../../db/tables/exchanges.ts";
-import { callsOf } from "../../sessions/journal.ts";
+import { callsOf } from "../../sessions/log/journal.ts";
 import { blocksOf, isThinking, type Message, RESUMED, sendable, textIn } from "./messages.ts";
 import { findReply, isPartOf } from "./replies.ts";
 

@@ -1,7 +1,7 @@
 // The model's replies: as they are sent back to the provider, and where they stand in the CLI's copy.
 import type { Step, StepBlock } from "../../db/tables/calls.ts";
 import type { ReplyMark } from "../../db/tables/exchanges.ts";
-import { callsOf } from "../../sessions/journal.ts";
+import { callsOf } from "../../sessions/log/journal.ts";
 import { digest, type Message, sendable, textIn } from "./messages.ts";
 
 /** The JSON of the assistant message for a step. Undefined if it said nothing that can be sent back. */

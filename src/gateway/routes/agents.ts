@@ -8,7 +8,7 @@ import { pinSkills } from "../../agents/stored-skills.ts";
 import type { Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { AgentSpec } from "../../db/tables/records.ts";
-import { patchMetadata } from "../../sessions/metadata.ts";
+import { patchMetadata } from "../../sessions/manage/metadata.ts";
 import { createRecord, listRecords, type Stored, updateRecord } from "../../tenants/records.ts";
 import { Collection, fixedRecord, timesOf } from "../collection.ts";
 import { jsonBody } from "../json-body.ts";

@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import type { Principal } from "../../db/tables/tenants.ts";
-import { type Approval, getApproval, listApprovals, mayDecide } from "../../gate/approvals.ts";
-import { refuseUnlessTheirs } from "../../gate/decide.ts";
+import { type Approval, getApproval, listApprovals, mayDecide } from "../../gate/approvals/approvals.ts";
+import { refuseUnlessTheirs } from "../../gate/approvals/decide.ts";
 import { isAdmin } from "../../tenants/roles.ts";
 import { type Access, anyUser } from "../access.ts";
 import { jsonBody } from "../json-body.ts";

@@ -5,7 +5,7 @@ import type {
 import { z } from "@hono/zod-openapi";
 import type { RecordBodies } from "../../db/tables/records.ts";
 import { parseHostPattern } from "../../net/hosts.ts";
-import { patchMetadata } from "../../sessions/metadata.ts";
+import { patchMetadata } from "../../sessions/manage/metadata.ts";
 import { createRecord, type Stored, updateRecord } from "../../tenants/records.ts";
 import { Collection, fixedRecord, timesOf } from "../collection.ts";
 import { jsonBody } from "../json-body.ts";

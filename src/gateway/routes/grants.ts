@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import type { Audit } from "../../audit/audit.ts";
-import { type Grant, listGrants, revokeGrant } from "../../gate/grants.ts";
+import { type Grant, listGrants, revokeGrant } from "../../gate/approvals/grants.ts";
 import { anyUser } from "../access.ts";
 import { get, type Route, remove } from "../route.ts";
 import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";

@@ -1,7 +1,7 @@
 import type { BetaManagedAgentsDeleteSessionResource } from "@anthropic-ai/sdk/resources/beta/sessions/resources";
 import type { Resource } from "../../db/tables/sessions.ts";
-import { lockVisibleSession } from "../../sessions/find-sessions.ts";
-import { addResources, findResource, removeResource } from "../../sessions/resources.ts";
+import { lockVisibleSession } from "../../sessions/manage/find-sessions.ts";
+import { addResources, findResource, removeResource } from "../../sessions/manage/resources.ts";
 import { sessionOwnerOrAdmin } from "../access.ts";
 import { jsonBody } from "../json-body.ts";
 import { get, post, type Route, remove } from "../route.ts";

@@ -8,7 +8,7 @@ import type {
 } from "@anthropic-ai/sdk/resources/beta/vaults/vaults";
 import { z } from "@hono/zod-openapi";
 import { Refusal } from "../../db/refusal.ts";
-import { patchMetadata } from "../../sessions/metadata.ts";
+import { patchMetadata } from "../../sessions/manage/metadata.ts";
 import { openSecrets, type Secrets, serverTag } from "../../tenants/credentials.ts";
 import { createRecord, type Stored, selectRecords, updateRecord } from "../../tenants/records.ts";
 import { Collection, timesOf } from "../collection.ts";

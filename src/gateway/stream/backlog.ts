@@ -1,5 +1,5 @@
-import { toldEvents } from "../../sessions/append-events.ts";
-import type { Preview, StoredEvent } from "../../sessions/events.ts";
+import { toldEvents } from "../../sessions/log/append-events.ts";
+import type { Preview, StoredEvent } from "../../sessions/log/events.ts";
 
 /** Counts each notice as it was sent, so that many tiny previews are bounded too. */
 const MAX_WAITING_CHARS = 256 * 1024;

@@ -1,10 +1,10 @@
 import type { BetaManagedAgentsStreamSessionEvents } from "@anthropic-ai/sdk/resources/beta/sessions/events";
-import { Bell } from "../../db/bell.ts";
 import type { Database } from "../../db/database.ts";
-import { newEventId } from "../../sessions/append-events.ts";
-import type { StoredEvent } from "../../sessions/events.ts";
-import { sessionExists } from "../../sessions/find-sessions.ts";
-import { listEvents } from "../../sessions/list-events.ts";
+import { Bell } from "../../db/wake-signal.ts";
+import { newEventId } from "../../sessions/log/append-events.ts";
+import type { StoredEvent } from "../../sessions/log/events.ts";
+import { listEvents } from "../../sessions/log/list-events.ts";
+import { sessionExists } from "../../sessions/manage/find-sessions.ts";
 import { streamTopic } from "../../sessions/topics.ts";
 import { wireEvent, wirePreview } from "../wire/events.ts";
 import { Backlog } from "./backlog.ts";

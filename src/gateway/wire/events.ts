@@ -3,7 +3,7 @@ import type {
   BetaManagedAgentsStreamSessionEvents,
 } from "@anthropic-ai/sdk/resources/beta/sessions/events";
 import { z } from "@hono/zod-openapi";
-import { IMAGE_TYPES, type Preview, type StoredEvent } from "../../sessions/events.ts";
+import { IMAGE_TYPES, type Preview, type StoredEvent } from "../../sessions/log/events.ts";
 import { wireSpec } from "./agents.ts";
 import { userConfirmation } from "./confirmations.ts";
 import { reference, text } from "./fields.ts";

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { MAX_METADATA_PAIRS } from "../../sessions/metadata.ts";
+import { MAX_METADATA_PAIRS } from "../../sessions/manage/metadata.ts";
 
 /** Counts code points, as JSON Schema does, so an emoji is one character. */
 export function text(max: number): z.ZodString {

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { MAX_RESOURCES } from "../../sessions/resources.ts";
+import { MAX_RESOURCES } from "../../sessions/manage/resources.ts";
 import { agentParts, overridesOf } from "./agent-requests.ts";
 import { MAX_EVENTS_PER_SEND, userMessage } from "./events.ts";
 import { flag, identifier, metadata, metadataPatch, reference, text } from "./fields.ts";

@@ -2,9 +2,9 @@ import type { BetaManagedAgentsFileResource } from "@anthropic-ai/sdk/resources/
 import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { z } from "@hono/zod-openapi";
 import type { Resource } from "../../db/tables/sessions.ts";
-import { UPLOADS } from "../../sessions/resources.ts";
+import { UPLOADS } from "../../sessions/manage/resources.ts";
 import type { Session } from "../../sessions/session.ts";
-import { budgetOf, usageTotals } from "../../sessions/usage-totals.ts";
+import { budgetOf, usageTotals } from "../../sessions/spend/usage-totals.ts";
 import { wireSpec } from "./agents.ts";
 
 export const sessionStatus = z.enum(["idle", "running", "rescheduling", "terminated"]);

@@ -1,0 +1,74 @@
+import { json } from "../../db/json.ts";
+import type { ApprovalRequest, GrantScope, Presentation } from "../../db/tables/approvals.ts";
+import type { Principal } from "../../db/tables/tenants.ts";
+import { appendEvents, newEventId } from "../../sessions/log/append-events.ts";
+import type { Session } from "../../sessions/session.ts";
+import { identitiesOf } from "../../tenants/roles.ts";
+import { type Books, callEntry } from "../ledger/audited-tx.ts";
+import { resultEvent, useEvent } from "../ledger/call-events.ts";
+import { type Call, updateCall } from "../ledger/ledger.ts";
+import { refused } from "../ledger/results.ts";
+import type { Need } from "../policy/requirements.ts";
+
+/** A subagent cannot be parked, so its approvals hold a process. */
+const SUBAGENT_WAIT_MS = 60 * 60_000;
+
+export interface Asking {
+  session: Session;
+  sender: Principal;
+  need: Need;
+  presentation: Presentation;
+  fingerprint: string;
+  workspace: string;
+}
+
+/** Stores a request for a person's approval and tells clients of it. Gives the approval's id. */
+export async function askForApproval({ tx, audit }: Books, call: Call, asking: Asking): Promise<string> {
+  const { session, sender, need, presentation, fingerprint, workspace } = asking;
+  const id = newEventId();
+  const waitMs = call.subagent ? Math.min(need.expiresMs ?? SUBAGENT_WAIT_MS, SUBAGENT_WAIT_MS) : need.expiresMs;
+  const scopes: GrantScope[] = presentation.suggested_rules?.length
+    ? ["input", "suggested", "tool"]
+    : ["input", "tool"];
+  const request: ApprovalRequest = {
+    ...presentation,
+    reason: presentation.reason ?? need.reason,
+    server: call.server,
+    tool: call.tool,
+    input: call.input,
+    fingerprint,
+    workspace,
+    rule: need.rule,
+    // An edited built-in goes back through the CLI's own rules by a replay, and a subagent cannot be replayed.
+    editable: call.subagent && call.server === "builtin" ? [] : need.editable,
+    remember: need.sparable ? scopes : [],
+    subagent: call.subagent ?? undefined,
+  };
+  await tx
+    .insertInto("approvals")
+    .values({
+      id,
+      tenant_id: call.tenant_id,
+      session_id: call.session_id,
+      tool_use_id: call.tool_use_id,
+      call_id: call.id,
+      agent_id: session.agent_id,
+      owner: session.user_id,
+      requested_by: sender.user,
+      requesters: [...new Set([session.user_id, ...identitiesOf(sender)])],
+      role: need.role ?? null,
+      request: json(request),
+      expires_at: waitMs === undefined ? null : new Date(Date.now() + waitMs),
+    })
+    .execute();
+
+  // A call that was cut off while running stays "started", since it may already have had its effect.
+  await updateCall(tx, call, { event_id: id, state: call.state === "started" ? "started" : "asked" });
+  const askedAgain = refused(`This call needs another approval, and goes on as ${id}.`);
+  await appendEvents(tx, call.session_id, [
+    ...(call.event_id ? [{ body: resultEvent(call, call.event_id, askedAgain) }] : []),
+    { id, body: useEvent(call, "ask") },
+  ]);
+  await audit(tx, callEntry(call, "approval.requested", { approval_id: id, rule: need.rule, role: need.role }));
+  return id;
+}

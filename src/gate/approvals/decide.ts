@@ -1,0 +1,83 @@
+import type { PgBoss } from "pg-boss";
+import type { Agent } from "../../agents/agent.ts";
+import { Refusal } from "../../db/refusal.ts";
+import type { Principal } from "../../db/tables/tenants.ts";
+import { appendEvents } from "../../sessions/log/append-events.ts";
+import type { Confirmation, StoredEvent } from "../../sessions/log/events.ts";
+import type { Session } from "../../sessions/session.ts";
+import { continueTurn } from "../../sessions/state/waiting.ts";
+import { isAdmin } from "../../tenants/roles.ts";
+import type { Books } from "../ledger/audited-tx.ts";
+import { closeCall } from "../ledger/close-calls.ts";
+import { getCall, updateCall } from "../ledger/ledger.ts";
+import { refused } from "../ledger/results.ts";
+import { toolOf } from "../policy/verdict.ts";
+import { type Approval, closeApproval, getApproval, isRequester, mayDecide } from "./approvals.ts";
+import { checkDecision } from "./check-decision.ts";
+import { createGrant } from "./grants.ts";
+
+export interface Deciding {
+  boss: PgBoss;
+  /** Locked, which is what makes one of two racing decisions lose. */
+  session: Session;
+  agent: Agent | undefined;
+  decider: Principal;
+}
+
+export function refuseUnlessTheirs(decider: Principal, approval: Approval): void {
+  if (mayDecide(decider, approval)) return;
+  const who = approval.role
+    ? `someone with the role ${approval.role} who did not ask for it`
+    : "the session's user or an admin";
+  throw new Refusal("forbidden", `This approval is not yours to decide. It needs ${who}.`);
+}
+
+/** Records a person's decision, and has the turn go on. */
+export async function decide(
+  books: Books,
+  { boss, session, agent, decider }: Deciding,
+  confirmation: Confirmation,
+): Promise<StoredEvent> {
+  const { tx } = books;
+  const approval = await getApproval(tx, session.tenant_id, confirmation.tool_use_id);
+  if (approval.session_id !== session.id) {
+    throw new Refusal("not_found", `The approval ${approval.id} is not in this session. Check the ids.`);
+  }
+  refuseUnlessTheirs(decider, approval);
+  const overdue = approval.status === "pending" && approval.expires_at !== null && approval.expires_at <= new Date();
+  if (overdue || approval.status !== "pending") {
+    throw new Refusal(
+      "conflict",
+      `This approval was already ${overdue ? "expired" : approval.status}. Nothing was changed.`,
+    );
+  }
+  const edited = await checkDecision(approval.request, confirmation, agent && toolOf(agent, approval.request));
+  const forAnother = approval.role === null && approval.requested_by !== decider.user && !isAdmin(decider);
+  if (forAnother && (edited || confirmation.remember)) {
+    throw new Refusal(
+      "forbidden",
+      `This call runs as ${approval.requested_by}, so you may allow or deny it, but not edit or remember it.`,
+    );
+  }
+
+  const [event] = await appendEvents(tx, session.id, [{ body: confirmation, sender: decider }]);
+  await continueTurn(tx, boss, session);
+  const call = await getCall(tx, approval);
+  const { deny_message: message, answers, remember } = confirmation;
+  const decision = { by: decider.user, via: decider.via, roles: isRequester(decider, approval) ? [] : decider.roles };
+
+  if (confirmation.result === "deny") {
+    await closeApproval(books, call, "denied", { ...decision, message: message ?? undefined });
+    await closeCall(books, call, {
+      outcome: "denied",
+      result: refused(`Not run: the approver denied this call.${message ? ` They said: ${message}` : ""}`),
+    });
+  } else {
+    const edit = edited && { input: edited, original_input: call.original_input ?? call.input };
+    await updateCall(tx, call, { ...edit, state: call.state === "started" ? "started" : "decided" });
+    await closeApproval(books, { ...call, ...edit }, "allowed", { ...decision, input: edited, answers });
+    if (remember)
+      await createGrant(books, approval, { scope: remember, input: edited ?? call.input, by: decider.user });
+  }
+  return event as StoredEvent;
+}

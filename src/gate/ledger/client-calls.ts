@@ -1,0 +1,56 @@
+import type { PgBoss } from "pg-boss";
+import type { Queries } from "../../db/database.ts";
+import { Refusal } from "../../db/refusal.ts";
+import type { Principal } from "../../db/tables/tenants.ts";
+import { appendEvents } from "../../sessions/log/append-events.ts";
+import type { ClientResult, StoredEvent } from "../../sessions/log/events.ts";
+import type { Session } from "../../sessions/session.ts";
+import { continueTurn } from "../../sessions/state/waiting.ts";
+import { limitResult } from "../../tools/limit-result.ts";
+import { NO_VALUE, type ToolResult, textResult } from "../../tools/tool.ts";
+import type { Books } from "./audited-tx.ts";
+import { type Call, finishCall } from "./ledger.ts";
+import { fromToolResult } from "./results.ts";
+
+/** The calls that a session's client has been told to run and has not answered. */
+export function openClientCalls(queries: Queries, sessionId: string): Promise<Call[]> {
+  return queries
+    .selectFrom("calls")
+    .selectAll()
+    .where((row) => row.and({ session_id: sessionId, server: "client", state: "started" }))
+    .execute();
+}
+
+/** Records what a client's tool gave on a locked session, and has the turn go on. */
+export async function answerCall(
+  books: Books,
+  boss: PgBoss,
+  session: Session,
+  sender: Principal,
+  body: ClientResult,
+): Promise<StoredEvent> {
+  const call = (await openClientCalls(books.tx, session.id)).find(
+    ({ event_id }) => event_id === body.custom_tool_use_id,
+  );
+  if (!call) {
+    throw new Refusal(
+      "conflict",
+      `No call waits for a result under ${body.custom_tool_use_id}. Give the id of an agent.custom_tool_use event that is neither answered nor interrupted.`,
+    );
+  }
+  const [event] = await appendEvents(books.tx, session.id, [{ body, sender }]);
+  const given = body.content.flatMap((block): ToolResult["content"] =>
+    block.type === "image"
+      ? [{ type: "image", data: block.source.data, mimeType: block.source.media_type }]
+      : block.text.trim()
+        ? [block]
+        : [],
+  );
+  const result = limitResult({
+    ...(given.length > 0 ? { content: given } : textResult(NO_VALUE)),
+    isError: body.is_error,
+  });
+  await finishCall(books, call, body.is_error ? "failed" : "succeeded", fromToolResult(result));
+  await continueTurn(books.tx, boss, session);
+  return event as StoredEvent;
+}

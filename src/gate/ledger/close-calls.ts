@@ -1,0 +1,55 @@
+import type { CallResult, Outcome } from "../../db/tables/calls.ts";
+import type { Books } from "./audited-tx.ts";
+import { type Call, finishCall, listCalls, mayStart } from "./ledger.ts";
+import { NOT_RUN, OUTCOME_UNKNOWN, refused, textOf, toldResult } from "./results.ts";
+
+const QUOTED_CHARS = 500;
+
+/** Ends a call that will not be run, or not again. One that had started ends as unknown, whatever the reason given. */
+export async function closeCall(
+  books: Books,
+  call: Call,
+  { outcome, result }: { outcome: Outcome; result: CallResult } = { outcome: "cancelled", result: NOT_RUN },
+): Promise<CallResult> {
+  const started = call.state === "started";
+  return toldResult(await finishCall(books, call, started ? "unknown" : outcome, started ? OUTCOME_UNKNOWN : result));
+}
+
+/**
+ * Settles a turn's ledger once nothing of it is running, and gives each result by tool-use id. If the turn goes on,
+ * calls of the main thread that may still start stay open and have no result.
+ */
+export async function closeCalls(
+  books: Books,
+  sessionId: string,
+  turnId: string,
+  turn: "goes on" | "ends",
+): Promise<Map<string, CallResult>> {
+  const calls = await listCalls(books.tx, sessionId, turnId);
+  const results = new Map<string, CallResult>();
+  for (const call of calls.filter(({ subagent }) => subagent))
+    results.set(call.tool_use_id, await closeCall(books, call));
+
+  for (const call of calls.filter(({ subagent }) => !subagent)) {
+    if (turn === "goes on" && (call.state === "asked" || mayStart(call))) continue;
+    const delegated = call.state === "started" && call.server === "builtin" && call.tool === "agent";
+    const inner = calls.filter(({ subagent }) => subagent === call.input.subagent_type);
+    const result = delegated
+      ? (await finishCall(books, call, "unknown", cutOffSubagent(inner, results))).result
+      : await closeCall(books, call);
+    results.set(call.tool_use_id, result);
+  }
+  return results;
+}
+
+function cutOffSubagent(inner: readonly Call[], results: ReadonlyMap<string, CallResult>): CallResult {
+  const lines = inner.map(({ tool, input, tool_use_id }) => {
+    const result = textOf(results.get(tool_use_id) as CallResult);
+    return `- ${tool} ${JSON.stringify(input).slice(0, QUOTED_CHARS)}: ${result.slice(0, QUOTED_CHARS)}`.toWellFormed();
+  });
+  const calls =
+    lines.length > 0
+      ? `These are all the calls that such subagents made in this turn:\n${lines.join("\n")}`
+      : "It had made no calls.";
+  return refused(`The subagent was cut off before it could report, and was not run again. ${calls}`);
+}

@@ -1,0 +1,110 @@
+import type { Selectable } from "kysely";
+import type { Tx } from "../../db/database.ts";
+import { newId } from "../../db/ids.ts";
+import { json } from "../../db/json.ts";
+import type { CallResult, CallTables, Outcome } from "../../db/tables/calls.ts";
+import { appendEvents, newEventId } from "../../sessions/log/append-events.ts";
+import { isInterrupt, readInbox } from "../../sessions/log/inbox.ts";
+import { closeApproval } from "../approvals/approvals.ts";
+import { type Books, callEntry } from "./audited-tx.ts";
+import { handOverEvents, isWithClient, resultEvent, useEvent } from "./call-events.ts";
+
+// Every function here needs a transaction that has locked the call's session.
+
+export type Call = Selectable<CallTables["calls"]>;
+export type CallKey = Pick<Call, "session_id" | "tool_use_id">;
+export type NewCall = Omit<Call, "id" | "position" | "event_id" | "original_input" | "state" | "result">;
+
+export function getCall(tx: Tx, { session_id, tool_use_id }: CallKey): Promise<Call> {
+  return tx
+    .selectFrom("calls")
+    .selectAll()
+    .where("session_id", "=", session_id)
+    .where("tool_use_id", "=", tool_use_id)
+    .executeTakeFirstOrThrow();
+}
+
+export function listCalls(tx: Tx, sessionId: string, turnId: string): Promise<Call[]> {
+  return tx.selectFrom("calls").selectAll().where("session_id", "=", sessionId).where("turn_id", "=", turnId).execute();
+}
+
+/** The call's row, which is made if this is the first the ledger hears of it. */
+export function openCall(tx: Tx, call: NewCall): Promise<Call> {
+  return tx
+    .insertInto("calls")
+    .values({ ...call, id: newId("call"), input: json(call.input), state: "open" })
+    .onConflict((conflict) =>
+      conflict.columns(["session_id", "tool_use_id"]).doUpdateSet({ session_id: call.session_id }),
+    )
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}
+
+export function mayStart({ state, effect }: Call): boolean {
+  return state === "open" || state === "decided" || (state === "started" && effect !== "once");
+}
+
+export async function isInterrupted(tx: Tx, call: CallKey): Promise<boolean> {
+  return (await readInbox(tx, call.session_id)).some(isInterrupt);
+}
+
+/** The one way to "started". False if the ledger, an open approval or a pending interrupt forbids it. */
+export async function startCall({ tx, audit }: Books, call: Call): Promise<boolean> {
+  if (!mayStart(call) || (await isInterrupted(tx, call))) return false;
+  const event_id = (call.server !== "client" && call.event_id) || newEventId();
+  await updateCall(tx, call, { state: "started", event_id });
+  if (call.server === "client") await appendEvents(tx, call.session_id, handOverEvents(call, event_id));
+  else if (!call.event_id) await appendEvents(tx, call.session_id, [{ id: event_id, body: useEvent(call, "allow") }]);
+  await audit(tx, callEntry(call, "call.started"));
+  return true;
+}
+
+/** Records how a call ended, and gives the call as it then stands. The first ending is final. */
+export async function finishCall(
+  books: Books,
+  call: Call,
+  outcome: Outcome,
+  result: CallResult,
+): Promise<Call & { result: CallResult }> {
+  if (call.result) return { ...call, result: call.result };
+  const { tx, audit } = books;
+  const event_id = call.event_id ?? newEventId();
+  if (call.event_id && !["succeeded", "failed"].includes(outcome)) await closeApproval(books, call, "cancelled");
+  await updateCall(tx, call, { state: outcome, event_id, result });
+  // A client's own event is its call's result.
+  await appendEvents(
+    tx,
+    call.session_id,
+    isWithClient(call)
+      ? []
+      : [
+          ...(call.event_id ? [] : [{ id: event_id, body: useEvent(call, "deny") }]),
+          { body: resultEvent(call, event_id, result) },
+        ],
+  );
+  await audit(tx, callEntry(call, "call.finished", { outcome }));
+  return { ...call, state: outcome, event_id, result };
+}
+
+export async function updateCall(
+  tx: Tx,
+  call: CallKey,
+  {
+    result,
+    input,
+    original_input,
+    ...fields
+  }: Partial<Pick<Call, "state" | "event_id" | "result" | "input" | "original_input">>,
+): Promise<void> {
+  await tx
+    .updateTable("calls")
+    .set({
+      ...fields,
+      ...(result && { result: json(result) }),
+      ...(input && { input: json(input) }),
+      ...(original_input && { original_input: json(original_input) }),
+    })
+    .where("session_id", "=", call.session_id)
+    .where("tool_use_id", "=", call.tool_use_id)
+    .execute();
+}

@@ -1,0 +1,33 @@
+import type { Agent } from "../../agents/agent.ts";
+import type { Tx } from "../../db/database.ts";
+import { type Ending, failure } from "../../sessions/state/turns.ts";
+import { inTime } from "../policy/in-time.ts";
+
+/** Gives a completed turn its agent's structured output. That is read from the ledger, where a crash cannot lose it. */
+export async function withOutput(
+  tx: Tx,
+  { output: schema }: Agent,
+  sessionId: string,
+  turnId: string,
+  ending: Ending,
+): Promise<Ending> {
+  if (!schema || ending.stop.type !== "end_turn") return ending;
+  const call = await tx
+    .selectFrom("calls")
+    .select("input")
+    .where((row) =>
+      row.and({
+        session_id: sessionId,
+        turn_id: turnId,
+        server: "builtin",
+        tool: "structured_output",
+        state: "succeeded",
+      }),
+    )
+    .orderBy("position", "desc")
+    .executeTakeFirst();
+  const parsed = call && (await inTime(() => schema.parse(call.input)).catch(() => undefined));
+  return parsed?.ok
+    ? { ...ending, output: parsed.value }
+    : failure("The agent ended its turn without a valid structured output. Its calls show what it tried.");
+}

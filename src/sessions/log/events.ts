@@ -1,0 +1,173 @@
+import type { GrantScope } from "../../db/tables/approvals.ts";
+import type { ResultBlock } from "../../db/tables/calls.ts";
+import type { AgentSpec } from "../../db/tables/records.ts";
+import type { ServerToolUse } from "../../db/tables/sessions.ts";
+import type { Principal } from "../../db/tables/tenants.ts";
+
+export interface TextBlock {
+  type: "text";
+  text: string;
+}
+
+export type StopReason =
+  | { type: "end_turn" }
+  | { type: "retries_exhausted" }
+  | { type: "refusal" }
+  | { type: "budget_reached" }
+  | { type: "requires_action"; event_ids: string[] };
+
+export interface RefusalDetails {
+  type: "refusal";
+  /** The provider can add to these. */
+  category: "cyber" | "bio" | "frontier_llm" | "reasoning_extraction" | "general_harms" | "cryptanalysis" | null;
+  explanation: string | null;
+}
+
+export interface SessionError {
+  type:
+    | "unknown_error"
+    | "model_overloaded_error"
+    | "model_rate_limited_error"
+    | "model_request_failed_error"
+    | "billing_error";
+  message: string;
+  retry_status: { type: "retrying" } | { type: "exhausted" } | { type: "terminal" };
+}
+
+export interface McpError extends Omit<SessionError, "type"> {
+  type: "mcp_connection_failed_error" | "mcp_authentication_failed_error";
+  mcp_server_name: string;
+}
+
+/** `amount` is in whole cents. */
+export interface Money {
+  amount: string;
+  currency: "USD";
+}
+
+export interface Budget {
+  type: "limit";
+  max_list_cost: Money;
+}
+
+export interface UsageTotals {
+  list_cost: Money;
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_input_tokens: number;
+  cache_creation: { ephemeral_5m_input_tokens: number; ephemeral_1h_input_tokens: number };
+  server_tool_use: ServerToolUse;
+  active_seconds: number;
+}
+
+export interface ModelUsage {
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_input_tokens: number;
+  cache_creation_input_tokens: number;
+}
+
+interface ToolUse {
+  name: string;
+  input: Record<string, unknown>;
+  evaluated_permission: "allow" | "ask" | "deny";
+  subagent?: string;
+}
+
+interface ToolOutcome {
+  content: ResultBlock[];
+  is_error: boolean;
+}
+
+export const IMAGE_TYPES = ["image/jpeg", "image/png", "image/gif", "image/webp"] as const;
+
+type Source = { type: "base64"; media_type: string; data: string } | { type: "file"; file_id: string };
+
+export type MessageBlock =
+  | TextBlock
+  | { type: "image"; source: Source }
+  | {
+      type: "document";
+      source: Source | { type: "text"; media_type: "text/plain"; data: string };
+      title?: string | null;
+      context?: string | null;
+    };
+
+/** An admin's instructions, which go to the model with the message before them. */
+export interface SystemMessage {
+  type: "system.message";
+  content: TextBlock[];
+}
+
+/** What a client's own tool gave. It takes effect as it is stored. */
+export interface ClientResult {
+  type: "user.custom_tool_result";
+  custom_tool_use_id: string;
+  content: ResultBlock[];
+  is_error: boolean;
+}
+
+export type ClientEvent = UserEvent | Confirmation | ClientResult | SystemMessage;
+
+export interface Message {
+  type: "user.message";
+  content: MessageBlock[];
+  /** The teammate that sent it. */
+  from_session_id?: string;
+}
+
+/** What a client sends. These wait in the inbox until a worker acts on them. */
+export type UserEvent = Message | { type: "user.interrupt" };
+
+/** A person's decision on a call. It takes effect as it is stored. */
+export interface Confirmation {
+  type: "user.tool_confirmation";
+  /** The id of the tool-use event. */
+  tool_use_id: string;
+  result: "allow" | "deny";
+  deny_message?: string | null;
+  interrupt?: boolean;
+  input?: Record<string, unknown>;
+  remember?: GrantScope;
+  answers?: Record<string, string>;
+}
+
+export type EventBody =
+  | ClientEvent
+  | { type: "agent.custom_tool_use"; name: string; input: Record<string, unknown> }
+  | { type: "agent.message"; content: TextBlock[] }
+  | { type: "agent.thinking"; content?: TextBlock[] }
+  | { type: "agent.thread_context_compacted" }
+  | ({ type: "agent.tool_use" } & ToolUse)
+  | ({ type: "agent.tool_result"; tool_use_id: string } & ToolOutcome)
+  | ({ type: "agent.mcp_tool_use"; mcp_server_name: string } & ToolUse)
+  | ({ type: "agent.mcp_tool_result"; mcp_tool_use_id: string } & ToolOutcome)
+  | { type: "span.model_request_start" }
+  | {
+      type: "span.model_request_end";
+      model_request_start_id: string;
+      is_error: boolean;
+      model_usage: ModelUsage;
+      model: string;
+      cost_usd: number | null;
+    }
+  | { type: "session.status_running" }
+  | { type: "session.status_rescheduled" }
+  | { type: "session.status_idle"; stop_reason: StopReason; stop_details: RefusalDetails | null; output?: unknown }
+  | { type: "session.status_terminated" }
+  | { type: "session.error"; error: SessionError | McpError }
+  | { type: "session.usage"; usage: UsageTotals; budget: Budget | null }
+  | { type: "session.updated"; agent: { id: string; version: number; spec: AgentSpec }; revision: string }
+  | { type: "session.updated"; title?: string | null; metadata?: Record<string, string>; budget?: Budget | null };
+
+export interface StoredEvent<Body extends EventBody = EventBody> {
+  seq: number;
+  id: string;
+  body: Body;
+  sender: Principal | null;
+  processed_at: Date | null;
+}
+
+/** A glimpse of an event still being written, under the id it will have. Best effort, and never stored. */
+export type Preview =
+  { kind: "start"; id: string; type: "agent.message" | "agent.thinking" } | { kind: "text"; id: string; text: string };

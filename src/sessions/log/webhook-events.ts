@@ -1,0 +1,15 @@
+import type { WebhookEvent } from "../../tenants/webhooks.ts";
+import type { EventBody } from "./events.ts";
+
+/** What webhooks are told of an event in a session's log. */
+export function webhookEventsOf(id: string, body: EventBody): WebhookEvent[] {
+  if (body.type === "session.status_running") return [{ id, type: "session.status_run_started" }];
+  if (body.type === "session.status_rescheduled" || body.type === "session.status_terminated")
+    return [{ id, type: body.type }];
+  if (body.type !== "session.status_idle") return [];
+  const idled = { id, type: "session.status_idled" } as const;
+  const { stop_reason: stop } = body;
+  if (stop.type === "requires_action")
+    return [idled, { id, type: "session.requires_action", event_ids: stop.event_ids }];
+  return stop.type === "budget_reached" ? [idled, { id, type: "session.budget_reached" }] : [idled];
+}

@@ -1,0 +1,96 @@
+import type { PgBoss } from "pg-boss";
+import { type Agent, modelsOf } from "../../agents/agent.ts";
+import type { Catalog } from "../../agents/catalog.ts";
+import { pinAgent } from "../../agents/pin.ts";
+import { type Pinned, resolveAgent } from "../../agents/resolve.ts";
+import { revisionOf } from "../../agents/revision.ts";
+import type { Tx } from "../../db/database.ts";
+import { newId } from "../../db/ids.ts";
+import { json } from "../../db/json.ts";
+import { Refusal } from "../../db/refusal.ts";
+import type { SessionPlan } from "../../db/tables/records.ts";
+import type { Principal } from "../../db/tables/tenants.ts";
+import { unpriced } from "../../tenants/prices.ts";
+import { getRecord, refuseIfArchived } from "../../tenants/records.ts";
+import { keepTenant } from "../../tenants/tenants.ts";
+import { emitWebhook } from "../../tenants/webhooks.ts";
+import { expectMessage } from "../dispatch/warming.ts";
+import type { Message } from "../log/events.ts";
+import { sendEvents } from "../messages/send-events.ts";
+import { lockSession, type Session } from "../session.ts";
+import { addResources } from "./resources.ts";
+import { joinTeam } from "./teams.ts";
+
+export interface NewSession extends SessionPlan<Message> {
+  title: string | null;
+  metadata: Record<string, string>;
+  team?: string | null | undefined;
+  deployment_id?: string;
+}
+
+export function refuseUnpriced({ prices }: Catalog, agent: Agent | undefined): void {
+  const problem = agent && unpriced(prices, modelsOf(agent));
+  if (problem) throw new Refusal("invalid", problem);
+}
+
+/** Refuses a plan that no session could be started from now. */
+async function checkPlan(
+  tx: Tx,
+  catalog: Catalog,
+  tenant: string,
+  plan: SessionPlan,
+): Promise<{ pinned: Pinned; agent: Agent }> {
+  const { limits } = await keepTenant(tx, tenant);
+  const pinned = await pinAgent(tx, catalog, tenant, plan);
+  const agent = resolveAgent(catalog, pinned) as Agent;
+  if (plan.budget !== null || limits.usd_per_month !== undefined) refuseUnpriced(catalog, agent);
+  for (const vault of plan.vault_ids) refuseIfArchived(await getRecord(tx, tenant, "vault", vault));
+  return { pinned, agent };
+}
+
+export async function createSession(
+  tx: Tx,
+  { catalog, boss }: { catalog: Catalog; boss: PgBoss },
+  owner: Principal,
+  plan: NewSession,
+): Promise<Session> {
+  const { pinned, agent } = await checkPlan(tx, catalog, owner.tenant, plan);
+  const { environment_id, vault_ids, deployment_id, team, title } = plan;
+  if (team && agent.lifecycle !== "multi-agent") {
+    throw new Refusal(
+      "invalid",
+      `team: The agent ${agent.id} is ${agent.lifecycle}. Leave it out, or give the agent lifecycle: "multi-agent".`,
+    );
+  }
+  // No other transaction can see the new session yet, so it counts as locked.
+  const session = await tx
+    .insertInto("sessions")
+    .values({
+      ...pinned,
+      agent: json(pinned.agent),
+      network: pinned.network && json(pinned.network),
+      revision: revisionOf(agent),
+      lifecycle: agent.lifecycle,
+      id: newId("sesn"),
+      tenant_id: owner.tenant,
+      user_id: owner.user,
+      environment_id,
+      vault_ids,
+      deployment_id,
+      team,
+      team_key: team ? await joinTeam(tx, owner, team) : null,
+      title: title === null ? null : json(title),
+      budget_cents: plan.budget,
+      metadata: json(plan.metadata),
+    })
+    .returningAll()
+    .executeTakeFirstOrThrow();
+  await emitWebhook(tx, owner.tenant, { type: "session.created", id: session.id });
+  const resources = await addResources(tx, session, owner, plan.resources);
+  if (plan.initial_events.length === 0) {
+    await expectMessage(tx, session);
+    return { ...session, resources };
+  }
+  await sendEvents(tx, boss, session, owner, plan.initial_events);
+  return (await lockSession(tx, owner.tenant, session.id)) as Session;
+}

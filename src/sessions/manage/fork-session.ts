@@ -1,0 +1,82 @@
+import { sql } from "kysely";
+import type { Tx } from "../../db/database.ts";
+import { newId } from "../../db/ids.ts";
+import { Refusal } from "../../db/refusal.ts";
+import { emitWebhook } from "../../tenants/webhooks.ts";
+import { publishOutputs } from "../../workspace/files.ts";
+import { copyTree, readTree, SESSION_PARTS, sessionTree } from "../../workspace/trees.ts";
+import type { Session } from "../session.ts";
+
+/** What a fork takes over. Its usage starts from nothing, and it is in no team. */
+const INHERITED = [
+  ...["tenant_id", "user_id", "agent_id", "agent_version", "agent", "environment_id", "lifecycle", "title", "metadata"],
+  ...["budget_cents", "transcript_id", "last_seq", "network", "vault_ids", "resources", "revision"],
+];
+
+/** Makes a new session with a copy of a locked one's events, transcripts and files. */
+export async function forkSession(tx: Tx, source: Session): Promise<Session> {
+  if (source.status !== "idle" || source.turn) {
+    const state = source.status === "idle" ? "waiting in the middle of a turn" : source.status;
+    throw new Refusal(
+      "conflict",
+      `Session ${source.id} is ${state}. Only an idle session with no open call can be forked.`,
+    );
+  }
+  const id = newId("sesn");
+  const copy = (
+    table: string,
+    key: string,
+    columns: readonly string[],
+    only = sql`true`,
+  ): Promise<{ rows: Session[] }> => {
+    const list = sql.join(columns.map((column) => sql.id(column)));
+    return sql<Session>`
+      insert into ${sql.id(table)} (${sql.id(key)}, ${list})
+      select ${id}, ${list} from ${sql.id(table)} where ${sql.id(key)} = ${source.id} and ${only}
+      ${table === "sessions" ? sql`returning *` : sql``}`.execute(tx);
+  };
+  const [fork] = (await copy("sessions", "id", INHERITED)).rows as [Session];
+  await copy(
+    "events",
+    "session_id",
+    ["seq", "id", "type", "body", "sender", "created_at", "processed_at"],
+    sql`processed_at is not null`,
+  );
+  // Repeating one of these needs an approval in the fork too.
+  const call = [
+    "tool_use_id",
+    "id",
+    "tenant_id",
+    "turn_id",
+    "requested_by",
+    "server",
+    "tool",
+    "input",
+    "original_input",
+    "effect",
+    "state",
+    "result",
+  ];
+  await copy("calls", "session_id", call, sql`state = 'unknown'`);
+  await copy("mcp_listings", "session_id", ["server", "tools"]);
+  await copy("exchanges", "session_id", ["position", "exchange"]);
+  await copy(
+    "transcripts",
+    "session_id",
+    ["project_key", "subpath", "mtime", "summary"],
+    sql`project_key = ${source.tenant_id}`,
+  );
+  await sql`
+    insert into transcript_entries (transcript_id, uuid, entry)
+    select copy.id, uuid, entry
+    from transcripts original
+      join transcripts copy using (project_key, subpath)
+      join transcript_entries on transcript_id = original.id
+    where project_key = ${source.tenant_id} and original.session_id = ${source.id} and copy.session_id = ${id}
+    order by position`.execute(tx);
+  for (const part of [undefined, ...SESSION_PARTS])
+    await copyTree(tx, sessionTree(source, part), sessionTree(fork, part));
+  await publishOutputs(tx, fork, await readTree(tx, sessionTree(fork)));
+  await emitWebhook(tx, fork.tenant_id, { type: "session.created", id });
+  return fork;
+}

@@ -1,0 +1,26 @@
+import type { Tx } from "../../db/database.ts";
+import { Refusal } from "../../db/refusal.ts";
+import { isMessage, readInbox } from "../log/inbox.ts";
+import type { Session } from "../session.ts";
+
+/** Acknowledged work is never dropped unasked: the caller must interrupt it first. */
+export async function refuseIfRunning(
+  tx: Tx,
+  { id, status, turn }: Session,
+  outcome: "archived" | "deleted",
+): Promise<void> {
+  const running = status === "running" || status === "rescheduling";
+  if (!running && !(turn && (await readInbox(tx, id)).some(isMessage))) return;
+  throw new Refusal(
+    "conflict",
+    `Session ${id} ${running ? `is ${status}` : "has messages queued"} and cannot be ${outcome}. Send a user.interrupt event, and try again once it is idle.`,
+  );
+}
+
+export function refuseIfClosed({ id, archived_at, status }: Session): void {
+  if (!archived_at && status !== "terminated") return;
+  throw new Refusal(
+    "conflict",
+    `Session ${id} is ${archived_at ? "archived" : "terminated"} and takes nothing more. Create a new session.`,
+  );
+}

@@ -1,0 +1,50 @@
+import { isDeepStrictEqual } from "node:util";
+import type { PgBoss } from "pg-boss";
+import type { Tx } from "../../db/database.ts";
+import { json } from "../../db/json.ts";
+import { Refusal } from "../../db/refusal.ts";
+import { NANOS_PER_CENT } from "../../tenants/prices.ts";
+import { appendEvents } from "../log/append-events.ts";
+import type { Session } from "../session.ts";
+import { budgetOf } from "../spend/usage-totals.ts";
+import { continueTurn } from "../state/waiting.ts";
+import { type MetadataPatch, patchMetadata } from "./metadata.ts";
+
+export interface SessionPatch {
+  title?: string | null | undefined;
+  metadata?: MetadataPatch;
+  /** In cents. */
+  budget?: number | null | undefined;
+}
+
+/** Changes a locked session, and logs `session.updated` if anything differs. */
+export async function updateSession(tx: Tx, boss: PgBoss, session: Session, patch: SessionPatch): Promise<void> {
+  if (session.archived_at) {
+    throw new Refusal("conflict", `Session ${session.id} is archived and cannot be changed. Create a new session.`);
+  }
+  const { title = session.title, budget = session.budget_cents } = patch;
+  const newBudget = budget !== session.budget_cents;
+  if (newBudget && budget !== null && budget * NANOS_PER_CENT <= session.cost_nanos) {
+    throw new Refusal(
+      "invalid",
+      "budget.max_list_cost must be greater than the session's consumed list cost. Give at least a cent more than usage.list_cost.",
+    );
+  }
+  const metadata = patchMetadata(session.metadata, patch.metadata);
+  const newTitle = title !== session.title;
+  const newMetadata = !isDeepStrictEqual(metadata, session.metadata);
+  if (!newTitle && !newMetadata && !newBudget) return;
+
+  await tx
+    .updateTable("sessions")
+    .set({ title: title === null ? null : json(title), metadata: json(metadata), budget_cents: budget })
+    .where("id", "=", session.id)
+    .execute();
+  const changes = {
+    ...(newTitle && { title }),
+    ...(newMetadata && Object.keys(metadata).length > 0 && { metadata }),
+    ...(newBudget && { budget: budgetOf(budget) }),
+  };
+  await appendEvents(tx, session.id, [{ body: { type: "session.updated", ...changes } }]);
+  if (newBudget && session.capped) await continueTurn(tx, boss, session);
+}

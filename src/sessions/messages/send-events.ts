@@ -1,0 +1,71 @@
+import type { PgBoss } from "pg-boss";
+import type { Tx } from "../../db/database.ts";
+import { Refusal } from "../../db/refusal.ts";
+import type { Principal } from "../../db/tables/tenants.ts";
+import { summonWorker } from "../dispatch/hold-jobs.ts";
+import { appendEvents, type NewEvent } from "../log/append-events.ts";
+import type { StoredEvent, UserEvent } from "../log/events.ts";
+import { isInterrupt, isMessage, readInbox } from "../log/inbox.ts";
+import { refuseIfClosed } from "../manage/refuse-if-running.ts";
+import { countMessage, MAX_EXCHANGES } from "../manage/teams.ts";
+import type { Session } from "../session.ts";
+import { continueTurn } from "../state/waiting.ts";
+import { keepAttachments } from "./attachments.ts";
+
+const MAX_QUEUED_MESSAGES = 100;
+
+/** Stores user events on a locked session. Once the transaction commits, a worker will act on them. */
+export async function sendEvents(
+  tx: Tx,
+  boss: PgBoss,
+  session: Session,
+  sender: Principal,
+  bodies: readonly UserEvent[],
+  /** For a single event whose id was given out beforehand. */
+  id?: string,
+): Promise<StoredEvent[]> {
+  refuseIfClosed(session);
+  const inbox = session.status === "idle" && !session.turn ? [] : await readInbox(tx, session.id);
+  const queuedMessages = inbox.filter(isMessage).length;
+  if (queuedMessages + bodies.filter(isMessage).length > MAX_QUEUED_MESSAGES) {
+    throw new Refusal(
+      "conflict",
+      `A session queues at most ${MAX_QUEUED_MESSAGES} messages. Wait for it to catch up, then send this again.`,
+    );
+  }
+  const messages = bodies.filter((body) => body.type === "user.message");
+  if (session.lifecycle === "ephemeral" && (session.turn ? 1 : 0) + queuedMessages + messages.length > 1) {
+    throw new Refusal("conflict", "An ephemeral session takes one message. Create a new session for the next task.");
+  }
+  for (const message of messages) {
+    await keepAttachments(tx, session, sender, message);
+    if (
+      session.team_key &&
+      !(await countMessage(tx, session.team_key, message.from_session_id ? "teammate" : "person"))
+    ) {
+      throw new Refusal(
+        "too_many",
+        `The team has sent itself ${MAX_EXCHANGES} messages since a person last spoke. Stop, and report to the user.`,
+      );
+    }
+  }
+
+  // Each interrupt stops one turn, running or still queued. With none left to stop, it is done on arrival.
+  let stoppable = (session.turn ? 1 : 0) + queuedMessages - inbox.filter(isInterrupt).length;
+  const events = bodies.map((body): NewEvent => {
+    const queued = !isInterrupt(body) || stoppable > 0;
+    if (queued) stoppable += isInterrupt(body) ? -1 : 1;
+    return { id, body, sender, queued };
+  });
+  const stored = await appendEvents(tx, session.id, events);
+
+  // Running from now on, so that a client polling right after its send never reads the last turn's "idle".
+  if (!session.turn && session.status === "idle" && bodies.some(isMessage)) {
+    await tx.updateTable("sessions").set({ status: "running" }).where("id", "=", session.id).execute();
+  }
+  const queued = events.filter((event) => event.queued).map(({ body }) => body);
+  // Behind an open turn a message just waits: whoever ends that turn looks in the inbox.
+  if (session.turn && queued.some(isInterrupt)) await continueTurn(tx, boss, session);
+  else if (!session.turn && queued.length > 0) await summonWorker(tx, boss, session);
+  return stored;
+}

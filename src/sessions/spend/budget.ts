@@ -1,0 +1,45 @@
+import { sql } from "kysely";
+import type { Database, Queries } from "../../db/database.ts";
+import { NANOS_PER_CENT, NANOS_PER_USD } from "../../tenants/prices.ts";
+import { lockSession } from "../session.ts";
+import { continueTurn } from "../state/waiting.ts";
+
+export const THIS_MONTH = sql<string>`to_char(now() at time zone 'UTC', 'YYYY-MM')`;
+
+/** The lesser of what is left of a session's budget and of its tenant's month. Null if it has neither. */
+const NANOS_LEFT = sql<number | null>`least(
+  sessions.budget_cents * ${sql.lit(NANOS_PER_CENT)} - sessions.cost_nanos,
+  ((tenants.limits->>'usd_per_month')::numeric * ${sql.lit(NANOS_PER_USD)})::bigint
+    - coalesce((select cost_nanos from monthly_spend where tenant_id = tenants.id and month = ${THIS_MONTH}), 0))`;
+
+export interface Purse {
+  nanosLeft: number | null;
+  /** The tenant's own model key, encrypted. */
+  modelKey: string | null;
+}
+
+export function readPurse(queries: Queries, sessionId: string): Promise<Purse> {
+  return queries
+    .selectFrom("sessions")
+    .innerJoin("tenants", "tenants.id", "sessions.tenant_id")
+    .select([NANOS_LEFT.as("nanosLeft"), "tenants.model_key as modelKey"])
+    .where("sessions.id", "=", sessionId)
+    .executeTakeFirstOrThrow();
+}
+
+/** Has the turns go on whose tenant's cap was raised, or whose month is over. */
+export async function resumeAffordable(db: Database): Promise<void> {
+  const affordable = await db.queries
+    .selectFrom("sessions")
+    .innerJoin("tenants", "tenants.id", "sessions.tenant_id")
+    .select(["sessions.id", "tenant_id"])
+    .where("capped", "=", true)
+    .where(sql<boolean>`coalesce(${NANOS_LEFT}, 1) > 0`)
+    .execute();
+  for (const { id, tenant_id } of affordable) {
+    await db.transaction(async (tx) => {
+      const session = await lockSession(tx, tenant_id, id);
+      if (session?.capped) await continueTurn(tx, db.boss, session);
+    });
+  }
+}

@@ -1,0 +1,61 @@
+import type { Agent } from "../../agents/agent.ts";
+import { resolveAgent } from "../../agents/resolve.ts";
+import { loadSkill } from "../../agents/stored-skills.ts";
+import { Refusal } from "../../db/refusal.ts";
+import { objectionTo } from "../../sandbox/check-agents.ts";
+import type { Lease } from "../../sessions/dispatch/lease.ts";
+import type { WorkerContext } from "../context.ts";
+import { McpTools } from "./mcp-tools.ts";
+import { teamTools } from "./team-tools.ts";
+import { withUsableTools } from "./usable-tools.ts";
+
+/** A held session's agent, with all that it is given from outside its definition. */
+export class Outfit {
+  readonly #context: WorkerContext;
+  readonly #lease: Lease;
+  #base: Agent | undefined;
+  #mcp: McpTools | undefined;
+  #agent: Agent | undefined;
+
+  constructor(context: WorkerContext, lease: Lease) {
+    this.#context = context;
+    this.#lease = lease;
+  }
+
+  /** The same object for as long as nothing has changed. Refuses an agent that cannot run here. */
+  async agent(): Promise<Agent> {
+    this.#base ??= await withUsableTools(this.#context.db.queries, this.#lease, await this.#load());
+    const base = this.#base;
+    if (base.mcp.length === 0) return base;
+    this.#mcp ??= new McpTools(this.#context, this.#lease, base);
+    const tools = [...base.tools, ...(await this.#mcp.list())];
+    const last = this.#agent;
+    if (last?.tools.length === tools.length && tools.every((tool, index) => tool === last.tools[index])) return last;
+    this.#agent = { ...base, tools };
+    return this.#agent;
+  }
+
+  async close(): Promise<void> {
+    await this.#mcp?.close();
+  }
+
+  async #load(): Promise<Agent> {
+    const { catalog, sandbox, blobs, db } = this.#context;
+    const { session } = this.#lease;
+    const agent = resolveAgent(catalog, session);
+    if (!agent)
+      throw new Refusal(
+        "not_found",
+        `The agent "${session.agent_id}" is no longer in the config. Put it back, or use another agent.`,
+      );
+    const objection = objectionTo(agent, sandbox);
+    if (objection) throw new Refusal("forbidden", objection);
+    if (!session.team_key && agent.storedSkills.length === 0) return agent;
+    const stored = await Promise.all(agent.storedSkills.map((skill) => loadSkill(blobs, session.tenant_id, skill)));
+    return {
+      ...agent,
+      skills: [...agent.skills, ...stored],
+      tools: [...agent.tools, ...(session.team_key ? teamTools(db, this.#lease) : [])],
+    };
+  }
+}

@@ -1,0 +1,82 @@
+import type { Agent } from "../../agents/agent.ts";
+import type { Queries } from "../../db/database.ts";
+import type { Listing } from "../../db/tables/mcp-listings.ts";
+import { describeFetchError } from "../../net/guard.ts";
+import type { Lease } from "../../sessions/dispatch/lease.ts";
+import type { McpError } from "../../sessions/log/events.ts";
+import { McpConnection } from "../../tools/mcp-connection.ts";
+import { NotAuthorized } from "../../tools/mcp-transport.ts";
+import type { Tool } from "../../tools/tool.ts";
+import type { WorkerContext } from "../context.ts";
+import { storedListing, storeListing } from "./listings.ts";
+import { authorizedFetch } from "./mcp-fetch.ts";
+
+interface Known {
+  listing: Listing;
+  tools: Tool[];
+  /** False if the server has not answered since the session woke. */
+  fresh: boolean;
+}
+
+/** A held session's MCP servers. They are reached from the worker, so no credential enters the agent's process. */
+export class McpTools {
+  readonly #queries: Queries;
+  readonly #lease: Lease;
+  readonly #connections: McpConnection[];
+  readonly #known = new Map<McpConnection, Known>();
+
+  constructor(context: WorkerContext, lease: Lease, agent: Agent) {
+    this.#queries = context.db.queries;
+    this.#lease = lease;
+    this.#connections = agent.mcp.map((server) => new McpConnection(server, authorizedFetch(context, lease, server)));
+  }
+
+  /**
+   * A server that does not answer is reported to clients, and tried again next time. It keeps the tools that it last
+   * listed, since another list would cost the conversation its cache and its thinking. An unchanged list gives the same objects.
+   */
+  async list(): Promise<Tool[]> {
+    const due = this.#connections.filter((connection) => !this.#known.get(connection)?.fresh);
+    await Promise.all(due.map((connection) => this.#refresh(connection)));
+    return this.#connections.flatMap((connection) => this.#known.get(connection)?.tools ?? []);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#connections.map((connection) => connection.close()));
+  }
+
+  #refresh(connection: McpConnection): Promise<void> {
+    const { name } = connection.server;
+    return connection.list().then(
+      async (listing) => {
+        await storeListing(this.#queries, this.#lease, name, listing);
+        this.#keep(connection, listing, true);
+      },
+      async (cause: unknown) => {
+        const stored = await storedListing(this.#queries, this.#lease, name);
+        if (stored) this.#keep(connection, stored, false);
+        await this.#report(
+          name,
+          cause,
+          stored ? "Calls of its tools fail until it is back." : "This turn goes on without its tools.",
+        );
+      },
+    );
+  }
+
+  #keep(connection: McpConnection, listing: Listing, fresh: boolean): void {
+    const known = this.#known.get(connection);
+    const same = known && JSON.stringify(known.listing) === JSON.stringify(listing);
+    this.#known.set(connection, { listing, fresh, tools: same ? known.tools : connection.toolsOf(listing) });
+  }
+
+  #report(name: string, cause: unknown, consequence: string): Promise<void> {
+    const error: McpError = {
+      type: cause instanceof NotAuthorized ? "mcp_authentication_failed_error" : "mcp_connection_failed_error",
+      mcp_server_name: name,
+      message: `The MCP server ${name} cannot be used: ${describeFetchError(cause).slice(0, 500)}. ${consequence}`,
+      retry_status: { type: "retrying" },
+    };
+    return this.#lease.publish([{ body: { type: "session.error", error } }]);
+  }
+}

@@ -1,0 +1,42 @@
+import { EventEmitter, once } from "node:events";
+import type { Queries } from "../../db/database.ts";
+import type { Lease } from "../../sessions/dispatch/lease.ts";
+import { type Purse, readPurse } from "../../sessions/spend/budget.ts";
+
+/** Holds a turn's model requests for as long as its budget is spent. */
+export class BudgetHold {
+  /** How many requests wait for a budget to be raised. */
+  held = 0;
+  /** The cost of responses that have arrived and are not yet recorded. */
+  unrecorded = 0;
+  readonly #looks = new EventEmitter().setMaxListeners(0);
+  readonly #context: { queries: Queries; lease: Lease; changed(): void };
+
+  constructor(context: { queries: Queries; lease: Lease; changed(): void }) {
+    this.#context = context;
+  }
+
+  /** Has held requests look at their budgets again. */
+  look(): void {
+    this.#looks.emit("look");
+  }
+
+  /** Undefined if the request is no longer wanted. */
+  async whenAffordable(gone: AbortSignal, closed: AbortSignal): Promise<Purse | undefined> {
+    const { queries, lease, changed } = this.#context;
+    while (!closed.aborted && !gone.aborted) {
+      const looked = once(this.#looks, "look", { signal: gone }).catch(() => {});
+      // Both are read in the same place among the session's writes, so that no response is counted twice or not at all.
+      const [unrecorded, purse] = await lease.inOrder(
+        async () => [this.unrecorded, await readPurse(queries, lease.session.id)] as const,
+      );
+      if (closed.aborted) break;
+      if (purse.nanosLeft === null || purse.nanosLeft > unrecorded) return purse;
+      this.held++;
+      changed();
+      await looked;
+      this.held--;
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,100 @@
+import type { Catalog } from "../../agents/catalog.ts";
+import { currentRevision, type Revision } from "../../agents/revision.ts";
+import type { Queries, Tx } from "../../db/database.ts";
+import type { Exchange } from "../../db/tables/exchanges.ts";
+import type { Source } from "../../egress/conversation/compose.ts";
+import type { RequestBody } from "../../egress/conversation/messages.ts";
+import type { ModelRequest } from "../../egress/model-proxy.ts";
+import { readExchanges, saveExchanges } from "../../sessions/log/exchanges.ts";
+import { readInstructions } from "../../sessions/log/inbox.ts";
+import { isRevised, reviseSession } from "../../sessions/manage/revise-session.ts";
+import type { Session } from "../../sessions/session.ts";
+import type { Work } from "../session/next-action.ts";
+import { resumeMarker } from "../session/recovery.ts";
+import { SummaryWait } from "./summary-wait.ts";
+
+/** Between turns, a conversation that is larger than this is left to the database. */
+const IDLE_CHARS = 1_000_000;
+/** For all of a turn's subagents together. A shell can claim to be any number of them. */
+const SUBAGENT_CHARS = 64_000_000;
+
+const charsOf = (exchanges: readonly Exchange[]): number =>
+  exchanges.reduce((sum, { messages, head }) => sum + messages.length + JSON.stringify(head ?? "").length, 0);
+
+/** The subagent whose conversation a request belongs to. */
+const subagentOf = ({ headers }: ModelRequest): string | undefined => headers["x-claude-code-agent-id"]?.toString();
+
+/** What one process's session has told the provider. The main thread's exchanges are stored; a subagent's end with it. */
+export class Conversation {
+  readonly summary = new SummaryWait();
+  readonly #queries: Queries;
+  readonly #session: Session;
+  readonly #revision: Revision;
+  readonly #subagents = new Map<string, { exchanges: Exchange[]; chars: number }>();
+  #exchanges: Promise<Exchange[]> | undefined;
+  #instructions: Promise<string[]> | undefined;
+  #lastStep: Work["lastStep"];
+
+  /** `isNew`: the session has no transcript, and so nothing to load. */
+  constructor(queries: Queries, catalog: Catalog, session: Session, isNew: boolean) {
+    this.#queries = queries;
+    this.#session = session;
+    this.#revision = currentRevision(catalog, session);
+    if (isNew) [this.#exchanges, this.#instructions] = [Promise.resolve([]), Promise.resolve([])];
+  }
+
+  /** Starts to load what the turn's first request will need. */
+  turnBegins({ turn, instructed, lastStep }: Work): void {
+    this.#lastStep = lastStep;
+    this.#exchanges ??= readExchanges(this.#queries, this.#session.id);
+    if (instructed || !this.#instructions)
+      this.#instructions = readInstructions(this.#queries, this.#session.id, turn.eventId);
+    // A failure is for that request to meet.
+    void Promise.allSettled([this.#exchanges, this.#instructions]);
+  }
+
+  async turnEnds(): Promise<void> {
+    this.#subagents.clear();
+    if (charsOf((await this.#exchanges?.catch(() => [])) ?? []) > IDLE_CHARS) this.#exchanges = undefined;
+  }
+
+  /** Null for a request that is part of no conversation, such as one to sum up a web page. */
+  async sourceOf(request: ModelRequest, body: RequestBody): Promise<Source | null> {
+    const { kind, searches, headers } = request;
+    // A search that was kept on record could be made again without passing the gate.
+    if (kind === "other" || searches) return null;
+    const betas = String(headers["anthropic-beta"] ?? "").match(/[^,\s]+/g) ?? [];
+    const known = { body, betas, marker: resumeMarker(this.#session) };
+    const subagent = subagentOf(request);
+    if (kind !== "main" && subagent)
+      return { ...known, exchanges: this.#subagents.get(subagent)?.exchanges ?? [], instructions: [] };
+    if (kind === "compaction") this.summary.expect();
+    const [exchanges = [], instructions = []] = await Promise.all([this.#exchanges, this.#instructions]);
+    const unrecorded = {
+      lastStep: this.#lastStep,
+      edited: exchanges.length === 0 && isRevised(this.#session, this.#revision),
+    };
+    return { ...known, exchanges, instructions, unrecorded };
+  }
+
+  /** Writes a step's exchanges, in the transaction that journals it. If that fails, this process is not used again. */
+  async save(tx: Tx, session: Session, exchanges: Exchange[]): Promise<void> {
+    await saveExchanges(tx, session.id, (await this.#exchanges) ?? [], exchanges);
+    await reviseSession(tx, session, this.#revision);
+    this.#exchanges = Promise.resolve(exchanges);
+  }
+
+  /** Past the limit, the subagent that has been quiet longest starts afresh. */
+  keepForSubagent(request: ModelRequest, exchanges: Exchange[]): void {
+    const subagent = subagentOf(request);
+    if (!subagent) return;
+    this.#subagents.delete(subagent);
+    this.#subagents.set(subagent, { exchanges, chars: charsOf(exchanges) });
+    let chars = [...this.#subagents.values()].reduce((sum, kept) => sum + kept.chars, 0);
+    for (const [oldest, kept] of this.#subagents) {
+      if (chars <= SUBAGENT_CHARS) break;
+      chars -= kept.chars;
+      this.#subagents.delete(oldest);
+    }
+  }
+}

@@ -1,0 +1,215 @@
+import { setMaxListeners } from "node:events";
+import type { Cipher } from "../../db/cipher.ts";
+import type { Queries } from "../../db/database.ts";
+import type { Step } from "../../db/tables/calls.ts";
+import { errorAnswer, refusal, replayAnswer } from "../../egress/answer.ts";
+import { afterRefusal, compose } from "../../egress/conversation/compose.ts";
+import type { Draft } from "../../egress/conversation/draft.ts";
+import type { RequestBody } from "../../egress/conversation/messages.ts";
+import { isRefusal, type Provider, type ProviderFailure, TOO_LARGE } from "../../egress/failure.ts";
+import { forward, type Outcome } from "../../egress/forward.ts";
+import { MAX_REQUEST_BYTES, type ModelRequest } from "../../egress/model-proxy.ts";
+import { searchesOf, serverToolUseOf, tokensOf } from "../../egress/tokens.ts";
+import type { Inexact } from "../../gate/call-request.ts";
+import type { Lease } from "../../sessions/dispatch/lease.ts";
+import { appendEvents, type NewEvent, newEventId } from "../../sessions/log/append-events.ts";
+import type { Preview } from "../../sessions/log/events.ts";
+import { callsOf, journalStep } from "../../sessions/log/journal.ts";
+import { type MeteredRequest, meterRequest } from "../../sessions/spend/meter.ts";
+import { costOf, type Prices, priceOf, unpriced } from "../../tenants/prices.ts";
+import type { Work } from "../session/next-action.ts";
+import type { TurnWatch } from "../turn/turn-watch.ts";
+import { BudgetHold } from "./budget-hold.ts";
+import type { Conversation } from "./conversation.ts";
+import { followFiles } from "./lost-files.ts";
+import { OpenRequests } from "./open-requests.ts";
+import { errorOf, StepEvents, spanEnd } from "./step-events.ts";
+
+const OVER: Outcome = { answer: refusal("The turn is over.") };
+
+export interface TrafficContext {
+  lease: Lease;
+  work: Work;
+  conversation: Conversation;
+  queries: Queries;
+  provider: Provider;
+  prices: Prices;
+  cipher: Cipher;
+  watch: TurnWatch;
+  preview(preview: Preview): void;
+  /** Called when `stalled` may have changed. */
+  changed(): void;
+  /** Called when something could not be recorded. */
+  fail(error: unknown): undefined;
+}
+
+/** One request to the provider. Without a draft, the body goes out as it came. */
+interface Attempt {
+  request: ModelRequest;
+  body: RequestBody;
+  provider: Provider;
+  draft: Draft | undefined;
+}
+
+/** The model requests of one turn, in one process. Meters them all; journals and publishes the main thread's. */
+export class ModelTraffic {
+  /** How the latest request ended. */
+  last: { failure?: ProviderFailure | undefined; response?: Step | undefined } = {};
+  /** Whether a step has been journalled. */
+  stepped = false;
+  readonly open = new OpenRequests();
+  readonly #context: TrafficContext;
+  readonly #closed = new AbortController();
+  readonly #budget: BudgetHold;
+  readonly #inexact = new Map<string, Inexact>();
+  #replay: Step | undefined;
+  #refusal: ProviderFailure | undefined;
+
+  constructor(context: TrafficContext) {
+    this.#context = context;
+    this.#replay = context.work.replay;
+    this.#budget = new BudgetHold(context);
+    setMaxListeners(0, this.#closed.signal);
+    context.conversation.turnBegins(context.work);
+  }
+
+  /** Whether every request under way waits for a budget to be raised. */
+  get stalled(): boolean {
+    return this.#budget.held > 0 && this.open.count === 0;
+  }
+
+  async handle(request: ModelRequest): Promise<Outcome> {
+    const { lease, prices, cipher, conversation, fail } = this.#context;
+    const { kind, body } = request;
+    const replay = this.#replay;
+    if (replay && kind === "main") {
+      this.#replay = undefined;
+      this.open.inJournal(replay);
+      return this.#note({ answer: replayAnswer(replay, body?.stream !== false), response: replay });
+    }
+    if (!body) return this.#tooLarge();
+
+    const purse = await this.#budget.whenAffordable(request.gone, this.#closed.signal).catch(fail);
+    if (!purse) return OVER;
+    const message = purse.nanosLeft !== null && unpriced(prices, [body.model]);
+    if (message) return this.#note({ answer: refusal(message), failure: { status: 402, message } });
+    const own = purse.modelKey && {
+      key: cipher.open(lease.session.tenant_id, purse.modelKey),
+      keyName: "the tenant's model_key",
+    };
+    const provider = { ...this.#context.provider, ...own };
+    if (kind === "count") return forward(provider, { ...request, body: JSON.stringify(body) }, this.#closed.signal);
+
+    if (kind === "main" || kind === "compaction") await this.open.mainRecorded();
+    const source = await conversation.sourceOf(request, body).catch(fail);
+    if (source === undefined) return OVER;
+    const draft = source ? compose({ ...source, pending: replay && callsOf(replay) }) : undefined;
+    if (kind === "main" && draft?.fresh) await conversation.summary.stored();
+    const outcome = await this.#attempt({ request, body, provider, draft });
+    const fresh = source && draft && outcome.failure && afterRefusal(source, draft, outcome.failure);
+    return fresh ? this.#attempt({ request, body, provider, draft: fresh }) : outcome;
+  }
+
+  /** Has held requests look at their budgets again. */
+  look(): void {
+    this.#budget.look();
+  }
+
+  /** What is wrong with a call whose numbers the process has rounded. */
+  inexact(toolUseId: string): Inexact | undefined {
+    return this.#inexact.get(toolUseId);
+  }
+
+  /** Refuses new requests and abandons those under way. Resolves once all are recorded. */
+  async close(): Promise<void> {
+    this.#closed.abort();
+    this.look();
+    await this.open.close();
+    await this.#context.conversation.turnEnds();
+  }
+
+  async #attempt({ request, body, provider, draft }: Attempt): Promise<Outcome> {
+    const { lease, work, prices, conversation, watch, preview, changed, fail } = this.#context;
+    const { signal } = this.#closed;
+    if (signal.aborted) return OVER;
+    const text = draft?.json ?? JSON.stringify(body);
+    if (Buffer.byteLength(text) > MAX_REQUEST_BYTES) return this.#tooLarge();
+
+    const id = newEventId();
+    this.open.add(id, request);
+    lease.publish([{ id, body: { type: "span.model_request_start" } }]).catch(fail);
+    const ended = watch.request(body.model);
+    const shown = new StepEvents(body.thinking?.display === "updates");
+    const headers = { ...request.headers, ...(draft?.betas.length && { "anthropic-beta": draft.betas.join() }) };
+    const outcome = await forward(provider, { path: request.path, headers, body: text }, signal, (event) => {
+      if (event.type === "content_block_start") watch.output();
+      if (request.kind === "main") for (const glimpse of shown.previews(event)) preview(glimpse);
+    });
+
+    const { response, failure } = outcome;
+    const [tokens, serverTools] = [tokensOf(response?.usage), serverToolUseOf(response?.usage)];
+    const price = priceOf(prices, body.model);
+    const cost = price ? costOf(price, tokens, searchesOf(response?.usage)) : null;
+    const metered = { id, user: work.turn.sender.user, model: body.model, tokens, serverTools, cost };
+    ended(metered, outcome, draft);
+    const whole = !failure && response?.content?.length ? response : undefined;
+    const exchanges = whole && request.kind === "subagent" && draft?.answered(whole);
+    if (exchanges) conversation.keepForSubagent(request, exchanges);
+    const step = whole && request.kind === "main" ? { step: whole, draft, shown } : undefined;
+    // The process claims a step only once it has the answer, so this is not waited for.
+    void this.#record(metered, failure !== undefined, step)
+      .catch(fail)
+      .finally(() => {
+        this.open.recorded(id);
+        if (this.stalled) changed();
+      });
+    return this.#note(outcome);
+  }
+
+  async #record(
+    metered: MeteredRequest,
+    failed: boolean,
+    answered: { step: Step; draft: Draft | undefined; shown: StepEvents } | undefined,
+  ): Promise<void> {
+    const { lease, work, conversation } = this.#context;
+    const cost = metered.cost ?? 0;
+    this.#budget.unrecorded += cost;
+    const { step, draft, shown } = answered && (await this.open.isClaimed(answered.step.id)) ? answered : {};
+    // A turn's first step shows which of its message's files the model got.
+    const opening = this.stepped || work.lastStep ? undefined : work;
+    const { files, notices = [] } = draft ? followFiles(draft, opening, this.#refusal) : {};
+    const exchanges = step && draft?.answered(step, files);
+    const errors = notices.map(
+      (message): NewEvent => ({ body: { type: "session.error", error: errorOf({ message }) } }),
+    );
+    const events = step && shown ? [...errors, ...shown.events(step)] : [];
+    await lease.write(async (tx, session) => {
+      this.#budget.unrecorded -= cost;
+      await meterRequest(tx, session, metered);
+      if (step) await journalStep(tx, session, step);
+      if (exchanges) await conversation.save(tx, session, exchanges);
+      await appendEvents(tx, session.id, [...events, { body: spanEnd(metered, failed) }]);
+    });
+    if (!step) return;
+    this.stepped = true;
+    this.open.inJournal(step);
+  }
+
+  #tooLarge(): Outcome {
+    return this.#note({ answer: errorAnswer(413, TOO_LARGE.message), failure: TOO_LARGE });
+  }
+
+  #note(outcome: Outcome): Outcome {
+    const { response, failure } = outcome;
+    if (!this.#closed.signal.aborted) this.last = { response, failure };
+    if (failure && isRefusal(failure)) {
+      this.#refusal = failure;
+      this.#context.watch.refused(failure);
+    }
+    for (const { id = "", input } of response?.content ?? []) {
+      const numbers = response?.inexact?.[id]?.numbers;
+      if (numbers) this.#inexact.set(id, { numbers, input: input as Inexact["input"] });
+    }
+    return outcome;
+  }
+}

@@ -1,0 +1,76 @@
+import { EventEmitter, once } from "node:events";
+import type { Step } from "../../db/tables/calls.ts";
+import type { ModelRequest } from "../../egress/model-proxy.ts";
+import { callsOf } from "../../sessions/log/journal.ts";
+
+/** The process reports a response as soon as it has read it. One that is unclaimed after this long was not its own. */
+const CLAIM_MS = 10_000;
+
+/** A turn's model requests from when they go out until they are recorded, and all that waits on that. */
+export class OpenRequests {
+  readonly #changes = new EventEmitter().setMaxListeners(0);
+  readonly #open = new Map<string, ModelRequest["kind"]>();
+  readonly #claimed = new Set<string>();
+  readonly #journalledCalls = new Set<string>();
+  #closed = false;
+
+  get count(): number {
+    return this.#open.size;
+  }
+
+  add(id: string, { kind }: ModelRequest): void {
+    this.#open.set(id, kind);
+  }
+
+  recorded(id: string): void {
+    this.#open.delete(id);
+    this.#changes.emit("change");
+  }
+
+  /** The process says that this response is its main thread's. Unlike a request's header, a shell cannot forge that. */
+  claim(stepId: string): void {
+    this.#claimed.add(stepId);
+    this.#changes.emit("change");
+  }
+
+  async isClaimed(stepId: string): Promise<boolean> {
+    let late = false;
+    const timer = setTimeout(() => {
+      late = true;
+      this.#changes.emit("change");
+    }, CLAIM_MS);
+    await this.#until(() => this.#claimed.has(stepId) || this.#closed || late);
+    clearTimeout(timer);
+    return this.#claimed.has(stepId);
+  }
+
+  inJournal(step: Step): void {
+    for (const id of callsOf(step)) this.#journalledCalls.add(id);
+  }
+
+  /** The CLI starts a call as soon as it has read it. The call waits here until its step is in the journal. */
+  async journalled(toolUseId: string): Promise<boolean> {
+    await this.#until(() => this.#journalledCalls.has(toolUseId) || !this.#hasMain());
+    return this.#journalledCalls.has(toolUseId);
+  }
+
+  /** The main thread's next request is built on its last step. */
+  mainRecorded(): Promise<void> {
+    return this.#until(() => !this.#hasMain());
+  }
+
+  /** Waits for no more claims. Resolves once all are recorded. */
+  close(): Promise<void> {
+    this.#closed = true;
+    this.#changes.emit("change");
+    return this.#until(() => this.#open.size === 0);
+  }
+
+  #hasMain(): boolean {
+    return [...this.#open.values()].includes("main");
+  }
+
+  async #until(condition: () => boolean): Promise<void> {
+    while (!condition()) await once(this.#changes, "change");
+  }
+}

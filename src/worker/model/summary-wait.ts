@@ -1,0 +1,30 @@
+// A pause that came before a compaction's summary was mirrored would bring back the conversation that it replaced.
+
+import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
+import { Bell } from "../../db/wake-signal.ts";
+
+const PATIENCE_MS = 5000;
+
+/** Holds the first request after a compaction until the stored transcript has its summary. */
+export class SummaryWait {
+  readonly #grown = new Bell();
+  #due = false;
+
+  /** The process has asked for a summary of its main thread. */
+  expect(): void {
+    this.#due = true;
+  }
+
+  mirrored(entries: readonly TranscriptEntry[]): void {
+    if (!entries.some(({ isCompactSummary }) => isCompactSummary)) return;
+    this.#due = false;
+    this.#grown.ring();
+  }
+
+  /** Gives up in time, since the CLI may have thrown the summary away. */
+  async stored(): Promise<void> {
+    const deadline = Date.now() + PATIENCE_MS;
+    while (this.#due && Date.now() < deadline) await this.#grown.wait(deadline - Date.now());
+    this.#due = false;
+  }
+}

@@ -1,0 +1,34 @@
+import { sql } from "kysely";
+import type { Database } from "../../db/database.ts";
+import { JOBS_SCHEMA } from "../../db/open-database.ts";
+import { HOLD_QUEUE, sendHoldJob } from "../../sessions/dispatch/hold-jobs.ts";
+
+const jobs = sql.id(JOBS_SCHEMA, "job");
+
+/** Takes back the jobs of workers known to be dead, without waiting for their heartbeats to lapse. */
+export async function reclaimJobs(db: Database, deadWorkers: readonly string[]): Promise<void> {
+  // The embedded database has no other worker, so whoever had an active job is dead.
+  const { rows } = await sql<{ id: string }>`
+    select id from ${jobs} where name = ${HOLD_QUEUE} and state = 'active'
+    and (${db.embedded}::bool or singleton_key in (select coalesce(team_key, id) from sessions where holder = any(${deadWorkers}::text[])))
+  `.execute(db.queries);
+  for (const { id } of rows) await db.boss.fail(HOLD_QUEUE, id);
+}
+
+/** The safety net: sends a job for any session that should be held and has none. */
+export async function enqueueForgotten(db: Database): Promise<void> {
+  const { rows } = await sql<{ id: string; tenant_id: string; team_key: string | null }>`
+    select id, tenant_id, team_key from sessions where due and not exists (
+      select from ${jobs} where name = ${HOLD_QUEUE} and singleton_key = coalesce(team_key, sessions.id) and state < 'completed'
+    )`.execute(db.queries);
+  for (const session of rows) await db.transaction((tx) => sendHoldJob(tx, db.boss, session));
+}
+
+/** Heartbeats do not put off a job's expiry, and handing over to a successor would cost a long-running session its process. */
+export async function renewJobs(db: Database, held: readonly { id: string }[]): Promise<void> {
+  await sql`
+    update ${jobs} set started_on = now()
+    where name = ${HOLD_QUEUE} and state = 'active' and id = any(${held.map(({ id }) => id)}::uuid[])`.execute(
+    db.queries,
+  );
+}

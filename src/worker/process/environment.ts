@@ -1,0 +1,110 @@
+import { join } from "node:path";
+import { type Agent, mayReach, modelsOf, usesFiles } from "../../agents/agent.ts";
+import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
+import { type ModelProxyOptions, startModelProxy } from "../../egress/model-proxy.ts";
+import { type NetworkProxyOptions, startNetworkProxy } from "../../egress/network-proxy.ts";
+import type { Root } from "../../gate/policy/path-guard.ts";
+import type { ProcessSpec } from "../../harness/agent-process.ts";
+import { makeConfigFolder, resultsPath } from "../../harness/config-folder.ts";
+import { writePlugin } from "../../harness/plugin.ts";
+import { INSIDE } from "../../sandbox/bubblewrap.ts";
+import type { Cell } from "../../sandbox/cell.ts";
+import type { WorkerContext } from "../context.ts";
+import { foldersIn } from "./session-files.ts";
+
+export interface Tenancy {
+  agent: Agent;
+  /** The session's folder on this host, with its folders in place. */
+  home: string;
+  /** Its team's folder. */
+  shared: string | undefined;
+  transcriptId: string;
+  transcript: readonly TranscriptEntry[];
+  model: ModelProxyOptions["handle"];
+  network: NetworkProxyOptions["record"];
+}
+
+export interface Surroundings {
+  spec: ProcessSpec;
+  cell: Cell;
+  /** The folders that the agent's file tools may reach, once its folder is at `home`. The first is the workspace. */
+  rootsAt(home: string): Root[];
+}
+
+/** Builds all that a CLI process lives in: its folders, its two proxies and its sandbox. Each is handed to `later` to undo. */
+export async function surround(
+  { sandbox, guard, folder, local }: WorkerContext,
+  { agent, home, shared, transcriptId, transcript, model, network }: Tenancy,
+  later: (cleanUp: () => unknown) => void,
+): Promise<Surroundings> {
+  const folders = foldersIn(home);
+  await Promise.all([local.discard(folders.config), local.discard(folders.plugin)]);
+  if (agent.skills.length > 0) await writePlugin(folders.plugin, agent.skills, sandbox.handOver);
+  const scratch = await folder.forProcess();
+  later(scratch.remove);
+  const [modelSocket, networkSocket] = [join(scratch.sockets, "model"), join(scratch.sockets, "network")];
+  later(await startModelProxy({ socket: modelSocket, models: modelsOf(agent), handle: model }));
+  const owned = [scratch.sockets, modelSocket];
+
+  let proxy: string | undefined;
+  if (agent.network.length > 0) {
+    const socket = sandbox.level === "bubblewrap" ? networkSocket : undefined;
+    const { url, close } = await startNetworkProxy({
+      socket,
+      allowed: (host, port) => mayReach(agent, host, port),
+      guard,
+      record: network,
+    });
+    later(close);
+    proxy = url ?? `http://127.0.0.1:${INSIDE.proxyPort}`;
+    if (socket) owned.push(socket);
+  }
+  await Promise.all([makeConfigFolder(sandbox, folders, transcriptId, transcript), ...owned.map(sandbox.handOver)]);
+
+  const workspace = sandbox.mount(INSIDE.workspace, folders.workspace, true);
+  const config = sandbox.mount(INSIDE.config, folders.config, true);
+  const results = { path: resultsPath(config.path, transcriptId), real: folders.results, writable: true };
+  const others = [
+    usesFiles(agent) && {
+      ...sandbox.mount(INSIDE.outputs, folders.outputs, true),
+      holds: "is for files that you deliver to the user",
+    },
+    usesFiles(agent) && {
+      ...sandbox.mount(INSIDE.uploads, folders.uploads, false),
+      holds: "holds any files that the user has attached, read-only",
+    },
+    agent.memory && {
+      ...sandbox.mount(INSIDE.memory, folders.memory, true),
+      holds: `is your memory, kept across this ${agent.memory}'s sessions. Look there before you start, and keep there what will matter later`,
+    },
+    shared && { ...sandbox.mount(INSIDE.shared, shared, true), holds: "is shared with your teammates" },
+  ].filter((mount) => typeof mount === "object");
+  const notes = others.map(({ path, holds }) => `The folder ${path} ${holds}.`);
+  const plugin = agent.skills.length > 0 ? [sandbox.mount(INSIDE.plugin, folders.plugin, false)] : [];
+  const cell = await sandbox.open({
+    scratch: scratch.path,
+    mounts: [workspace, config, results, ...others, ...plugin],
+    caps: agent.caps,
+    network: proxy !== undefined,
+  });
+  later(cell.remove);
+
+  const places = {
+    ...cell.places,
+    notes,
+    plugin: plugin[0]?.path,
+    workspace: workspace.path,
+    config: config.path,
+    modelSocket: join(cell.places.sockets, "model"),
+    proxy,
+  };
+  const spawn: ProcessSpec["spawn"] = (command, env) => {
+    const child = cell.spawn(command, env);
+    if (child.pid) scratch.record(child.pid, transcriptId);
+    return child;
+  };
+  const roots = [workspace, ...others, ...plugin, { ...results, writable: false }];
+  const rootsAt = (now: string): Root[] =>
+    roots.map((root) => (root.real.startsWith(home) ? { ...root, real: now + root.real.slice(home.length) } : root));
+  return { spec: { agent, places, transcriptId, transcript, spawn }, cell, rootsAt };
+}

@@ -1,0 +1,142 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { type Agent, usesFiles } from "../../agents/agent.ts";
+import type { Resource } from "../../db/tables/sessions.ts";
+import { type Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
+import { publishOutputs } from "../../workspace/files.ts";
+import { FOLDER } from "../../workspace/merge.ts";
+import { ifGone, toBytes } from "../../workspace/pinned.ts";
+import { Overflow, scan } from "../../workspace/scan.ts";
+import { type Commit, SyncedFolder } from "../../workspace/synced-folder.ts";
+import { sessionTree, type TreeKey } from "../../workspace/trees.ts";
+import type { WorkerContext } from "../context.ts";
+
+/** `results` is where the CLI saves output that is too long to show. The conversation refers to it. */
+const PARTS = ["workspace", "outputs", "results"] as const;
+/** Room for the transcript, which lies in a folder that a shell can also write to. */
+const CONFIG_BYTES = 256 * 2 ** 20;
+const BESIDE = ["files", "config", "memory", "uploads", "plugin"] as const;
+
+export type Folders = Record<(typeof PARTS | typeof BESIDE)[number], string>;
+
+/** Where a session's folders lie under its own folder on this host. */
+export function foldersIn(home: string): Folders {
+  return Object.fromEntries([
+    ...PARTS.map((part) => [part, join(home, "files", part)]),
+    ...BESIDE.map((name) => [name, join(home, name)]),
+  ]);
+}
+
+/** Gives a folder that holds what is stored. A local copy that is beyond scanning is fetched afresh. */
+export async function openSynced(
+  context: WorkerContext,
+  tree: TreeKey,
+  path: string,
+  parts: readonly string[] = [],
+): Promise<SyncedFolder> {
+  const { blobs, sandbox, local } = context;
+  const folder = new SyncedFolder(
+    { blobs, handOver: sandbox.handOver },
+    tree,
+    path,
+    new Map(parts.map((part) => [part, FOLDER])),
+  );
+  const restore = async (): Promise<void> => {
+    await mkdir(path, { recursive: true });
+    await Promise.all([sandbox.handOver(path), folder.restore()]);
+  };
+  await folder.recall();
+  await restore().catch(async (error: unknown) => {
+    if (!(error instanceof Overflow)) throw error;
+    await local.discard(path);
+    await restore();
+  });
+  return folder;
+}
+
+interface Synced {
+  own: SyncedFolder;
+  memory: SyncedFolder | undefined;
+  uploads: SyncedFolder | undefined;
+  shared: SyncedFolder | undefined;
+}
+
+/** All the stored folders of one process of a session, and their checkpoints. */
+export class SessionFiles {
+  readonly #lease: Lease;
+  readonly #cap: number;
+  readonly #config: string;
+  readonly #synced: Synced;
+  readonly #writable: SyncedFolder[];
+  #resources: string | undefined;
+
+  private constructor(lease: Lease, agent: Agent, config: string, synced: Synced) {
+    this.#lease = lease;
+    this.#cap = agent.caps.workspace;
+    this.#config = config;
+    this.#synced = synced;
+    this.#writable = [synced.own, synced.memory, synced.shared].filter((folder) => folder !== undefined);
+  }
+
+  static async restore(
+    context: WorkerContext,
+    lease: Lease,
+    agent: Agent,
+    shared: SyncedFolder | undefined,
+  ): Promise<SessionFiles> {
+    const { session } = lease;
+    const folders = foldersIn(context.local.of(session.id));
+    const memoryId = agent.memory === "user" ? `memory of ${session.user_id}` : "memory";
+    const [own, memory, uploads] = await Promise.all([
+      openSynced(context, sessionTree(session), folders.files, PARTS),
+      agent.memory && openSynced(context, { tenant: session.tenant_id, id: memoryId }, folders.memory),
+      usesFiles(agent) ? openSynced(context, sessionTree(session, "uploads"), folders.uploads) : undefined,
+    ]);
+    return new SessionFiles(lease, agent, folders.config, { own, memory, uploads, shared });
+  }
+
+  /** Throws an `Overflow` if a folder is over the cap. */
+  async measure(): Promise<void> {
+    for (const folder of this.#writable) await folder.scan(this.#cap);
+    await scan(toBytes(this.#config), this.#cap + CONFIG_BYTES).catch(ifGone);
+  }
+
+  /** Throws an `Overflow` if a folder is over the cap. */
+  async checkpoint(): Promise<void> {
+    for (const folder of this.#writable) await folder.save(this.#cap, this.#commitOf(folder));
+  }
+
+  /** Brings in what has since been attached, or written to the memory by other sessions. */
+  async refresh(resources: readonly Resource[]): Promise<void> {
+    const { memory, uploads } = this.#synced;
+    const attached = resources.map(({ id }) => id).join();
+    if (attached !== this.#resources && (await uploads?.isBehind())) await uploads?.restore();
+    this.#resources = attached;
+    if (!(await memory?.isBehind())) return;
+    await this.checkpoint();
+    await memory?.restore();
+  }
+
+  /** Checkpoints each folder, or if it is over the cap takes back what was written there since its last checkpoint. */
+  async settle(): Promise<void> {
+    for (const folder of this.#writable) {
+      await folder
+        .save(this.#cap, this.#commitOf(folder))
+        .catch((error: unknown) => (error instanceof Overflow ? folder.restore() : undefined));
+    }
+  }
+
+  async remember(): Promise<void> {
+    const { own, memory, uploads } = this.#synced;
+    await Promise.all([own, memory, uploads].map((folder) => folder?.remember()));
+  }
+
+  #commitOf(folder: SyncedFolder): Commit {
+    return (write, changes) =>
+      this.#lease.write(async (tx, session) => {
+        if (session.status === "terminated") throw new LeaseLost();
+        await write(tx);
+        if (folder === this.#synced.own) await publishOutputs(tx, session, changes);
+      });
+  }
+}

@@ -1,0 +1,74 @@
+import { createHash, randomUUID } from "node:crypto";
+import type { Step } from "../../db/tables/calls.ts";
+import type { Turn } from "../../db/tables/sessions.ts";
+import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
+import type { Books } from "../../gate/ledger/audited-tx.ts";
+import { closeCalls } from "../../gate/ledger/close-calls.ts";
+import { NOT_RUN } from "../../gate/ledger/results.ts";
+import { mend, type Prompt } from "../../harness/repair-transcript.ts";
+import { loadTranscript, rewriteTranscript, type TranscriptKey } from "../../harness/transcripts.ts";
+import { callsOf, readJournal } from "../../sessions/log/journal.ts";
+import type { Session } from "../../sessions/session.ts";
+import { type Ending, endTurn, markRunning } from "../../sessions/state/turns.ts";
+
+/**
+ * The CLI asks the model only when it is sent a message. The model proxy takes this one out again, so it must be one that no
+ * user would type, and the same on every worker and in every fork. It is in stored transcripts: never change it.
+ */
+export function resumeMarker({ transcript_id }: Session): string {
+  return `[Resumed ${createHash("sha256").update(`resumed ${transcript_id}`).digest("hex").slice(0, 32)}]`;
+}
+
+export function transcriptKey(session: Session): TranscriptKey {
+  return { projectKey: session.tenant_id, sessionId: session.id };
+}
+
+/** What a process needs to take up a turn. */
+export interface Opening {
+  /** Undefined if the session's live process already has it. */
+  transcript?: TranscriptEntry[];
+  prompt: Prompt;
+  replay?: Step;
+  /** The last step in the journal. */
+  lastStep?: Step;
+}
+
+/** Readies an open turn, whose process is gone, to go on in a new one. One transaction, so a crash here costs nothing. */
+export async function resumeTurn(books: Books, session: Session, turn: Turn, prompt: Prompt): Promise<Opening> {
+  const { tx } = books;
+  const key = transcriptKey(session);
+  const results = await closeCalls(books, session.id, turn.id, "goes on");
+  const steps = await readJournal(tx, session.id);
+  const stored = await loadTranscript(tx, key);
+  const mended = mend(stored, { transcriptId: session.transcript_id, prompt, steps, results, turn: "goes on" });
+  // With no step taken, the turn simply starts over.
+  const tail = steps.length > 0 ? mended.tail : [];
+  await rewriteTranscript(tx, key, mended.keep, tail);
+  if (session.status === "rescheduling") await markRunning(tx, session.id, turn);
+  return {
+    transcript: [...stored.slice(0, mended.keep), ...tail],
+    prompt:
+      steps.length > 0 ? { uuid: randomUUID(), content: [{ type: "text", text: resumeMarker(session) }] } : prompt,
+    replay: mended.replay,
+    lastStep: steps.at(-1),
+  };
+}
+
+/** Ends an open turn that has no process, leaving a transcript that tells the model the truth about each call. */
+export async function abandonTurn(
+  books: Books,
+  session: Session,
+  turn: Turn,
+  prompt: Prompt,
+  ending: Ending,
+): Promise<void> {
+  const { tx } = books;
+  const key = transcriptKey(session);
+  const steps = await readJournal(tx, session.id);
+  const unseen = steps.flatMap(callsOf).map((id) => [id, NOT_RUN] as const);
+  const results = new Map([...unseen, ...(await closeCalls(books, session.id, turn.id, "ends"))]);
+  const stored = await loadTranscript(tx, key);
+  const { keep, tail } = mend(stored, { transcriptId: session.transcript_id, prompt, steps, results, turn: "ends" });
+  await rewriteTranscript(tx, key, keep, tail);
+  await endTurn(tx, session, ending);
+}

@@ -1,0 +1,26 @@
+import type { Caps } from "../../config/settings.ts";
+import { type Ending, failure } from "../../sessions/state/turns.ts";
+import { MAX_PATH_BYTES } from "../../workspace/scan.ts";
+
+export type Cap = keyof Caps | "path";
+
+const megabytes = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MB`;
+
+/** The end of a turn whose session has hit a cap. */
+export function capHit(cap: Cap, caps: Caps): Ending {
+  if (cap === "path")
+    return failure(
+      `The session made a path of over ${MAX_PATH_BYTES} bytes, so the turn was stopped. Use shorter names.`,
+    );
+  const what = {
+    memory: `${megabytes(caps.memory)} of memory`,
+    processes: `${caps.processes} processes and threads`,
+    tmp: `${megabytes(caps.tmp)} of temporary files`,
+    fileSize: `${megabytes(caps.fileSize)} in one file`,
+    workspace: `${megabytes(caps.workspace)} of files`,
+    turn: `${caps.turn / 1000} seconds for one turn`,
+  }[cap];
+  return failure(
+    `The session hit its cap of ${what}, so the turn was stopped. Ask for less, or have the operator raise caps.${cap}.`,
+  );
+}

@@ -1,0 +1,291 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Tx } from "../../db/database.ts";
+import type { CallResult } from "../../db/tables/calls.ts";
+import { type Answer, errorAnswer, refusal } from "../../egress/answer.ts";
+import type { ProviderFailure } from "../../egress/failure.ts";
+import type { ModelRequest } from "../../egress/model-proxy.ts";
+import { pendingApprovals } from "../../gate/approvals/approvals.ts";
+import type { CallRequest, CliOpinion, Denial, Pass } from "../../gate/call-request.ts";
+import { Gate } from "../../gate/gate.ts";
+import { openClientCalls } from "../../gate/ledger/client-calls.ts";
+import type { Report } from "../../harness/host.ts";
+import type { Delay } from "../../sessions/dispatch/delays.ts";
+import { type Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
+import { takeSlot } from "../../sessions/dispatch/slots.ts";
+import type { EventBody, StopReason } from "../../sessions/log/events.ts";
+import { isInterrupt, readInbox } from "../../sessions/log/inbox.ts";
+import { readPurse } from "../../sessions/spend/budget.ts";
+import { type Ending, turnMs } from "../../sessions/state/turns.ts";
+import { suspendTurn } from "../../sessions/state/waiting.ts";
+import type { WorkerContext } from "../context.ts";
+import { ModelTraffic } from "../model/model-traffic.ts";
+import { previewSender } from "../model/previews.ts";
+import { errorOf } from "../model/step-events.ts";
+import type { LiveProcess, TurnHost } from "../process/live-process.ts";
+import type { Work } from "../session/next-action.ts";
+import { type Attention, patienceOf } from "../session/signals.ts";
+import { type Cap, capHit } from "./caps.ts";
+import { endingOf } from "./ending.ts";
+import { KEEPS_PROCESS_MS, providerDelay } from "./provider-delay.ts";
+import { TurnWatch } from "./turn-watch.ts";
+
+/** How long running tools get to finish once their turn is interrupted or handed over. */
+const GRACE_MS = 3000;
+/** The CLI would time out a model request that is held for long. */
+const BUDGET_WAIT_MS = 60_000;
+const STOPPED: Denial = { deny: "The process was stopped." };
+
+/** Why a process is no longer working on a turn. Only "ended" leaves the process alive and the transcript whole. */
+export type Halt =
+  | { why: "ended"; ending: Ending; interrupted: boolean }
+  | { why: "stopped" }
+  | { why: "delayed"; delay: Delay }
+  | { why: "failed"; ending: Ending }
+  | { why: "crashed"; cause: unknown };
+
+/** One process's share of one turn: joins it to the gate and the model, and watches for a reason to stop. */
+export class TurnRun implements TurnHost {
+  readonly #lease: Lease;
+  readonly #process: LiveProcess;
+  readonly #attention: Attention;
+  readonly #work: Work;
+  readonly #gate: Gate;
+  readonly #traffic: ModelTraffic;
+  readonly #spans: TurnWatch;
+  readonly #tools = new AbortController();
+  #halt: Halt | undefined;
+  #interruptedAt: number | undefined;
+  #toldProcess = false;
+  /** When the turn's running time will be up, unless it waits before then. */
+  #timeUpAt: number;
+  /** What clients were last told the turn waits on. */
+  #announced = "";
+
+  constructor(context: WorkerContext, lease: Lease, process: LiveProcess, attention: Attention, work: Work) {
+    this.#lease = lease;
+    this.#process = process;
+    this.#attention = attention;
+    this.#work = work;
+    this.#timeUpAt = Date.now() + process.agent.caps.turn - work.ranMs;
+    this.#spans = new TurnWatch(context, lease.session, process.agent, work.turn, work.sentAt);
+    this.#traffic = new ModelTraffic({
+      watch: this.#spans,
+      ...context,
+      queries: context.db.queries,
+      prices: context.catalog.prices,
+      lease,
+      work,
+      conversation: process.conversation,
+      changed: attention.ring,
+      preview: previewSender(context.db.queries, lease),
+      fail: this.#crash,
+    });
+    this.#gate = new Gate({
+      ...context,
+      turn: work.turn,
+      agent: process.agent,
+      queries: context.db.queries,
+      roots: process.roots,
+      changed: attention.ring,
+      lease,
+      signal: this.#tools.signal,
+      journalled: (toolUseId) => this.#traffic.open.journalled(toolUseId),
+      inexact: (toolUseId) => this.#traffic.inexact(toolUseId),
+    });
+  }
+
+  /** Never rejects. When it resolves, everything that the process did has been recorded, or never will be. */
+  async untilHalt(): Promise<Halt> {
+    this.#process.serve(this);
+    if (this.#process.alive) this.#process.cli.send(this.#work.prompt);
+    else this.#crash(new Error("The process was gone when the turn began."));
+
+    while (!this.#halt) {
+      await this.#watch(this.#stopAt());
+      if (this.#halt) break;
+      await this.#announceWait();
+      if (Date.now() >= this.#timeUpAt) this.hitCap("turn");
+      else if (Date.now() >= this.#stopAt()) this.#end({ why: "stopped" });
+      else if (this.#interruptedAt) this.#interruptProcess();
+    }
+    this.#attention.idleSince = undefined;
+    if (this.#halt.why === "ended") await this.#process.turnEnds().catch(this.#crash);
+    await this.#traffic.close();
+    // Tools outlive their process, and a real result is better than an unknown one.
+    const giveUpAt = (): number => this.#stopAt() + (this.#interruptedAt ? 0 : GRACE_MS);
+    while (this.#gate.phases.runningHere && Date.now() < giveUpAt()) await this.#watch(giveUpAt());
+    this.#tools.abort();
+    const halt = await this.#lease.inOrder(async () => this.#halt as Halt);
+    this.#spans.end(halt.why === "crashed" ? "crash" : "ending" in halt ? halt.ending.error?.type : undefined);
+    return halt;
+  }
+
+  async model(request: ModelRequest): Promise<Answer> {
+    // Left unanswered, since the process is about to be interrupted and would store a refusal as an error.
+    if (this.#interruptedAt) return once(request.gone, "abort").then(() => refusal("The turn is over."));
+    if (request.searches && !this.#gate.phases.isRunning("web_search"))
+      return refusal("A web search must pass the gate, as a call of web_search.");
+    const { answer, failure: cause } = await this.#traffic.handle(request);
+    return (cause && request.kind !== "count" && (await this.#sitOut(cause, request))) || answer;
+  }
+
+  hitCap(cap: Cap): void {
+    this.#end({ why: "failed", ending: capHit(cap, this.#process.agent.caps) });
+  }
+
+  judge(call: CallRequest): Promise<Denial | Pass> {
+    this.#spans.callBegins(call);
+    return this.#gate.judge(call);
+  }
+
+  /** A fault here must not cost an approval, so the call is left to the next process rather than denied. */
+  async admit(toolUseId: string, opinion: CliOpinion): Promise<Denial | Pass> {
+    const answer = await this.#gate.admit(toolUseId, opinion).catch(this.#crash);
+    const { phases } = this.#gate;
+    if (phases.runningInProcess) this.#process.builtinStarts(() => phases.isRunning("bash"));
+    if (answer && answer !== "replay") return answer;
+    this.#end({ why: "stopped" });
+    return STOPPED;
+  }
+
+  /** If the ledger could not be written, the process is stopped before it can pass a wrong account to the model. */
+  run(toolUseId: string): Promise<CallResult> {
+    const result = this.#gate.run(toolUseId);
+    result.catch(this.#crash);
+    return result;
+  }
+
+  report(report: Report): void {
+    switch (report.type) {
+      case "step":
+        this.#traffic.open.claim(report.id);
+        break;
+      case "result":
+        this.#spans.callEnds(report.call, report.result.isError);
+        this.#gate.observe(report.call, report.result).catch(this.#crash);
+        break;
+      case "compacted":
+        this.#publish({ type: "agent.thread_context_compacted" });
+        break;
+      case "retrying": {
+        const error = errorOf(this.#traffic.last.failure ?? { message: "The model request failed." });
+        this.#publish({ type: "session.error", error });
+        break;
+      }
+      case "ended":
+        this.#end({
+          why: "ended",
+          ending: endingOf(this.#work, this.#traffic, this.#interruptedAt ? undefined : report.error),
+          interrupted: this.#interruptedAt !== undefined,
+        });
+        break;
+      case "lost":
+        this.#crash(new Error(report.cause));
+    }
+  }
+
+  /** Deals with a long `retry-after`, and gives what the process is then told. Undefined if there is none. */
+  async #sitOut(cause: ProviderFailure, { gone }: ModelRequest): Promise<Answer | undefined> {
+    const delay = providerDelay(cause, this.#traffic.stepped ? 0 : (this.#work.turn.delays ?? 0));
+    if (!delay || this.#interruptedAt) return undefined;
+    if (typeof delay === "string") {
+      this.#traffic.last = { failure: { ...cause, message: delay } };
+      return errorAnswer(429, delay);
+    }
+    // A shell's state or a subagent's work goes with the process. The CLI asks again, and counts its own retries.
+    const patience = Math.max(KEEPS_PROCESS_MS, patienceOf(this.#lease.session, this.#process.agent));
+    if (delay.ms <= patience || this.#gate.phases.runningInProcess)
+      this.#publish({ type: "session.error", error: delay.error });
+    else this.#end({ why: "delayed", delay });
+    await sleep(delay.ms, undefined, { signal: gone }).catch(() => {});
+    return errorAnswer(503, cause.message);
+  }
+
+  /** When the process is to be killed, whatever it is doing. */
+  #stopAt(): number {
+    const never = Number.POSITIVE_INFINITY;
+    const { leaveBy, idleSince } = this.#attention;
+    const patience = Math.min(
+      patienceOf(this.#lease.session, this.#process.agent),
+      this.#traffic.stalled ? BUDGET_WAIT_MS : never,
+    );
+    const parkAt = idleSince ? idleSince + (leaveBy ? 0 : patience) : never;
+    return Math.min(leaveBy ?? never, parkAt, this.#timeUpAt, (this.#interruptedAt ?? never) + GRACE_MS);
+  }
+
+  /** Has the session go idle once nothing but people or a budget holds up the turn. */
+  async #announceWait(): Promise<void> {
+    const { waitingOn: event_ids, runningInProcess, working } = this.#gate.phases;
+    const pinned = event_ids.length > 0 && runningInProcess;
+    const stalled = this.#traffic.stalled && !working;
+    const stop: StopReason | undefined =
+      event_ids.length > 0 ? { type: "requires_action", event_ids } : stalled ? { type: "budget_reached" } : undefined;
+    this.#attention.idleSince = stop && !pinned ? (this.#attention.idleSince ?? Date.now()) : undefined;
+    if (!stop || JSON.stringify(stop) === this.#announced) return;
+    const announce = this.#lease.write(async (tx, session) => {
+      // If the wait has just ended, its notice is on the way.
+      if (!(await stillWaits(tx, session.id, stop))) return;
+      await suspendTurn(tx, session, stop, pinned);
+      this.#announced = JSON.stringify(stop);
+      this.#timeUpAt = Number.POSITIVE_INFINITY;
+    });
+    await announce.catch(this.#crash);
+  }
+
+  async #watch(deadline: number): Promise<void> {
+    if (!(await this.#attention.wait(deadline)) || this.#interruptedAt) return;
+    const look = this.#lease.write(async (tx, session) => {
+      if (session.archived_at || (await readInbox(tx, session.id)).some(isInterrupt)) return "interrupted";
+      if (session.status === "idle") return "waits";
+      this.#announced = "";
+      this.#timeUpAt = Date.now() + this.#process.agent.caps.turn - turnMs(session);
+      return (await takeSlot(tx, session)) ? "runs" : "queued";
+    });
+    const state = await look.catch(this.#crash);
+    if (state === "queued") return this.#end({ why: "stopped" });
+    if (state === "interrupted") {
+      this.#interruptedAt = Date.now();
+      this.#tools.abort();
+    }
+    this.#gate.look();
+    if (state === "runs") this.#traffic.look();
+  }
+
+  /** The CLI would tell the model that a running call was rejected. So ours are waited for, and its own are killed. */
+  #interruptProcess(): void {
+    const { busy, runningInProcess } = this.#gate.phases;
+    if (runningInProcess) this.#end({ why: "stopped" });
+    if (busy || this.#toldProcess) return;
+    this.#toldProcess = true;
+    this.#process.cli.interrupt().catch(() => this.#end({ why: "stopped" }));
+  }
+
+  #publish(body: EventBody): void {
+    this.#lease.publish([{ body }]).catch(this.#crash);
+  }
+
+  readonly #crash = (cause: unknown): undefined => {
+    if (cause instanceof LeaseLost) this.#attention.leaveWithin(0);
+    // A turn whose last step could not be recorded has not ended after all.
+    if (this.#halt?.why === "ended") this.#halt = undefined;
+    this.#end({ why: "crashed", cause });
+  };
+
+  #end(halt: Halt): void {
+    if (this.#halt) return;
+    this.#halt = halt;
+    if (halt.why === "ended") this.#process.serve();
+    else void this.#process.stop();
+    this.#attention.ring();
+  }
+}
+
+async function stillWaits(tx: Tx, sessionId: string, stop: StopReason): Promise<boolean> {
+  if (stop.type !== "requires_action") return ((await readPurse(tx, sessionId)).nanosLeft ?? 1) <= 0;
+  const pending = [
+    ...(await pendingApprovals(tx, sessionId)).map(({ id }) => id),
+    ...(await openClientCalls(tx, sessionId)).map(({ event_id }) => event_id),
+  ];
+  return stop.event_ids.every((id) => pending.includes(id));
+}
