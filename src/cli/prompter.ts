@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Bell } from "../db/wake-signal.ts";
+import { WakeSignal } from "../db/wake-signal.ts";
 import { print, safe } from "./terminal.ts";
 
 /** Lines that arrive this close together were pasted. */
@@ -12,7 +12,7 @@ export class EndOfInput extends Error {}
 export class Prompter {
   readonly #terminal = createInterface({ input: process.stdin, output: process.stdout });
   readonly #lines: string[] = [];
-  readonly #bell = new Bell();
+  readonly #wake = new WakeSignal();
   #asking = false;
   #ended = false;
 
@@ -22,11 +22,11 @@ export class Prompter {
       .on("SIGINT", () => (this.#asking ? this.close() : interrupt()))
       .on("line", (line) => {
         this.#lines.push(line);
-        this.#bell.ring();
+        this.#wake.raise();
       })
       .on("close", () => {
         this.#ended = true;
-        this.#bell.ring();
+        this.#wake.raise();
       });
   }
 
@@ -51,7 +51,7 @@ export class Prompter {
     if (this.#ended) print(prompt);
     else this.#terminal.prompt();
     this.#asking = true;
-    while (this.#lines.length <= skipped && !this.#ended) await this.#bell.wait(60_000);
+    while (this.#lines.length <= skipped && !this.#ended) await this.#wake.wait(60_000);
     this.#asking = false;
     const [line] = this.#lines.splice(skipped, 1);
     if (line === undefined) throw new EndOfInput();

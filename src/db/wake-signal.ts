@@ -1,16 +1,16 @@
-/** Wakes one waiting loop. A ring that comes while the loop is busy is kept, so none is missed. */
-export class Bell {
-  #rung = false;
+/** Wakes one waiting loop. A signal that is raised while the loop is busy is kept, so none is missed. */
+export class WakeSignal {
+  #raised = false;
   #wake: (() => void) | undefined;
 
-  readonly ring = (): void => {
-    this.#rung = true;
+  readonly raise = (): void => {
+    this.#raised = true;
     this.#wake?.();
   };
 
-  /** Resolves on the next ring, or after `ms` at the latest. */
+  /** Resolves once it is raised, or after `ms` at the latest. */
   async wait(ms: number): Promise<void> {
-    if (!this.#rung) {
+    if (!this.#raised) {
       await new Promise<void>((resolve) => {
         const timer = setTimeout(resolve, Math.max(0, ms));
         this.#wake = () => {
@@ -19,7 +19,7 @@ export class Bell {
         };
       });
     }
-    this.#rung = false;
+    this.#raised = false;
     this.#wake = undefined;
   }
 }

@@ -6,26 +6,26 @@ import { runTool } from "../tools/run-tool.ts";
 import { getApproval } from "./approvals/approvals.ts";
 import { askForApproval } from "./approvals/ask.ts";
 import type { CallRequest, CliOpinion, Denial, Inexact, Pass } from "./call-request.ts";
-import { type Court, judge, open, type Ruling, recordRefusal } from "./judge.ts";
-import type { Books } from "./ledger/audited-tx.ts";
+import { type GateDeps, judge, open, type Ruling, recordRefusal } from "./judge.ts";
+import type { AuditedTx } from "./ledger/audited-tx.ts";
 import { isWithClient } from "./ledger/call-events.ts";
 import { closeCall } from "./ledger/close-calls.ts";
 import { finishCall, getCall, isInterrupted, startCall } from "./ledger/ledger.ts";
 import { editNote, fromToolResult, refused, textOf, toldResult } from "./ledger/results.ts";
 import { Phases } from "./phases.ts";
-import { type Need, nextNeed } from "./policy/requirements.ts";
+import { type ApprovalRequirement, nextRequirement } from "./policy/requirements.ts";
 import { isQuestion, toolOf, wouldRound } from "./policy/verdict.ts";
 
 const CUT_OFF = { rule: "journal", deny: "Not run: the response that held this call was cut off." };
 const NOT_PASSED = "Not run: this call did not pass the gate.";
-const CLI_ASKS: Need = {
+const CLI_ASKS: ApprovalRequirement = {
   rule: "permissions.ask",
   reason: "A permission rule requires approval.",
   editable: [],
-  sparable: false,
+  waivable: false,
 };
 
-export interface GateContext extends Court {
+export interface GateContext extends GateDeps {
   /** Aborted when the turn is interrupted. */
   signal: AbortSignal;
   /** Resolves once the step that holds the call is in the journal, or to false if it never will be. */
@@ -58,7 +58,7 @@ export class Gate {
       : await judge(this.#context, request, whole ? undefined : CUT_OFF);
     if ("deny" in ruling) return this.#answer(request, ruling);
     this.#judged.set(request.toolUseId, { request, ruling });
-    const rememberable = ruling.approvals.length === 0 && needOf(ruling, [])?.sparable;
+    const rememberable = ruling.approvals.length === 0 && requirementOf(ruling, [])?.waivable;
     return { input: ruling.call.input, note: editNote(ruling.call), rememberable };
   }
 
@@ -74,10 +74,10 @@ export class Gate {
 
     let { ruling } = judged;
     for (;;) {
-      const need = needOf(ruling, extra);
+      const requirement = requirementOf(ruling, extra);
       const pending = ruling.approvals.find(({ status }) => status === "pending")?.id;
-      if (!need && !pending) break;
-      const waitingOn = pending ?? (await this.#ask(ruling, need as Need, presentation));
+      if (!requirement && !pending) break;
+      const waitingOn = pending ?? (await this.#ask(ruling, requirement as ApprovalRequirement, presentation));
       if (typeof waitingOn !== "string") return this.#answer(request, waitingOn);
       await this.#wait(request, waitingOn);
       const next = await judge(this.#context, request);
@@ -111,8 +111,8 @@ export class Gate {
       const user = { id: turn.sender.user, roles: turn.sender.roles };
       const ran = await runTool(tool, call.input, { id: call.id, tenant, user, session, signal });
       const outcome = ran.cutOff && tool.effect !== "none" ? "unknown" : ran.isError ? "failed" : "succeeded";
-      return await lease.insist(async (tx) =>
-        toldResult(await finishCall(this.#books(tx), await getCall(tx, call), outcome, fromToolResult(ran))),
+      return await lease.writeWithRetry(async (tx) =>
+        toldResult(await finishCall(this.#audited(tx), await getCall(tx, call), outcome, fromToolResult(ran))),
       );
     } finally {
       this.phases.set(request, { is: "answered" });
@@ -126,8 +126,8 @@ export class Gate {
     if (phase === "answered" || (phase === "running" && request.server !== "builtin")) return;
     if (phase !== "running") return recordRefusal(this.#context, request, result);
     const outcome = result.isError ? "failed" : "succeeded";
-    await this.#context.lease.insist(async (tx) =>
-      finishCall(this.#books(tx), await open(tx, this.#context, request), outcome, result),
+    await this.#context.lease.writeWithRetry(async (tx) =>
+      finishCall(this.#audited(tx), await open(tx, this.#context, request), outcome, result),
     );
   }
 
@@ -136,17 +136,21 @@ export class Gate {
     this.#looks.emit("look");
   }
 
-  #ask({ call, fingerprint }: Ruling, need: Need, presentation: Omit<CliOpinion, "asks">): Promise<string | Denial> {
+  #ask(
+    { call, fingerprint }: Ruling,
+    requirement: ApprovalRequirement,
+    presentation: Omit<CliOpinion, "asks">,
+  ): Promise<string | Denial> {
     const { lease, turn, roots } = this.#context;
     return lease.write(async (tx, session) => {
       const current = await getCall(tx, call);
       if (current.result || (await isInterrupted(tx, call)))
-        return { deny: textOf(await closeCall(this.#books(tx), current)) };
+        return { deny: textOf(await closeCall(this.#audited(tx), current)) };
       const workspace = roots[0]?.path ?? "";
-      return askForApproval(this.#books(tx), current, {
+      return askForApproval(this.#audited(tx), current, {
         session,
         sender: turn.sender,
-        need,
+        requirement,
         presentation,
         fingerprint,
         workspace,
@@ -185,9 +189,9 @@ export class Gate {
     return this.#context.lease.write(async (tx, { id, metadata }) => {
       const current = await getCall(tx, call);
       const unchanged = isDeepStrictEqual(current.input, call.input);
-      return unchanged && (await startCall(this.#books(tx), current))
+      return unchanged && (await startCall(this.#audited(tx), current))
         ? { id, metadata }
-        : closeCall(this.#books(tx), current);
+        : closeCall(this.#audited(tx), current);
     });
   }
 
@@ -196,14 +200,17 @@ export class Gate {
     return denial;
   }
 
-  #books(tx: Tx): Books {
+  #audited(tx: Tx): AuditedTx {
     return { tx, audit: this.#context.audit };
   }
 }
 
-function needOf({ needs, approvals, call, fingerprint }: Ruling, extra: readonly Need[]): Need | undefined {
-  const terms = { editable: needs[0]?.editable ?? [], expiresMs: needs[0]?.expiresMs };
-  return nextNeed([...needs, ...extra.map((need) => ({ ...need, ...terms }))], approvals, {
+function requirementOf(
+  { requirements, approvals, call, fingerprint }: Ruling,
+  extra: readonly ApprovalRequirement[],
+): ApprovalRequirement | undefined {
+  const terms = { editable: requirements[0]?.editable ?? [], expiresMs: requirements[0]?.expiresMs };
+  return nextRequirement([...requirements, ...extra.map((requirement) => ({ ...requirement, ...terms }))], approvals, {
     input: call.input,
     fingerprint,
   });

@@ -17,7 +17,7 @@ import { type Call, openCall } from "./ledger/ledger.ts";
 import { refused, textOf, toldResult } from "./ledger/results.ts";
 import { inputDigest } from "./policy/input-digest.ts";
 import type { Root } from "./policy/path-guard.ts";
-import { type Need, nextNeed } from "./policy/requirements.ts";
+import { type ApprovalRequirement, nextRequirement } from "./policy/requirements.ts";
 import { reachVerdict, toolOf, type Verdict } from "./policy/verdict.ts";
 
 const READING_BUILTINS = new Set([
@@ -31,7 +31,7 @@ const READING_BUILTINS = new Set([
   "structured_output",
 ]);
 
-export interface Court {
+export interface GateDeps {
   queries: Queries;
   audit: Audit;
   log: Logger;
@@ -47,7 +47,7 @@ export interface Court {
 export interface Ruling {
   call: Call;
   tenant: GateInput["tenant"];
-  needs: Need[];
+  requirements: ApprovalRequirement[];
   approvals: Approval[];
   fingerprint: string;
 }
@@ -56,8 +56,8 @@ export interface Ruling {
  * Judges a call as things stand now, and records the verdict. A call is judged anew after every wait and every wake,
  * so a new denial wins over an old approval. `objection` denies it out of hand.
  */
-export async function judge(court: Court, request: CallRequest, objection?: Verdict): Promise<Ruling | Denial> {
-  const { queries, lease, agent, turn, audit } = court;
+export async function judge(deps: GateDeps, request: CallRequest, objection?: Verdict): Promise<Ruling | Denial> {
+  const { queries, lease, agent, turn, audit } = deps;
   const { id: session_id, tenant_id } = lease.session;
   const [tenant, approvals] = await Promise.all([
     queries.selectFrom("tenants").select(["id", "vars"]).where("id", "=", tenant_id).executeTakeFirstOrThrow(),
@@ -70,65 +70,66 @@ export async function judge(court: Court, request: CallRequest, objection?: Verd
   const verdict =
     objection ??
     (await reachVerdict(seen, {
-      ...court,
+      ...deps,
       subagent: request.subagent,
-      findGrant: () => findGrant(queries, seen, court.roots),
+      findGrant: () => findGrant(queries, seen, deps.roots),
       repeatsUnknown: async () =>
         effectOf(agent, request) !== "none" && (await repeatsUnknown(queries, session_id, seen)),
     }));
   if ("deny" in verdict && verdict.cause)
-    court.log.error({ err: verdict.cause, rule: verdict.rule }, "a rule failed, so the call was denied");
+    deps.log.error({ err: verdict.cause, rule: verdict.rule }, "a rule failed, so the call was denied");
   const fingerprint = `${agent.version} ${toolOf(agent, request)?.fingerprint ?? ""}`;
 
   return lease.write(async (tx) => {
-    const call = await open(tx, court, request);
+    const call = await open(tx, deps, request);
     // Its client may have answered while the session was waking.
-    if (call.turn_id === turn.id && isWithClient(call)) return { call, tenant, needs: [], approvals: [], fingerprint };
+    if (call.turn_id === turn.id && isWithClient(call))
+      return { call, tenant, requirements: [], approvals: [], fingerprint };
     if (call.turn_id !== turn.id || (call.result && !last))
       return { deny: "Not run: an earlier call had the same id." };
     if (call.result) return { deny: textOf(toldResult({ ...call, result: call.result })) };
     if ("deny" in verdict) {
-      court.metrics.verdicts.inc({ verdict: "deny" });
+      deps.metrics.verdicts.inc({ verdict: "deny" });
       await audit(tx, callEntry(call, "call.judged", { verdict: "deny", rule: verdict.rule, reason: verdict.deny }));
       return {
         deny: textOf(await closeCall({ tx, audit }, call, { outcome: "denied", result: refused(verdict.deny) })),
       };
     }
-    const need = nextNeed(verdict.needs, approvals, { input, fingerprint });
-    court.metrics.verdicts.inc({ verdict: need ? "ask" : "allow" });
+    const requirement = nextRequirement(verdict.requirements, approvals, { input, fingerprint });
+    deps.metrics.verdicts.inc({ verdict: requirement ? "ask" : "allow" });
     const approved = last?.status === "allowed" ? { approval_id: last.id } : {};
     await audit(
       tx,
       callEntry(call, "call.judged", {
-        verdict: need ? "ask" : "allow",
-        rule: need?.rule ?? verdict.rule,
+        verdict: requirement ? "ask" : "allow",
+        rule: requirement?.rule ?? verdict.rule,
         via: turn.sender.via,
         ...approved,
       }),
     );
-    return { call: { ...call, input }, tenant, needs: verdict.needs, approvals, fingerprint };
+    return { call: { ...call, input }, tenant, requirements: verdict.requirements, approvals, fingerprint };
   });
 }
 
 /** Records that a call was turned away without a verdict: by the CLI's own checks, or because the gate failed. */
-export async function recordRefusal(court: Court, request: CallRequest, result: CallResult): Promise<void> {
+export async function recordRefusal(deps: GateDeps, request: CallRequest, result: CallResult): Promise<void> {
   const record = (audit: Audit): Promise<void> =>
-    court.lease.write(async (tx) => {
-      const call = await open(tx, court, request);
+    deps.lease.write(async (tx) => {
+      const call = await open(tx, deps, request);
       if (call.result) return;
       await audit(tx, callEntry(call, "call.judged", { verdict: "deny", rule: "cli", reason: textOf(result) }));
       await closeCall({ tx, audit }, call, { outcome: "denied", result });
     });
   try {
-    await record(court.audit);
+    await record(deps.audit);
   } catch (error) {
     // The audit log may be the very thing that failed. Nothing ran, so the turn can still tell its client and go on.
     await record(async () => {});
-    court.log.error({ err: error, tool: request.tool }, "a denied call could not be written to the audit log");
+    deps.log.error({ err: error, tool: request.tool }, "a denied call could not be written to the audit log");
   }
 }
 
-export function open(tx: Tx, { lease, agent, turn }: Court, request: CallRequest): Promise<Call> {
+export function open(tx: Tx, { lease, agent, turn }: GateDeps, request: CallRequest): Promise<Call> {
   return openCall(tx, {
     tenant_id: lease.session.tenant_id,
     session_id: lease.session.id,

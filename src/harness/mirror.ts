@@ -1,6 +1,6 @@
 import type { SessionStore } from "@anthropic-ai/claude-agent-sdk";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
-import { Bell } from "../db/wake-signal.ts";
+import { WakeSignal } from "../db/wake-signal.ts";
 import type { Host } from "./host.ts";
 
 const LAG_LIMIT_MS = 5000;
@@ -9,7 +9,7 @@ const LAG_LIMIT_MS = 5000;
 export class Mirror implements SessionStore {
   readonly #store: Host["store"];
   readonly #stored = new Set<string | undefined>();
-  readonly #grown = new Bell();
+  readonly #grown = new WakeSignal();
   // Once an append has failed, so do all later ones: the SDK would drop that batch and carry on, leaving a hole.
   #appends: Promise<void> = Promise.resolve();
 
@@ -21,7 +21,7 @@ export class Mirror implements SessionStore {
     this.#appends = this.#appends.then(async () => {
       await this.#store(subpath, entries);
       for (const { uuid } of entries) this.#stored.add(uuid);
-      this.#grown.ring();
+      this.#grown.raise();
     });
     return this.#appends;
   }

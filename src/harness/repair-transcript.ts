@@ -24,7 +24,7 @@ export interface TurnRecord {
   turn: "goes on" | "ends";
 }
 
-export interface Mended {
+export interface Repaired {
   /** How many leading entries stay as they are. */
   keep: number;
   /** What follows them. */
@@ -38,7 +38,7 @@ export interface Mended {
  * in whatever had finished but was not yet mirrored. Finished calls are written rather than replayed because the CLI
  * checks some calls before any hook, and would tell the model that an edit it has already made had failed.
  */
-export function mend(stored: readonly TranscriptEntry[], record: TurnRecord): Mended {
+export function repairTranscript(stored: readonly TranscriptEntry[], record: TurnRecord): Repaired {
   const { prompt, steps, results } = record;
   const promptAt = stored.findIndex(({ uuid }) => uuid === prompt.uuid);
   const keep = promptAt < 0 ? stored.length : promptAt;

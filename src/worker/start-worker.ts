@@ -15,7 +15,7 @@ import { type Interval, type Repeating, repeat } from "./chores/repeat.ts";
 import { tidier } from "./chores/tidy.ts";
 import type { WorkerContext, WorkerOptions } from "./context.ts";
 import { checkIn, checkOut } from "./pool/fleet.ts";
-import { Holders } from "./pool/session-pool.ts";
+import { SessionPool } from "./pool/session-pool.ts";
 import { Spares } from "./pool/spares.ts";
 import { enqueueForgotten, reclaimJobs, renewJobs } from "./pool/sweep.ts";
 import { makeWorkerFolder, sweepDeadWorkers } from "./process/folders.ts";
@@ -62,7 +62,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     local: await LocalFolders.open(dataFolder),
     roomMade: () => (holders.short ? fetching.now() : undefined),
   };
-  const holders = new Holders(context);
+  const holders = new SessionPool(context);
   const spares = new Spares(context);
   options.metrics.gauge("sessions_live", "Sessions that this worker holds.", () => holders.all.length);
   options.metrics.gauge("sessions_spare", "Processes that this worker has ready for new sessions.", () => spares.count);

@@ -6,7 +6,7 @@ import { openCall } from "../../src/gate/ledger/ledger.ts";
 /** Gives a session that no worker holds an open approval, and its user a grant. */
 export function waitAndGrant(db, session_id: string) {
   return db.transaction(async (tx) => {
-    const books = { tx, audit: async () => {} };
+    const audited = { tx, audit: async () => {} };
     const session = await tx.selectFrom("sessions").selectAll().where("id", "=", session_id).executeTakeFirst();
     const { tenant_id, user_id: user } = session;
     const input = { note: "confidential" };
@@ -21,9 +21,14 @@ export function waitAndGrant(db, session_id: string) {
       input,
       effect: "once",
     });
-    const need = { rule: "test", reason: "A test.", editable: [], sparable: true };
-    const approval_id = await askForApproval(books, call, { session, sender: { user }, need, presentation: {} });
-    await createGrant(books, await getApproval(tx, tenant_id, approval_id), { scope: "input", input, by: user });
+    const requirement = { rule: "test", reason: "A test.", editable: [], waivable: true };
+    const approval_id = await askForApproval(audited, call, {
+      session,
+      sender: { user },
+      requirement,
+      presentation: {},
+    });
+    await createGrant(audited, await getApproval(tx, tenant_id, approval_id), { scope: "input", input, by: user });
     return { approval_id, grant_id: (await tx.selectFrom("grants").select("id").executeTakeFirst()).id };
   });
 }

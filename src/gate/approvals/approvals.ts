@@ -8,7 +8,7 @@ import type { Tables } from "../../db/tables/index.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import type { Session } from "../../sessions/session.ts";
 import { identitiesOf, isAdmin } from "../../tenants/roles.ts";
-import { type Books, callEntry } from "../ledger/audited-tx.ts";
+import { type AuditedTx, callEntry } from "../ledger/audited-tx.ts";
 import type { Call, CallKey } from "../ledger/ledger.ts";
 
 export type Approval = Selectable<ApprovalTables["approvals"]>;
@@ -94,7 +94,7 @@ export function pendingApprovals(
 
 /** Closes the call's pending approval, if it has one, and records why. */
 export async function closeApproval(
-  { tx, audit }: Books,
+  { tx, audit }: AuditedTx,
   call: Call,
   status: Exclude<ApprovalStatus, "pending">,
   decision?: Decision,

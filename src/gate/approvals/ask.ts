@@ -4,11 +4,11 @@ import type { Principal } from "../../db/tables/tenants.ts";
 import { appendEvents, newEventId } from "../../sessions/log/append-events.ts";
 import type { Session } from "../../sessions/session.ts";
 import { identitiesOf } from "../../tenants/roles.ts";
-import { type Books, callEntry } from "../ledger/audited-tx.ts";
+import { type AuditedTx, callEntry } from "../ledger/audited-tx.ts";
 import { resultEvent, useEvent } from "../ledger/call-events.ts";
 import { type Call, updateCall } from "../ledger/ledger.ts";
 import { refused } from "../ledger/results.ts";
-import type { Need } from "../policy/requirements.ts";
+import type { ApprovalRequirement } from "../policy/requirements.ts";
 
 /** A subagent cannot be parked, so its approvals hold a process. */
 const SUBAGENT_WAIT_MS = 60 * 60_000;
@@ -16,32 +16,34 @@ const SUBAGENT_WAIT_MS = 60 * 60_000;
 export interface Asking {
   session: Session;
   sender: Principal;
-  need: Need;
+  requirement: ApprovalRequirement;
   presentation: Presentation;
   fingerprint: string;
   workspace: string;
 }
 
 /** Stores a request for a person's approval and tells clients of it. Gives the approval's id. */
-export async function askForApproval({ tx, audit }: Books, call: Call, asking: Asking): Promise<string> {
-  const { session, sender, need, presentation, fingerprint, workspace } = asking;
+export async function askForApproval({ tx, audit }: AuditedTx, call: Call, asking: Asking): Promise<string> {
+  const { session, sender, requirement, presentation, fingerprint, workspace } = asking;
   const id = newEventId();
-  const waitMs = call.subagent ? Math.min(need.expiresMs ?? SUBAGENT_WAIT_MS, SUBAGENT_WAIT_MS) : need.expiresMs;
+  const waitMs = call.subagent
+    ? Math.min(requirement.expiresMs ?? SUBAGENT_WAIT_MS, SUBAGENT_WAIT_MS)
+    : requirement.expiresMs;
   const scopes: GrantScope[] = presentation.suggested_rules?.length
     ? ["input", "suggested", "tool"]
     : ["input", "tool"];
   const request: ApprovalRequest = {
     ...presentation,
-    reason: presentation.reason ?? need.reason,
+    reason: presentation.reason ?? requirement.reason,
     server: call.server,
     tool: call.tool,
     input: call.input,
     fingerprint,
     workspace,
-    rule: need.rule,
+    rule: requirement.rule,
     // An edited built-in goes back through the CLI's own rules by a replay, and a subagent cannot be replayed.
-    editable: call.subagent && call.server === "builtin" ? [] : need.editable,
-    remember: need.sparable ? scopes : [],
+    editable: call.subagent && call.server === "builtin" ? [] : requirement.editable,
+    remember: requirement.waivable ? scopes : [],
     subagent: call.subagent ?? undefined,
   };
   await tx
@@ -56,7 +58,7 @@ export async function askForApproval({ tx, audit }: Books, call: Call, asking: A
       owner: session.user_id,
       requested_by: sender.user,
       requesters: [...new Set([session.user_id, ...identitiesOf(sender)])],
-      role: need.role ?? null,
+      role: requirement.role ?? null,
       request: json(request),
       expires_at: waitMs === undefined ? null : new Date(Date.now() + waitMs),
     })
@@ -69,6 +71,9 @@ export async function askForApproval({ tx, audit }: Books, call: Call, asking: A
     ...(call.event_id ? [{ body: resultEvent(call, call.event_id, askedAgain) }] : []),
     { id, body: useEvent(call, "ask") },
   ]);
-  await audit(tx, callEntry(call, "approval.requested", { approval_id: id, rule: need.rule, role: need.role }));
+  await audit(
+    tx,
+    callEntry(call, "approval.requested", { approval_id: id, rule: requirement.rule, role: requirement.role }),
+  );
   return id;
 }

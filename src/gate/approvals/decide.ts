@@ -7,7 +7,7 @@ import type { Confirmation, StoredEvent } from "../../sessions/log/events.ts";
 import type { Session } from "../../sessions/session.ts";
 import { continueTurn } from "../../sessions/state/waiting.ts";
 import { isAdmin } from "../../tenants/roles.ts";
-import type { Books } from "../ledger/audited-tx.ts";
+import type { AuditedTx } from "../ledger/audited-tx.ts";
 import { closeCall } from "../ledger/close-calls.ts";
 import { getCall, updateCall } from "../ledger/ledger.ts";
 import { refused } from "../ledger/results.ts";
@@ -34,11 +34,11 @@ export function refuseUnlessTheirs(decider: Principal, approval: Approval): void
 
 /** Records a person's decision, and has the turn go on. */
 export async function decide(
-  books: Books,
+  audited: AuditedTx,
   { boss, session, agent, decider }: Deciding,
   confirmation: Confirmation,
 ): Promise<StoredEvent> {
-  const { tx } = books;
+  const { tx } = audited;
   const approval = await getApproval(tx, session.tenant_id, confirmation.tool_use_id);
   if (approval.session_id !== session.id) {
     throw new Refusal("not_found", `The approval ${approval.id} is not in this session. Check the ids.`);
@@ -67,17 +67,17 @@ export async function decide(
   const decision = { by: decider.user, via: decider.via, roles: isRequester(decider, approval) ? [] : decider.roles };
 
   if (confirmation.result === "deny") {
-    await closeApproval(books, call, "denied", { ...decision, message: message ?? undefined });
-    await closeCall(books, call, {
+    await closeApproval(audited, call, "denied", { ...decision, message: message ?? undefined });
+    await closeCall(audited, call, {
       outcome: "denied",
       result: refused(`Not run: the approver denied this call.${message ? ` They said: ${message}` : ""}`),
     });
   } else {
     const edit = edited && { input: edited, original_input: call.original_input ?? call.input };
     await updateCall(tx, call, { ...edit, state: call.state === "started" ? "started" : "decided" });
-    await closeApproval(books, { ...call, ...edit }, "allowed", { ...decision, input: edited, answers });
+    await closeApproval(audited, { ...call, ...edit }, "allowed", { ...decision, input: edited, answers });
     if (remember)
-      await createGrant(books, approval, { scope: remember, input: edited ?? call.input, by: decider.user });
+      await createGrant(audited, approval, { scope: remember, input: edited ?? call.input, by: decider.user });
   }
   return event as StoredEvent;
 }

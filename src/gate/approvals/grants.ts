@@ -9,7 +9,7 @@ import { Refusal } from "../../db/refusal.ts";
 import type { ApprovalTables, GrantScope } from "../../db/tables/approvals.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { isAdmin } from "../../tenants/roles.ts";
-import type { Books } from "../ledger/audited-tx.ts";
+import type { AuditedTx } from "../ledger/audited-tx.ts";
 import { allowedBy } from "../policy/allow-rules.ts";
 import { digestOf, inputDigest } from "../policy/input-digest.ts";
 import type { Root } from "../policy/path-guard.ts";
@@ -19,7 +19,7 @@ export type Grant = Selectable<ApprovalTables["grants"]>;
 
 /** Remembers an approval for the user who asked, and for that agent alone. */
 export async function createGrant(
-  { tx, audit }: Books,
+  { tx, audit }: AuditedTx,
   approval: Approval,
   { scope, input, by }: { scope: GrantScope; input: Record<string, unknown>; by: string },
 ): Promise<void> {
@@ -91,7 +91,7 @@ export function listGrants(queries: Queries, viewer: Principal, page: PageReques
   );
 }
 
-export async function revokeGrant({ tx, audit }: Books, revoker: Principal, id: string): Promise<void> {
+export async function revokeGrant({ tx, audit }: AuditedTx, revoker: Principal, id: string): Promise<void> {
   const grant = await tx
     .deleteFrom("grants")
     .where((row) => row.and({ ...visibleTo(revoker), id }))

@@ -3,7 +3,7 @@ import type { Tx } from "../../db/database.ts";
 import type { Call } from "./ledger.ts";
 
 /** A transaction that has locked a session, with the audit log. A change and its record commit together or not at all. */
-export interface Books {
+export interface AuditedTx {
   tx: Tx;
   audit: Audit;
 }

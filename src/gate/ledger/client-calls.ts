@@ -8,7 +8,7 @@ import type { Session } from "../../sessions/session.ts";
 import { continueTurn } from "../../sessions/state/waiting.ts";
 import { limitResult } from "../../tools/limit-result.ts";
 import { NO_VALUE, type ToolResult, textResult } from "../../tools/tool.ts";
-import type { Books } from "./audited-tx.ts";
+import type { AuditedTx } from "./audited-tx.ts";
 import { type Call, finishCall } from "./ledger.ts";
 import { fromToolResult } from "./results.ts";
 
@@ -23,13 +23,13 @@ export function openClientCalls(queries: Queries, sessionId: string): Promise<Ca
 
 /** Records what a client's tool gave on a locked session, and has the turn go on. */
 export async function answerCall(
-  books: Books,
+  audited: AuditedTx,
   boss: PgBoss,
   session: Session,
   sender: Principal,
   body: ClientResult,
 ): Promise<StoredEvent> {
-  const call = (await openClientCalls(books.tx, session.id)).find(
+  const call = (await openClientCalls(audited.tx, session.id)).find(
     ({ event_id }) => event_id === body.custom_tool_use_id,
   );
   if (!call) {
@@ -38,7 +38,7 @@ export async function answerCall(
       `No call waits for a result under ${body.custom_tool_use_id}. Give the id of an agent.custom_tool_use event that is neither answered nor interrupted.`,
     );
   }
-  const [event] = await appendEvents(books.tx, session.id, [{ body, sender }]);
+  const [event] = await appendEvents(audited.tx, session.id, [{ body, sender }]);
   const given = body.content.flatMap((block): ToolResult["content"] =>
     block.type === "image"
       ? [{ type: "image", data: block.source.data, mimeType: block.source.media_type }]
@@ -50,7 +50,7 @@ export async function answerCall(
     ...(given.length > 0 ? { content: given } : textResult(NO_VALUE)),
     isError: body.is_error,
   });
-  await finishCall(books, call, body.is_error ? "failed" : "succeeded", fromToolResult(result));
-  await continueTurn(books.tx, boss, session);
+  await finishCall(audited, call, body.is_error ? "failed" : "succeeded", fromToolResult(result));
+  await continueTurn(audited.tx, boss, session);
   return event as StoredEvent;
 }

@@ -1,5 +1,5 @@
 import type { CallResult, Outcome } from "../../db/tables/calls.ts";
-import type { Books } from "./audited-tx.ts";
+import type { AuditedTx } from "./audited-tx.ts";
 import { type Call, finishCall, listCalls, mayStart } from "./ledger.ts";
 import { NOT_RUN, OUTCOME_UNKNOWN, refused, textOf, toldResult } from "./results.ts";
 
@@ -7,12 +7,12 @@ const QUOTED_CHARS = 500;
 
 /** Ends a call that will not be run, or not again. One that had started ends as unknown, whatever the reason given. */
 export async function closeCall(
-  books: Books,
+  audited: AuditedTx,
   call: Call,
   { outcome, result }: { outcome: Outcome; result: CallResult } = { outcome: "cancelled", result: NOT_RUN },
 ): Promise<CallResult> {
   const started = call.state === "started";
-  return toldResult(await finishCall(books, call, started ? "unknown" : outcome, started ? OUTCOME_UNKNOWN : result));
+  return toldResult(await finishCall(audited, call, started ? "unknown" : outcome, started ? OUTCOME_UNKNOWN : result));
 }
 
 /**
@@ -20,23 +20,23 @@ export async function closeCall(
  * calls of the main thread that may still start stay open and have no result.
  */
 export async function closeCalls(
-  books: Books,
+  audited: AuditedTx,
   sessionId: string,
   turnId: string,
   turn: "goes on" | "ends",
 ): Promise<Map<string, CallResult>> {
-  const calls = await listCalls(books.tx, sessionId, turnId);
+  const calls = await listCalls(audited.tx, sessionId, turnId);
   const results = new Map<string, CallResult>();
   for (const call of calls.filter(({ subagent }) => subagent))
-    results.set(call.tool_use_id, await closeCall(books, call));
+    results.set(call.tool_use_id, await closeCall(audited, call));
 
   for (const call of calls.filter(({ subagent }) => !subagent)) {
     if (turn === "goes on" && (call.state === "asked" || mayStart(call))) continue;
     const delegated = call.state === "started" && call.server === "builtin" && call.tool === "agent";
     const inner = calls.filter(({ subagent }) => subagent === call.input.subagent_type);
     const result = delegated
-      ? (await finishCall(books, call, "unknown", cutOffSubagent(inner, results))).result
-      : await closeCall(books, call);
+      ? (await finishCall(audited, call, "unknown", cutOffSubagent(inner, results))).result
+      : await closeCall(audited, call);
     results.set(call.tool_use_id, result);
   }
   return results;

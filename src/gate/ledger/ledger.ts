@@ -6,7 +6,7 @@ import type { CallResult, CallTables, Outcome } from "../../db/tables/calls.ts";
 import { appendEvents, newEventId } from "../../sessions/log/append-events.ts";
 import { isInterrupt, readInbox } from "../../sessions/log/inbox.ts";
 import { closeApproval } from "../approvals/approvals.ts";
-import { type Books, callEntry } from "./audited-tx.ts";
+import { type AuditedTx, callEntry } from "./audited-tx.ts";
 import { handOverEvents, isWithClient, resultEvent, useEvent } from "./call-events.ts";
 
 // Every function here needs a transaction that has locked the call's session.
@@ -49,7 +49,7 @@ export async function isInterrupted(tx: Tx, call: CallKey): Promise<boolean> {
 }
 
 /** The one way to "started". False if the ledger, an open approval or a pending interrupt forbids it. */
-export async function startCall({ tx, audit }: Books, call: Call): Promise<boolean> {
+export async function startCall({ tx, audit }: AuditedTx, call: Call): Promise<boolean> {
   if (!mayStart(call) || (await isInterrupted(tx, call))) return false;
   const event_id = (call.server !== "client" && call.event_id) || newEventId();
   await updateCall(tx, call, { state: "started", event_id });
@@ -61,15 +61,15 @@ export async function startCall({ tx, audit }: Books, call: Call): Promise<boole
 
 /** Records how a call ended, and gives the call as it then stands. The first ending is final. */
 export async function finishCall(
-  books: Books,
+  audited: AuditedTx,
   call: Call,
   outcome: Outcome,
   result: CallResult,
 ): Promise<Call & { result: CallResult }> {
   if (call.result) return { ...call, result: call.result };
-  const { tx, audit } = books;
+  const { tx, audit } = audited;
   const event_id = call.event_id ?? newEventId();
-  if (call.event_id && !["succeeded", "failed"].includes(outcome)) await closeApproval(books, call, "cancelled");
+  if (call.event_id && !["succeeded", "failed"].includes(outcome)) await closeApproval(audited, call, "cancelled");
   await updateCall(tx, call, { state: outcome, event_id, result });
   // A client's own event is its call's result.
   await appendEvents(

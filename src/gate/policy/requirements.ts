@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Approval } from "../approvals/approvals.ts";
 
 /** One reason why a call must wait for a person. A call can have several, and runs only when each is met. */
-export interface Need {
+export interface ApprovalRequirement {
   /** What asks for it, such as `rules[0]`. */
   rule: string;
   reason: string;
@@ -10,29 +10,29 @@ export interface Need {
   editable: string[];
   expiresMs?: number | undefined;
   /** Whether an allow rule or a grant can stand in for the person. */
-  sparable: boolean;
+  waivable: boolean;
   /** Whether only answers meet it, and not a mere approval. */
   wantsAnswers?: boolean;
 }
 
 /**
- * The need to ask about next, or undefined if all are met. An approval counts only for the very input and tool
- * definition that it was given for. Roles are asked first, because their approval also meets any need without one.
+ * The requirement to ask about next, or undefined if all are met. An approval counts only for the very input and tool
+ * definition that it was given for. Roles are asked first, because their approval also meets any requirement without one.
  */
-export function nextNeed(
-  needs: readonly Need[],
+export function nextRequirement(
+  requirements: readonly ApprovalRequirement[],
   approvals: readonly Approval[],
   call: { input: unknown; fingerprint: string },
-): Need | undefined {
+): ApprovalRequirement | undefined {
   const given = approvals.filter(
     ({ status, request, decision }) =>
       status === "allowed" &&
       request.fingerprint === call.fingerprint &&
       isDeepStrictEqual(decision?.input ?? request.input, call.input),
   );
-  const unmet = needs.filter(
+  const unmet = requirements.filter(
     ({ role, wantsAnswers }) =>
       !given.some(({ decision }) => (!role || decision?.roles.includes(role)) && (!wantsAnswers || decision?.answers)),
   );
-  return unmet.find(({ role }) => role) ?? unmet.find(({ sparable }) => !sparable) ?? unmet[0];
+  return unmet.find(({ role }) => role) ?? unmet.find(({ waivable }) => !waivable) ?? unmet[0];
 }

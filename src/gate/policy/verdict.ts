@@ -8,14 +8,14 @@ import type { Inexact } from "../call-request.ts";
 import { allowedBy } from "./allow-rules.ts";
 import { inTime } from "./in-time.ts";
 import { guardPaths, type Root } from "./path-guard.ts";
-import type { Need } from "./requirements.ts";
+import type { ApprovalRequirement } from "./requirements.ts";
 
 export type Verdict =
   | { rule: string; deny: string; cause?: unknown }
-  /** With no needs, it is allowed. */
-  | { rule: string; needs: Need[] };
+  /** With no requirements, it is allowed. */
+  | { rule: string; requirements: ApprovalRequirement[] };
 
-export interface Circumstances {
+export interface PolicyContext {
   agent: Agent;
   rules: readonly Rule[];
   roots: readonly Root[];
@@ -32,8 +32,8 @@ export function toolOf(agent: Agent, { server, tool }: { server: string; tool: s
 }
 
 /** What the operator's policy makes of a call, before any approval is counted. */
-export async function reachVerdict(call: GateInput, circumstances: Circumstances): Promise<Verdict> {
-  const { agent, rules, roots, subagent } = circumstances;
+export async function reachVerdict(call: GateInput, context: PolicyContext): Promise<Verdict> {
+  const { agent, rules, roots, subagent } = context;
   const policy = policyOf(call, agent, subagent);
   if (!policy) return { rule: "tools", deny: `This agent has no tool named ${call.tool}.` };
   const parse = (): Promise<Parsed | undefined> =>
@@ -55,9 +55,9 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
     return inTime(() => check(fresh ? { ...seen, input: fresh.value as GateInput["input"] } : seen));
   };
   const terms = policy === "allow" ? { editable: [] } : { editable: policy.editable, expiresMs: policy.expiresMs };
-  const needs: Need[] = [];
-  const need = (rule: string, reason: string, role?: string, sparable = false): void =>
-    void needs.push({ ...terms, rule, reason, role, sparable });
+  const requirements: ApprovalRequirement[] = [];
+  const demand = (rule: string, reason: string, role?: string, waivable = false): void =>
+    void requirements.push({ ...terms, rule, reason, role, waivable });
 
   let rule = "";
   try {
@@ -68,13 +68,13 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
       if (isText(answer, "deny")) return { rule, deny: answer.deny };
       if (!isText(answer, "ask") || !answer.ask || "deny" in answer)
         throw new Error("A rule must return nothing, { deny: reason } or { ask: role }.");
-      need(rule, `A rule requires approval by the role ${answer.ask}.`, answer.ask);
+      demand(rule, `A rule requires approval by the role ${answer.ask}.`, answer.ask);
     }
     rule = call.server === "builtin" ? `builtins.${call.tool}` : `tools.${call.tool}.approval`;
     const asks = policy !== "allow" && (!policy.when || (await consult(policy.when)));
     if (typeof asks !== "boolean") throw new Error("`when` must return true or false.");
     if (asks) {
-      need(
+      demand(
         rule,
         policy.by ? `This call needs approval by the role ${policy.by}.` : "This call needs approval.",
         policy.by,
@@ -89,22 +89,21 @@ export async function reachVerdict(call: GateInput, circumstances: Circumstances
     const role = policy === "allow" ? undefined : policy.by;
     return {
       rule,
-      needs: [
-        ...needs.filter((other) => other.rule !== rule),
-        { ...terms, rule, role, reason: "The agent asks a question.", sparable: false, wantsAnswers: true },
+      requirements: [
+        ...requirements.filter((other) => other.rule !== rule),
+        { ...terms, rule, role, reason: "The agent asks a question.", waivable: false, wantsAnswers: true },
       ],
     };
   }
-  if (await circumstances.repeatsUnknown())
-    need("repeat", "An identical call was cut off, and may have had its effect.");
-  const [first] = needs;
-  if (!first) return { rule: "default", needs };
-  if (needs.every(({ sparable }) => sparable)) {
+  if (await context.repeatsUnknown()) demand("repeat", "An identical call was cut off, and may have had its effect.");
+  const [first] = requirements;
+  if (!first) return { rule: "default", requirements };
+  if (requirements.every(({ waivable }) => waivable)) {
     const allowRule = await allowedBy(agent.permissions.allow, call, roots);
-    const spared = allowRule ? `permissions.allow: ${allowRule}` : await circumstances.findGrant();
-    if (spared) return { rule: spared, needs: [] };
+    const waiver = allowRule ? `permissions.allow: ${allowRule}` : await context.findGrant();
+    if (waiver) return { rule: waiver, requirements: [] };
   }
-  return { rule: first.rule, needs };
+  return { rule: first.rule, requirements };
 }
 
 export function wouldRound({ numbers }: Inexact): Verdict {

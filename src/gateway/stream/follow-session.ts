@@ -1,6 +1,6 @@
 import type { BetaManagedAgentsStreamSessionEvents } from "@anthropic-ai/sdk/resources/beta/sessions/events";
 import type { Database } from "../../db/database.ts";
-import { Bell } from "../../db/wake-signal.ts";
+import { WakeSignal } from "../../db/wake-signal.ts";
 import { newEventId } from "../../sessions/log/append-events.ts";
 import type { StoredEvent } from "../../sessions/log/events.ts";
 import { listEvents } from "../../sessions/log/list-events.ts";
@@ -34,15 +34,15 @@ export function followSession(
   stop: AbortSignal,
   report: (error: unknown) => void,
 ): AsyncGenerator<string> {
-  const bell = new Bell();
+  const wake = new WakeSignal();
   const backlog = new Backlog(previews);
   const unlisten = db.listen(streamTopic(sessionId), (notice) => {
     backlog.hear(notice);
-    bell.ring();
+    wake.raise();
   });
   stop.addEventListener("abort", () => {
     unlisten();
-    bell.ring();
+    wake.raise();
   });
 
   let cursor = after;
@@ -99,7 +99,7 @@ export function followSession(
         pingAt = now + PING_MS;
         yield frame({ type: "ping" });
       } else {
-        await bell.wait(Math.min(lookAt, pingAt) - now);
+        await wake.wait(Math.min(lookAt, pingAt) - now);
       }
     }
   }

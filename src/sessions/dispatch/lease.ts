@@ -9,8 +9,8 @@ import { isParked } from "../state/waiting.ts";
 /** The session was deleted, or another worker has taken it. Nothing more can be recorded under this lease. */
 export class LeaseLost extends Error {}
 
-const INSIST_MS = 30_000;
-const INSIST_PAUSE_MS = 250;
+const RETRY_MS = 30_000;
+const RETRY_PAUSE_MS = 250;
 
 type Write<T> = (tx: Tx, session: Session) => Promise<T>;
 
@@ -68,12 +68,12 @@ export class Lease {
   }
 
   /** A write that rides out a short database outage. A commit can fail after it took effect: `work` must bear a repeat. */
-  insist<T>(work: Write<T>): Promise<T> {
+  writeWithRetry<T>(work: Write<T>): Promise<T> {
     return this.persist(() => this.write(work));
   }
 
   async persist<T>(write: () => Promise<T>, failed: () => void = () => {}): Promise<T> {
-    for (const deadline = Date.now() + INSIST_MS; ; await sleep(INSIST_PAUSE_MS)) {
+    for (const deadline = Date.now() + RETRY_MS; ; await sleep(RETRY_PAUSE_MS)) {
       try {
         return await write();
       } catch (error) {

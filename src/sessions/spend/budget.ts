@@ -12,13 +12,13 @@ const NANOS_LEFT = sql<number | null>`least(
   ((tenants.limits->>'usd_per_month')::numeric * ${sql.lit(NANOS_PER_USD)})::bigint
     - coalesce((select cost_nanos from monthly_spend where tenant_id = tenants.id and month = ${THIS_MONTH}), 0))`;
 
-export interface Purse {
+export interface RemainingBudget {
   nanosLeft: number | null;
   /** The tenant's own model key, encrypted. */
   modelKey: string | null;
 }
 
-export function readPurse(queries: Queries, sessionId: string): Promise<Purse> {
+export function readRemainingBudget(queries: Queries, sessionId: string): Promise<RemainingBudget> {
   return queries
     .selectFrom("sessions")
     .innerJoin("tenants", "tenants.id", "sessions.tenant_id")

@@ -10,7 +10,7 @@ import { teamTools } from "./team-tools.ts";
 import { withUsableTools } from "./usable-tools.ts";
 
 /** A held session's agent, with all that it is given from outside its definition. */
-export class Outfit {
+export class AgentLoader {
   readonly #context: WorkerContext;
   readonly #lease: Lease;
   #base: Agent | undefined;

@@ -1,4 +1,4 @@
-import { Bell } from "../../db/wake-signal.ts";
+import { WakeSignal } from "../../db/wake-signal.ts";
 
 /** In milliseconds. */
 export type Interval = number | (() => number);
@@ -11,19 +11,19 @@ export interface Repeating {
 
 /** Runs `work` at once and then every `ms`, never twice at a time, and whether or not it fails. */
 export function repeat(ms: Interval, work: () => Promise<unknown>, report: (error: unknown) => void): Repeating {
-  const bell = new Bell();
+  const wake = new WakeSignal();
   let stopped = false;
   const loop = (async () => {
     while (!stopped) {
       await work().catch(report);
-      await bell.wait(typeof ms === "number" ? ms : ms());
+      await wake.wait(typeof ms === "number" ? ms : ms());
     }
   })();
   return {
-    now: bell.ring,
+    now: wake.raise,
     stop() {
       stopped = true;
-      bell.ring();
+      wake.raise();
       return loop;
     },
   };

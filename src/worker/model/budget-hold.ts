@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import type { Queries } from "../../db/database.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
-import { type Purse, readPurse } from "../../sessions/spend/budget.ts";
+import { type RemainingBudget, readRemainingBudget } from "../../sessions/spend/budget.ts";
 
 /** Holds a turn's model requests for as long as its budget is spent. */
 export class BudgetHold {
@@ -22,16 +22,16 @@ export class BudgetHold {
   }
 
   /** Undefined if the request is no longer wanted. */
-  async whenAffordable(gone: AbortSignal, closed: AbortSignal): Promise<Purse | undefined> {
+  async whenAffordable(gone: AbortSignal, closed: AbortSignal): Promise<RemainingBudget | undefined> {
     const { queries, lease, changed } = this.#context;
     while (!closed.aborted && !gone.aborted) {
       const looked = once(this.#looks, "look", { signal: gone }).catch(() => {});
       // Both are read in the same place among the session's writes, so that no response is counted twice or not at all.
-      const [unrecorded, purse] = await lease.inOrder(
-        async () => [this.unrecorded, await readPurse(queries, lease.session.id)] as const,
+      const [unrecorded, remaining] = await lease.inOrder(
+        async () => [this.unrecorded, await readRemainingBudget(queries, lease.session.id)] as const,
       );
       if (closed.aborted) break;
-      if (purse.nanosLeft === null || purse.nanosLeft > unrecorded) return purse;
+      if (remaining.nanosLeft === null || remaining.nanosLeft > unrecorded) return remaining;
       this.held++;
       changed();
       await looked;

@@ -89,12 +89,12 @@ export class ModelTraffic {
     }
     if (!body) return this.#tooLarge();
 
-    const purse = await this.#budget.whenAffordable(request.gone, this.#closed.signal).catch(fail);
-    if (!purse) return OVER;
-    const message = purse.nanosLeft !== null && unpriced(prices, [body.model]);
+    const remaining = await this.#budget.whenAffordable(request.gone, this.#closed.signal).catch(fail);
+    if (!remaining) return OVER;
+    const message = remaining.nanosLeft !== null && unpriced(prices, [body.model]);
     if (message) return this.#note({ answer: refusal(message), failure: { status: 402, message } });
-    const own = purse.modelKey && {
-      key: cipher.open(lease.session.tenant_id, purse.modelKey),
+    const own = remaining.modelKey && {
+      key: cipher.open(lease.session.tenant_id, remaining.modelKey),
       keyName: "the tenant's model_key",
     };
     const provider = { ...this.#context.provider, ...own };

@@ -1,13 +1,13 @@
 // A pause that came before a compaction's summary was mirrored would bring back the conversation that it replaced.
 
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
-import { Bell } from "../../db/wake-signal.ts";
+import { WakeSignal } from "../../db/wake-signal.ts";
 
 const PATIENCE_MS = 5000;
 
 /** Holds the first request after a compaction until the stored transcript has its summary. */
 export class SummaryWait {
-  readonly #grown = new Bell();
+  readonly #grown = new WakeSignal();
   #due = false;
 
   /** The process has asked for a summary of its main thread. */
@@ -18,7 +18,7 @@ export class SummaryWait {
   mirrored(entries: readonly TranscriptEntry[]): void {
     if (!entries.some(({ isCompactSummary }) => isCompactSummary)) return;
     this.#due = false;
-    this.#grown.ring();
+    this.#grown.raise();
   }
 
   /** Gives up in time, since the CLI may have thrown the summary away. */

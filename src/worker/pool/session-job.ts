@@ -1,24 +1,24 @@
 import { join } from "node:path";
 import type { Job } from "pg-boss";
 import { notify } from "../../db/notices.ts";
-import { Bell } from "../../db/wake-signal.ts";
+import { WakeSignal } from "../../db/wake-signal.ts";
 import { HOLD_QUEUE, type HoldJob } from "../../sessions/dispatch/hold-jobs.ts";
 import { teamTree } from "../../sessions/manage/teams.ts";
 import { JOBS_TOPIC, teamTopic } from "../../sessions/topics.ts";
 import type { SyncedFolder } from "../../workspace/synced-folder.ts";
 import type { WorkerContext } from "../context.ts";
 import { openSynced } from "../process/session-files.ts";
-import { Holder } from "../session/runner.ts";
+import { SessionRunner } from "../session/runner.ts";
 
 /** How often a team is looked over unprompted, in case a notice was lost. */
 const POLL_MS = 10_000;
 
 /** The sessions that one job holds: a single one, or those of a team that are awake. */
-export class Crew {
+export class SessionJob {
   readonly job: Job<HoldJob>;
-  readonly holders = new Map<string, Holder>();
+  readonly holders = new Map<string, SessionRunner>();
   readonly #context: WorkerContext;
-  readonly #bell = new Bell();
+  readonly #wake = new WakeSignal();
   /** Sessions that this job will not take again. */
   readonly #givenUp = new Set<string>();
   #shared: Promise<SyncedFolder> | undefined;
@@ -29,7 +29,7 @@ export class Crew {
     this.#context = context;
     this.job = job;
     const { session, team } = job.data;
-    if (!team) this.holders.set(session, new Holder(context, job.data));
+    if (!team) this.holders.set(session, new SessionRunner(context, job.data));
   }
 
   /** Never rejects. Unless all is let go in good order, the job's heartbeat lapses and it is taken over. */
@@ -48,17 +48,17 @@ export class Crew {
 
   leaveWithin(ms: number): void {
     this.#leaving = true;
-    for (const { attention } of this.holders.values()) attention.leaveWithin(ms);
+    for (const { signals } of this.holders.values()) signals.leaveWithin(ms);
   }
 
   async #runTeam(team: string): Promise<void> {
-    const stopListening = this.#context.db.listen(teamTopic(team), this.#bell.ring);
+    const stopListening = this.#context.db.listen(teamTopic(team), this.#wake.raise);
     for (;;) {
       await this.#wakeMembers(team).catch((error: unknown) =>
         this.#context.log.warn({ err: error }, "could not look over a team"),
       );
       if (this.holders.size === 0) return stopListening();
-      await this.#bell.wait(POLL_MS);
+      await this.#wake.wait(POLL_MS);
     }
   }
 
@@ -81,13 +81,13 @@ export class Crew {
       return this.#shared;
     };
     for (const { id: session } of this.#leaving ? [] : waking) {
-      const holder = new Holder(this.#context, { tenant, session, shared });
+      const holder = new SessionRunner(this.#context, { tenant, session, shared });
       this.holders.set(session, holder);
       void this.#hold(holder);
     }
   }
 
-  async #hold(holder: Holder): Promise<void> {
+  async #hold(holder: SessionRunner): Promise<void> {
     const outcome = await holder.hold();
     if (outcome !== "released") this.#givenUp.add(holder.assignment.session);
     if (outcome === "failed") {
@@ -96,6 +96,6 @@ export class Crew {
     }
     this.holders.delete(holder.assignment.session);
     this.#context.roomMade();
-    this.#bell.ring();
+    this.#wake.raise();
   }
 }

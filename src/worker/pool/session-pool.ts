@@ -2,8 +2,8 @@ import { availableParallelism } from "node:os";
 import type { Job } from "pg-boss";
 import { HOLD_QUEUE, type HoldJob } from "../../sessions/dispatch/hold-jobs.ts";
 import type { WorkerContext } from "../context.ts";
-import type { Holder } from "../session/runner.ts";
-import { Crew } from "./session-job.ts";
+import type { SessionRunner } from "../session/runner.ts";
+import { SessionJob } from "./session-job.ts";
 import type { Slack } from "./spares.ts";
 
 /** More at once would each start slower, and a newcomer's job would have no backlog left to overtake. */
@@ -17,10 +17,10 @@ const FETCH_BATCH = 4;
 const EVICTION_MS = 30 * 60_000;
 
 /** The sessions that one worker holds, and their jobs. */
-export class Holders {
+export class SessionPool {
   readonly #context: WorkerContext;
   /** By session, or by team. */
-  readonly #crews = new Map<string, { crew: Crew; done: Promise<void> }>();
+  readonly #crews = new Map<string, { crew: SessionJob; done: Promise<void> }>();
 
   /** Whether jobs may be waiting only because there was no room for them. */
   short = false;
@@ -33,7 +33,7 @@ export class Holders {
     return [...this.#crews.values()].map(({ crew }) => crew.job);
   }
 
-  get all(): Holder[] {
+  get all(): SessionRunner[] {
     return [...this.#crews.values()].flatMap(({ crew }) => [...crew.holders.values()]);
   }
 
@@ -53,10 +53,10 @@ export class Holders {
   /** Takes waiting jobs while there is room. An idle session counts as room: the longest idle is put to sleep. */
   async fetch(): Promise<void> {
     const { db, capacity, roomMade } = this.#context;
-    const staying = this.all.filter(({ attention }) => !attention.leaveBy);
+    const staying = this.all.filter(({ signals }) => !signals.leaveBy);
     const idle = staying
       .filter(({ dispensable }) => dispensable)
-      .map(({ attention }) => attention)
+      .map(({ signals }) => signals)
       .sort((a, b) => (a.idleSince ?? 0) - (b.idleSince ?? 0));
     const free = capacity - staying.length;
     const full = free + idle.length <= 0;
@@ -67,7 +67,7 @@ export class Holders {
 
     const ignoreGroups = full ? [...new Set(staying.map(({ assignment }) => assignment.tenant))] : null;
     const jobs = await db.boss.fetch<HoldJob>(HOLD_QUEUE, { batchSize, ignoreGroups });
-    for (const attention of idle.slice(0, Math.max(0, jobs.length - free))) attention.leaveWithin(EVICTION_MS);
+    for (const signals of idle.slice(0, Math.max(0, jobs.length - free))) signals.leaveWithin(EVICTION_MS);
     for (const job of jobs) this.#start(job);
     this.short = full || jobs.length === batchSize;
     if (jobs.length === batchSize) roomMade();
@@ -78,7 +78,7 @@ export class Holders {
     if (jobs.length === 0) return;
     const { affected } = (await this.#context.db.boss.touch(HOLD_QUEUE, jobs)) as { affected?: number };
     // Some were taken over. Each holder finds out whether it is one of them at its next look.
-    if (affected !== jobs.length) for (const { attention } of this.all) attention.inboxChanged();
+    if (affected !== jobs.length) for (const { signals } of this.all) signals.inboxChanged();
   }
 
   /** Gives running turns `ms` to end, then hands them over. */
@@ -92,7 +92,7 @@ export class Holders {
     // A job can come back to a worker that still has the session. The two must not share its folders.
     const earlier = this.#crews.get(key);
     earlier?.crew.leaveWithin(0);
-    const crew = new Crew(this.#context, job);
+    const crew = new SessionJob(this.#context, job);
     const done = Promise.resolve(earlier?.done)
       .then(() => crew.run())
       .finally(() => this.#crews.get(key)?.crew === crew && this.#crews.delete(key));

@@ -12,7 +12,7 @@ import type { Cell } from "../../sandbox/cell.ts";
 import type { WorkerContext } from "../context.ts";
 import { foldersIn } from "./session-files.ts";
 
-export interface Tenancy {
+export interface ProcessPlan {
   agent: Agent;
   /** The session's folder on this host, with its folders in place. */
   home: string;
@@ -24,7 +24,7 @@ export interface Tenancy {
   network: NetworkProxyOptions["record"];
 }
 
-export interface Surroundings {
+export interface ProcessEnvironment {
   spec: ProcessSpec;
   cell: Cell;
   /** The folders that the agent's file tools may reach, once its folder is at `home`. The first is the workspace. */
@@ -32,11 +32,11 @@ export interface Surroundings {
 }
 
 /** Builds all that a CLI process lives in: its folders, its two proxies and its sandbox. Each is handed to `later` to undo. */
-export async function surround(
+export async function prepareEnvironment(
   { sandbox, guard, folder, local }: WorkerContext,
-  { agent, home, shared, transcriptId, transcript, model, network }: Tenancy,
+  { agent, home, shared, transcriptId, transcript, model, network }: ProcessPlan,
   later: (cleanUp: () => unknown) => void,
-): Promise<Surroundings> {
+): Promise<ProcessEnvironment> {
   const folders = foldersIn(home);
   await Promise.all([local.discard(folders.config), local.discard(folders.plugin)]);
   if (agent.skills.length > 0) await writePlugin(folders.plugin, agent.skills, sandbox.handOver);

@@ -5,7 +5,7 @@ import type { Attempt } from "../../egress/network-proxy.ts";
 import { AgentProcess } from "../../harness/agent-process.ts";
 import type { Host } from "../../harness/host.ts";
 import type { WorkerContext } from "../context.ts";
-import { type Surroundings, surround, type Tenancy } from "./environment.ts";
+import { type ProcessEnvironment, type ProcessPlan, prepareEnvironment } from "./environment.ts";
 
 /** All that a process can ask of the session that it serves. */
 export interface Link extends Host {
@@ -13,13 +13,13 @@ export interface Link extends Host {
   network(attempt: Attempt): Promise<void>;
 }
 
-export type LaunchPlan = Omit<Tenancy, "model" | "network">;
+export type LaunchPlan = Omit<ProcessPlan, "model" | "network">;
 
 /** A started CLI in its surroundings. It can reach nothing until it is bound to a session, which happens once at most. */
 export class Launch {
   readonly agent: Agent;
   readonly plan: LaunchPlan;
-  surroundings!: Surroundings;
+  environment!: ProcessEnvironment;
   cli!: AgentProcess;
   /** Whether it has finished starting. */
   ready = false;
@@ -55,13 +55,13 @@ export class Launch {
 
   async #start(context: WorkerContext): Promise<void> {
     const link = async (): Promise<Link> => this.#link ?? Promise.reject(new Error("This process has no session yet."));
-    const tenancy: Tenancy = {
+    const plan: ProcessPlan = {
       ...this.plan,
       model: async (request) => (await link()).model(request),
       network: async (attempt) => (await link()).network(attempt),
     };
-    this.surroundings = await surround(context, tenancy, (cleanUp) => this.#cleanUps.push(cleanUp));
-    this.cli = new AgentProcess(this.surroundings.spec, {
+    this.environment = await prepareEnvironment(context, plan, (cleanUp) => this.#cleanUps.push(cleanUp));
+    this.cli = new AgentProcess(this.environment.spec, {
       judge: async (call) => (await link()).judge(call),
       admit: async (toolUseId, opinion) => (await link()).admit(toolUseId, opinion),
       run: async (toolUseId) => (await link()).run(toolUseId),

@@ -95,7 +95,7 @@ export class LiveProcess {
   }
 
   get #cell(): Cell {
-    return (this.#launch as Launch).surroundings.cell;
+    return (this.#launch as Launch).environment.cell;
   }
 
   /** Routes the process's requests to a turn, or with no argument to none. */
@@ -156,7 +156,7 @@ export class LiveProcess {
       { agent, transcript, transcriptId: session.transcript_id, home, shared: shared?.path },
       link,
     );
-    this.roots = this.#launch.surroundings.rootsAt(home);
+    this.roots = this.#launch.environment.rootsAt(home);
   }
 
   /** Makes a spare's folder and transcript the session's. */

@@ -1,6 +1,6 @@
 import type { Blobs } from "../../db/blobs/blobs.ts";
 import type { Resource, Turn } from "../../db/tables/sessions.ts";
-import type { Books } from "../../gate/ledger/audited-tx.ts";
+import type { AuditedTx } from "../../gate/ledger/audited-tx.ts";
 import type { Prompt } from "../../harness/repair-transcript.ts";
 import { loadTranscript } from "../../harness/transcripts.ts";
 import { takeSlot } from "../../sessions/dispatch/slots.ts";
@@ -36,9 +36,14 @@ export type Next =
   | { do: "sleep" };
 
 /** Finds what a held session should do next: go on with its open turn, or else begin one for its oldest message. */
-export async function takeUp(books: Books, blobs: Blobs, session: Session, hasProcess: boolean): Promise<Next> {
+export async function nextAction(
+  audited: AuditedTx,
+  blobs: Blobs,
+  session: Session,
+  hasProcess: boolean,
+): Promise<Next> {
   if (session.archived_at || isParked(session)) return { do: "sleep" };
-  const { tx } = books;
+  const { tx } = audited;
   const inbox = await readInbox(tx, session.id);
   if (session.retry_at && !inbox.some(isInterrupt)) return { do: "sleep" };
   const oldest = inbox.find(isMessage);
@@ -60,7 +65,7 @@ export async function takeUp(books: Books, blobs: Blobs, session: Session, hasPr
     return { do: "abandon", turn, message, ending };
   }
   const opening = session.turn
-    ? await resumeTurn(books, session, turn, message)
+    ? await resumeTurn(audited, session, turn, message)
     : { prompt: message, transcript: hasProcess ? undefined : await loadTranscript(tx, transcriptKey(session)) };
   return {
     do: "run",

@@ -2,10 +2,10 @@ import { createHash, randomUUID } from "node:crypto";
 import type { Step } from "../../db/tables/calls.ts";
 import type { Turn } from "../../db/tables/sessions.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
-import type { Books } from "../../gate/ledger/audited-tx.ts";
+import type { AuditedTx } from "../../gate/ledger/audited-tx.ts";
 import { closeCalls } from "../../gate/ledger/close-calls.ts";
 import { NOT_RUN } from "../../gate/ledger/results.ts";
-import { mend, type Prompt } from "../../harness/repair-transcript.ts";
+import { type Prompt, repairTranscript } from "../../harness/repair-transcript.ts";
 import { loadTranscript, rewriteTranscript, type TranscriptKey } from "../../harness/transcripts.ts";
 import { callsOf, readJournal } from "../../sessions/log/journal.ts";
 import type { Session } from "../../sessions/session.ts";
@@ -34,41 +34,53 @@ export interface Opening {
 }
 
 /** Readies an open turn, whose process is gone, to go on in a new one. One transaction, so a crash here costs nothing. */
-export async function resumeTurn(books: Books, session: Session, turn: Turn, prompt: Prompt): Promise<Opening> {
-  const { tx } = books;
+export async function resumeTurn(audited: AuditedTx, session: Session, turn: Turn, prompt: Prompt): Promise<Opening> {
+  const { tx } = audited;
   const key = transcriptKey(session);
-  const results = await closeCalls(books, session.id, turn.id, "goes on");
+  const results = await closeCalls(audited, session.id, turn.id, "goes on");
   const steps = await readJournal(tx, session.id);
   const stored = await loadTranscript(tx, key);
-  const mended = mend(stored, { transcriptId: session.transcript_id, prompt, steps, results, turn: "goes on" });
+  const repaired = repairTranscript(stored, {
+    transcriptId: session.transcript_id,
+    prompt,
+    steps,
+    results,
+    turn: "goes on",
+  });
   // With no step taken, the turn simply starts over.
-  const tail = steps.length > 0 ? mended.tail : [];
-  await rewriteTranscript(tx, key, mended.keep, tail);
+  const tail = steps.length > 0 ? repaired.tail : [];
+  await rewriteTranscript(tx, key, repaired.keep, tail);
   if (session.status === "rescheduling") await markRunning(tx, session.id, turn);
   return {
-    transcript: [...stored.slice(0, mended.keep), ...tail],
+    transcript: [...stored.slice(0, repaired.keep), ...tail],
     prompt:
       steps.length > 0 ? { uuid: randomUUID(), content: [{ type: "text", text: resumeMarker(session) }] } : prompt,
-    replay: mended.replay,
+    replay: repaired.replay,
     lastStep: steps.at(-1),
   };
 }
 
 /** Ends an open turn that has no process, leaving a transcript that tells the model the truth about each call. */
 export async function abandonTurn(
-  books: Books,
+  audited: AuditedTx,
   session: Session,
   turn: Turn,
   prompt: Prompt,
   ending: Ending,
 ): Promise<void> {
-  const { tx } = books;
+  const { tx } = audited;
   const key = transcriptKey(session);
   const steps = await readJournal(tx, session.id);
   const unseen = steps.flatMap(callsOf).map((id) => [id, NOT_RUN] as const);
-  const results = new Map([...unseen, ...(await closeCalls(books, session.id, turn.id, "ends"))]);
+  const results = new Map([...unseen, ...(await closeCalls(audited, session.id, turn.id, "ends"))]);
   const stored = await loadTranscript(tx, key);
-  const { keep, tail } = mend(stored, { transcriptId: session.transcript_id, prompt, steps, results, turn: "ends" });
+  const { keep, tail } = repairTranscript(stored, {
+    transcriptId: session.transcript_id,
+    prompt,
+    steps,
+    results,
+    turn: "ends",
+  });
   await rewriteTranscript(tx, key, keep, tail);
   await endTurn(tx, session, ending);
 }

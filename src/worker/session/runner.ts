@@ -16,15 +16,15 @@ import { endTurn, failure, rescheduleTurn } from "../../sessions/state/turns.ts"
 import { isParked } from "../../sessions/state/waiting.ts";
 import { inboxTopic, SLOTS_TOPIC } from "../../sessions/topics.ts";
 import type { SyncedFolder } from "../../workspace/synced-folder.ts";
-import { Outfit } from "../agent/agent-loader.ts";
+import { AgentLoader } from "../agent/agent-loader.ts";
 import type { WorkerContext } from "../context.ts";
 import { anotherWorkerHas } from "../pool/fleet.ts";
 import { LiveProcess } from "../process/live-process.ts";
 import { type Halt, TurnRun } from "../turn/turn-run.ts";
 import { agentLabel } from "../turn/turn-watch.ts";
-import { takeUp, type Work } from "./next-action.ts";
+import { nextAction, type Work } from "./next-action.ts";
 import { abandonTurn, transcriptKey } from "./recovery.ts";
-import { Attention, patienceOf } from "./signals.ts";
+import { patienceOf, RunnerSignals } from "./signals.ts";
 
 const RETRY_MS = 500;
 /** How long a process that was started on a guess waits for its first message. */
@@ -42,13 +42,13 @@ export interface Assignment {
 }
 
 /** Holds one session: takes it, runs its turns, and lets go when it has sat idle. */
-export class Holder {
+export class SessionRunner {
   readonly assignment: Assignment;
-  readonly attention = new Attention();
+  readonly signals = new RunnerSignals();
   readonly #context: WorkerContext;
   readonly #log: Logger;
   #lease: Lease | undefined;
-  #outfit!: Outfit;
+  #loader!: AgentLoader;
   #process: LiveProcess | undefined;
   #hasRun = false;
 
@@ -65,21 +65,19 @@ export class Holder {
 
   /** Whether it can be put to sleep to make room. */
   get dispensable(): boolean {
-    return (
-      this.attention.idleSince !== undefined && (!this.#hasRun || this.#lease?.session.lifecycle !== "long-running")
-    );
+    return this.signals.idleSince !== undefined && (!this.#hasRun || this.#lease?.session.lifecycle !== "long-running");
   }
 
   /** Never rejects. "passed": the session is left to a worker that has its agent. "failed": it could not be let go. */
   async hold(): Promise<"released" | "passed" | "failed"> {
     const { db, id, catalog } = this.#context;
     const { tenant, session } = this.assignment;
-    const stopListening = db.listen(inboxTopic(session), this.attention.inboxChanged);
+    const stopListening = db.listen(inboxTopic(session), this.signals.inboxChanged);
     try {
       const lease = await Lease.take(db, tenant, session, id);
       if (!lease) return "released";
       this.#lease = lease;
-      this.#outfit = new Outfit(this.#context, lease);
+      this.#loader = new AgentLoader(this.#context, lease);
       const { agent, agent_id } = lease.session;
       if (agent.overrides && !catalog.agents.has(agent_id) && (await anotherWorkerHas(db.queries, agent_id))) {
         await lease.write((tx, current) => this.#letGo(tx, current, "later"));
@@ -87,7 +85,7 @@ export class Holder {
       }
       // If this fails, the turn will try again and say why.
       if (this.assignment.ahead && !lease.session.turn)
-        await this.#outfit
+        await this.#loader
           .agent()
           .then((agent) => this.#startProcess(lease, agent))
           .catch(() => {});
@@ -100,21 +98,21 @@ export class Holder {
     } finally {
       stopListening();
       await this.#process?.stop();
-      await this.#outfit?.close();
+      await this.#loader?.close();
     }
   }
 
   /** Does the next thing there is to do. True once the session is released. */
   async #advance(lease: Lease): Promise<boolean> {
-    if (this.attention.leaveBy) return this.#release(lease);
+    if (this.signals.leaveBy) return this.#release(lease);
     const { audit, blobs } = this.#context;
     const next = await lease.write((tx, session) =>
-      takeUp({ tx, audit }, blobs, session, this.#process?.alive === true),
+      nextAction({ tx, audit }, blobs, session, this.#process?.alive === true),
     );
     if (next.do === "sleep") return this.#release(lease);
     if (next.do === "wait") return (await this.#linger(lease)) ? false : this.#release(lease);
 
-    this.attention.idleSince = undefined;
+    this.signals.idleSince = undefined;
     if (next.do === "run") await this.#run(lease, next.work);
     else {
       await this.#process?.stop();
@@ -133,7 +131,7 @@ export class Holder {
     const process = this.#process as LiveProcess;
     if (halt.why !== "ended" || (await isSpent(lease, process))) await this.#process?.stop();
     if (halt.why === "ended") {
-      await lease.insist(async (tx, session) => {
+      await lease.writeWithRetry(async (tx, session) => {
         if (!session.turn) return;
         await closeCalls({ tx, audit }, session.id, work.turn.id, "ends");
         await endTurn(
@@ -159,13 +157,13 @@ export class Holder {
   }
 
   async #attempt(lease: Lease, work: Work): Promise<Halt> {
-    const agent = await this.#outfit.agent();
+    const agent = await this.#loader.agent();
     this.#hasRun = true;
     if (work.sentAt) this.#context.metrics.queueWait.observe(Math.max(0, Date.now() - work.sentAt) / 1000);
     const kept = !work.transcript && this.#process?.agent === agent ? this.#process : undefined;
     await kept?.refresh(work.resources);
     const process = kept ?? (await this.#startProcess(lease, agent, work.transcript));
-    return new TurnRun({ ...this.#context, log: this.#log }, lease, process, this.attention, work).untilHalt();
+    return new TurnRun({ ...this.#context, log: this.#log }, lease, process, this.signals, work).untilHalt();
   }
 
   async #startProcess(lease: Lease, agent: Agent, known?: Work["transcript"]): Promise<LiveProcess> {
@@ -181,14 +179,14 @@ export class Holder {
 
   /** Keeps the idle process for a follow-up. True if there may be one, false when it is time to sleep. */
   async #linger({ session }: Lease): Promise<boolean> {
-    this.attention.idleSince ??= Date.now();
+    this.signals.idleSince ??= Date.now();
     this.#context.roomMade();
     const sleepAt =
-      this.attention.idleSince +
+      this.signals.idleSince +
       (this.#hasRun
         ? patienceOf(session, this.#process?.agent)
         : Math.min(AHEAD_MS, this.#process?.agent.sleepAfterMs ?? 0));
-    while (Date.now() < sleepAt && !this.attention.leaveBy) if (await this.attention.wait(sleepAt)) return true;
+    while (Date.now() < sleepAt && !this.signals.leaveBy) if (await this.signals.wait(sleepAt)) return true;
     return false;
   }
 
@@ -205,14 +203,14 @@ export class Holder {
     const due = hasWork && ((!session.queued_at && !session.retry_at) || inbox.some(isInterrupt));
     // A slot may have come free while this session still counted as held.
     if (session.queued_at) await notify(tx, SLOTS_TOPIC);
-    if (due && this.attention.leaveBy) await rescheduleTurn(tx, session, "handover");
+    if (due && this.signals.leaveBy) await rescheduleTurn(tx, session, "handover");
     await tx.updateTable("sessions").set({ holder: null, due }).where("id", "=", session.id).execute();
     if (due) await sendHoldJob(tx, this.#context.db.boss, session, next);
   }
 
   /** Rides out a database fault. The process goes, since it may now be ahead of what was recorded. */
   async #pause(error: unknown): Promise<false> {
-    if (error instanceof LeaseLost || Date.now() > (this.attention.leaveBy ?? Number.POSITIVE_INFINITY)) throw error;
+    if (error instanceof LeaseLost || Date.now() > (this.signals.leaveBy ?? Number.POSITIVE_INFINITY)) throw error;
     this.#log.warn({ err: error }, "could not write to the session; trying again");
     await this.#process?.stop();
     await sleep(RETRY_MS);

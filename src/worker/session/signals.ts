@@ -1,34 +1,34 @@
 import type { Agent } from "../../agents/agent.ts";
-import { Bell } from "../../db/wake-signal.ts";
+import { WakeSignal } from "../../db/wake-signal.ts";
 import type { Session } from "../../sessions/session.ts";
 
 /** How often a holder reads the inbox unprompted, in case a notice was lost. */
 const POLL_MS = 10_000;
 
-/** What the outside has asked of a holder, and the bell that tells it so. */
-export class Attention {
-  readonly #bell = new Bell();
+/** What the outside has asked of a holder, and the wake that tells it so. */
+export class RunnerSignals {
+  readonly #wake = new WakeSignal();
   #readAt = Date.now();
   /** When the holder must let go, even in mid-turn. Once it is set, no new turn begins. */
   leaveBy: number | undefined;
   /** Since when the holder has had nothing to do, or has only waited on a person, and could let go at no cost. */
   idleSince: number | undefined;
 
-  readonly ring = this.#bell.ring;
+  readonly raise = this.#wake.raise;
 
   readonly inboxChanged = (): void => {
     this.#readAt = 0;
-    this.ring();
+    this.raise();
   };
 
   leaveWithin(ms: number): void {
     this.leaveBy = Math.min(this.leaveBy ?? Number.POSITIVE_INFINITY, Date.now() + ms);
-    this.ring();
+    this.raise();
   }
 
   /** Waits for a ring, until `deadline` at the latest. True if the inbox should now be read. */
   async wait(deadline: number): Promise<boolean> {
-    await this.#bell.wait(Math.min(deadline, this.#readAt + POLL_MS) - Date.now());
+    await this.#wake.wait(Math.min(deadline, this.#readAt + POLL_MS) - Date.now());
     const due = Date.now() >= this.#readAt + POLL_MS;
     if (due) this.#readAt = Date.now();
     return due;

@@ -15,7 +15,7 @@ import { type Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
 import { takeSlot } from "../../sessions/dispatch/slots.ts";
 import type { EventBody, StopReason } from "../../sessions/log/events.ts";
 import { isInterrupt, readInbox } from "../../sessions/log/inbox.ts";
-import { readPurse } from "../../sessions/spend/budget.ts";
+import { readRemainingBudget } from "../../sessions/spend/budget.ts";
 import { type Ending, turnMs } from "../../sessions/state/turns.ts";
 import { suspendTurn } from "../../sessions/state/waiting.ts";
 import type { WorkerContext } from "../context.ts";
@@ -24,7 +24,7 @@ import { previewSender } from "../model/previews.ts";
 import { errorOf } from "../model/step-events.ts";
 import type { LiveProcess, TurnHost } from "../process/live-process.ts";
 import type { Work } from "../session/next-action.ts";
-import { type Attention, patienceOf } from "../session/signals.ts";
+import { patienceOf, type RunnerSignals } from "../session/signals.ts";
 import { type Cap, capHit } from "./caps.ts";
 import { endingOf } from "./ending.ts";
 import { KEEPS_PROCESS_MS, providerDelay } from "./provider-delay.ts";
@@ -48,7 +48,7 @@ export type Halt =
 export class TurnRun implements TurnHost {
   readonly #lease: Lease;
   readonly #process: LiveProcess;
-  readonly #attention: Attention;
+  readonly #signals: RunnerSignals;
   readonly #work: Work;
   readonly #gate: Gate;
   readonly #traffic: ModelTraffic;
@@ -62,10 +62,10 @@ export class TurnRun implements TurnHost {
   /** What clients were last told the turn waits on. */
   #announced = "";
 
-  constructor(context: WorkerContext, lease: Lease, process: LiveProcess, attention: Attention, work: Work) {
+  constructor(context: WorkerContext, lease: Lease, process: LiveProcess, signals: RunnerSignals, work: Work) {
     this.#lease = lease;
     this.#process = process;
-    this.#attention = attention;
+    this.#signals = signals;
     this.#work = work;
     this.#timeUpAt = Date.now() + process.agent.caps.turn - work.ranMs;
     this.#spans = new TurnWatch(context, lease.session, process.agent, work.turn, work.sentAt);
@@ -77,7 +77,7 @@ export class TurnRun implements TurnHost {
       lease,
       work,
       conversation: process.conversation,
-      changed: attention.ring,
+      changed: signals.raise,
       preview: previewSender(context.db.queries, lease),
       fail: this.#crash,
     });
@@ -87,7 +87,7 @@ export class TurnRun implements TurnHost {
       agent: process.agent,
       queries: context.db.queries,
       roots: process.roots,
-      changed: attention.ring,
+      changed: signals.raise,
       lease,
       signal: this.#tools.signal,
       journalled: (toolUseId) => this.#traffic.open.journalled(toolUseId),
@@ -109,7 +109,7 @@ export class TurnRun implements TurnHost {
       else if (Date.now() >= this.#stopAt()) this.#end({ why: "stopped" });
       else if (this.#interruptedAt) this.#interruptProcess();
     }
-    this.#attention.idleSince = undefined;
+    this.#signals.idleSince = undefined;
     if (this.#halt.why === "ended") await this.#process.turnEnds().catch(this.#crash);
     await this.#traffic.close();
     // Tools outlive their process, and a real result is better than an unknown one.
@@ -205,7 +205,7 @@ export class TurnRun implements TurnHost {
   /** When the process is to be killed, whatever it is doing. */
   #stopAt(): number {
     const never = Number.POSITIVE_INFINITY;
-    const { leaveBy, idleSince } = this.#attention;
+    const { leaveBy, idleSince } = this.#signals;
     const patience = Math.min(
       patienceOf(this.#lease.session, this.#process.agent),
       this.#traffic.stalled ? BUDGET_WAIT_MS : never,
@@ -221,7 +221,7 @@ export class TurnRun implements TurnHost {
     const stalled = this.#traffic.stalled && !working;
     const stop: StopReason | undefined =
       event_ids.length > 0 ? { type: "requires_action", event_ids } : stalled ? { type: "budget_reached" } : undefined;
-    this.#attention.idleSince = stop && !pinned ? (this.#attention.idleSince ?? Date.now()) : undefined;
+    this.#signals.idleSince = stop && !pinned ? (this.#signals.idleSince ?? Date.now()) : undefined;
     if (!stop || JSON.stringify(stop) === this.#announced) return;
     const announce = this.#lease.write(async (tx, session) => {
       // If the wait has just ended, its notice is on the way.
@@ -234,7 +234,7 @@ export class TurnRun implements TurnHost {
   }
 
   async #watch(deadline: number): Promise<void> {
-    if (!(await this.#attention.wait(deadline)) || this.#interruptedAt) return;
+    if (!(await this.#signals.wait(deadline)) || this.#interruptedAt) return;
     const look = this.#lease.write(async (tx, session) => {
       if (session.archived_at || (await readInbox(tx, session.id)).some(isInterrupt)) return "interrupted";
       if (session.status === "idle") return "waits";
@@ -266,7 +266,7 @@ export class TurnRun implements TurnHost {
   }
 
   readonly #crash = (cause: unknown): undefined => {
-    if (cause instanceof LeaseLost) this.#attention.leaveWithin(0);
+    if (cause instanceof LeaseLost) this.#signals.leaveWithin(0);
     // A turn whose last step could not be recorded has not ended after all.
     if (this.#halt?.why === "ended") this.#halt = undefined;
     this.#end({ why: "crashed", cause });
@@ -277,12 +277,12 @@ export class TurnRun implements TurnHost {
     this.#halt = halt;
     if (halt.why === "ended") this.#process.serve();
     else void this.#process.stop();
-    this.#attention.ring();
+    this.#signals.raise();
   }
 }
 
 async function stillWaits(tx: Tx, sessionId: string, stop: StopReason): Promise<boolean> {
-  if (stop.type !== "requires_action") return ((await readPurse(tx, sessionId)).nanosLeft ?? 1) <= 0;
+  if (stop.type !== "requires_action") return ((await readRemainingBudget(tx, sessionId)).nanosLeft ?? 1) <= 0;
   const pending = [
     ...(await pendingApprovals(tx, sessionId)).map(({ id }) => id),
     ...(await openClientCalls(tx, sessionId)).map(({ event_id }) => event_id),
