@@ -4,7 +4,6 @@ import type { Queries, Tx } from "../db/database.ts";
 import { json } from "../db/json.ts";
 import type { Tables } from "../db/tables/index.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
-import type { Fence } from "../sessions/log/append-events.ts";
 
 export type TranscriptKey = SessionKey;
 
@@ -83,29 +82,4 @@ function idOf(queries: Queries, key: TranscriptKey): SelectQueryBuilder<Tables, 
     .select("id")
     .where(ofSession(key))
     .where("subpath", "=", key.subpath ?? "");
-}
-
-/**
- * `appendTranscript` for a worker, in one statement. It keeps no summary, since only a plain `query()` lists sessions by
- * those. False if the session's row does not pass `fence`.
- */
-export async function appendFenced(
-  queries: Queries,
-  key: TranscriptKey,
-  entries: readonly TranscriptEntry[],
-  fence: Fence,
-): Promise<boolean> {
-  const { rows } = await sql`
-    with transcript as (
-      insert into transcripts (project_key, session_id, subpath, mtime)
-      select tenant_id, id, ${key.subpath ?? ""}, ${Date.now()} from (select * from sessions where id = ${key.sessionId} and ${fence} for share) held
-      on conflict (project_key, session_id, subpath) do update set mtime = excluded.mtime
-      returning id
-    ), added as (
-      insert into transcript_entries (transcript_id, uuid, entry)
-      select id, uuid, entry::json
-      from transcript, unnest(${entries.map(({ uuid }) => uuid ?? null)}::text[], ${entries.map(json)}::text[]) with ordinality as given (uuid, entry, n)
-      order by n on conflict do nothing
-    ) select from transcript`.execute(queries);
-  return rows.length > 0;
 }

@@ -1,10 +1,16 @@
-import type { Selectable } from "kysely";
+import { type Selectable, sql } from "kysely";
 import type { Tx } from "../db/database.ts";
 import type { SessionTables } from "../db/tables/sessions.ts";
 
 export type Session = Selectable<SessionTables["sessions"]>;
 
-/** Every change to a session starts here, which is what orders its events and keeps its inbox and holder in step. */
+/** A session as one commit left it. */
+export type Versioned = Session & { version: string };
+
+/** PostgreSQL marks each row with the transaction that wrote it, whichever release of Tenantry that came from. */
+export const VERSION = sql<string>`xmin::text`.as("version");
+
+/** A transaction that changes a session starts here, which is what orders its events and keeps its inbox and holder in step. */
 export function lockSession(tx: Tx, tenantId: string, sessionId: string): Promise<Session | undefined> {
   return tx
     .selectFrom("sessions")

@@ -1,4 +1,4 @@
-import type { Generated } from "kysely";
+import type { ColumnType, Generated } from "kysely";
 import type { Json, OptionalJson } from "../json.ts";
 import type { AgentSpec, Overrides } from "./records.ts";
 import type { Principal } from "./tenants.ts";
@@ -32,7 +32,7 @@ export interface Turn {
   activeBefore: number;
   /** How often its process or worker was lost since its last step. */
   crashes: number;
-  /** How often the provider has had it wait since its last step. */
+  /** How often it was delayed since its last step. */
   delays?: number;
   /** Whether it needs its process even while it waits on a person. */
   pinned?: boolean;
@@ -54,8 +54,32 @@ export interface ServerToolUse {
   web_fetch_requests: number;
 }
 
+/** The columns that say what a session is doing, and who has it. */
+export interface SessionState {
+  status: SessionStatus;
+  turn: Turn | null;
+  active_ms: number;
+  /** Whether its turn waits for a budget to be raised. */
+  capped: boolean;
+  /** Whether it counts against its tenant's `concurrent_turns`. */
+  slot: boolean;
+  /** Since when it has waited for a slot. */
+  queued_at: Date | null;
+  /** Until when its turn waits to be tried again, with no process. */
+  retry_at: Date | null;
+  archived_at: Date | null;
+  /** Whether a worker should hold it. */
+  due: boolean;
+  /** The worker that took it last and has not released it. */
+  holder: string | null;
+  epoch: number;
+}
+
+/** Only `sessions/state/apply.ts` writes these. */
+type StateColumns = { [Column in keyof SessionState]: ColumnType<SessionState[Column], never, never> };
+
 export interface SessionTables {
-  sessions: { [Count in keyof (Tokens & ServerToolUse)]: Generated<number> } & {
+  sessions: StateColumns & { [Count in keyof (Tokens & ServerToolUse)]: Generated<number> } & {
     id: string;
     position: Generated<number>;
     tenant_id: string;
@@ -78,30 +102,13 @@ export interface SessionTables {
     team_key: string | null;
     title: OptionalJson<string>;
     metadata: Json<Record<string, string>>;
-    status: Generated<SessionStatus>;
     /** The Agent SDK's id for the session. A fork keeps it, since paths in the conversation hold it. */
     transcript_id: Generated<string>;
     last_seq: Generated<number>;
-    /** Whether a worker should hold it. */
-    due: Generated<boolean>;
-    /** The worker that took it last and has not released it. */
-    holder: string | null;
-    epoch: Generated<number>;
-    turn: OptionalJson<Turn>;
-    active_ms: Generated<number>;
     budget_cents: number | null;
     cost_nanos: Generated<number>;
-    /** Whether its turn waits for a budget to be raised. */
-    capped: Generated<boolean>;
-    /** Whether it counts against its tenant's `concurrent_turns`. */
-    slot: Generated<boolean>;
-    /** Since when it has waited for a slot. */
-    queued_at: Date | null;
-    /** Until when its turn waits for the provider, with no process. */
-    retry_at: Date | null;
     created_at: Generated<Date>;
     updated_at: Generated<Date>;
-    archived_at: Date | null;
   };
   /** `exchanges` counts its sessions' messages to each other since a person last sent one. */
   teams: { key: string; tenant_id: string; exchanges: Generated<number> };

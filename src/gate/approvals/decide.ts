@@ -5,7 +5,7 @@ import type { Principal } from "../../db/tables/tenants.ts";
 import { appendEvents } from "../../sessions/log/append-events.ts";
 import type { Confirmation, StoredEvent } from "../../sessions/log/events.ts";
 import type { Session } from "../../sessions/session.ts";
-import { continueTurn } from "../../sessions/state/waiting.ts";
+import { apply } from "../../sessions/state/apply.ts";
 import { isAdmin } from "../../tenants/roles.ts";
 import type { AuditedTx } from "../ledger/audited-tx.ts";
 import { closeCall } from "../ledger/close-calls.ts";
@@ -61,7 +61,7 @@ export async function decide(
   }
 
   const [event] = await appendEvents(tx, session.id, [{ body: confirmation, sender: decider }]);
-  await continueTurn(tx, boss, session);
+  await apply(tx, boss, session, { type: "answer" });
   const call = await getCall(tx, approval);
   const { deny_message: message, answers, remember } = confirmation;
   const decision = { by: decider.user, via: decider.via, roles: isRequester(decider, approval) ? [] : decider.roles };

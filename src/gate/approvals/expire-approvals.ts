@@ -1,7 +1,7 @@
 import type { Audit } from "../../audit/audit.ts";
 import type { Database } from "../../db/database.ts";
 import { lockSession } from "../../sessions/session.ts";
-import { continueTurn } from "../../sessions/state/waiting.ts";
+import { apply } from "../../sessions/state/apply.ts";
 import { closeCall } from "../ledger/close-calls.ts";
 import { getCall } from "../ledger/ledger.ts";
 import { refused } from "../ledger/results.ts";
@@ -28,7 +28,7 @@ export async function expireApprovals(db: Database, audit: Audit): Promise<void>
       const approval = session && (await getApproval(tx, tenant_id, id));
       if (!session || approval?.status !== "pending") return;
       const call = await getCall(tx, approval);
-      await continueTurn(tx, db.boss, session);
+      await apply(tx, db.boss, session, { type: "answer" });
       await closeApproval({ tx, audit }, call, "expired");
       await closeCall({ tx, audit }, call, EXPIRED);
     });

@@ -5,7 +5,7 @@ import type { Principal } from "../../db/tables/tenants.ts";
 import { appendEvents } from "../../sessions/log/append-events.ts";
 import type { ClientResult, StoredEvent } from "../../sessions/log/events.ts";
 import type { Session } from "../../sessions/session.ts";
-import { continueTurn } from "../../sessions/state/waiting.ts";
+import { apply } from "../../sessions/state/apply.ts";
 import { limitResult } from "../../tools/limit-result.ts";
 import { NO_VALUE, type ToolResult, textResult } from "../../tools/tool.ts";
 import type { AuditedTx } from "./audited-tx.ts";
@@ -51,6 +51,6 @@ export async function answerCall(
     isError: body.is_error,
   });
   await finishCall(audited, call, body.is_error ? "failed" : "succeeded", fromToolResult(result));
-  await continueTurn(audited.tx, boss, session);
+  await apply(audited.tx, boss, session, { type: "answer" });
   return event as StoredEvent;
 }

@@ -1,6 +1,6 @@
 import type { Agent } from "../../agents/agent.ts";
 import type { Tx } from "../../db/database.ts";
-import { type Ending, failure } from "../../sessions/state/turns.ts";
+import { type Ending, failure } from "../../sessions/state/ending.ts";
 import { inTime } from "../policy/in-time.ts";
 
 /** Gives a completed turn its agent's structured output. That is read from the ledger, where a crash cannot lose it. */

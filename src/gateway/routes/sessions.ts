@@ -1,5 +1,6 @@
 import type { BetaManagedAgentsDeletedSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { z } from "@hono/zod-openapi";
+import type { PgBoss } from "pg-boss";
 import { resolveAgent } from "../../agents/resolve.ts";
 import type { Audit } from "../../audit/audit.ts";
 import { Refusal } from "../../db/refusal.ts";
@@ -43,7 +44,7 @@ export function sessionRoutes({ catalog, db: { boss }, audit, blobs }: Services)
       return wireSession(await getSession(tx, principal, session.id));
     },
   );
-  return [create, list, retrieve, update, fork, archive(audit), destroy(audit)];
+  return [create, list, retrieve, update, fork, archive(audit, boss), destroy(audit)];
 }
 
 const list = get(
@@ -87,13 +88,13 @@ const fork = post(
     wireSession(await forkSession(tx, await lockVisibleSession(tx, principal, session.id))),
 );
 
-const archive = (audit: Audit): Route =>
+const archive = (audit: Audit, boss: PgBoss): Route =>
   post(
     { ...one, path: `${one.path}/archive`, summary: "Archive a session", body: jsonBody(z.strictObject({})) },
     async ({ tx, principal, session }) => {
       const locked = await lockVisibleSession(tx, principal, session.id);
       await cancelWaitingCalls({ tx, audit }, session.id);
-      return wireSession(await archiveSession(tx, locked));
+      return wireSession(await archiveSession(tx, boss, locked));
     },
   );
 

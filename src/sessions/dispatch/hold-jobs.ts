@@ -3,7 +3,7 @@ import { fromKysely, type PgBoss } from "pg-boss";
 import type { Tx } from "../../db/database.ts";
 import { notice, notify } from "../../db/notices.ts";
 import type { Session } from "../session.ts";
-import { inboxTopic, JOBS_TOPIC, teamTopic } from "../topics.ts";
+import { JOBS_TOPIC, teamTopic } from "../topics.ts";
 
 /** A job on this queue means "hold this session". */
 export const HOLD_QUEUE = "hold-session";
@@ -63,16 +63,4 @@ export async function sendHoldJob(
     group: { id: job.tenant },
     db: fromKysely(tx),
   });
-}
-
-/**
- * Gets a worker to look at a locked session. A holder needs no job: it checks the inbox under the same lock before it
- * lets go, and if it dies its own job comes back.
- */
-export async function summonWorker(tx: Tx, boss: PgBoss, session: Session): Promise<void> {
-  if (session.holder) return notify(tx, inboxTopic(session.id));
-  // It is due only while it has a job, which has yet to be taken up.
-  if (session.due && !session.team_key) return;
-  await tx.updateTable("sessions").set({ due: true }).where("id", "=", session.id).execute();
-  await sendHoldJob(tx, boss, session);
 }

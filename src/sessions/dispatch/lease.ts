@@ -1,25 +1,31 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import type { Database, Queries, Tx } from "../../db/database.ts";
-import { appendEvents, type Fence, type NewEvent } from "../log/append-events.ts";
+import type { NewEvent } from "../log/append-events.ts";
+import { readSnapshot, type Snapshot } from "../log/inbox.ts";
 import { lockSession, type Session } from "../session.ts";
-import { rescheduleTurn } from "../state/turns.ts";
-import { isParked } from "../state/waiting.ts";
+import { apply, type Write, writeSession } from "../state/apply.ts";
+import type { Change } from "../state/change.ts";
 
-/** The session was deleted, or another worker has taken it. Nothing more can be recorded under this lease. */
+/** The session was deleted or released, or another worker has taken it. Nothing more can be recorded under this lease. */
 export class LeaseLost extends Error {}
 
 const RETRY_MS = 30_000;
 const RETRY_PAUSE_MS = 250;
 
-type Write<T> = (tx: Tx, session: Session) => Promise<T>;
+type Work<T> = (tx: Tx, session: Session) => Promise<T>;
+/** Decides a write from the session as it stands. It may be asked more than once. */
+type Plan = (snapshot: Snapshot) => Write;
 
-/** One worker's right to write to one session, until anyone takes the session again. */
+/** One worker's right to write to one session, until anyone takes the session again. Writes commit in call order. */
 export class Lease {
   /** As it was when taken. Each write is given the current row. */
   readonly session: Session;
   readonly #db: Database;
   #last: Promise<unknown> = Promise.resolve();
+  /** What this lease last read or wrote. Others may have written since. */
+  #known: Snapshot | undefined;
+  #released = false;
 
   private constructor(db: Database, session: Session) {
     this.#db = db;
@@ -27,61 +33,71 @@ export class Lease {
   }
 
   /** Raises the session's epoch, which voids every earlier lease. Undefined if the session is gone. */
-  static take(db: Database, tenantId: string, sessionId: string, holder: string): Promise<Lease | undefined> {
+  static take(db: Database, tenantId: string, sessionId: string, worker: string): Promise<Lease | undefined> {
     return db.transaction(async (tx) => {
       const session = await lockSession(tx, tenantId, sessionId);
-      if (!session) return undefined;
-      if (session.holder && !isParked(session)) await rescheduleTurn(tx, session, "crash");
-      const taken = { holder, epoch: session.epoch + 1, due: true };
-      await tx.updateTable("sessions").set(taken).where("id", "=", sessionId).execute();
-      return new Lease(db, { ...session, ...taken });
+      return session && new Lease(db, await apply(tx, db.boss, session, { type: "take", worker }));
     });
   }
 
-  /** Runs `work` in a transaction that has locked the session and checked the epoch. Writes commit in call order. */
-  write<T>(work: Write<T>): Promise<T> {
-    return this.inOrder(() =>
-      this.#db.transaction(async (tx) => {
-        const session = await lockSession(tx, this.session.tenant_id, this.session.id);
-        if (session?.epoch !== this.session.epoch) throw new LeaseLost();
-        return work(tx, session);
-      }),
-    );
+  async release(how: { leaving?: boolean; later?: boolean }): Promise<void> {
+    await this.write(async (tx, session) => {
+      const { inbox } = await this.#read(tx);
+      await apply(tx, this.#db.boss, session, { type: "release", inbox, ...how });
+    });
+    this.#released = true;
+  }
+
+  /** The session and its inbox, read afresh. */
+  read(): Promise<Snapshot> {
+    return this.inOrder(async () => {
+      this.#known = await this.#read(this.#db.queries);
+      return this.#known;
+    });
+  }
+
+  /** The same as of this lease's last read or commit, for a caller that hears of changes by notice. */
+  latest(): Promise<Snapshot> {
+    return this.inOrder(async () => {
+      this.#known ??= await this.#read(this.#db.queries);
+      return this.#known;
+    });
+  }
+
+  /** Runs `work` in a transaction that has locked the session and checked the epoch. It must wait for nothing outside the database. */
+  write<T>(work: Work<T>): Promise<T> {
+    return this.inOrder(() => this.#locked(work));
+  }
+
+  /** Changes the session's state. */
+  async change(...changes: Change[]): Promise<void> {
+    await this.write((tx, session) => apply(tx, this.#db.boss, session, ...changes));
   }
 
   /**
-   * A write of one statement, which saves a transaction's round trips. The statement must apply `fence` to the session's row
-   * as it locks it, and give whether that row was found.
+   * A write of one statement, with no lock and mostly with no read: it takes effect only if the row is still the one that
+   * `plan` saw. That saves a transaction's round trips.
    */
-  writeOnce(statement: (queries: Queries, fence: Fence) => Promise<boolean>): Promise<void> {
+  commit(plan: Plan): Promise<void> {
     return this.inOrder(async () => {
-      if (!(await statement(this.#db.queries, sql`epoch = ${this.session.epoch} and status <> 'terminated'`)))
-        throw new LeaseLost();
+      const known = this.#known;
+      this.#known = undefined;
+      const { queries } = this.#db;
+      this.#known =
+        (known && (await this.#attempt(queries, known, plan))) ??
+        (await this.#attempt(queries, await this.#read(queries), plan)) ??
+        (await this.#locked(async (tx) => this.#attempt(tx, await this.#read(tx), plan)));
     });
   }
 
   /** Adds events that report no change of state. */
   publish(events: readonly NewEvent[]): Promise<void> {
-    return this.writeOnce(
-      async (queries, fence) => (await appendEvents(queries, this.session.id, events, fence)).length > 0,
-    );
+    return this.commit(() => ({ events }));
   }
 
   /** A write that rides out a short database outage. A commit can fail after it took effect: `work` must bear a repeat. */
-  writeWithRetry<T>(work: Write<T>): Promise<T> {
-    return this.persist(() => this.write(work));
-  }
-
-  async persist<T>(write: () => Promise<T>, failed: () => void = () => {}): Promise<T> {
-    for (const deadline = Date.now() + RETRY_MS; ; await sleep(RETRY_PAUSE_MS)) {
-      try {
-        return await write();
-      } catch (error) {
-        if (error instanceof LeaseLost) throw error;
-        failed();
-        if (Date.now() > deadline) throw error;
-      }
-    }
+  writeWithRetry<T>(work: Work<T>): Promise<T> {
+    return withRetry(() => this.write(work));
   }
 
   /** Runs `work` after every write asked for so far, and before any later one. */
@@ -89,5 +105,41 @@ export class Lease {
     const done = this.#last.then(work);
     this.#last = done.catch(() => {});
     return done;
+  }
+
+  #locked<T>(work: Work<T>): Promise<T> {
+    this.#known = undefined;
+    return this.#db.transaction(async (tx) => {
+      const session = await lockSession(tx, this.session.tenant_id, this.session.id);
+      if (this.#released || session?.epoch !== this.session.epoch) throw new LeaseLost();
+      return work(tx, session);
+    });
+  }
+
+  async #read(queries: Queries): Promise<Snapshot> {
+    const snapshot = await readSnapshot(queries, this.session.id);
+    if (this.#released || snapshot?.session.epoch !== this.session.epoch) throw new LeaseLost();
+    return snapshot;
+  }
+
+  /** Undefined if the row has changed since the snapshot. */
+  async #attempt(queries: Queries, snapshot: Snapshot, plan: Plan): Promise<Snapshot | undefined> {
+    const { session, inbox } = snapshot;
+    if (session.status === "terminated") throw new LeaseLost();
+    const written = await writeSession(queries, session, plan(snapshot), sql`xmin::text = ${session.version}`);
+    return written && { session: written.session, inbox: inbox.filter(({ id }) => !written.processed.includes(id)) };
+  }
+}
+
+/** Repeats a write under a lease for up to 30 seconds. */
+export async function withRetry<T>(write: () => Promise<T>, failed: () => void = () => {}): Promise<T> {
+  for (const deadline = Date.now() + RETRY_MS; ; await sleep(RETRY_PAUSE_MS)) {
+    try {
+      return await write();
+    } catch (error) {
+      if (error instanceof LeaseLost) throw error;
+      failed();
+      if (Date.now() > deadline) throw error;
+    }
   }
 }

@@ -2,39 +2,27 @@
 
 import { sql } from "kysely";
 import type { Database, Tx } from "../../db/database.ts";
-import { json } from "../../db/json.ts";
-import { notice } from "../../db/notices.ts";
 import { lockSession, type Session } from "../session.ts";
-import { SLOTS_TOPIC } from "../topics.ts";
-import { summonWorker } from "./hold-jobs.ts";
+import { apply } from "../state/apply.ts";
 
 const SLOT_LOCKS = 7400_0002;
 
-/** Gives a locked session a slot if one is free and nobody has waited longer for it, and otherwise a place in line. */
-export async function takeSlot(tx: Tx, session: Session): Promise<boolean> {
-  if (session.slot) return true;
-  const { id, tenant_id } = session;
+/** A condition on a session's row: its tenant has no limit, so there is always a slot. */
+export const UNLIMITED = sql`not exists (
+  select from tenants where id = sessions.tenant_id and limits->>'concurrent_turns' is not null)`;
+
+/** Whether a slot is free for a locked session, with nobody who has waited longer for it. That holds until the transaction ends. */
+export async function slotIsFree(tx: Tx, { id, tenant_id, slot }: Session): Promise<boolean> {
+  if (slot) return true;
   // Taking the lock is its own statement, so that the count below sees what the last holder of the lock did.
   const { rows } = await sql<{ limit: number }>`
     select (limits->>'concurrent_turns')::int as limit, pg_advisory_xact_lock(${sql.lit(SLOT_LOCKS)}, hashtext(id))::text
     from tenants where id = ${tenant_id} and limits->>'concurrent_turns' is not null`.execute(tx);
-  const limit = rows[0]?.limit;
-  const free =
-    limit === undefined
-      ? sql<boolean>`true`
-      : sql<boolean>`${limit} > (select count(*) from sessions other where tenant_id = ${tenant_id} and (
-          slot or queued_at < coalesce(sessions.queued_at, 'infinity')))`;
-  const { slot } = await tx
-    .updateTable("sessions")
-    .set({
-      turn: session.turn && json({ ...session.turn, runningSince: Date.now() }),
-      slot: free,
-      queued_at: sql`case when not ${free} then coalesce(queued_at, clock_timestamp()) end`,
-    })
-    .where("id", "=", id)
-    .returning("slot")
-    .executeTakeFirstOrThrow();
-  return slot;
+  if (!rows[0]) return true;
+  const ahead = await sql<{ count: number }>`
+    select count(*) from sessions where tenant_id = ${tenant_id} and (
+      slot or queued_at < coalesce((select queued_at from sessions where id = ${id}), 'infinity'))`.execute(tx);
+  return rows[0].limit > (ahead.rows[0]?.count ?? 0);
 }
 
 /** Sends a worker to each session that is first in line for a free slot. */
@@ -52,13 +40,7 @@ export async function callNextInLine(db: Database): Promise<void> {
   for (const { id, tenant_id } of rows) {
     await db.transaction(async (tx) => {
       const session = await lockSession(tx, tenant_id, id);
-      if (session?.queued_at) await summonWorker(tx, db.boss, session);
+      if (session?.queued_at) await apply(tx, db.boss, session, { type: "summon" });
     });
   }
 }
-
-/** For the statement that frees a session's slot. One that joins the line meanwhile sends a notice of its own. */
-export const SLOT_FREED =
-  sql`(select ${notice(SLOTS_TOPIC)}::text from sessions queued where queued.tenant_id = sessions.tenant_id and queued.queued_at is not null limit 1)`.as(
-    "notice",
-  );

@@ -1,20 +1,15 @@
 import type { Database, Queries } from "../../db/database.ts";
 import { notify } from "../../db/notices.ts";
 import { lockSession, type Session } from "../session.ts";
+import { apply } from "../state/apply.ts";
+import { ownershipOf, phaseOf } from "../state/phase.ts";
 import { WARM_TOPIC } from "../topics.ts";
-import { sendHoldJob } from "./hold-jobs.ts";
 
 /** Reaching an MCP server or waking a team is more than a guess should cost. */
-function isCold({ holder, due, status, turn, archived_at, team_key, agent }: Session): boolean {
-  return (
-    !holder &&
-    !due &&
-    status === "idle" &&
-    !turn &&
-    !archived_at &&
-    !team_key &&
-    agent.tools.servers.every(({ server }) => server === "app")
-  );
+function isCold(session: Session): boolean {
+  const { archived_at, team_key, agent } = session;
+  const asleep = ownershipOf(session) === "free" && phaseOf(session) === "idle" && !archived_at;
+  return asleep && !team_key && agent.tools.servers.every(({ server }) => server === "app");
 }
 
 /** Says that a message is likely soon. It is only a hint, so it is no job that a real one could get stuck behind. */
@@ -27,8 +22,6 @@ export async function warm(db: Database, hint: string): Promise<void> {
   const [tenant = "", id = ""] = hint.split(" ");
   await db.transaction(async (tx) => {
     const session = await lockSession(tx, tenant, id);
-    if (!session || !isCold(session)) return;
-    await tx.updateTable("sessions").set({ due: true }).where("id", "=", id).execute();
-    await sendHoldJob(tx, db.boss, session, "ahead");
+    if (session && isCold(session)) await apply(tx, db.boss, session, { type: "warm" });
   });
 }

@@ -1,20 +1,26 @@
 import { type NotNull, sql } from "kysely";
-import type { Queries, Tx } from "../../db/database.ts";
+import type { Queries } from "../../db/database.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
+import { VERSION, type Versioned } from "../session.ts";
 import type { Message, SystemMessage } from "./events.ts";
 
 export interface InboxItem {
   id: string;
   type: string;
   sender: Principal;
-  created_at: Date;
+}
+
+/** A session and its inbox at one moment. */
+export interface Snapshot {
+  session: Versioned;
+  inbox: InboxItem[];
 }
 
 /** The user events that no worker has acted on yet, oldest first. */
 export function readInbox(queries: Queries, sessionId: string): Promise<InboxItem[]> {
   return queries
     .selectFrom("events")
-    .select(["id", "type", "sender", "created_at"])
+    .select(["id", "type", "sender"])
     .where("session_id", "=", sessionId)
     .where("processed_at", "is", null)
     .orderBy("seq")
@@ -22,32 +28,33 @@ export function readInbox(queries: Queries, sessionId: string): Promise<InboxIte
     .execute();
 }
 
-export async function markProcessed(tx: Tx, sessionId: string, items: readonly InboxItem[]): Promise<void> {
-  if (items.length === 0) return;
-  const ids = items.map(({ id }) => id);
-  await tx
-    .updateTable("events")
-    .set({ processed_at: sql`clock_timestamp()` })
-    .where("session_id", "=", sessionId)
-    .where("id", "in", ids)
-    .execute();
+export async function readSnapshot(queries: Queries, sessionId: string): Promise<Snapshot | undefined> {
+  const { rows } = await sql<Versioned & { inbox: InboxItem[] | null }>`
+    select *, ${VERSION}, (
+      select json_agg(json_build_object('id', id, 'type', type, 'sender', sender) order by seq)
+      from events where session_id = sessions.id and processed_at is null) as inbox
+    from sessions where id = ${sessionId}`.execute(queries);
+  if (!rows[0]) return undefined;
+  const { inbox, ...session } = rows[0];
+  return { session, inbox: inbox ?? [] };
 }
 
 export const isMessage = (item: { type: string }): boolean => item.type === "user.message";
 export const isInterrupt = (item: { type: string }): boolean => item.type === "user.interrupt";
 
-/** A stored message, and the system message that was sent with it, if one was. */
-export async function readMessage(
-  queries: Queries,
-  sessionId: string,
-  eventId: string,
-): Promise<[Message, SystemMessage?]> {
-  const { rows } = await sql<{ body: Message | SystemMessage }>`
-    select event.body from events message join events event using (session_id)
-    where session_id = ${sessionId} and message.id = ${eventId} and event.seq between message.seq and message.seq + 1
-      and (event.seq = message.seq or event.type = 'system.message')
-    order by event.seq`.execute(queries);
-  return rows.map(({ body }) => body) as [Message, SystemMessage?];
+export interface SentMessage {
+  message: Message;
+  sentAt: Date;
+  /** Whether a `system.message` came with it. */
+  instructed: boolean;
+}
+
+export async function readMessage(queries: Queries, sessionId: string, eventId: string): Promise<SentMessage> {
+  const { rows } = await sql<SentMessage>`
+    select body as message, created_at as "sentAt", exists (
+      select from events where session_id = sent.session_id and seq = sent.seq + 1 and type = 'system.message') as instructed
+    from events sent where session_id = ${sessionId} and id = ${eventId}`.execute(queries);
+  return rows[0] as SentMessage;
 }
 
 /** The text of each system message up to the one that came with a message, oldest first. */

@@ -2,16 +2,12 @@ import type { Queries, Tx } from "../../db/database.ts";
 import { json } from "../../db/json.ts";
 import type { Step } from "../../db/tables/calls.ts";
 import type { Session } from "../session.ts";
-import { saveTurn } from "../state/turns.ts";
 
 export async function journalStep(tx: Tx, session: Session, step: Step): Promise<void> {
   await tx
     .insertInto("journal")
     .values({ session_id: session.id, step: json(step) })
     .execute();
-  // A turn that still makes progress is not the cause of its crashes.
-  if (session.turn?.crashes || session.turn?.delays)
-    await saveTurn(tx, session.id, { ...session.turn, crashes: 0, delays: 0 });
 }
 
 export async function readJournal(queries: Queries, sessionId: string): Promise<Step[]> {

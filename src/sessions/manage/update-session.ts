@@ -7,7 +7,7 @@ import { NANOS_PER_CENT } from "../../tenants/prices.ts";
 import { appendEvents } from "../log/append-events.ts";
 import type { Session } from "../session.ts";
 import { budgetOf } from "../spend/usage-totals.ts";
-import { continueTurn } from "../state/waiting.ts";
+import { apply } from "../state/apply.ts";
 import { type MetadataPatch, patchMetadata } from "./metadata.ts";
 
 export interface SessionPatch {
@@ -46,5 +46,5 @@ export async function updateSession(tx: Tx, boss: PgBoss, session: Session, patc
     ...(newBudget && { budget: budgetOf(budget) }),
   };
   await appendEvents(tx, session.id, [{ body: { type: "session.updated", ...changes } }]);
-  if (newBudget && session.capped) await continueTurn(tx, boss, session);
+  if (newBudget && session.capped) await apply(tx, boss, session, { type: "answer" });
 }

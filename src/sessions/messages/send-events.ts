@@ -2,14 +2,15 @@ import type { PgBoss } from "pg-boss";
 import type { Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
-import { summonWorker } from "../dispatch/hold-jobs.ts";
-import { appendEvents, type NewEvent } from "../log/append-events.ts";
+import type { NewEvent } from "../log/append-events.ts";
 import type { StoredEvent, UserEvent } from "../log/events.ts";
 import { isInterrupt, isMessage, readInbox } from "../log/inbox.ts";
 import { refuseIfClosed } from "../manage/refuse-if-running.ts";
 import { countMessage, MAX_EXCHANGES } from "../manage/teams.ts";
 import type { Session } from "../session.ts";
-import { continueTurn } from "../state/waiting.ts";
+import { applyWrite } from "../state/apply.ts";
+import type { Change } from "../state/change.ts";
+import { phaseOf } from "../state/phase.ts";
 import { keepAttachments } from "./attachments.ts";
 
 const MAX_QUEUED_MESSAGES = 100;
@@ -25,7 +26,7 @@ export async function sendEvents(
   id?: string,
 ): Promise<StoredEvent[]> {
   refuseIfClosed(session);
-  const inbox = session.status === "idle" && !session.turn ? [] : await readInbox(tx, session.id);
+  const inbox = phaseOf(session) === "idle" ? [] : await readInbox(tx, session.id);
   const queuedMessages = inbox.filter(isMessage).length;
   if (queuedMessages + bodies.filter(isMessage).length > MAX_QUEUED_MESSAGES) {
     throw new Refusal(
@@ -57,15 +58,8 @@ export async function sendEvents(
     if (queued) stoppable += isInterrupt(body) ? -1 : 1;
     return { id, body, sender, queued };
   });
-  const stored = await appendEvents(tx, session.id, events);
-
-  // Running from now on, so that a client polling right after its send never reads the last turn's "idle".
-  if (!session.turn && session.status === "idle" && bodies.some(isMessage)) {
-    await tx.updateTable("sessions").set({ status: "running" }).where("id", "=", session.id).execute();
-  }
-  const queued = events.filter((event) => event.queued).map(({ body }) => body);
-  // Behind an open turn a message just waits: whoever ends that turn looks in the inbox.
-  if (session.turn && queued.some(isInterrupt)) await continueTurn(tx, boss, session);
-  else if (!session.turn && queued.length > 0) await summonWorker(tx, boss, session);
-  return stored;
+  const changes = events
+    .filter(({ queued }) => queued)
+    .map(({ body }): Change => ({ type: isInterrupt(body) ? "interrupt" : "message" }));
+  return (await applyWrite(tx, boss, session, { events, changes })).stored;
 }

@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type { Database, Queries } from "../../db/database.ts";
 import { NANOS_PER_CENT, NANOS_PER_USD } from "../../tenants/prices.ts";
 import { lockSession } from "../session.ts";
-import { continueTurn } from "../state/waiting.ts";
+import { apply } from "../state/apply.ts";
 
 export const THIS_MONTH = sql<string>`to_char(now() at time zone 'UTC', 'YYYY-MM')`;
 
@@ -39,7 +39,7 @@ export async function resumeAffordable(db: Database): Promise<void> {
   for (const { id, tenant_id } of affordable) {
     await db.transaction(async (tx) => {
       const session = await lockSession(tx, tenant_id, id);
-      if (session?.capped) await continueTurn(tx, db.boss, session);
+      if (session?.capped) await apply(tx, db.boss, session, { type: "answer" });
     });
   }
 }

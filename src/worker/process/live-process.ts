@@ -9,15 +9,14 @@ import { type CallRequest, canWrite } from "../../gate/call-request.ts";
 import type { Root } from "../../gate/policy/path-guard.ts";
 import type { AgentProcess } from "../../harness/agent-process.ts";
 import type { Host, Report } from "../../harness/host.ts";
-import { appendFenced } from "../../harness/transcripts.ts";
 import type { Cell } from "../../sandbox/cell.ts";
 import type { Gauge } from "../../sandbox/gauge.ts";
-import type { Lease } from "../../sessions/dispatch/lease.ts";
+import { type Lease, withRetry } from "../../sessions/dispatch/lease.ts";
+import { addEntries } from "../../sessions/log/mirrored-entries.ts";
 import { Overflow } from "../../workspace/scan.ts";
 import type { SyncedFolder } from "../../workspace/synced-folder.ts";
 import type { WorkerContext } from "../context.ts";
 import { Conversation } from "../model/conversation.ts";
-import { transcriptKey } from "../session/recovery.ts";
 import type { Cap } from "../turn/caps.ts";
 import { Launch, type LaunchPlan, type Link } from "./launch.ts";
 import { SessionFiles } from "./session-files.ts";
@@ -209,10 +208,11 @@ export class LiveProcess {
 
   async #store(subpath: string | undefined, entries: TranscriptEntry[]): Promise<void> {
     if (!this.alive) return;
-    const key = { ...transcriptKey(this.#lease.session), subpath };
-    const append = (): Promise<void> =>
-      this.#lease.writeOnce(async (queries, fence) => !this.alive || appendFenced(queries, key, entries, fence));
-    await this.#lease.persist(append, () => this.#context.metrics.mirrorFailures.inc());
+    const append = (): Promise<void> => this.#lease.commit(() => ({ parts: [addEntries(subpath ?? "", entries)] }));
+    await withRetry(
+      async () => this.alive && append(),
+      () => this.#context.metrics.mirrorFailures.inc(),
+    );
     if (!subpath) this.conversation.summary.mirrored(entries);
   }
 

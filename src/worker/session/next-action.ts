@@ -1,15 +1,19 @@
+import { randomUUID } from "node:crypto";
+import type { PgBoss } from "pg-boss";
 import type { Blobs } from "../../db/blobs/blobs.ts";
 import type { Resource, Turn } from "../../db/tables/sessions.ts";
 import type { AuditedTx } from "../../gate/ledger/audited-tx.ts";
 import type { Prompt } from "../../harness/repair-transcript.ts";
 import { loadTranscript } from "../../harness/transcripts.ts";
-import { takeSlot } from "../../sessions/dispatch/slots.ts";
-import { isInterrupt, isMessage, markProcessed, readInbox, readMessage } from "../../sessions/log/inbox.ts";
+import { slotIsFree } from "../../sessions/dispatch/slots.ts";
+import { isInterrupt, isMessage, readInbox, readMessage } from "../../sessions/log/inbox.ts";
 import { attachmentNames } from "../../sessions/messages/attachment-names.ts";
 import { inlineAttachments } from "../../sessions/messages/attachments.ts";
 import type { Session } from "../../sessions/session.ts";
-import { beginTurn, COMPLETED, type Ending, failure, turnMs } from "../../sessions/state/turns.ts";
-import { isParked } from "../../sessions/state/waiting.ts";
+import { apply } from "../../sessions/state/apply.ts";
+import type { Change } from "../../sessions/state/change.ts";
+import { COMPLETED, type Ending, failure } from "../../sessions/state/ending.ts";
+import { isParked, turnMs } from "../../sessions/state/phase.ts";
 import { type Opening, resumeTurn, transcriptKey } from "./recovery.ts";
 
 const MAX_CRASHES = 5;
@@ -38,6 +42,7 @@ export type Next =
 /** Finds what a held session should do next: go on with its open turn, or else begin one for its oldest message. */
 export async function nextAction(
   audited: AuditedTx,
+  boss: PgBoss,
   blobs: Blobs,
   session: Session,
   hasProcess: boolean,
@@ -48,14 +53,16 @@ export async function nextAction(
   if (session.retry_at && !inbox.some(isInterrupt)) return { do: "sleep" };
   const oldest = inbox.find(isMessage);
   // An interrupted turn runs nothing, so it need not wait in line.
-  if ((session.turn || oldest) && !inbox.some(isInterrupt) && !(await takeSlot(tx, session))) return { do: "sleep" };
-  const turn = session.turn ?? (oldest && (await beginTurn(tx, session, oldest)));
-  if (!turn) {
-    await markProcessed(tx, session.id, inbox);
-    return { do: hasProcess ? "wait" : "sleep" };
-  }
+  if (!session.turn && !oldest) return { do: hasProcess ? "wait" : "sleep" };
+  const granted = !inbox.some(isInterrupt) && (await slotIsFree(tx, session));
+  const stays = granted || inbox.some(isInterrupt);
+  const changes: Change[] = inbox.some(isInterrupt) ? [] : [{ type: "slot", granted }];
+  if (stays && oldest) changes.push({ type: "begin", turnId: randomUUID(), message: oldest });
+  const current = await apply(tx, boss, session, ...changes);
+  const { turn } = current;
+  if (!stays || !turn) return { do: "sleep" };
 
-  const [sent, system] = await readMessage(tx, session.id, turn.eventId);
+  const { message: sent, sentAt, instructed } = await readMessage(tx, session.id, turn.eventId);
   const message = { uuid: turn.id, content: await inlineAttachments(tx, blobs, session, sent) };
   if (inbox.some(isInterrupt)) return { do: "abandon", turn, message, ending: COMPLETED };
   if (turn.crashes >= MAX_CRASHES) {
@@ -65,7 +72,7 @@ export async function nextAction(
     return { do: "abandon", turn, message, ending };
   }
   const opening = session.turn
-    ? await resumeTurn(audited, session, turn, message)
+    ? await resumeTurn(audited, boss, current, turn, message)
     : { prompt: message, transcript: hasProcess ? undefined : await loadTranscript(tx, transcriptKey(session)) };
   return {
     do: "run",
@@ -74,9 +81,9 @@ export async function nextAction(
       turn,
       message,
       fileNames: await attachmentNames(tx, session.tenant_id, sent),
-      instructed: system !== undefined,
+      instructed,
       ranMs: turnMs(session),
-      sentAt: session.turn ? undefined : oldest?.created_at.getTime(),
+      sentAt: session.turn ? undefined : sentAt.getTime(),
       resources: session.resources,
     },
   };

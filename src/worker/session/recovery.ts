@@ -1,4 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
+import type { PgBoss } from "pg-boss";
 import type { Step } from "../../db/tables/calls.ts";
 import type { Turn } from "../../db/tables/sessions.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
@@ -9,7 +10,9 @@ import { type Prompt, repairTranscript } from "../../harness/repair-transcript.t
 import { loadTranscript, rewriteTranscript, type TranscriptKey } from "../../harness/transcripts.ts";
 import { callsOf, readJournal } from "../../sessions/log/journal.ts";
 import type { Session } from "../../sessions/session.ts";
-import { type Ending, endTurn, markRunning } from "../../sessions/state/turns.ts";
+import { apply } from "../../sessions/state/apply.ts";
+import { endTurn } from "../../sessions/state/end-turn.ts";
+import type { Ending } from "../../sessions/state/ending.ts";
 
 /**
  * The CLI asks the model only when it is sent a message. The model proxy takes this one out again, so it must be one that no
@@ -34,7 +37,13 @@ export interface Opening {
 }
 
 /** Readies an open turn, whose process is gone, to go on in a new one. One transaction, so a crash here costs nothing. */
-export async function resumeTurn(audited: AuditedTx, session: Session, turn: Turn, prompt: Prompt): Promise<Opening> {
+export async function resumeTurn(
+  audited: AuditedTx,
+  boss: PgBoss,
+  session: Session,
+  turn: Turn,
+  prompt: Prompt,
+): Promise<Opening> {
   const { tx } = audited;
   const key = transcriptKey(session);
   const results = await closeCalls(audited, session.id, turn.id, "goes on");
@@ -50,7 +59,7 @@ export async function resumeTurn(audited: AuditedTx, session: Session, turn: Tur
   // With no step taken, the turn simply starts over.
   const tail = steps.length > 0 ? repaired.tail : [];
   await rewriteTranscript(tx, key, repaired.keep, tail);
-  if (session.status === "rescheduling") await markRunning(tx, session.id, turn);
+  await apply(tx, boss, session, { type: "resume" });
   return {
     transcript: [...stored.slice(0, repaired.keep), ...tail],
     prompt:
@@ -63,6 +72,7 @@ export async function resumeTurn(audited: AuditedTx, session: Session, turn: Tur
 /** Ends an open turn that has no process, leaving a transcript that tells the model the truth about each call. */
 export async function abandonTurn(
   audited: AuditedTx,
+  boss: PgBoss,
   session: Session,
   turn: Turn,
   prompt: Prompt,
@@ -82,5 +92,5 @@ export async function abandonTurn(
     turn: "ends",
   });
   await rewriteTranscript(tx, key, keep, tail);
-  await endTurn(tx, session, ending);
+  await endTurn(tx, boss, session, ending);
 }

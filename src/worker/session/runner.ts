@@ -1,20 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Agent } from "../../agents/agent.ts";
-import type { Tx } from "../../db/database.ts";
-import { notify } from "../../db/notices.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { closeCalls } from "../../gate/ledger/close-calls.ts";
 import { withOutput } from "../../gate/ledger/output.ts";
 import { loadTranscript } from "../../harness/transcripts.ts";
-import { delayTurn } from "../../sessions/dispatch/delays.ts";
-import { sendHoldJob } from "../../sessions/dispatch/hold-jobs.ts";
 import { Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
-import { isInterrupt, readInbox } from "../../sessions/log/inbox.ts";
-import type { Session } from "../../sessions/session.ts";
-import { endTurn, failure, rescheduleTurn } from "../../sessions/state/turns.ts";
-import { isParked } from "../../sessions/state/waiting.ts";
-import { inboxTopic, SLOTS_TOPIC } from "../../sessions/topics.ts";
+import { endTurn } from "../../sessions/state/end-turn.ts";
+import { failure } from "../../sessions/state/ending.ts";
+import { inboxTopic } from "../../sessions/topics.ts";
 import type { SyncedFolder } from "../../workspace/synced-folder.ts";
 import { AgentLoader } from "../agent/agent-loader.ts";
 import type { WorkerContext } from "../context.ts";
@@ -80,7 +74,7 @@ export class SessionRunner {
       this.#loader = new AgentLoader(this.#context, lease);
       const { agent, agent_id } = lease.session;
       if (agent.overrides && !catalog.agents.has(agent_id) && (await anotherWorkerHas(db.queries, agent_id))) {
-        await lease.write((tx, current) => this.#letGo(tx, current, "later"));
+        await lease.release({ later: true });
         return "passed";
       }
       // If this fails, the turn will try again and say why.
@@ -107,7 +101,7 @@ export class SessionRunner {
     if (this.signals.leaveBy) return this.#release(lease);
     const { audit, blobs } = this.#context;
     const next = await lease.write((tx, session) =>
-      nextAction({ tx, audit }, blobs, session, this.#process?.alive === true),
+      nextAction({ tx, audit }, this.#context.db.boss, blobs, session, this.#process?.alive === true),
     );
     if (next.do === "sleep") return this.#release(lease);
     if (next.do === "wait") return (await this.#linger(lease)) ? false : this.#release(lease);
@@ -116,7 +110,9 @@ export class SessionRunner {
     if (next.do === "run") await this.#run(lease, next.work);
     else {
       await this.#process?.stop();
-      await lease.write((tx, session) => abandonTurn({ tx, audit }, session, next.turn, next.message, next.ending));
+      await lease.write((tx, session) =>
+        abandonTurn({ tx, audit }, this.#context.db.boss, session, next.turn, next.message, next.ending),
+      );
     }
     return false;
   }
@@ -136,21 +132,24 @@ export class SessionRunner {
         await closeCalls({ tx, audit }, session.id, work.turn.id, "ends");
         await endTurn(
           tx,
+          this.#context.db.boss,
           session,
           halt.interrupted ? halt.ending : await withOutput(tx, process.agent, session.id, work.turn.id, halt.ending),
         );
       });
     } else if (halt.why === "failed") {
-      await lease.write((tx, session) => abandonTurn({ tx, audit }, session, work.turn, work.message, halt.ending));
+      await lease.write((tx, session) =>
+        abandonTurn({ tx, audit }, this.#context.db.boss, session, work.turn, work.message, halt.ending),
+      );
     } else if (halt.why === "delayed") {
-      await lease.write((tx, session) => delayTurn(tx, session, halt.delay));
+      await lease.change({ type: "delay", delay: halt.delay });
     }
     if ("ending" in halt) {
       const [stop, ms] = [halt.ending.stop.type, work.ranMs + Date.now() - began];
       this.#context.metrics.turn.observe({ agent: agentLabel(lease.session), stop }, ms / 1000);
       this.#log.info({ stop, ms }, "turn ended");
     } else if (halt.why === "crashed") {
-      await lease.write((tx, session) => rescheduleTurn(tx, session, "crash"));
+      await lease.change({ type: "crash" });
       this.#log.warn({ err: halt.cause }, "the turn lost its process");
       await sleep(work.turn.crashes * RETRY_MS);
     }
@@ -192,20 +191,8 @@ export class SessionRunner {
 
   async #release(lease: Lease): Promise<true> {
     await this.#process?.stop();
-    await lease.write((tx, session) => this.#letGo(tx, session, "now"));
+    await lease.release({ leaving: this.signals.leaveBy !== undefined });
     return true;
-  }
-
-  /** Whatever came in since the last look gets a new job, under the same lock that storing an event takes. */
-  async #letGo(tx: Tx, session: Session, next: "now" | "later"): Promise<void> {
-    const inbox = session.archived_at ? [] : await readInbox(tx, session.id);
-    const hasWork = session.turn ? !isParked(session) : inbox.length > 0;
-    const due = hasWork && ((!session.queued_at && !session.retry_at) || inbox.some(isInterrupt));
-    // A slot may have come free while this session still counted as held.
-    if (session.queued_at) await notify(tx, SLOTS_TOPIC);
-    if (due && this.signals.leaveBy) await rescheduleTurn(tx, session, "handover");
-    await tx.updateTable("sessions").set({ holder: null, due }).where("id", "=", session.id).execute();
-    if (due) await sendHoldJob(tx, this.#context.db.boss, session, next);
   }
 
   /** Rides out a database fault. The process goes, since it may now be ahead of what was recorded. */

@@ -1,5 +1,5 @@
 import type { Caps } from "../../config/settings.ts";
-import { type Ending, failure } from "../../sessions/state/turns.ts";
+import { type Ending, failure } from "../../sessions/state/ending.ts";
 import { MAX_PATH_BYTES } from "../../workspace/scan.ts";
 
 export type Cap = keyof Caps | "path";

@@ -1,5 +1,5 @@
 import type { RefusalDetails } from "../../sessions/log/events.ts";
-import { COMPLETED, type Ending, failure } from "../../sessions/state/turns.ts";
+import { COMPLETED, type Ending, failure } from "../../sessions/state/ending.ts";
 import { lostFiles } from "../model/lost-files.ts";
 import type { ModelTraffic } from "../model/model-traffic.ts";
 import { errorOf } from "../model/step-events.ts";

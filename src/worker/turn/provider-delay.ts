@@ -1,5 +1,5 @@
 import type { ProviderFailure } from "../../egress/failure.ts";
-import type { Delay } from "../../sessions/dispatch/delays.ts";
+import type { Delay } from "../../sessions/state/change.ts";
 import { errorOf } from "../model/step-events.ts";
 
 /** The CLI sits out a shorter wait by itself. It gives up on one of over a minute. */

@@ -10,14 +10,15 @@ import type { CallRequest, CliOpinion, Denial, Pass } from "../../gate/call-requ
 import { Gate } from "../../gate/gate.ts";
 import { openClientCalls } from "../../gate/ledger/client-calls.ts";
 import type { Report } from "../../harness/host.ts";
-import type { Delay } from "../../sessions/dispatch/delays.ts";
 import { type Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
-import { takeSlot } from "../../sessions/dispatch/slots.ts";
+import { slotIsFree } from "../../sessions/dispatch/slots.ts";
 import type { EventBody, StopReason } from "../../sessions/log/events.ts";
 import { isInterrupt, readInbox } from "../../sessions/log/inbox.ts";
 import { readRemainingBudget } from "../../sessions/spend/budget.ts";
-import { type Ending, turnMs } from "../../sessions/state/turns.ts";
-import { suspendTurn } from "../../sessions/state/waiting.ts";
+import { apply } from "../../sessions/state/apply.ts";
+import type { Delay } from "../../sessions/state/change.ts";
+import type { Ending } from "../../sessions/state/ending.ts";
+import { turnMs } from "../../sessions/state/phase.ts";
 import type { WorkerContext } from "../context.ts";
 import { ModelTraffic } from "../model/model-traffic.ts";
 import { previewSender } from "../model/previews.ts";
@@ -46,6 +47,7 @@ export type Halt =
 
 /** One process's share of one turn: joins it to the gate and the model, and watches for a reason to stop. */
 export class TurnRun implements TurnHost {
+  readonly #context: WorkerContext;
   readonly #lease: Lease;
   readonly #process: LiveProcess;
   readonly #signals: RunnerSignals;
@@ -63,6 +65,7 @@ export class TurnRun implements TurnHost {
   #announced = "";
 
   constructor(context: WorkerContext, lease: Lease, process: LiveProcess, signals: RunnerSignals, work: Work) {
+    this.#context = context;
     this.#lease = lease;
     this.#process = process;
     this.#signals = signals;
@@ -226,7 +229,7 @@ export class TurnRun implements TurnHost {
     const announce = this.#lease.write(async (tx, session) => {
       // If the wait has just ended, its notice is on the way.
       if (!(await stillWaits(tx, session.id, stop))) return;
-      await suspendTurn(tx, session, stop, pinned);
+      await apply(tx, this.#context.db.boss, session, { type: "wait", stop, pinned });
       this.#announced = JSON.stringify(stop);
       this.#timeUpAt = Number.POSITIVE_INFINITY;
     });
@@ -240,7 +243,10 @@ export class TurnRun implements TurnHost {
       if (session.status === "idle") return "waits";
       this.#announced = "";
       this.#timeUpAt = Date.now() + this.#process.agent.caps.turn - turnMs(session);
-      return (await takeSlot(tx, session)) ? "runs" : "queued";
+      if (session.slot) return "runs";
+      const granted = await slotIsFree(tx, session);
+      await apply(tx, this.#context.db.boss, session, { type: "slot", granted });
+      return granted ? "runs" : "queued";
     });
     const state = await look.catch(this.#crash);
     if (state === "queued") return this.#end({ why: "stopped" });

@@ -1,0 +1,86 @@
+// The one writer of a session's state. The table's types refuse any other.
+import { type RawBuilder, sql } from "kysely";
+import type { PgBoss } from "pg-boss";
+import type { Queries, Tx } from "../../db/database.ts";
+import { json } from "../../db/json.ts";
+import { notice } from "../../db/notices.ts";
+import { sendHoldJob } from "../dispatch/hold-jobs.ts";
+import { type Fence, logStatement, type NewEvent, nameEvents, storedEvents } from "../log/append-events.ts";
+import type { StoredEvent } from "../log/events.ts";
+import { type Session, VERSION, type Versioned } from "../session.ts";
+import { inboxTopic, SLOTS_TOPIC } from "../topics.ts";
+import type { Change, Effects } from "./change.ts";
+import { transition } from "./transition.ts";
+
+/** All that one statement does to a session. */
+export interface Write {
+  changes?: readonly Change[];
+  /** These go ahead of the events that the changes make. */
+  events?: readonly NewEvent[];
+  /** Assignments to columns that are not the state machine's. */
+  set?: readonly RawBuilder<unknown>[];
+  /** Writes to other tables, as `name as (…)`. Each selects from `session`, which is empty if the fence fails. */
+  parts?: readonly RawBuilder<unknown>[];
+}
+
+export interface Written extends Pick<Effects, "processed" | "wake"> {
+  session: Versioned;
+  /** The write's own `events`. */
+  stored: StoredEvent[];
+}
+
+/** One that joins the line meanwhile sends a notice of its own. */
+const CALL_LINE = sql`(select ${notice(SLOTS_TOPIC)}::text from sessions queued
+  where queued.tenant_id = session.tenant_id and queued.queued_at is not null limit 1)`;
+const CLEAR_JOURNAL = sql`cleared as (delete from journal where session_id = (select id from session))`;
+
+/** Changes a locked session, and gives it as it then stands. */
+export async function apply(tx: Tx, boss: PgBoss, session: Session, ...changes: Change[]): Promise<Session> {
+  return (await applyWrite(tx, boss, session, { changes })).session;
+}
+
+export async function applyWrite(tx: Tx, boss: PgBoss, session: Session, write: Write): Promise<Written> {
+  const written = (await writeSession(tx, session, write)) as Written;
+  const job = written.wake.find((wake) => wake.startsWith("job"));
+  if (job) await sendHoldJob(tx, boss, session, job === "job later" ? "later" : job === "job ahead" ? "ahead" : "now");
+  return written;
+}
+
+/**
+ * Makes a write in one statement, which needs no lock if `fence` proves that `session` is still the row. Undefined if the fence
+ * fails. It sends no job, so outside a transaction it is only for a session that is held.
+ */
+export async function writeSession(
+  queries: Queries,
+  session: Session,
+  { changes = [], events = [], set = [], parts = [] }: Write,
+  fence?: Fence,
+): Promise<Written | undefined> {
+  const now = Date.now();
+  const { patch, processed, wake, ...made } = transition(session, changes, now);
+  const all = nameEvents([...events, ...made.events.map((body) => ({ body }))]);
+  const notices = [
+    ...(wake.includes("runner") ? [sql`${notice(inboxTopic(session.id))}::text`] : []),
+    ...(wake.includes("line") ? [CALL_LINE] : []),
+  ];
+  const { rows } = await logStatement<Versioned & { notices: string }>(session.id, {
+    events: all,
+    processed,
+    touches: patch.archived_at !== undefined,
+    set: [...Object.entries(patch).map(([column, value]) => assign(column, value, now)), ...set],
+    parts: session.turn && patch.turn === null ? [...parts, CLEAR_JOURNAL] : parts,
+    fence,
+    returning: sql`*, ${VERSION}`,
+    notices,
+  }).execute(queries);
+  if (!rows[0]) return undefined;
+  const { notices: _, ...row } = rows[0];
+  return { session: row, processed, wake, stored: storedEvents(all, row).slice(0, events.length) };
+}
+
+/** A time is taken from the database's clock, which is the one that all servers share. */
+function assign(column: string, value: unknown, now: number): RawBuilder<unknown> {
+  if (value instanceof Date)
+    return sql`${sql.raw(column)} = clock_timestamp() + ${value.getTime() - now}::float8 * interval '1 ms'`;
+  return sql`${sql.raw(column)} = ${column === "turn" && value ? json(value) : value}`;
+}

@@ -1,0 +1,50 @@
+import type { SessionState } from "../../db/tables/sessions.ts";
+import type { EventBody, McpError, SessionError, StopReason } from "../log/events.ts";
+import type { InboxItem } from "../log/inbox.ts";
+import type { Ending } from "./ending.ts";
+
+/** A wait with no process and no slot, after which the turn is tried again. */
+export interface Delay {
+  ms: number;
+  /** Tells clients what the turn waits for. */
+  error: SessionError | McpError;
+}
+
+/** Everything that can happen to a session's state. */
+export type Change =
+  /** One was put in the inbox. */
+  | { type: "message" | "interrupt" }
+  | { type: "slot"; granted: boolean }
+  | { type: "begin"; turnId: string; message: Pick<InboxItem, "id" | "sender"> }
+  /** The model has answered. */
+  | { type: "step" }
+  /** `pinned`: the turn needs its process meanwhile. */
+  | { type: "wait"; stop: StopReason; pinned: boolean }
+  /** Something that the turn may wait for has happened. */
+  | { type: "answer" }
+  /** The turn's process is gone, and it will go on in another. */
+  | { type: "crash" | "handover" }
+  | { type: "delay"; delay: Delay }
+  /** The delay is over. */
+  | { type: "retry" }
+  | { type: "resume" }
+  | { type: "end"; ending: Ending; inbox: readonly InboxItem[] }
+  | { type: "archive" }
+  /** A worker should look at it. */
+  | { type: "summon" }
+  /** A message is likely soon. */
+  | { type: "warm" }
+  | { type: "take"; worker: string }
+  /** `leaving`: the worker hands over a turn that it has worked on. `later`: the next job is meant for another worker. */
+  | { type: "release"; inbox: readonly InboxItem[]; leaving?: boolean; later?: boolean };
+
+/** Who must hear of a change: the worker that holds the session, the sessions in line for a slot, or any worker, by a job. */
+export type Wake = "runner" | "line" | "job" | "job later" | "job ahead";
+
+export interface Effects {
+  patch: Partial<SessionState>;
+  events: EventBody[];
+  /** The ids of the events that leave the inbox. */
+  processed: string[];
+  wake: Wake[];
+}

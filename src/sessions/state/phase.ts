@@ -1,0 +1,45 @@
+// How to read a session's row. docs/how-it-works.md has the diagram.
+import type { Session } from "../session.ts";
+
+export type Phase =
+  | "idle"
+  /** It has work, and no slot yet. */
+  | "queued"
+  | "running"
+  /** Its turn cannot go on without a person, a client's tool or a budget. */
+  | "waiting"
+  /** Its turn has lost its process, or was told to come back later. */
+  | "recovering"
+  | "terminated";
+
+export function phaseOf({ status, turn, slot }: Session): Phase {
+  if (status === "idle") return turn ? "waiting" : "idle";
+  if (status === "running") return turn && slot ? "running" : "queued";
+  return status === "rescheduling" ? "recovering" : "terminated";
+}
+
+/** "due": a job for it is on the queue. */
+export function ownershipOf({ holder, due }: Session): "free" | "due" | "held" {
+  return holder ? "held" : due ? "due" : "free";
+}
+
+/** Whether it will never run again. */
+export function isClosed({ status, archived_at }: Session): boolean {
+  return status === "terminated" || archived_at !== null;
+}
+
+/** Whether its turn waits, and loses nothing by having no process. */
+export function isParked(session: Session): boolean {
+  return phaseOf(session) === "waiting" && !session.turn?.pinned;
+}
+
+/** The session's running time. Waiting does not count, be it on a person, a budget, a slot or a worker. */
+export function activeMs(session: Session, until: number = Date.now()): number {
+  const since = phaseOf(session) === "running" ? session.turn?.runningSince : undefined;
+  return session.active_ms + Math.max(0, until - (since ?? until));
+}
+
+/** How long the open turn has run. */
+export function turnMs(session: Session): number {
+  return activeMs(session) - (session.turn?.activeBefore ?? session.active_ms);
+}
