@@ -19,7 +19,7 @@ async function proxied() {
     return answer;
   };
   defer(model.close);
-  defer(await startModelProxy({ socket, models: ["allowed"], handle }));
+  defer(await startModelProxy({ socket, models: ["allowed"], handle, report: console.error }));
   const dispatcher = new Agent({ connect: { socketPath: socket } });
   const post = (path, fields = {}, headers = {}) => {
     const body = JSON.stringify({

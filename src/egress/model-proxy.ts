@@ -28,6 +28,8 @@ export interface ModelProxyOptions {
   socket: string;
   models: readonly string[];
   handle(request: ModelRequest): Promise<Answer>;
+  /** Told of a fault of this side. */
+  report(error: unknown): void;
 }
 
 /** Serves one agent process its only way to the model. Resolves to the function that cuts it off. */
@@ -39,9 +41,10 @@ export async function startModelProxy(options: ModelProxyOptions): Promise<() =>
     const { status, headers, body } =
       ++underWay > MAX_UNDER_WAY
         ? errorAnswer(503, `A session may make ${MAX_UNDER_WAY} model requests at once.`)
-        : await serve(options, request, gone.signal).catch(() =>
-            refusal("Tenantry could not take this model request."),
-          );
+        : await serve(options, request, gone.signal).catch((error: unknown) => {
+            options.report(error);
+            return refusal("Tenantry could not take this model request.");
+          });
     underWay--;
     response.writeHead(status, headers).end(body);
   });
@@ -68,7 +71,8 @@ async function serve(
   if (Number(headers["content-length"]) > MAX_REQUEST_BYTES)
     return handle({ ...known, body: undefined, searches: false });
 
-  const body = (await json(request)) as RequestBody;
+  const body = (await json(request).catch(() => undefined)) as RequestBody | undefined;
+  if (!body) return refusal("A model request must be a whole JSON object.");
   if (!models.includes(body.model))
     return refusal(`This agent may use ${models.join(", ")}, but not ${body.model}. Give models by their full id.`);
   const checked = checkRequest({ ...body });

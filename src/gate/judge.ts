@@ -31,6 +31,9 @@ const READING_BUILTINS = new Set([
   "structured_output",
 ]);
 
+/** A rule that fails denies a call. One that a person has approved is first tried this many times more. */
+const RULE_RETRIES = 3;
+
 export interface GateDeps {
   queries: Queries;
   audit: Audit;
@@ -76,8 +79,12 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ve
       repeatsUnknown: async () =>
         effectOf(agent, request) !== "none" && (await repeatsUnknown(queries, session_id, seen)),
     }));
-  if ("deny" in verdict && verdict.cause)
+  if ("deny" in verdict && verdict.cause) {
+    // Throwing has the turn resumed, and the call judged again.
+    if (last?.status === "allowed" && turn.crashes < RULE_RETRIES)
+      throw new Error(`${verdict.rule} failed on an approved call.`, { cause: verdict.cause });
     deps.log.error({ err: verdict.cause, rule: verdict.rule }, "a rule failed, so the call was denied");
+  }
   const fingerprint = `${agent.version} ${toolOf(agent, request)?.fingerprint ?? ""}`;
 
   return lease.write(async (tx) => {

@@ -26,6 +26,7 @@ export class Metrics {
     "Thinking blocks that a conversation went on without.",
     "cause",
   );
+  readonly faults = this.#counter("worker_faults_total", "Errors that a worker went on after.", "where");
   readonly mirrorFailures = this.#counter("mirror_failures_total", "Failed attempts to store a transcript.");
   readonly requests = this.#counter("http_requests_total", "Answers of the gateway.", "route", "status");
   #started = false;

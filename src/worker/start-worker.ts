@@ -1,4 +1,5 @@
 import { newId } from "../db/ids.ts";
+import { forward } from "../egress/forward.ts";
 import { expireApprovals } from "../gate/approvals/expire-approvals.ts";
 import { resumeDelayed } from "../sessions/dispatch/delays.ts";
 import { HEARTBEAT_SECONDS } from "../sessions/dispatch/hold-jobs.ts";
@@ -14,11 +15,13 @@ import { Deliveries } from "./chores/deliveries.ts";
 import { type Interval, type Repeating, repeat } from "./chores/repeat.ts";
 import { tidier } from "./chores/tidy.ts";
 import type { WorkerContext, WorkerOptions } from "./context.ts";
+import { faultReporter } from "./faults.ts";
 import { checkIn, checkOut } from "./pool/fleet.ts";
 import { SessionPool } from "./pool/session-pool.ts";
 import { Spares } from "./pool/spares.ts";
 import { enqueueForgotten, reclaimJobs, renewJobs } from "./pool/sweep.ts";
 import { makeWorkerFolder, sweepDeadWorkers } from "./process/folders.ts";
+import { LiveProcess } from "./process/live-process.ts";
 
 /** New jobs come with a notice. Polling finds those that come back when a heartbeat lapses. */
 const POLL_MS = 1000;
@@ -43,9 +46,15 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
 
   const chores: Repeating[] = [];
   const listeners: (() => void)[] = [];
+  const failedTo =
+    (task: string) =>
+    (error: unknown): void => {
+      options.metrics.faults.inc({ where: "chore" });
+      log.warn({ err: error }, `could not ${task}`);
+    };
   /** Runs `work` every `ms`, and on each notice of the topics. */
   const every = (ms: Interval, task: string, work: () => Promise<unknown>, ...topics: string[]): Repeating => {
-    const chore = repeat(ms, work, (error) => log.warn({ err: error }, `could not ${task}`));
+    const chore = repeat(ms, work, failedTo(task));
     chores.push(chore);
     listeners.push(...topics.map((topic) => db.listen(topic, chore.now)));
     return chore;
@@ -58,6 +67,9 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     },
     ...options,
     id,
+    forward,
+    fault: faultReporter(options),
+    startProcess: LiveProcess.start,
     folder,
     local: await LocalFolders.open(dataFolder),
     roomMade: () => (holders.short ? fetching.now() : undefined),
@@ -69,7 +81,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   // One hint at a time, and only the latest few: a burst of them must not fill the queue.
   const hints: string[] = [];
   listeners.push(db.listen(WARM_TOPIC, (hint) => hint && hints.push(hint) > MAX_HINTS && hints.shift()));
-  const deliveries = new Deliveries(options, () => delivering.now());
+  const deliveries = new Deliveries(context, () => delivering.now());
   await deliveries.createQueue();
   const { note, tidy } = tidier(context);
   listeners.push(db.listen(DELETIONS_TOPIC, note));
@@ -102,17 +114,13 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   if (retentionMs)
     every(Math.min(HOUR_MS, retentionMs), "delete expired sessions", () => deleteExpiredSessions(db, retentionMs));
   // These go on while it drains.
-  const heartbeats = repeat(
-    HEARTBEAT_MS,
-    () => holders.heartbeat(),
-    (error) => log.warn({ err: error }, "could not send heartbeats"),
-  );
+  const heartbeats = repeat(HEARTBEAT_MS, () => holders.heartbeat(), failedTo("send heartbeats"));
 
   return {
     async drain() {
       for (const stopListening of listeners) stopListening();
       await Promise.all(chores.map((chore) => chore.stop()));
-      await checkOut(db.queries, id).catch(() => {});
+      await checkOut(db.queries, id).catch(failedTo("check out"));
       await Promise.all([holders.drain(DRAIN_MS), deliveries.drain(), spares.close()]);
       await heartbeats.stop();
       await folder.remove();

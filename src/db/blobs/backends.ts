@@ -5,6 +5,9 @@ import type { S3Settings } from "../../config/environment.ts";
 import { describeFetchError } from "../../net/guard.ts";
 import type { Queries } from "../database.ts";
 
+/** Stored content cannot be read: the store is down, or a blob is lost. */
+export class StorageFault extends Error {}
+
 /** Keeps bytes under keys. Removing what is not there is no error. */
 export interface Backend {
   put(key: string, data: Uint8Array): Promise<void>;

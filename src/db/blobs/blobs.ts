@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { S3Settings } from "../../config/environment.ts";
 import type { Queries } from "../database.ts";
 import type { BlobPlace } from "../tables/files.ts";
-import { type Backend, databaseBackend, folderBackend, s3Backend } from "./backends.ts";
+import { type Backend, databaseBackend, folderBackend, StorageFault, s3Backend } from "./backends.ts";
 
 /** Content by its hash, apart for each tenant, so that nobody can probe for what another has stored. */
 export interface Blobs {
@@ -48,9 +48,11 @@ export async function* readChunks(
       .selectFrom("blobs")
       .select(["key", "place"])
       .where((row) => row.and({ tenant_id: tenant, hash, state: "ready" }))
-      .executeTakeFirstOrThrow(() => new Error(`The blob ${hash} is missing. Restore it from a backup.`));
-    const data = await at(place).get(key);
-    if (hashOf(data) !== hash) throw new Error(`The blob ${key} is damaged. Restore it from a backup.`);
+      .executeTakeFirstOrThrow(() => new StorageFault(`The blob ${hash} is missing. Restore it from a backup.`));
+    const data = await (async () => at(place).get(key))().catch((cause: Error) => {
+      throw new StorageFault(cause.message, { cause });
+    });
+    if (hashOf(data) !== hash) throw new StorageFault(`The blob ${key} is damaged. Restore it from a backup.`);
     yield data;
   }
 }

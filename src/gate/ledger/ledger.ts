@@ -1,5 +1,5 @@
 import type { Selectable } from "kysely";
-import type { Tx } from "../../db/database.ts";
+import type { Queries, Tx } from "../../db/database.ts";
 import { newId } from "../../db/ids.ts";
 import { json } from "../../db/json.ts";
 import type { CallResult, CallTables, Outcome } from "../../db/tables/calls.ts";
@@ -9,7 +9,7 @@ import { closeApproval } from "../approvals/approvals.ts";
 import { type AuditedTx, callEntry } from "./audited-tx.ts";
 import { handOverEvents, isWithClient, resultEvent, useEvent } from "./call-events.ts";
 
-// Every function here needs a transaction that has locked the call's session.
+// A transaction here must have locked the call's session.
 
 export type Call = Selectable<CallTables["calls"]>;
 export type CallKey = Pick<Call, "session_id" | "tool_use_id">;
@@ -26,6 +26,16 @@ export function getCall(tx: Tx, { session_id, tool_use_id }: CallKey): Promise<C
 
 export function listCalls(tx: Tx, sessionId: string, turnId: string): Promise<Call[]> {
   return tx.selectFrom("calls").selectAll().where("session_id", "=", sessionId).where("turn_id", "=", turnId).execute();
+}
+
+/** A turn's calls that have no result yet. It needs no lock. */
+export function openCalls(queries: Queries, session_id: string, turn_id: string): Promise<Pick<Call, "server">[]> {
+  return queries
+    .selectFrom("calls")
+    .select("server")
+    .where((row) => row.and({ session_id, turn_id }))
+    .where("result", "is", null)
+    .execute();
 }
 
 /** The call's row, which is made if this is the first the ledger hears of it. */

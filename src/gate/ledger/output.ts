@@ -1,18 +1,18 @@
 import type { Agent } from "../../agents/agent.ts";
-import type { Tx } from "../../db/database.ts";
+import type { Queries } from "../../db/database.ts";
 import { type Ending, failure } from "../../sessions/state/ending.ts";
 import { inTime } from "../policy/in-time.ts";
 
 /** Gives a completed turn its agent's structured output. That is read from the ledger, where a crash cannot lose it. */
 export async function withOutput(
-  tx: Tx,
+  queries: Queries,
   { output: schema }: Agent,
   sessionId: string,
   turnId: string,
   ending: Ending,
 ): Promise<Ending> {
   if (!schema || ending.stop.type !== "end_turn") return ending;
-  const call = await tx
+  const call = await queries
     .selectFrom("calls")
     .select("input")
     .where((row) =>

@@ -40,10 +40,10 @@ export class Lease {
     });
   }
 
-  async release(how: { leaving?: boolean; later?: boolean }): Promise<void> {
+  async release(how: (session: Session) => { leaving?: boolean; later?: boolean }): Promise<void> {
     await this.write(async (tx, session) => {
       const { inbox } = await this.#read(tx);
-      await apply(tx, this.#db.boss, session, { type: "release", inbox, ...how });
+      await apply(tx, this.#db.boss, session, { type: "release", inbox, ...how(session) });
     });
     this.#released = true;
   }
@@ -51,6 +51,7 @@ export class Lease {
   /** The session and its inbox, read afresh. */
   read(): Promise<Snapshot> {
     return this.inOrder(async () => {
+      this.#known = undefined;
       this.#known = await this.#read(this.#db.queries);
       return this.#known;
     });

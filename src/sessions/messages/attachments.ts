@@ -48,13 +48,8 @@ export async function keepAttachments(
   }
 }
 
-/** A message's content with each file in place, as the model takes it. */
-export async function inlineAttachments(
-  tx: Tx,
-  blobs: Blobs,
-  session: Session,
-  { content }: Message,
-): Promise<object[]> {
+/** A message's content with each file in place, as the model takes it. Call it outside any transaction. */
+export async function inlineAttachments(blobs: Blobs, session: Session, { content }: Message): Promise<object[]> {
   const blocks: object[] = [];
   for (const block of content) {
     if (block.type === "text" || block.source.type !== "file") {
@@ -62,10 +57,10 @@ export async function inlineAttachments(
       continue;
     }
     const prefix = `${block.source.file_id}/`;
-    const [path, entry] = [...(await readTree(tx, sessionTree(session, "attachments")))].find(([name]) =>
+    const [path, entry] = [...(await readTree(blobs.queries, sessionTree(session, "attachments")))].find(([name]) =>
       name.startsWith(prefix),
     ) ?? [""];
-    const bytes = await buffer(readChunks(blobs.within(tx), session.tenant_id, entry?.chunks ?? []));
+    const bytes = await buffer(readChunks(blobs, session.tenant_id, entry?.chunks ?? []));
     const media_type = path.slice(prefix.length);
     blocks.push(
       isText(media_type)
@@ -74,6 +69,15 @@ export async function inlineAttachments(
     );
   }
   return blocks;
+}
+
+/** A message's content for when its files cannot be had. */
+export function withoutAttachments({ content }: Message): object[] {
+  return content.map((block) =>
+    block.type === "text" || block.source.type !== "file"
+      ? block
+      : { type: "text", text: `[The attachment ${block.source.file_id} is left out here, as it could not be read.]` },
+  );
 }
 
 /** A message may have been stored before its files were checked. Throwing would fail its turn on every retry. */

@@ -1,9 +1,9 @@
-import type { RefusalDetails, SessionError, StopReason } from "../log/events.ts";
+import type { McpError, RefusalDetails, SessionError, StopReason } from "../log/events.ts";
 
 /** How a turn ended. */
 export interface Ending {
   stop: StopReason;
-  error?: SessionError;
+  error?: SessionError | McpError;
   /** Why the model refused. */
   details?: RefusalDetails | null;
   /** For an agent that has `output`. */

@@ -22,13 +22,17 @@ export class AgentLoader {
     this.#lease = lease;
   }
 
-  /** The same object for as long as nothing has changed. Refuses an agent that cannot run here. */
-  async agent(): Promise<Agent> {
+  /**
+   * The same object for as long as nothing has changed. Refuses an agent that cannot run here. `awaited` gives the servers
+   * that the turn has open calls for.
+   */
+  async agent(unwanted: AbortSignal, awaited: () => Promise<string[]> = async () => []): Promise<Agent> {
     this.#base ??= await withUsableTools(this.#context.db.queries, this.#lease, await this.#load());
     const base = this.#base;
     if (base.mcp.length === 0) return base;
+    unwanted.throwIfAborted();
     this.#mcp ??= new McpTools(this.#context, this.#lease, base);
-    const tools = [...base.tools, ...(await this.#mcp.list())];
+    const tools = [...base.tools, ...(await this.#mcp.list(await awaited(), unwanted))];
     const last = this.#agent;
     if (last?.tools.length === tools.length && tools.every((tool, index) => tool === last.tools[index])) return last;
     this.#agent = { ...base, tools };

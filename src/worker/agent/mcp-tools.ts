@@ -11,6 +11,16 @@ import type { WorkerContext } from "../context.ts";
 import { storedListing, storeListing } from "./listings.ts";
 import { authorizedFetch } from "./mcp-fetch.ts";
 
+export class McpServerDown extends Error {
+  readonly report: Omit<McpError, "retry_status">;
+
+  constructor(name: string, cause: unknown) {
+    super(`The MCP server ${name} cannot be used: ${describeFetchError(cause).slice(0, 500)}.`);
+    const type = cause instanceof NotAuthorized ? "mcp_authentication_failed_error" : "mcp_connection_failed_error";
+    this.report = { type, mcp_server_name: name, message: this.message };
+  }
+}
+
 interface Known {
   listing: Listing;
   tools: Tool[];
@@ -34,10 +44,11 @@ export class McpTools {
   /**
    * A server that does not answer is reported to clients, and tried again next time. It keeps the tools that it last
    * listed, since another list would cost the conversation its cache and its thinking. An unchanged list gives the same objects.
+   * If that server is `awaited` by a call, this throws `McpServerDown`, so that the call is not spent on it.
    */
-  async list(): Promise<Tool[]> {
+  async list(awaited: readonly string[], unwanted: AbortSignal): Promise<Tool[]> {
     const due = this.#connections.filter((connection) => !this.#known.get(connection)?.fresh);
-    await Promise.all(due.map((connection) => this.#refresh(connection)));
+    await Promise.all(due.map((connection) => this.#refresh(connection, awaited, unwanted)));
     return this.#connections.flatMap((connection) => this.#known.get(connection)?.tools ?? []);
   }
 
@@ -45,21 +56,30 @@ export class McpTools {
     await Promise.all(this.#connections.map((connection) => connection.close()));
   }
 
-  #refresh(connection: McpConnection): Promise<void> {
+  #refresh(connection: McpConnection, awaited: readonly string[], unwanted: AbortSignal): Promise<void> {
     const { name } = connection.server;
     return connection.list().then(
       async (listing) => {
+        unwanted.throwIfAborted();
         await storeListing(this.#queries, this.#lease, name, listing);
         this.#keep(connection, listing, true);
       },
       async (cause: unknown) => {
         const stored = await storedListing(this.#queries, this.#lease, name);
+        unwanted.throwIfAborted();
+        const down = new McpServerDown(name, cause);
+        // A refused credential is an answer, which the call can be given as long as its tool is known.
+        if (awaited.includes(name) && !(stored && cause instanceof NotAuthorized)) throw down;
         if (stored) this.#keep(connection, stored, false);
-        await this.#report(
-          name,
-          cause,
-          stored ? "Calls of its tools fail until it is back." : "This turn goes on without its tools.",
-        );
+        const consequence = stored
+          ? "Calls of its tools fail until it is back."
+          : "This turn goes on without its tools.";
+        const error: McpError = {
+          ...down.report,
+          message: `${down.message} ${consequence}`,
+          retry_status: { type: "retrying" },
+        };
+        await this.#lease.publish([{ body: { type: "session.error", error } }]);
       },
     );
   }
@@ -68,15 +88,5 @@ export class McpTools {
     const known = this.#known.get(connection);
     const same = known && JSON.stringify(known.listing) === JSON.stringify(listing);
     this.#known.set(connection, { listing, fresh, tools: same ? known.tools : connection.toolsOf(listing) });
-  }
-
-  #report(name: string, cause: unknown, consequence: string): Promise<void> {
-    const error: McpError = {
-      type: cause instanceof NotAuthorized ? "mcp_authentication_failed_error" : "mcp_connection_failed_error",
-      mcp_server_name: name,
-      message: `The MCP server ${name} cannot be used: ${describeFetchError(cause).slice(0, 500)}. ${consequence}`,
-      retry_status: { type: "retrying" },
-    };
-    return this.#lease.publish([{ body: { type: "session.error", error } }]);
   }
 }

@@ -2,7 +2,7 @@ import { fromKysely, type Job } from "pg-boss";
 import { describeFetchError } from "../../net/guard.ts";
 import { selectRecords } from "../../tenants/records.ts";
 import { signedHeaders } from "../../tools/http-tool.ts";
-import type { WorkerOptions } from "../context.ts";
+import type { WorkerContext } from "../context.ts";
 
 const QUEUE = "deliver-webhook";
 const BATCH = 100;
@@ -19,11 +19,11 @@ interface Delivery {
 
 /** Sends webhook events. Each is a pg-boss job, which is tried for about a day. */
 export class Deliveries {
-  readonly #context: WorkerOptions;
+  readonly #context: WorkerContext;
   readonly #underWay = new Map<Promise<void>, string>();
   readonly #roomMade: () => void;
 
-  constructor(context: WorkerOptions, roomMade: () => void) {
+  constructor(context: WorkerContext, roomMade: () => void) {
     this.#context = context;
     this.#roomMade = roomMade;
   }
@@ -71,7 +71,7 @@ export class Deliveries {
     for (const job of jobs) {
       // If this fails too, the job expires and comes back.
       const done: Promise<void> = this.#attempt(job)
-        .catch(() => {})
+        .catch((error: unknown) => this.#context.fault("job", error))
         .finally(() => {
           this.#underWay.delete(done);
           this.#roomMade();

@@ -9,8 +9,8 @@ import { readExchanges, saveExchanges } from "../../sessions/log/exchanges.ts";
 import { readInstructions } from "../../sessions/log/inbox.ts";
 import { isRevised, reviseSession } from "../../sessions/manage/revise-session.ts";
 import type { Session } from "../../sessions/session.ts";
-import type { Work } from "../session/next-action.ts";
 import { resumeMarker } from "../session/recovery.ts";
+import type { Work } from "../turn/work.ts";
 import { SummaryWait } from "./summary-wait.ts";
 
 /** Between turns, a conversation that is larger than this is left to the database. */

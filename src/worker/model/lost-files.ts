@@ -5,7 +5,7 @@ import type { Draft } from "../../egress/conversation/draft.ts";
 import { digest, type Message } from "../../egress/conversation/messages.ts";
 import { type ProviderFailure, TOO_LARGE } from "../../egress/failure.ts";
 import { MAX_REQUEST_BYTES } from "../../egress/model-proxy.ts";
-import type { Work } from "../session/next-action.ts";
+import type { Work } from "../turn/work.ts";
 
 /** What to call files, by a digest of each as it was sent. */
 type Names = NonNullable<Exchange["files"]>;

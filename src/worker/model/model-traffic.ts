@@ -7,7 +7,7 @@ import { afterRefusal, compose } from "../../egress/conversation/compose.ts";
 import type { Draft } from "../../egress/conversation/draft.ts";
 import type { RequestBody } from "../../egress/conversation/messages.ts";
 import { isRefusal, type Provider, type ProviderFailure, TOO_LARGE } from "../../egress/failure.ts";
-import { forward, type Outcome } from "../../egress/forward.ts";
+import type { forward, Outcome } from "../../egress/forward.ts";
 import { MAX_REQUEST_BYTES, type ModelRequest } from "../../egress/model-proxy.ts";
 import { searchesOf, serverToolUseOf, tokensOf } from "../../egress/tokens.ts";
 import type { Inexact } from "../../gate/call-request.ts";
@@ -17,8 +17,8 @@ import type { Preview } from "../../sessions/log/events.ts";
 import { callsOf, journalStep } from "../../sessions/log/journal.ts";
 import { type MeteredRequest, meterRequest } from "../../sessions/spend/meter.ts";
 import { costOf, type Prices, priceOf, unpriced } from "../../tenants/prices.ts";
-import type { Work } from "../session/next-action.ts";
 import type { TurnWatch } from "../turn/turn-watch.ts";
+import type { Work } from "../turn/work.ts";
 import { BudgetHold } from "./budget-hold.ts";
 import type { Conversation } from "./conversation.ts";
 import { followFiles } from "./lost-files.ts";
@@ -32,6 +32,7 @@ export interface TrafficContext {
   work: Work;
   conversation: Conversation;
   queries: Queries;
+  forward: typeof forward;
   provider: Provider;
   prices: Prices;
   cipher: Cipher;
@@ -79,7 +80,7 @@ export class ModelTraffic {
   }
 
   async handle(request: ModelRequest): Promise<Outcome> {
-    const { lease, prices, cipher, conversation, fail } = this.#context;
+    const { lease, prices, cipher, conversation, forward, fail } = this.#context;
     const { kind, body } = request;
     const replay = this.#replay;
     if (replay && kind === "main") {
@@ -129,7 +130,7 @@ export class ModelTraffic {
   }
 
   async #attempt({ request, body, provider, draft }: Attempt): Promise<Outcome> {
-    const { lease, work, prices, conversation, watch, preview, changed, fail } = this.#context;
+    const { lease, work, prices, conversation, watch, preview, forward, changed, fail } = this.#context;
     const { signal } = this.#closed;
     if (signal.aborted) return OVER;
     const text = draft?.json ?? JSON.stringify(body);

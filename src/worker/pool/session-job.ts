@@ -43,7 +43,7 @@ export class SessionJob {
     await db.boss
       .complete(HOLD_QUEUE, this.job)
       .then(() => notify(db.queries, JOBS_TOPIC))
-      .catch(() => {});
+      .catch((error: unknown) => this.#context.fault("job", error));
   }
 
   leaveWithin(ms: number): void {

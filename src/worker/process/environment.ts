@@ -33,7 +33,7 @@ export interface ProcessEnvironment {
 
 /** Builds all that a CLI process lives in: its folders, its two proxies and its sandbox. Each is handed to `later` to undo. */
 export async function prepareEnvironment(
-  { sandbox, guard, folder, local }: WorkerContext,
+  { sandbox, guard, folder, local, fault }: WorkerContext,
   { agent, home, shared, transcriptId, transcript, model, network }: ProcessPlan,
   later: (cleanUp: () => unknown) => void,
 ): Promise<ProcessEnvironment> {
@@ -43,7 +43,14 @@ export async function prepareEnvironment(
   const scratch = await folder.forProcess();
   later(scratch.remove);
   const [modelSocket, networkSocket] = [join(scratch.sockets, "model"), join(scratch.sockets, "network")];
-  later(await startModelProxy({ socket: modelSocket, models: modelsOf(agent), handle: model }));
+  later(
+    await startModelProxy({
+      socket: modelSocket,
+      models: modelsOf(agent),
+      handle: model,
+      report: (error) => fault("model_proxy", error),
+    }),
+  );
   const owned = [scratch.sockets, modelSocket];
 
   let proxy: string | undefined;

@@ -1,81 +1,103 @@
 import type { Agent } from "../../agents/agent.ts";
-import type { Answer } from "../../egress/answer.ts";
-import type { ModelRequest } from "../../egress/model-proxy.ts";
+import { refusal } from "../../egress/answer.ts";
 import type { Attempt } from "../../egress/network-proxy.ts";
 import { AgentProcess } from "../../harness/agent-process.ts";
 import type { Host } from "../../harness/host.ts";
 import type { WorkerContext } from "../context.ts";
 import { type ProcessEnvironment, type ProcessPlan, prepareEnvironment } from "./environment.ts";
+import type { TurnHost } from "./session-process.ts";
 
-/** All that a process can ask of the session that it serves. */
-export interface Link extends Host {
-  model(request: ModelRequest): Promise<Answer>;
+/** What a process can reach for as long as it has a session. */
+export interface SessionHost extends Pick<Host, "store" | "ran"> {
   network(attempt: Attempt): Promise<void>;
+  lost(cause: string): void;
 }
+
+export const NO_TURN: TurnHost = {
+  model: async () => refusal("No turn is open."),
+  judge: async () => ({ deny: "No turn is open." }),
+  admit: async () => ({ deny: "No turn is open." }),
+  run: () => Promise.reject(new Error("No turn is open.")),
+  report: () => {},
+  hitCap: () => {},
+};
 
 export type LaunchPlan = Omit<ProcessPlan, "model" | "network">;
 
-/** A started CLI in its surroundings. It can reach nothing until it is bound to a session, which happens once at most. */
+/** A started CLI in its environment. It can reach nothing until it is bound to a session, which happens once at most. */
 export class Launch {
   readonly agent: Agent;
   readonly plan: LaunchPlan;
   environment!: ProcessEnvironment;
   cli!: AgentProcess;
+  turn = NO_TURN;
   /** Whether it has finished starting. */
   ready = false;
   /** Whether it ended before it was bound. */
   lost = false;
+  readonly #context: WorkerContext;
   readonly #cleanUps: (() => unknown)[] = [];
-  #link: Link | undefined;
+  #session: SessionHost | undefined;
 
-  private constructor(plan: LaunchPlan) {
+  private constructor(context: WorkerContext, plan: LaunchPlan) {
+    this.#context = context;
     this.plan = plan;
     this.agent = plan.agent;
   }
 
-  static async start(context: WorkerContext, plan: LaunchPlan, link?: Link): Promise<Launch> {
-    const launch = new Launch(plan);
-    launch.#link = link;
-    await launch.#start(context).catch(async (error: unknown) => {
+  static async start(context: WorkerContext, plan: LaunchPlan, session?: SessionHost): Promise<Launch> {
+    const launch = new Launch(context, plan);
+    launch.#session = session;
+    await launch.#start().catch(async (error: unknown) => {
       await launch.stop();
       throw error;
     });
     return launch;
   }
 
-  bind(link: Link): void {
-    if (this.#link) throw new Error("This process has already served a session.");
-    this.#link = link;
+  bind(session: SessionHost): void {
+    if (this.#session) throw new Error("This process has already served a session.");
+    this.#session = session;
   }
 
   /** Never rejects. */
   async stop(): Promise<void> {
-    for (const cleanUp of this.#cleanUps.splice(0).reverse()) await Promise.allSettled([cleanUp()]);
+    for (const cleanUp of this.#cleanUps.splice(0).reverse()) {
+      try {
+        await cleanUp();
+      } catch (error) {
+        this.#context.fault("close_process", error);
+      }
+    }
   }
 
-  async #start(context: WorkerContext): Promise<void> {
-    const link = async (): Promise<Link> => this.#link ?? Promise.reject(new Error("This process has no session yet."));
+  async #start(): Promise<void> {
+    const session = (): SessionHost => {
+      if (this.#session) return this.#session;
+      throw new Error("This process has no session yet.");
+    };
     const plan: ProcessPlan = {
       ...this.plan,
-      model: async (request) => (await link()).model(request),
-      network: async (attempt) => (await link()).network(attempt),
+      model: (request) => this.turn.model(request),
+      network: async (attempt) => session().network(attempt),
     };
-    this.environment = await prepareEnvironment(context, plan, (cleanUp) => this.#cleanUps.push(cleanUp));
+    this.environment = await prepareEnvironment(this.#context, plan, (cleanUp) => this.#cleanUps.push(cleanUp));
     this.cli = new AgentProcess(this.environment.spec, {
-      judge: async (call) => (await link()).judge(call),
-      admit: async (toolUseId, opinion) => (await link()).admit(toolUseId, opinion),
-      run: async (toolUseId) => (await link()).run(toolUseId),
-      ran: async (call) => (await link()).ran(call),
-      store: async (subpath, entries) => (await link()).store(subpath, entries),
+      judge: (call) => this.turn.judge(call),
+      admit: (toolUseId, opinion) => this.turn.admit(toolUseId, opinion),
+      run: (toolUseId) => this.turn.run(toolUseId),
+      ran: async (call) => session().ran(call),
+      store: async (subpath, entries) => session().store(subpath, entries),
       report: (report) => {
-        if (this.#link) this.#link.report(report);
+        if (report.type !== "lost") this.turn.report(report);
+        else if (this.#session) this.#session.lost(report.cause);
         else this.lost = true;
       },
     });
     this.#cleanUps.push(() => this.cli.kill());
     void this.cli.started().then(() => {
       this.ready = true;
-      context.roomMade();
+      this.#context.roomMade();
     });
   }
 }

@@ -2,58 +2,36 @@ import { rename } from "node:fs/promises";
 import type { Agent } from "../../agents/agent.ts";
 import type { Resource } from "../../db/tables/sessions.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
-import { type Answer, refusal } from "../../egress/answer.ts";
-import type { ModelRequest } from "../../egress/model-proxy.ts";
 import type { Attempt } from "../../egress/network-proxy.ts";
 import { type CallRequest, canWrite } from "../../gate/call-request.ts";
 import type { Root } from "../../gate/policy/path-guard.ts";
-import type { AgentProcess } from "../../harness/agent-process.ts";
-import type { Host, Report } from "../../harness/host.ts";
+import type { Prompt } from "../../harness/repair-transcript.ts";
 import type { Cell } from "../../sandbox/cell.ts";
 import type { Gauge } from "../../sandbox/gauge.ts";
 import { type Lease, withRetry } from "../../sessions/dispatch/lease.ts";
 import { addEntries } from "../../sessions/log/mirrored-entries.ts";
 import { Overflow } from "../../workspace/scan.ts";
-import type { SyncedFolder } from "../../workspace/synced-folder.ts";
 import type { WorkerContext } from "../context.ts";
 import { Conversation } from "../model/conversation.ts";
 import type { Cap } from "../turn/caps.ts";
-import { Launch, type LaunchPlan, type Link } from "./launch.ts";
+import { Launch, type LaunchPlan, NO_TURN, type SessionHost } from "./launch.ts";
 import { SessionFiles } from "./session-files.ts";
+import type { ProcessStart, SessionProcess, TurnHost } from "./session-process.ts";
 import { Watchdog } from "./watchdog.ts";
 
-/** What a process can reach only while a turn is open. */
-export interface TurnHost extends Omit<Host, "store" | "ran"> {
-  model(request: ModelRequest): Promise<Answer>;
-  hitCap(cap: Cap): void;
-}
-
-const BETWEEN_TURNS: TurnHost = {
-  model: async () => refusal("No turn is open."),
-  judge: async () => ({ deny: "No turn is open." }),
-  admit: async () => ({ deny: "No turn is open." }),
-  run: () => Promise.reject(new Error("No turn is open.")),
-  report: () => {},
-  hitCap: () => {},
-};
-
-export interface Start {
-  agent: Agent;
-  transcript: readonly TranscriptEntry[];
-  /** Its team's folder. */
-  shared: SyncedFolder | undefined;
-}
-
-/** A session's CLI process with its surroundings and files, from start to stop. */
-export class LiveProcess {
-  /** The folders that the agent's file tools may reach. The first is the workspace. */
+/** A session's CLI process with its environment and files, from start to stop. */
+export class LiveProcess implements SessionProcess {
   roots: Root[] = [];
   readonly agent: Agent;
   readonly conversation: Conversation;
   readonly #context: WorkerContext;
   readonly #lease: Lease;
-  readonly #watchdog = new Watchdog(async () => (await this.#check(() => this.#files.measure())).busy);
-  #turn = BETWEEN_TURNS;
+  readonly #watchdog = new Watchdog(() =>
+    this.#check(() => this.#files.measure()).then(
+      ({ busy }) => busy,
+      (error: unknown) => (this.alive && this.#context.fault("measure_process", error)) ?? true,
+    ),
+  );
   #stopped: Promise<void> | undefined;
   #launch: Launch | undefined;
   #files!: SessionFiles;
@@ -62,14 +40,14 @@ export class LiveProcess {
   /** Whether a command has left something running. */
   #busy = false;
 
-  private constructor(context: WorkerContext, lease: Lease, { agent, transcript }: Start) {
+  private constructor(context: WorkerContext, lease: Lease, { agent, transcript }: ProcessStart) {
     this.agent = agent;
     this.conversation = new Conversation(context.db.queries, context.catalog, lease.session, transcript.length === 0);
     this.#context = context;
     this.#lease = lease;
   }
 
-  static async start(context: WorkerContext, lease: Lease, start: Start): Promise<LiveProcess> {
+  static async start(context: WorkerContext, lease: Lease, start: ProcessStart): Promise<LiveProcess> {
     const live = new LiveProcess(context, lease, start);
     try {
       await live.#start(start);
@@ -84,36 +62,35 @@ export class LiveProcess {
     return !this.#stopped;
   }
 
-  /** Whether the CLI has finished starting. */
   get ready(): boolean {
     return this.#launch?.ready === true;
-  }
-
-  get cli(): Pick<AgentProcess, "send" | "interrupt"> {
-    return (this.#launch as Launch).cli;
   }
 
   get #cell(): Cell {
     return (this.#launch as Launch).environment.cell;
   }
 
-  /** Routes the process's requests to a turn, or with no argument to none. */
-  serve(turn: TurnHost = BETWEEN_TURNS): void {
-    if (this.alive) this.#turn = turn;
+  serve(turn: TurnHost = NO_TURN): void {
+    if (this.#launch && this.alive) this.#launch.turn = turn;
   }
 
-  /** A built-in is about to run. If it is a command, it is held to the caps for as long as `commandRuns`. */
+  send(prompt: Prompt): void {
+    this.#launch?.cli.send(prompt);
+  }
+
+  async interrupt(): Promise<void> {
+    await this.#launch?.cli.interrupt();
+  }
+
   builtinStarts(commandRuns: () => boolean): void {
     this.#touched = true;
     if (commandRuns()) this.#watchdog.watch(commandRuns);
   }
 
-  /** Readies it for another turn. */
-  refresh(resources: readonly Resource[]): Promise<unknown> {
+  refresh(resources: readonly Resource[]): Promise<void> {
     return this.#files.refresh(resources);
   }
 
-  /** Saves what processes in the background have written. */
   async turnEnds(): Promise<void> {
     if (this.#busy) await this.#check(() => this.#files.checkpoint());
   }
@@ -122,38 +99,34 @@ export class LiveProcess {
     return (await this.#cell.gauge()).memory;
   }
 
-  /** From the moment this is called, nothing more that the process says or writes is accepted. Never rejects. */
   stop(): Promise<void> {
-    this.#turn = BETWEEN_TURNS;
+    this.serve();
     this.#watchdog.stop();
     this.#stopped ??= (async () => {
       await this.#launch?.stop();
-      await this.#settleFiles().catch(() => {});
+      await this.#settleFiles().catch((error: unknown) => this.#context.fault("checkpoint", error));
     })();
     return this.#stopped;
   }
 
-  async #start({ agent, transcript, shared }: Start): Promise<void> {
+  async #start({ agent, transcript, shared, unwanted }: ProcessStart): Promise<void> {
     const { session } = this.#lease;
     const home = this.#context.local.of(session.id);
-    const link: Link = {
-      model: (request) => this.#turn.model(request),
+    const host: SessionHost = {
       network: (attempt) => this.#recordConnection(attempt),
-      judge: (call) => this.#turn.judge(call),
-      admit: (toolUseId, opinion) => this.#turn.admit(toolUseId, opinion),
-      run: (toolUseId) => this.#turn.run(toolUseId),
       ran: (call) => this.#ran(call),
       store: (subpath, entries) => this.#store(subpath, entries),
-      report: (report) => (report.type === "lost" ? void this.#lose(report) : this.#turn.report(report)),
+      lost: (cause) => void this.#lose(cause),
     };
     this.#launch = transcript.length === 0 ? this.#context.takeSpare(agent) : undefined;
-    this.#launch?.bind(link);
+    this.#launch?.bind(host);
     if (this.#launch) await this.#moveIn(this.#launch.plan, home);
     this.#files = await SessionFiles.restore(this.#context, this.#lease, agent, shared);
+    unwanted.throwIfAborted();
     this.#launch ??= await Launch.start(
       this.#context,
       { agent, transcript, transcriptId: session.transcript_id, home, shared: shared?.path },
-      link,
+      host,
     );
     this.roots = this.#launch.environment.rootsAt(home);
   }
@@ -173,9 +146,10 @@ export class LiveProcess {
   /** Neither the ledger nor the model hears that a call has finished unless its checkpoint is stored. */
   async #ran(call: CallRequest): Promise<void> {
     if (!canWrite(call) || !this.alive) return;
-    await this.#check(() => this.#files.checkpoint()).catch((error: Error) =>
-      this.#lose({ type: "lost", cause: `A checkpoint failed: ${error.message}` }),
-    );
+    await this.#check(() => this.#files.checkpoint()).catch((error: Error) => {
+      this.#context.fault("checkpoint", error);
+      return this.#lose(`A checkpoint failed: ${error.message}`);
+    });
   }
 
   /** Stops the process if it has hit a cap. `files` looks at its files, and throws an `Overflow` if they have. */
@@ -188,22 +162,24 @@ export class LiveProcess {
     };
     const cap = gauge.hit ?? (await files().catch(overflow));
     if (cap) {
-      this.#turn.hitCap(cap);
+      this.#launch?.turn.hitCap(cap);
       void this.stop();
     }
     return gauge;
   }
 
-  async #lose(report: Report): Promise<void> {
+  async #lose(cause: string): Promise<void> {
     // The kernel may have killed it for a cap.
-    if (this.alive) await this.#check(async () => {}).catch(() => {});
-    this.#turn.report(report);
+    if (this.alive)
+      await this.#check(async () => {}).catch((error: unknown) => this.#context.fault("measure_process", error));
+    this.#launch?.turn.report({ type: "lost", cause });
     void this.stop();
   }
 
   async #settleFiles(): Promise<void> {
-    if (this.#touched) await this.#files.settle();
-    await this.#files.remember();
+    if (this.#touched) await this.#files.settle(this.#context.fault);
+    // A start that failed may have none.
+    await this.#files?.remember();
   }
 
   async #store(subpath: string | undefined, entries: TranscriptEntry[]): Promise<void> {

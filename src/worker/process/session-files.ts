@@ -118,11 +118,11 @@ export class SessionFiles {
   }
 
   /** Checkpoints each folder, or if it is over the cap takes back what was written there since its last checkpoint. */
-  async settle(): Promise<void> {
+  async settle(fault: WorkerContext["fault"]): Promise<void> {
     for (const folder of this.#writable) {
       await folder
         .save(this.#cap, this.#commitOf(folder))
-        .catch((error: unknown) => (error instanceof Overflow ? folder.restore() : undefined));
+        .catch((error: unknown) => (error instanceof Overflow ? folder.restore() : fault("checkpoint", error)));
     }
   }
 

@@ -4,7 +4,7 @@ const REST_FACTOR = 4;
 
 /** Repeats a check on a process while a command runs there, or something that one left behind. */
 export class Watchdog {
-  /** Gives whether the sandbox is busy. */
+  /** Gives whether the sandbox is busy. It never rejects. */
   readonly #check: () => Promise<boolean>;
   #commandRuns: () => boolean = () => false;
   #timer: NodeJS.Timeout | undefined;
@@ -28,7 +28,7 @@ export class Watchdog {
     if (this.#stopped) return;
     this.#timer = setTimeout(async () => {
       const began = Date.now();
-      const busy = await this.#check().catch(() => true);
+      const busy = await this.#check();
       this.#timer = undefined;
       if (busy || this.#commandRuns()) this.#lookIn(PAUSE_MS + REST_FACTOR * (Date.now() - began));
     }, ms);

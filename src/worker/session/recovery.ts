@@ -1,6 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { PgBoss } from "pg-boss";
-import type { Step } from "../../db/tables/calls.ts";
 import type { Turn } from "../../db/tables/sessions.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
 import type { AuditedTx } from "../../gate/ledger/audited-tx.ts";
@@ -13,6 +12,7 @@ import type { Session } from "../../sessions/session.ts";
 import { apply } from "../../sessions/state/apply.ts";
 import { endTurn } from "../../sessions/state/end-turn.ts";
 import type { Ending } from "../../sessions/state/ending.ts";
+import type { Work } from "../turn/work.ts";
 
 /**
  * The CLI asks the model only when it is sent a message. The model proxy takes this one out again, so it must be one that no
@@ -27,13 +27,8 @@ export function transcriptKey(session: Session): TranscriptKey {
 }
 
 /** What a process needs to take up a turn. */
-export interface Opening {
-  /** Undefined if the session's live process already has it. */
-  transcript?: TranscriptEntry[];
-  prompt: Prompt;
-  replay?: Step;
-  /** The last step in the journal. */
-  lastStep?: Step;
+interface Opening extends Pick<Work, "prompt" | "replay" | "lastStep"> {
+  transcript: TranscriptEntry[];
 }
 
 /** Readies an open turn, whose process is gone, to go on in a new one. One transaction, so a crash here costs nothing. */

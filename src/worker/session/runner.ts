@@ -1,30 +1,32 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Logger } from "pino";
-import type { Agent } from "../../agents/agent.ts";
-import { Refusal } from "../../db/refusal.ts";
-import { closeCalls } from "../../gate/ledger/close-calls.ts";
-import { withOutput } from "../../gate/ledger/output.ts";
-import { loadTranscript } from "../../harness/transcripts.ts";
+import { isOutage } from "../../db/outage.ts";
+import type { Turn } from "../../db/tables/sessions.ts";
+import { admit } from "../../sessions/dispatch/admit.ts";
 import { Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
-import { endTurn } from "../../sessions/state/end-turn.ts";
+import { readInbox } from "../../sessions/log/inbox.ts";
 import { failure } from "../../sessions/state/ending.ts";
 import { inboxTopic } from "../../sessions/topics.ts";
 import type { SyncedFolder } from "../../workspace/synced-folder.ts";
 import { AgentLoader } from "../agent/agent-loader.ts";
 import type { WorkerContext } from "../context.ts";
+import { faultReporter } from "../faults.ts";
 import { anotherWorkerHas } from "../pool/fleet.ts";
-import { LiveProcess } from "../process/live-process.ts";
-import { type Halt, TurnRun } from "../turn/turn-run.ts";
+import { TurnRun } from "../turn/turn-run.ts";
 import { agentLabel } from "../turn/turn-watch.ts";
-import { nextAction, type Work } from "./next-action.ts";
-import { abandonTurn, transcriptKey } from "./recovery.ts";
+import type { Halt } from "../turn/work.ts";
+import type { HeldSession } from "./held-session.ts";
+import { type Action, nextAction } from "./next-action.ts";
+import { abandon, haltOf, recordHalt } from "./outcome.ts";
+import { prepareTurn, startAhead } from "./prepare.ts";
+import { ProcessKeeper } from "./process-keeper.ts";
 import { patienceOf, RunnerSignals } from "./signals.ts";
 
 const RETRY_MS = 500;
+/** Faults in a row that are no outage of the database, after which a turn is ended without being tidied up. */
+const MAX_FAULTS = 5;
+const UNRECORDED = failure("The turn was given up, as it could not be recorded. The server's log has the cause.");
 /** How long a process that was started on a guess waits for its first message. */
 const AHEAD_MS = 60_000;
-/** Between turns, a long-running process that uses more than this share of its cap on memory is replaced. */
-const RECYCLE_SHARE = 0.75;
 
 export interface Assignment {
   tenant: string;
@@ -35,178 +37,157 @@ export interface Assignment {
   shared?: (() => Promise<SyncedFolder>) | undefined;
 }
 
-/** Holds one session: takes it, runs its turns, and lets go when it has sat idle. */
+/** Holds one session: takes it, does what there is to do, and lets go when it has sat idle. */
 export class SessionRunner {
   readonly assignment: Assignment;
   readonly signals = new RunnerSignals();
   readonly #context: WorkerContext;
-  readonly #log: Logger;
-  #lease: Lease | undefined;
-  #loader!: AgentLoader;
-  #process: LiveProcess | undefined;
+  #held: HeldSession | undefined;
+  /** The last turn that any process may have worked on. */
+  #attempted: string | undefined;
   #hasRun = false;
 
   constructor(context: WorkerContext, assignment: Assignment) {
-    this.#context = context;
+    const { tenant, session } = assignment;
+    const log = context.log.child({ tenant, session });
+    this.#context = { ...context, log, fault: faultReporter({ ...context, log }) };
     this.assignment = assignment;
-    this.#log = context.log.child({ tenant: assignment.tenant, session: assignment.session });
   }
 
   /** Whether it has yet to get a process going, which is what takes a worker's processors. */
   get starting(): boolean {
-    return !this.#process?.ready;
+    return !this.#held?.keeper.process?.ready;
   }
 
   /** Whether it can be put to sleep to make room. */
   get dispensable(): boolean {
-    return this.signals.idleSince !== undefined && (!this.#hasRun || this.#lease?.session.lifecycle !== "long-running");
+    const pinned = this.#hasRun && this.#held?.lease.session.lifecycle === "long-running";
+    return this.signals.idleSince !== undefined && !pinned;
   }
 
   /** Never rejects. "passed": the session is left to a worker that has its agent. "failed": it could not be let go. */
   async hold(): Promise<"released" | "passed" | "failed"> {
-    const { db, id, catalog } = this.#context;
-    const { tenant, session } = this.assignment;
-    const stopListening = db.listen(inboxTopic(session), this.signals.inboxChanged);
+    const [context, signals] = [this.#context, this.signals];
+    const { tenant, session, ahead, shared } = this.assignment;
+    const stopListening = context.db.listen(inboxTopic(session), signals.inboxChanged);
     try {
-      const lease = await Lease.take(db, tenant, session, id);
+      const lease = await Lease.take(context.db, tenant, session, context.id);
       if (!lease) return "released";
-      this.#lease = lease;
-      this.#loader = new AgentLoader(this.#context, lease);
-      const { agent, agent_id } = lease.session;
-      if (agent.overrides && !catalog.agents.has(agent_id) && (await anotherWorkerHas(db.queries, agent_id))) {
-        await lease.release({ later: true });
+      const { agent, agent_id, turn } = lease.session;
+      const lacksAgent = agent.overrides && !context.catalog.agents.has(agent_id);
+      if (lacksAgent && (await anotherWorkerHas(context.db.queries, agent_id))) {
+        await lease.release(() => ({ later: true }));
         return "passed";
       }
-      // If this fails, the turn will try again and say why.
-      if (this.assignment.ahead && !lease.session.turn)
-        await this.#loader
-          .agent()
-          .then((agent) => this.#startProcess(lease, agent))
-          .catch(() => {});
-      while (!(await this.#advance(lease).catch((error: unknown) => this.#pause(error))));
+      const [loader, keeper] = [new AgentLoader(context, lease), new ProcessKeeper(context, lease, shared)];
+      this.#held = { context, lease, signals, loader, keeper };
+      this.#attempted = turn?.id;
+      if (ahead && !turn) await startAhead(this.#held);
+      await this.#loop(this.#held);
       return "released";
     } catch (error) {
       if (error instanceof LeaseLost) return "released";
-      this.#log.error({ err: error }, "could not hold the session");
+      context.log.error({ err: error }, "could not hold the session");
       return "failed";
     } finally {
       stopListening();
-      await this.#process?.stop();
-      await this.#loader?.close();
+      await this.#held?.keeper.close();
+      await this.#held?.loader.close();
     }
   }
 
-  /** Does the next thing there is to do. True once the session is released. */
-  async #advance(lease: Lease): Promise<boolean> {
-    if (this.signals.leaveBy) return this.#release(lease);
-    const { audit, blobs } = this.#context;
-    const next = await lease.write((tx, session) =>
-      nextAction({ tx, audit }, this.#context.db.boss, blobs, session, this.#process?.alive === true),
-    );
-    if (next.do === "sleep") return this.#release(lease);
-    if (next.do === "wait") return (await this.#linger(lease)) ? false : this.#release(lease);
-
-    this.signals.idleSince = undefined;
-    if (next.do === "run") await this.#run(lease, next.work);
-    else {
-      await this.#process?.stop();
-      await lease.write((tx, session) =>
-        abandonTurn({ tx, audit }, this.#context.db.boss, session, next.turn, next.message, next.ending),
-      );
-    }
-    return false;
-  }
-
-  async #run(lease: Lease, work: Work): Promise<void> {
-    const { audit } = this.#context;
-    const began = Date.now();
-    const halt = await this.#attempt(lease, work).catch(
-      (cause: unknown): Halt =>
-        cause instanceof Refusal ? { why: "failed", ending: failure(cause.message) } : { why: "crashed", cause },
-    );
-    const process = this.#process as LiveProcess;
-    if (halt.why !== "ended" || (await isSpent(lease, process))) await this.#process?.stop();
-    if (halt.why === "ended") {
-      await lease.writeWithRetry(async (tx, session) => {
-        if (!session.turn) return;
-        await closeCalls({ tx, audit }, session.id, work.turn.id, "ends");
-        await endTurn(
-          tx,
-          this.#context.db.boss,
-          session,
-          halt.interrupted ? halt.ending : await withOutput(tx, process.agent, session.id, work.turn.id, halt.ending),
-        );
-      });
-    } else if (halt.why === "failed") {
-      await lease.write((tx, session) =>
-        abandonTurn({ tx, audit }, this.#context.db.boss, session, work.turn, work.message, halt.ending),
-      );
-    } else if (halt.why === "delayed") {
-      await lease.change({ type: "delay", delay: halt.delay });
-    }
-    if ("ending" in halt) {
-      const [stop, ms] = [halt.ending.stop.type, work.ranMs + Date.now() - began];
-      this.#context.metrics.turn.observe({ agent: agentLabel(lease.session), stop }, ms / 1000);
-      this.#log.info({ stop, ms }, "turn ended");
-    } else if (halt.why === "crashed") {
-      await lease.change({ type: "crash" });
-      this.#log.warn({ err: halt.cause }, "the turn lost its process");
-      await sleep(work.turn.crashes * RETRY_MS);
+  /** Next action, run it, record the outcome, until the session is released. */
+  async #loop(held: HeldSession): Promise<void> {
+    const { lease, keeper, signals, context } = held;
+    for (let faults = 0; ; ) {
+      try {
+        if (faults === MAX_FAULTS)
+          await lease.commit(({ inbox }) => ({ changes: [{ type: "end", ending: UNRECORDED, inbox }] }));
+        const runner = { leaving: signals.leaveBy !== undefined, hasProcess: keeper.process !== undefined };
+        const action = nextAction(await lease.latest(), runner);
+        if (!(await this.#perform(held, action)) && (await this.#release(held))) return;
+        faults = 0;
+      } catch (error) {
+        const outage = isOutage(error);
+        if (!outage) faults++;
+        if (
+          error instanceof LeaseLost ||
+          faults > MAX_FAULTS ||
+          Date.now() > (signals.leaveBy ?? Number.POSITIVE_INFINITY)
+        )
+          throw error;
+        context.log.warn({ err: error }, "could not write to the session; trying again");
+        // It may now be ahead of what was recorded.
+        await keeper.stop();
+        await sleep(RETRY_MS);
+      }
     }
   }
 
-  async #attempt(lease: Lease, work: Work): Promise<Halt> {
-    const agent = await this.#loader.agent();
-    this.#hasRun = true;
-    if (work.sentAt) this.#context.metrics.queueWait.observe(Math.max(0, Date.now() - work.sentAt) / 1000);
-    const kept = !work.transcript && this.#process?.agent === agent ? this.#process : undefined;
-    await kept?.refresh(work.resources);
-    const process = kept ?? (await this.#startProcess(lease, agent, work.transcript));
-    return new TurnRun({ ...this.#context, log: this.#log }, lease, process, this.signals, work).untilHalt();
-  }
-
-  async #startProcess(lease: Lease, agent: Agent, known?: Work["transcript"]): Promise<LiveProcess> {
-    await this.#process?.stop();
-    const transcript = known ?? (await loadTranscript(this.#context.db.queries, transcriptKey(lease.session)));
-    this.#process = await LiveProcess.start(this.#context, lease, {
-      agent,
-      transcript,
-      shared: await this.assignment.shared?.(),
-    });
-    return this.#process;
-  }
-
-  /** Keeps the idle process for a follow-up. True if there may be one, false when it is time to sleep. */
-  async #linger({ session }: Lease): Promise<boolean> {
-    this.signals.idleSince ??= Date.now();
-    this.#context.roomMade();
-    const sleepAt =
-      this.signals.idleSince +
-      (this.#hasRun
-        ? patienceOf(session, this.#process?.agent)
-        : Math.min(AHEAD_MS, this.#process?.agent.sleepAfterMs ?? 0));
-    while (Date.now() < sleepAt && !this.signals.leaveBy) if (await this.signals.wait(sleepAt)) return true;
-    return false;
-  }
-
-  async #release(lease: Lease): Promise<true> {
-    await this.#process?.stop();
-    await lease.release({ leaving: this.signals.leaveBy !== undefined });
+  /** False if it is time to let go. */
+  async #perform(held: HeldSession, action: Action): Promise<boolean> {
+    const { lease, signals, context } = held;
+    if (action.do === "release") return false;
+    if (action.do === "linger") return this.#linger(held);
+    signals.idleSince = undefined;
+    if (action.do === "admit")
+      return lease.write(async (tx, session) => admit(tx, context.db.boss, session, await readInbox(tx, session.id)));
+    if (action.do === "run") await this.#run(held, action.turn);
+    else await abandon(held, action.turn, action.ending);
     return true;
   }
 
-  /** Rides out a database fault. The process goes, since it may now be ahead of what was recorded. */
-  async #pause(error: unknown): Promise<false> {
-    if (error instanceof LeaseLost || Date.now() > (this.signals.leaveBy ?? Number.POSITIVE_INFINITY)) throw error;
-    this.#log.warn({ err: error }, "could not write to the session; trying again");
-    await this.#process?.stop();
-    await sleep(RETRY_MS);
+  async #run(held: HeldSession, turn: Turn): Promise<void> {
+    const { context, lease, signals } = held;
+    const fresh = turn.id !== this.#attempted;
+    this.#attempted = turn.id;
+    let since = Date.now();
+    const attempt = async (): Promise<Halt> => {
+      const ready = await prepareTurn(held, turn, fresh);
+      if (!ready) return { why: "stopped" };
+      this.#hasRun = true;
+      since = Date.now() - ready.work.ranMs;
+      return new TurnRun(context, lease, ready.process, signals, ready.work).untilHalt();
+    };
+    const halt = await attempt().catch((cause: unknown) => haltOf(held, turn, cause));
+    await recordHalt(held, turn, halt);
+
+    if ("ending" in halt) {
+      const [stop, ms] = [halt.ending.stop.type, Date.now() - since];
+      context.metrics.turn.observe({ agent: agentLabel(lease.session), stop }, ms / 1000);
+      context.log.info({ stop, ms }, "turn ended");
+    } else if (halt.why === "crashed") {
+      context.log.warn({ err: halt.cause }, "the turn lost its process");
+      await sleep(turn.crashes * RETRY_MS);
+    }
+  }
+
+  /** True if there may be a follow-up, false when it is time to sleep. */
+  async #linger({ lease, keeper, signals, context }: HeldSession): Promise<boolean> {
+    signals.idleSince ??= Date.now();
+    context.roomMade();
+    const agent = keeper.process?.agent;
+    const patience = this.#hasRun ? patienceOf(lease.session, agent) : Math.min(AHEAD_MS, agent?.sleepAfterMs ?? 0);
+    const sleepAt = signals.idleSince + patience;
+    while (Date.now() < sleepAt && !signals.leaveBy) {
+      if (!(await signals.wait(sleepAt))) continue;
+      await lease.read();
+      return true;
+    }
     return false;
   }
-}
 
-/** Whether a process is to go with the turn that has just ended. */
-async function isSpent({ session: { lifecycle } }: Lease, process: LiveProcess): Promise<boolean> {
-  if (lifecycle !== "long-running") return lifecycle === "ephemeral";
-  return (await process.memory()) > RECYCLE_SHARE * process.agent.caps.memory;
+  /** False if something came in while the last process's files were being stored, which takes the lease. */
+  async #release({ lease, keeper, signals }: HeldSession): Promise<boolean> {
+    await keeper.stop();
+    while (keeper.busy) {
+      void keeper.close().then(signals.raise);
+      if (!(await signals.wait(Number.POSITIVE_INFINITY)) || signals.leaveBy) continue;
+      await lease.read();
+      return false;
+    }
+    // A turn that was opened for this runner just as it left has nothing to be handed over.
+    await lease.release(({ turn }) => ({ leaving: signals.leaveBy !== undefined && turn?.id === this.#attempted }));
+    return true;
+  }
 }

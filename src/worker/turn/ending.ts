@@ -3,7 +3,7 @@ import { COMPLETED, type Ending, failure } from "../../sessions/state/ending.ts"
 import { lostFiles } from "../model/lost-files.ts";
 import type { ModelTraffic } from "../model/model-traffic.ts";
 import { errorOf } from "../model/step-events.ts";
-import type { Work } from "../session/next-action.ts";
+import type { Work } from "./work.ts";
 
 /** How a turn ended, from its last model request and the error that the CLI gave, if any. */
 export function endingOf(work: Work, { last, stepped }: ModelTraffic, error: string | undefined): Ending {

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tx } from "../../db/database.ts";
+import { isOutage } from "../../db/outage.ts";
 import type { CallResult } from "../../db/tables/calls.ts";
 import { type Answer, errorAnswer, refusal } from "../../egress/answer.ts";
 import type { ProviderFailure } from "../../egress/failure.ts";
@@ -10,26 +11,25 @@ import type { CallRequest, CliOpinion, Denial, Pass } from "../../gate/call-requ
 import { Gate } from "../../gate/gate.ts";
 import { openClientCalls } from "../../gate/ledger/client-calls.ts";
 import type { Report } from "../../harness/host.ts";
+import { admit } from "../../sessions/dispatch/admit.ts";
 import { type Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
-import { slotIsFree } from "../../sessions/dispatch/slots.ts";
 import type { EventBody, StopReason } from "../../sessions/log/events.ts";
-import { isInterrupt, readInbox } from "../../sessions/log/inbox.ts";
+import { isInterrupt } from "../../sessions/log/inbox.ts";
+import { callsOf } from "../../sessions/log/journal.ts";
 import { readRemainingBudget } from "../../sessions/spend/budget.ts";
 import { apply } from "../../sessions/state/apply.ts";
-import type { Delay } from "../../sessions/state/change.ts";
-import type { Ending } from "../../sessions/state/ending.ts";
-import { turnMs } from "../../sessions/state/phase.ts";
+import { phaseOf, turnMs } from "../../sessions/state/phase.ts";
 import type { WorkerContext } from "../context.ts";
 import { ModelTraffic } from "../model/model-traffic.ts";
 import { previewSender } from "../model/previews.ts";
 import { errorOf } from "../model/step-events.ts";
-import type { LiveProcess, TurnHost } from "../process/live-process.ts";
-import type { Work } from "../session/next-action.ts";
+import type { SessionProcess, TurnHost } from "../process/session-process.ts";
 import { patienceOf, type RunnerSignals } from "../session/signals.ts";
 import { type Cap, capHit } from "./caps.ts";
 import { endingOf } from "./ending.ts";
 import { KEEPS_PROCESS_MS, providerDelay } from "./provider-delay.ts";
 import { TurnWatch } from "./turn-watch.ts";
+import type { Halt, Work } from "./work.ts";
 
 /** How long running tools get to finish once their turn is interrupted or handed over. */
 const GRACE_MS = 3000;
@@ -37,19 +37,11 @@ const GRACE_MS = 3000;
 const BUDGET_WAIT_MS = 60_000;
 const STOPPED: Denial = { deny: "The process was stopped." };
 
-/** Why a process is no longer working on a turn. Only "ended" leaves the process alive and the transcript whole. */
-export type Halt =
-  | { why: "ended"; ending: Ending; interrupted: boolean }
-  | { why: "stopped" }
-  | { why: "delayed"; delay: Delay }
-  | { why: "failed"; ending: Ending }
-  | { why: "crashed"; cause: unknown };
-
 /** One process's share of one turn: joins it to the gate and the model, and watches for a reason to stop. */
 export class TurnRun implements TurnHost {
   readonly #context: WorkerContext;
   readonly #lease: Lease;
-  readonly #process: LiveProcess;
+  readonly #process: SessionProcess;
   readonly #signals: RunnerSignals;
   readonly #work: Work;
   readonly #gate: Gate;
@@ -59,17 +51,19 @@ export class TurnRun implements TurnHost {
   #halt: Halt | undefined;
   #interruptedAt: number | undefined;
   #toldProcess = false;
+  #hadCalls: boolean;
   /** When the turn's running time will be up, unless it waits before then. */
   #timeUpAt: number;
   /** What clients were last told the turn waits on. */
   #announced = "";
 
-  constructor(context: WorkerContext, lease: Lease, process: LiveProcess, signals: RunnerSignals, work: Work) {
+  constructor(context: WorkerContext, lease: Lease, process: SessionProcess, signals: RunnerSignals, work: Work) {
     this.#context = context;
     this.#lease = lease;
     this.#process = process;
     this.#signals = signals;
     this.#work = work;
+    this.#hadCalls = work.sentAt === undefined;
     this.#timeUpAt = Date.now() + process.agent.caps.turn - work.ranMs;
     this.#spans = new TurnWatch(context, lease.session, process.agent, work.turn, work.sentAt);
     this.#traffic = new ModelTraffic({
@@ -81,7 +75,7 @@ export class TurnRun implements TurnHost {
       work,
       conversation: process.conversation,
       changed: signals.raise,
-      preview: previewSender(context.db.queries, lease),
+      preview: previewSender(context, lease),
       fail: this.#crash,
     });
     this.#gate = new Gate({
@@ -101,7 +95,7 @@ export class TurnRun implements TurnHost {
   /** Never rejects. When it resolves, everything that the process did has been recorded, or never will be. */
   async untilHalt(): Promise<Halt> {
     this.#process.serve(this);
-    if (this.#process.alive) this.#process.cli.send(this.#work.prompt);
+    if (this.#process.alive) this.#process.send(this.#work.prompt);
     else this.#crash(new Error("The process was gone when the turn began."));
 
     while (!this.#halt) {
@@ -113,7 +107,7 @@ export class TurnRun implements TurnHost {
       else if (this.#interruptedAt) this.#interruptProcess();
     }
     this.#signals.idleSince = undefined;
-    if (this.#halt.why === "ended") await this.#process.turnEnds().catch(this.#crash);
+    if (this.#halt.why === "ended") await this.#saveFiles();
     await this.#traffic.close();
     // Tools outlive their process, and a real result is better than an unknown one.
     const giveUpAt = (): number => this.#stopAt() + (this.#interruptedAt ? 0 : GRACE_MS);
@@ -137,14 +131,24 @@ export class TurnRun implements TurnHost {
     this.#end({ why: "failed", ending: capHit(cap, this.#process.agent.caps) });
   }
 
-  judge(call: CallRequest): Promise<Denial | Pass> {
+  /** A fault is no verdict. A call that may hold an approval, or that met an outage, is left to the next process. */
+  async judge(call: CallRequest): Promise<Denial | Pass> {
+    this.#hadCalls = true;
     this.#spans.callBegins(call);
-    return this.#gate.judge(call);
+    try {
+      return await this.#gate.judge(call);
+    } catch (error) {
+      this.#context.fault("gate", error);
+      const replayed = this.#work.replay && callsOf(this.#work.replay).includes(call.toolUseId);
+      if (!replayed && !isOutage(error) && !(error instanceof LeaseLost)) throw error;
+      this.#crash(error);
+      return STOPPED;
+    }
   }
 
   /** A fault here must not cost an approval, so the call is left to the next process rather than denied. */
   async admit(toolUseId: string, opinion: CliOpinion): Promise<Denial | Pass> {
-    const answer = await this.#gate.admit(toolUseId, opinion).catch(this.#crash);
+    const answer = await this.#gate.admit(toolUseId, opinion).catch(this.#gateFailed);
     const { phases } = this.#gate;
     if (phases.runningInProcess) this.#process.builtinStarts(() => phases.isRunning("bash"));
     if (answer && answer !== "replay") return answer;
@@ -155,7 +159,7 @@ export class TurnRun implements TurnHost {
   /** If the ledger could not be written, the process is stopped before it can pass a wrong account to the model. */
   run(toolUseId: string): Promise<CallResult> {
     const result = this.#gate.run(toolUseId);
-    result.catch(this.#crash);
+    result.catch(this.#gateFailed);
     return result;
   }
 
@@ -166,7 +170,8 @@ export class TurnRun implements TurnHost {
         break;
       case "result":
         this.#spans.callEnds(report.call, report.result.isError);
-        this.#gate.observe(report.call, report.result).catch(this.#crash);
+        this.#hadCalls = true;
+        this.#gate.observe(report.call, report.result).catch(this.#gateFailed);
         break;
       case "compacted":
         this.#publish({ type: "agent.thread_context_compacted" });
@@ -181,6 +186,8 @@ export class TurnRun implements TurnHost {
           why: "ended",
           ending: endingOf(this.#work, this.#traffic, this.#interruptedAt ? undefined : report.error),
           interrupted: this.#interruptedAt !== undefined,
+          hadCalls: this.#hadCalls,
+          agent: this.#process.agent,
         });
         break;
       case "lost":
@@ -203,6 +210,23 @@ export class TurnRun implements TurnHost {
     else this.#end({ why: "delayed", delay });
     await sleep(delay.ms, undefined, { signal: gone }).catch(() => {});
     return errorAnswer(503, cause.message);
+  }
+
+  /** An interrupt does not wait for a file store that hangs. */
+  async #saveFiles(): Promise<void> {
+    let saved = false;
+    void this.#process
+      .turnEnds()
+      .catch((error: unknown) => {
+        this.#context.fault("checkpoint", error);
+        this.#crash(error);
+      })
+      .finally(() => {
+        saved = true;
+        this.#signals.raise();
+      });
+    const giveUpAt = (): number => (this.#interruptedAt ?? Number.POSITIVE_INFINITY) + GRACE_MS;
+    while (!saved && Date.now() < giveUpAt()) await this.#watch(giveUpAt());
   }
 
   /** When the process is to be killed, whatever it is doing. */
@@ -238,17 +262,7 @@ export class TurnRun implements TurnHost {
 
   async #watch(deadline: number): Promise<void> {
     if (!(await this.#signals.wait(deadline)) || this.#interruptedAt) return;
-    const look = this.#lease.write(async (tx, session) => {
-      if (session.archived_at || (await readInbox(tx, session.id)).some(isInterrupt)) return "interrupted";
-      if (session.status === "idle") return "waits";
-      this.#announced = "";
-      this.#timeUpAt = Date.now() + this.#process.agent.caps.turn - turnMs(session);
-      if (session.slot) return "runs";
-      const granted = await slotIsFree(tx, session);
-      await apply(tx, this.#context.db.boss, session, { type: "slot", granted });
-      return granted ? "runs" : "queued";
-    });
-    const state = await look.catch(this.#crash);
+    const state = await this.#look().catch(this.#crash);
     if (state === "queued") return this.#end({ why: "stopped" });
     if (state === "interrupted") {
       this.#interruptedAt = Date.now();
@@ -258,18 +272,33 @@ export class TurnRun implements TurnHost {
     if (state === "runs") this.#traffic.look();
   }
 
+  async #look(): Promise<"interrupted" | "waits" | "queued" | "runs"> {
+    const { session, inbox } = await this.#lease.read();
+    if (session.archived_at || inbox.some(isInterrupt)) return "interrupted";
+    if (phaseOf(session) === "waiting") return "waits";
+    this.#announced = "";
+    this.#timeUpAt = Date.now() + this.#process.agent.caps.turn - turnMs(session);
+    const { boss } = this.#context.db;
+    return session.slot || (await this.#lease.write((tx, current) => admit(tx, boss, current, []))) ? "runs" : "queued";
+  }
+
   /** The CLI would tell the model that a running call was rejected. So ours are waited for, and its own are killed. */
   #interruptProcess(): void {
     const { busy, runningInProcess } = this.#gate.phases;
     if (runningInProcess) this.#end({ why: "stopped" });
     if (busy || this.#toldProcess) return;
     this.#toldProcess = true;
-    this.#process.cli.interrupt().catch(() => this.#end({ why: "stopped" }));
+    this.#process.interrupt().catch(() => this.#end({ why: "stopped" }));
   }
 
   #publish(body: EventBody): void {
     this.#lease.publish([{ body }]).catch(this.#crash);
   }
+
+  readonly #gateFailed = (error: unknown): undefined => {
+    this.#context.fault("gate", error);
+    this.#crash(error);
+  };
 
   readonly #crash = (cause: unknown): undefined => {
     if (cause instanceof LeaseLost) this.#signals.leaveWithin(0);

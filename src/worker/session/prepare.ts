@@ -1,0 +1,105 @@
+// All that a turn needs from outside the database before its process can work: files, skills and MCP servers. No lock is held meanwhile.
+import type { Turn } from "../../db/tables/sessions.ts";
+import { openCalls } from "../../gate/ledger/ledger.ts";
+import type { SessionError } from "../../sessions/log/events.ts";
+import { isInterrupt, readMessage } from "../../sessions/log/inbox.ts";
+import { attachmentNames } from "../../sessions/messages/attachment-names.ts";
+import { inlineAttachments } from "../../sessions/messages/attachments.ts";
+import { turnMs } from "../../sessions/state/phase.ts";
+import type { SessionProcess } from "../process/session-process.ts";
+import type { Work } from "../turn/work.ts";
+import type { HeldSession } from "./held-session.ts";
+import { resumeTurn } from "./recovery.ts";
+
+/** Longer than an MCP server gets to connect, whose failure has an event of its own. */
+const QUIET_MS = 20_000;
+const STILL_WAITING: SessionError = {
+  type: "unknown_error",
+  message:
+    "The turn has not started yet: it waits for its stored files, its MCP servers or its process. It keeps trying.",
+  retry_status: { type: "retrying" },
+};
+
+/** Undefined if the turn was interrupted meanwhile, or the runner must leave. `fresh`: no process has worked on it. */
+export function prepareTurn(
+  held: HeldSession,
+  turn: Turn,
+  fresh: boolean,
+): Promise<{ work: Work; process: SessionProcess } | undefined> {
+  const { context, lease, loader, keeper } = held;
+  const { db, blobs, audit, metrics } = context;
+  const { session } = lease;
+
+  const read = async (): Promise<Pick<Work, "message" | "fileNames" | "instructed" | "sentAt">> => {
+    const { message, sentAt, instructed } = await readMessage(db.queries, session.id, turn.eventId);
+    if (fresh) metrics.queueWait.observe(Math.max(0, Date.now() - sentAt.getTime()) / 1000);
+    return {
+      message: { uuid: turn.id, content: await inlineAttachments(blobs, session, message) },
+      fileNames: await attachmentNames(db.queries, session.tenant_id, message),
+      instructed,
+      sentAt: fresh ? sentAt.getTime() : undefined,
+    };
+  };
+  const awaited = async (): Promise<string[]> =>
+    fresh ? [] : (await openCalls(db.queries, session.id, turn.id)).map(({ server }) => server);
+
+  return unlessStopped(held, async (unwanted) => {
+    const ranMs = turnMs((await lease.latest()).session);
+    const loading = loader.agent(unwanted, awaited);
+    if (fresh) {
+      const [sent, process] = await Promise.all([read(), loading.then((agent) => keeper.obtain(agent, unwanted))]);
+      return { process, work: { ...sent, turn, prompt: sent.message, ranMs } };
+    }
+    const [sent, agent] = await Promise.all([read(), loading]);
+    unwanted.throwIfAborted();
+    const { transcript, ...opening } = await lease.write((tx, current) =>
+      resumeTurn({ tx, audit }, db.boss, current, turn, sent.message),
+    );
+    return { process: await keeper.obtain(agent, unwanted, transcript), work: { ...sent, ...opening, turn, ranMs } };
+  });
+}
+
+/** Starts a process for a message that is likely soon. If that fails, the turn tries again and says why. */
+export async function startAhead(held: HeldSession): Promise<void> {
+  const { loader, keeper, context } = held;
+  await unlessStopped(held, async (unwanted) => keeper.obtain(await loader.agent(unwanted), unwanted)).catch(
+    (error: unknown) => context.log.debug({ err: error }, "could not start a process ahead"),
+  );
+}
+
+/** Waits for `work` while watching the inbox. Work that has failed or is walked away from is told so by its signal. */
+async function unlessStopped<T>(
+  { lease, signals }: HeldSession,
+  work: (unwanted: AbortSignal) => Promise<T>,
+): Promise<T | undefined> {
+  const unwanted = new AbortController();
+  let settled = false;
+  const result = work(unwanted.signal);
+  void Promise.allSettled([result]).then(() => {
+    settled = true;
+    signals.raise();
+  });
+  const stopped = async (): Promise<boolean> => {
+    for (let tellAt = Date.now() + QUIET_MS; !settled; ) {
+      if (await signals.wait(Math.min(tellAt, signals.leaveBy ?? Number.POSITIVE_INFINITY))) {
+        const { session, inbox } = await lease.read();
+        if (session.archived_at || inbox.some(isInterrupt)) return true;
+      }
+      if (Date.now() >= (signals.leaveBy ?? Number.POSITIVE_INFINITY)) return true;
+      if (Date.now() < tellAt) continue;
+      const error = { type: "session.error", error: STILL_WAITING } as const;
+      const open = (await lease.latest()).session.turn !== null;
+      if (open) await lease.publish([{ body: error }]);
+      tellAt = open ? Number.POSITIVE_INFINITY : Date.now() + QUIET_MS;
+    }
+    return false;
+  };
+
+  let value: T | undefined;
+  try {
+    value = (await stopped()) ? undefined : await result;
+    return value;
+  } finally {
+    if (value === undefined) unwanted.abort();
+  }
+}

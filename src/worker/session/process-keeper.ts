@@ -1,0 +1,90 @@
+import type { Agent } from "../../agents/agent.ts";
+import { unlessLate } from "../../db/deadline.ts";
+import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
+import { loadTranscript } from "../../harness/transcripts.ts";
+import type { Lease } from "../../sessions/dispatch/lease.ts";
+import type { SyncedFolder } from "../../workspace/synced-folder.ts";
+import type { WorkerContext } from "../context.ts";
+import type { SessionProcess } from "../process/session-process.ts";
+import { transcriptKey } from "./recovery.ts";
+
+/** How long the end of a turn waits for a stopped process's files to be stored. */
+const STOP_MS = 5000;
+
+/**
+ * A held session's process, and the ones before it. Starting and stopping one waits on the file store, so a caller may walk away
+ * from either. They still happen one after another, since all share the session's folders.
+ */
+export class ProcessKeeper {
+  readonly #context: WorkerContext;
+  readonly #lease: Lease;
+  readonly #shared: (() => Promise<SyncedFolder>) | undefined;
+  #process: SessionProcess | undefined;
+  #last: Promise<unknown> = Promise.resolve();
+  #underWay = 0;
+
+  constructor(context: WorkerContext, lease: Lease, shared: (() => Promise<SyncedFolder>) | undefined) {
+    this.#context = context;
+    this.#lease = lease;
+    this.#shared = shared;
+  }
+
+  /** Undefined unless one is alive. */
+  get process(): SessionProcess | undefined {
+    return this.#process?.alive ? this.#process : undefined;
+  }
+
+  /** Whether a start or a stop is still under way. */
+  get busy(): boolean {
+    return this.#underWay > 0;
+  }
+
+  /** The live process if it has this agent, and otherwise a new one. With a `transcript`, always a new one. */
+  obtain(agent: Agent, unwanted: AbortSignal, transcript?: TranscriptEntry[]): Promise<SessionProcess> {
+    return this.#inTurn(async () => {
+      unwanted.throwIfAborted();
+      const kept = !transcript && this.process?.agent === agent ? this.process : undefined;
+      if (kept) {
+        await kept.refresh((await this.#lease.latest()).session.resources);
+        return kept;
+      }
+      await this.#process?.stop();
+      const [stored, shared] = await Promise.all([
+        transcript ?? loadTranscript(this.#context.db.queries, transcriptKey(this.#lease.session)),
+        this.#shared?.(),
+      ]);
+      unwanted.throwIfAborted();
+      const started = await this.#context.startProcess(this.#context, this.#lease, {
+        agent,
+        transcript: stored,
+        shared,
+        unwanted,
+      });
+      if (unwanted.aborted) await started.stop();
+      this.#process = started;
+      return started;
+    });
+  }
+
+  /** From this call on, the process can do nothing more. Its files may still be on their way when this resolves. */
+  async stop(): Promise<void> {
+    const stopping = this.#process?.stop();
+    this.#process = undefined;
+    if (!stopping) return;
+    void this.#inTurn(() => stopping);
+    await unlessLate(STOP_MS, stopping);
+  }
+
+  /** Resolves once nothing of any process is left. Never rejects. */
+  async close(): Promise<void> {
+    await this.stop();
+    await this.#last;
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    this.#underWay++;
+    const done = this.#last.then(work).finally(() => this.#underWay--);
+    this.#last = done.catch(() => {});
+    return done;
+  }
+}
