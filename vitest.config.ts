@@ -1,13 +1,36 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { defineConfig } from "vitest/config";
+
+// Test workers inherit this environment, and the official client and the SDK would both read these.
+for (const name of Object.keys(process.env)) {
+  if (/^(ANTHROPIC|CLAUDE|TENANTRY)/.test(name)) delete process.env[name];
+}
+
+const onBothDatabases = readdirSync(join(import.meta.dirname, "test"))
+  .map((name) => `test/${name}`)
+  .filter((file) => file.endsWith(".test.ts"))
+  .filter((file) => /\.each\(databases\b/.test(readFileSync(join(import.meta.dirname, file), "utf8")));
+
+const BUILD = "test/support/setup-build.ts";
+const POSTGRES = "test/support/setup-postgres.ts";
+
+const suite = (name: string, include: string[], globalSetup: string[]) => ({
+  extends: true as const,
+  test: { name, include, globalSetup },
+});
 
 export default defineConfig({
   test: {
-    include: ["src/**/*.test.ts", "test/**/*.test.ts", "examples/**/*.test.ts"],
-    exclude: process.env.SLOW_TESTS ? [] : ["test/slow/**"],
-    globalSetup: ["test/support/global-setup.ts"],
+    projects: [
+      suite("fast", ["src/**/*.test.ts"], []),
+      suite("embedded", ["test/*.test.ts", "examples/**/*.test.ts"], [BUILD]),
+      suite("system", ["test/{system,crash}/**/*.test.ts", ...onBothDatabases], [BUILD, POSTGRES]),
+      ...(process.env.SLOW_TESTS ? [suite("slow", ["test/slow/**/*.test.ts"], [BUILD, POSTGRES])] : []),
+    ],
     setupFiles: ["test/support/file-setup.ts"],
     // The default on two cores is one worker, which leaves them idle whenever a test waits.
-    maxWorkers: 2,
+    maxWorkers: 3,
     // Otherwise every file loads the whole server again, which takes longer than most tests.
     isolate: false,
     unstubEnvs: true,

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the benchmark. Arguments name its parts; with none, all run. It needs what "npm test" installs.
+# Runs the benchmark. Arguments name its parts; with none, all run. It needs what "npm run test:system" installs.
 set -eu
 cd "$(dirname "$0")/.."
 

@@ -7,7 +7,6 @@ import {
   cliProcesses,
   confirm,
   inProcess,
-  loopbackServer,
   message,
   obey,
   openRunner,
@@ -39,10 +38,7 @@ let beta;
 beforeAll(async () => {
   server = await inProcess({
     agents: { support: { model, system: "Original.", tools: { refund }, sleepAfter: "100ms" } },
-    rules: [
-      ({ server, input }) =>
-        input.city === "Atlantis" || input.command === "reboot" ? { deny: `No, ${server}.` } : undefined,
-    ],
+    rules: [({ server, input }) => (input.city === "Atlantis" ? { deny: `No, ${server}.` } : undefined)],
     privateHosts: ["127.0.0.1"],
   });
   admin = await server.as({ user: "root", roles: ["admin"] });
@@ -52,47 +48,6 @@ beforeEach(() => server.model.script(obey));
 
 const create = (more) => beta.agents.create({ name: "Helper", model, ...more });
 const overridden = (more) => openRunner(admin.client, { type: "agent_with_overrides", id: "support", ...more });
-
-test("the Managed Agents quickstart runs: an agent, an environment, and a task that writes and runs a file", async () => {
-  server.model.script([
-    {
-      calls: [
-        {
-          tool: "write",
-          input: {
-            file_path: "/workspace/fib.py",
-            content: "a, b = 0, 1\nfor _ in range(20): print(a); a, b = b, a + b",
-          },
-        },
-      ],
-    },
-    { calls: [{ tool: "bash", input: { command: "python3 fib.py > fibonacci.txt; tail -1 fibonacci.txt" } }] },
-    "The last is 4181.",
-  ]);
-  const agent = await beta.agents.create({
-    name: "Coding Assistant",
-    model: "claude-opus-5",
-    system: "You write code.",
-    tools: [toolset],
-  });
-  const environment = await beta.environments.create({
-    name: "quickstart-env",
-    config: { type: "cloud", networking: { type: "unrestricted" } },
-  });
-  const session = await beta.sessions.create({
-    agent: agent.id,
-    environment_id: environment.id,
-    title: "Quickstart session",
-  });
-  const turn = toTurn(await say(admin.client, session.id, "Write the first 20 Fibonacci numbers to a file."));
-  expect(turn).toMatchObject({
-    text: "The last is 4181.",
-    calls: [
-      { tool: "write", isError: false },
-      { tool: "bash", result: "4181" },
-    ],
-  });
-});
 
 test("an update makes a version, and a session stays on the one it began with", async () => {
   const { id } = await create({ system: "One.", model: { id: model, effort: "low" }, metadata: { a: "1" } });
@@ -126,24 +81,6 @@ test("an update makes a version, and a session stays on the one it began with", 
   await expect(beta.agents.update("support", { system: "Mine." })).rejects.toThrow("server's config");
 });
 
-test("permission policies and the operator's rules bind a tenant's agent", async () => {
-  const { id } = await create({
-    tools: [
-      {
-        ...toolset,
-        configs: [
-          { name: "bash", permission_policy: ask },
-          { name: "web_search", enabled: false },
-        ],
-      },
-    ],
-  });
-  const session = await openRunner(admin.client, id);
-  expect(await session.sh("reboot")).toContain("No, builtin.");
-  expect(server.model.requests.at(-1).tools).not.toContain("WebSearch");
-  expect((await session.turn(["bash", { command: "true" }])).stopReason).toBe("requires_action");
-});
-
 test("an admin's overrides replace parts of an agent, but cannot lift the operator's approval", async () => {
   const session = await overridden({
     system: "Replaced.",
@@ -154,31 +91,6 @@ test("an admin's overrides replace parts of an agent, but cannot lift the operat
   expect((await session.turn(["refund", {}])).stopReason).toBe("requires_action");
   expect(server.model.requests.at(-1).system).toMatch(/Replaced.$/);
   expect((await beta.agents.retrieve("support")).system).toBe("Original.");
-});
-
-test("an environment's hosts are its sessions' network, within the operator's bound", async () => {
-  const [open, other] = [
-    await loopbackServer((_, response) => response.end("open")),
-    await loopbackServer((_, response) => response.end("other")),
-  ];
-  const { id } = await create({ tools: [toolset] });
-  const environment = await beta.environments.create({
-    name: "e",
-    config: { type: "cloud", networking: { type: "limited", allowed_hosts: [`127.0.0.1:${open.port}`] } },
-  });
-  const fetchBoth = `curl -s ${open.url} ${other.url}; echo .`;
-  expect(await (await openRunner(admin.client, id, { environment_id: environment.id })).sh(fetchBoth)).toMatch(
-    /^open.*not in this agent's network/,
-  );
-  expect(await (await openRunner(admin.client, id)).sh(fetchBoth)).toBe(".");
-
-  expect(await beta.environments.update(environment.id, { name: "renamed" })).toMatchObject({
-    name: "renamed",
-    config: environment.config,
-  });
-  expect((await beta.environments.list()).data[0].id).toBe("default");
-  await beta.environments.delete(environment.id);
-  await expect(openRunner(admin.client, id, { environment_id: environment.id })).rejects.toMatchObject({ status: 404 });
 });
 
 test("the operator decides which models, built-ins and hosts tenants may use", async () => {

@@ -162,15 +162,6 @@ test("an approver reads the session only while it waits on them, and can do noth
   await session.nth("session.status_idle", 2);
 });
 
-test("of two racing decisions one wins and the other gets 409", async () => {
-  const { session, id } = await ask(refund);
-  const mia = (await server.as({ user: "mia", roles: ["manager"] })).client;
-  const statuses = await Promise.all([decide(max, id), send(mia, session, confirm(id, "deny"))].map(statusOf));
-  expect(statuses.toSorted()).toEqual([200, 409]);
-  await session.nth("session.status_idle", 2);
-  expect(ran).toHaveLength(statuses[0] === 200 ? 1 : 0);
-});
-
 test("a denial's message reaches the model, and with interrupt the turn ends there", async () => {
   const first = await ask(refund);
   await decide(max, first.id, { result: "deny", deny_message: "Offer a voucher." });

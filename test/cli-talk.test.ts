@@ -2,8 +2,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { commandAs } from "./support/command.ts";
-import { callText, openDesk, QUESTION } from "./support/desk.ts";
-import { builtEnvironment, cliPath, decide, freePort, obey, programGroup, tempDir, until } from "./support/index.ts";
+import { brokenThenWhole, callText, openDesk, QUESTION } from "./support/desk.ts";
+import { decide, freePort, obey, tempDir, until } from "./support/index.ts";
 
 let desk, alice, max;
 beforeAll(async () => {
@@ -159,10 +159,6 @@ test("text from an agent cannot send an escape to the terminal, and JSON still h
   }
 });
 
-const brokenThenWhole = () => [
-  { text: ["Half of ", "it"], cut: true, chunkDelayMs: 50 },
-  { thinking: "Checking\nthe \x1b[2Jorder.", text: ["The whole ", "answer."], chunkDelayMs: 50 },
-];
 const NOTE = "Checking the \\u001b[2Jorder.";
 
 test("a pipe gets the answer once, without a note or a response that broke off", async () => {
@@ -173,22 +169,6 @@ test("a pipe gets the answer once, without a note or a response that broke off",
   expect((await alice(`sessions show ${/sesn_\w+/.exec(err)}`)).out).toContain(`  · ${NOTE}\nagent: The whole answer.`);
   desk.model.script(brokenThenWhole());
   expect(await alice("run Hi")).toEqual({ code: 0, out: "The whole answer.\n", err: "" });
-});
-
-test("a terminal shows notes, and chat marks a response that broke off", async () => {
-  const start = (args: string) => {
-    const command = `exec ${process.execPath} ${cliPath} ${args}`;
-    return programGroup().start(["script", "--quiet", "--return", "--command", command, "/dev/null"], {
-      env: { ...builtEnvironment(), TENANTRY_URL: desk.url, TENANTRY_KEY: desk.alice.key },
-    });
-  };
-  desk.model.script(brokenThenWhole());
-  const chat = start("chat");
-  await chat.waitFor(/> /);
-  chat.type("Hi\r");
-  await chat.waitFor(/Half of it\r\n\(That answer broke off.*The whole answer\.\r\n {2}· Checking[^\n]*\n[^T]*> /s);
-  desk.model.script(brokenThenWhole().slice(1));
-  await start("run Hi").waitFor(/Checking the \\u001b\[2Jorder\..*The whole answer/s);
 });
 
 test("chat asks for approvals and answers in the terminal, and says how to go on", async () => {
@@ -221,36 +201,4 @@ test("chat waits for a manager, and shows the result", async () => {
   const chatting = alice("chat", `${refund}\n`);
   await decide(desk.max.client, (await pending()).id);
   expect((await chatting).out).toMatch(/Allowed by max.*Paid 500.*Done\./s);
-});
-
-test("in a terminal, chat streams, Ctrl-C stops the turn, and a line typed ahead approves nothing", async () => {
-  desk.model.script(async ({ prompt, results }) => {
-    if (prompt.endsWith("story")) return { text: ["Once", ...Array(500).fill(" more")], chunkDelayMs: 100 };
-    if (prompt.endsWith("yes")) return "Still here.";
-    if (results.length > 0) return "Not paid.";
-    await chat.waitFor(/yes/);
-    return { calls: [{ tool: "tip", input: { order: "A-9", amount: 1 } }] };
-  });
-  const chat = programGroup().start(
-    ["script", "--quiet", "--return", "--command", `exec ${process.execPath} ${cliPath} chat`, "/dev/null"],
-    {
-      env: { ...builtEnvironment(), TENANTRY_URL: desk.url, TENANTRY_KEY: desk.alice.key },
-    },
-  );
-  await chat.waitFor(/> /);
-  chat.type("Tell me a story\r");
-  await chat.waitFor(/Once more/);
-  chat.type("\x03");
-  await chat.waitFor(/Once more.*> /s);
-  chat.type("Pay\r");
-  await until(() => desk.model.requests.at(-1).prompt.endsWith("Pay"));
-  chat.type("yes\r");
-  await chat.waitFor(/Allow\?/);
-  chat.type("n\r");
-  await chat.waitFor(/Reason/);
-  chat.type("\r");
-  await chat.waitFor(/Still here.*> /s);
-  chat.type("\x04");
-  expect(await chat.exited).toBe(0);
-  expect(desk.ran).toEqual([]);
 });

@@ -33,7 +33,7 @@ function documented(heading: string) {
 }
 
 test("docs/compatibility.md accounts for every route of the official client, and tells the truth about each", async () => {
-  const gateway = await gatewayAlone("postgres");
+  const gateway = await gatewayAlone("embedded");
   const { key } = await addUser(gateway, { roles: ["admin"] });
   const { paths } = (await gateway.request(undefined, "GET /openapi.json")).body;
   const ours = Object.keys(paths).flatMap((path) =>

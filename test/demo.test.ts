@@ -5,7 +5,7 @@ import { scriptedModel } from "../src/testing/index.ts";
 import { startDemo } from "./support/demo.ts";
 import { cliCommand, connect, defer, say, tempDir, toTurn } from "./support/index.ts";
 
-test("the demo says that it is scripted, its commands work as pasted, and a second start keeps its sessions", async () => {
+test("the demo says that it is scripted, its conversation works as pasted, and a second start keeps its sessions", async () => {
   const cwd = tempDir();
   const first = await startDemo(cliCommand, cwd);
   expect(first.output()).toContain("The model is SCRIPTED");
@@ -16,7 +16,7 @@ test("the demo says that it is scripted, its commands work as pasted, and a seco
   expect(readdirSync(join(cwd, ".tenantry"))).toEqual(["demo"]);
 
   const second = await startDemo(cliCommand, cwd);
-  expect(JSON.parse(await second.pasteCurl()).data).toHaveLength(1);
+  expect((await connect(second.url, second.keyOf("alice")).beta.sessions.list()).data).toHaveLength(1);
   const gita = connect(second.url, second.keyOf("gita"));
   const { id } = await gita.beta.sessions.create({ agent: "support", environment_id: "default" });
   expect(toTurn(await say(gita, id, "Refund A-1001")).text).toContain("There is no order A-1001");

@@ -1,8 +1,7 @@
-import pg from "pg";
 import { beforeAll, expect, test } from "vitest";
 import { z } from "zod";
 import { defineTool } from "../src/index.ts";
-import { inProcess, obey, openSession, order, toTurn } from "./support/index.ts";
+import { inProcess, obey, openSession, order, query, toTurn } from "./support/index.ts";
 
 let runs = 0;
 const input = z.object({ rule: z.string().optional(), amount: z.coerce.number().default(0) });
@@ -56,12 +55,12 @@ test("after a call whose outcome is unknown, an identical one needs a person", a
 });
 
 test("when the audit log cannot be written the gate throws, the call is denied, and the turn goes on", async () => {
-  const sql = new pg.Client(server.databaseUrl);
-  await sql.connect();
-  await sql.query(`
+  await query(
+    server.databaseUrl,
+    `
     create function refuse() returns trigger language plpgsql as $$ begin raise 'disk full'; end $$;
-    create trigger refuse before insert on tenantry.audit_records for each row execute function refuse()`);
-  await sql.end();
+    create trigger refuse before insert on tenantry.audit_records for each row execute function refuse()`,
+  );
   expect(await call({})).toMatchObject({
     text: "Done.",
     calls: [{ isError: true, result: expect.stringContaining("gate could not check") }],

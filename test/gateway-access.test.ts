@@ -1,9 +1,8 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { openDatabase } from "../src/db/open-database.ts";
 import { startGateway } from "../src/gateway/start-gateway.ts";
 import { Metrics } from "../src/telemetry/metrics.ts";
 import { gatewayAlone, message, support, type TestGateway } from "./support/gateway.ts";
-import { addUser, defer, startPostgres } from "./support/index.ts";
+import { addUser } from "./support/index.ts";
 import { oneOfEach } from "./support/one-of-each.ts";
 import { waitAndGrant } from "./support/wait-and-grant.ts";
 
@@ -11,7 +10,7 @@ const PUBLIC = ["GET /healthz", "GET /openapi.json", "GET /readyz"];
 
 let gateway: TestGateway;
 beforeAll(async () => {
-  gateway = await gatewayAlone("postgres");
+  gateway = await gatewayAlone("embedded");
 });
 
 describe("every route in the OpenAPI document", () => {
@@ -145,21 +144,6 @@ test("a request without a key is refused before its body or route is looked at",
       request_id: headers.get("request-id"),
     });
   }
-});
-
-test("/readyz fails while the server is not ready or its database is down, and /healthz does not", async () => {
-  const postgres = await startPostgres();
-  const db = await openDatabase({ url: postgres.url, dataFolder: "", report: () => {} });
-  defer(db.close);
-  let ready = false;
-  const { url, close } = await startGateway({ ...gateway.options, metrics: new Metrics(), db, isReady: () => ready });
-  defer(close);
-  const statuses = async () => [(await fetch(`${url}/healthz`)).status, (await fetch(`${url}/readyz`)).status];
-  expect(await statuses()).toEqual([200, 503]);
-  ready = true;
-  expect(await statuses()).toEqual([200, 200]);
-  await postgres.stop();
-  expect(await statuses()).toEqual([200, 503]);
 });
 
 test("a port in use is reported with the remedy", async () => {

@@ -6,7 +6,7 @@ let gateway: TestGateway;
 let user: Awaited<ReturnType<typeof addUser>>;
 let id: string;
 beforeAll(async () => {
-  gateway = await gatewayAlone("postgres");
+  gateway = await gatewayAlone("embedded");
   user = await addUser(gateway);
   ({ id } = await user.client.beta.sessions.create(support));
 });

@@ -73,7 +73,7 @@ test("the SDK's suggested rules cover commands like the approved one, and nothin
     suggested_rules: ["Bash(git fetch *)"],
     description: "git log --oneline; git fetch nowhere",
   });
-  expect(server.model.requests.at(-1).results[0].text).toContain("not a git repository");
+  expect(server.model.requests.at(-1).results[0].text).toMatch(/not a git repository|git: command not found/);
   expect(await asks(ann, "bash", { command: "git fetch elsewhere" })).toBe(false);
   expect(await asks(ann, "bash", { command: "git fetch elsewhere; touch x" })).toBe(true);
 });

@@ -1,31 +1,15 @@
 import { beforeAll, expect, test } from "vitest";
-import { connect, conversation, inProcess, message, openSession, query, say, toTurn, until } from "./support/index.ts";
-
-const model = "dollar";
-const budget = (cents: number) => ({ type: "limit", max_list_cost: { amount: String(cents), currency: "USD" } });
-/** Costs one dollar. */
-const usage = { input_tokens: 500, output_tokens: 200, cache_read_input_tokens: 500, cache_creation_input_tokens: 40 };
-const step = { description: "A step.", input: { type: "object" }, effect: "none", run: () => "ok" };
-const steps =
-  (count) =>
-  ({ results }) => ({
-    usage,
-    ...(results.length < count ? { calls: [{ tool: "step", input: {} }] } : { text: "Done." }),
-  });
+import { budget, dollar as model, prices, step, steps } from "./support/dollar-model.ts";
+import { connect, conversation, inProcess, message, openSession, query, say, toTurn } from "./support/index.ts";
 
 let server;
 let operator;
 beforeAll(async () => {
   server = await inProcess({
-    prices: { dollar: { input: 1000, output: 2000 } },
+    prices,
     agents: {
       solo: { model, tools: { step } },
       sleepy: { model, tools: { step }, sleepAfter: "0s" },
-      boss: {
-        model,
-        tools: { step },
-        subagents: { helper: { description: "Helps.", system: "Help.", tools: ["step"] } },
-      },
       unpriced: { model: "mystery" },
     },
   });
@@ -89,36 +73,6 @@ test("a tenant's monthly cap holds across its sessions, and lifts when it is rai
   await sql("update tenantry.monthly_spend set month = '2000-01'; notify tenantry, 'limits '");
   expect(await third.stop(2)).toBe("end_turn");
   expect(server.model.requests).toHaveLength(3);
-});
-
-test("five parallel subagents are metered exactly, and overspend by no more than the requests in flight", async () => {
-  const { client } = await tenant("parallel");
-  const calls = [1, 2, 3, 4, 5].map((n) => ({
-    tool: "Agent",
-    input: { subagent_type: "helper", description: "Help", prompt: `Part ${n}` },
-  }));
-  server.model.script((request) => {
-    if (request.kind === "subagent") return { ...steps(3)(request), delayMs: 100 };
-    return request.results.length > 0 ? { text: "Done.", usage } : { calls, usage };
-  });
-  const session = await openSession(client, "boss", { budget: budget(800) });
-  await session.post(message("Go"));
-  expect((await session.nth("session.status_idle")).stop_reason.type).toBe("budget_reached");
-  expect(server.model.requests.length).toBeGreaterThanOrEqual(8);
-  expect(server.model.requests.length).toBeLessThanOrEqual(7 + 5);
-
-  await client.beta.sessions.update(session.id, { budget: null });
-  await until(async () => (await session.texts()).includes("Done."));
-  const counted = (field) => server.model.requests.reduce((sum, request) => sum + request.usage[field], 0);
-  expect((await client.get("/v1/usage")).data).toEqual([
-    {
-      tenant: "parallel",
-      requests: 22,
-      cost_usd: 22,
-      unpriced_requests: 0,
-      ...Object.fromEntries(Object.keys(usage).map((field) => [field, counted(field)])),
-    },
-  ]);
 });
 
 test("a budget on a model with no known price is refused, and its usage is never counted as free", async () => {

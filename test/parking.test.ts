@@ -1,17 +1,14 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
+import { openGated } from "./support/gated-shop.ts";
 import {
-  addUser,
   cliProcesses,
   confirm,
   conversation,
-  databases,
   decide,
   message,
-  obey,
   openSession,
-  openShop,
   order,
   toTurn,
   until,
@@ -19,46 +16,7 @@ import {
 
 const refund = ["refund", { order: "A1", amount: 500 }];
 
-async function openGated(database = "postgres") {
-  const shop = await openShop({ database, fixture: "gated", script: obey });
-  const manager = (await addUser(shop.server, { tenant: "acme", user: "max", roles: ["manager"] })).client;
-  return {
-    ...shop,
-    manager,
-    async park(...calls) {
-      const session = await openSession(shop.client, "support");
-      await session.post(order(...calls));
-      return { session, id: (await session.waiting())[0] };
-    },
-    /** Waits until no process is left, then kills the server and starts it again, maybe on a changed config. */
-    async crash(change?: string) {
-      await until(() => cliProcesses(shop.server.pid).length === 0);
-      await shop.server.kill("SIGKILL");
-      if (change) writeFileSync(`${shop.options.env.EFFECTS_FILE}.${change}`, "");
-      await shop.server.restart();
-    },
-  };
-}
-
-describe.each(databases)("on the %s database", (database) => {
-  test("a parked refund outlasts a SIGKILL and runs once, as edited, at no extra model request", async () => {
-    const { park, crash, manager, model, effects, server } = await openGated(database);
-    const { session, id } = await park(refund);
-    await crash();
-    expect(cliProcesses(server.pid)).toEqual([]);
-
-    await decide(manager, id, { result: "allow", input: { order: "A1", amount: 300 } });
-    await session.nth("session.status_idle", 2);
-    expect(effects()).toEqual([{ order: "A1", amount: 300 }]);
-    expect(model.requests).toHaveLength(2);
-    expect(model.requests[1].results).toMatchObject([
-      { isError: false, text: expect.stringMatching(/Refunded 300.*edited.*"amount":300/s) },
-    ]);
-    expect(toTurn(await session.events())).toMatchObject({ text: "Done.", calls: [{ result: "Refunded 300" }] });
-  });
-});
-
-test("so do a shell command, a question, a call after a finished edit, and a call after a compaction", async () => {
+test("a parked shell command, question, call after a finished edit and call after a compaction each outlast a SIGKILL", async () => {
   const { park, crash, client, manager, model, effects, server } = await openGated();
   const file = ({ session }, name) =>
     readFileSync(join(server.data, "sessions", session.id, "files", "workspace", name), "utf8");

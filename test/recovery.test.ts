@@ -1,15 +1,5 @@
 import { expect, test } from "vitest";
-import {
-  cliProcesses,
-  conversation,
-  message,
-  openSession,
-  openShop,
-  query,
-  say,
-  toTurn,
-  until,
-} from "./support/index.ts";
+import { cliProcesses, conversation, message, openSession, openShop, say, toTurn, until } from "./support/index.ts";
 
 const call = (tool, order, more = {}) => ({ tool, input: { order, ...more } });
 
@@ -61,25 +51,6 @@ test("an idempotent call that was cut off runs again under the same id", async (
     "assistant: Done.",
     "user: Sure?",
   ]);
-});
-
-// The CLI writes that note at once and its messages in batches, so a quick model's call can overtake its own prompt.
-test("the model gets a call's real result when the CLI's note of its start was stored ahead of the prompt", async () => {
-  const script = [{ calls: [call("credit", "A", { hold: true })] }, "Done."];
-  const { client, model, server, options, effects, release } = await openShop({ script });
-  const session = await openSession(client, "support");
-  await session.post(message("Go"));
-  const overtake = `
-    with note as (delete from tenantry.transcript_entries where entry->>'type' = 'call-started' returning *)
-    insert into tenantry.transcript_entries (transcript_id, position, entry) overriding system value
-    select transcript_id, -1, entry from note returning position`;
-  await until(async () => effects().length === 1 && (await query(options.databaseUrl, overtake)).length === 1);
-  await server.kill("SIGKILL");
-  release();
-  await server.restart();
-
-  await session.nth("session.status_idle");
-  expect(conversation(model.requests[1])).toEqual(["user: Go", "call: credit", "result: credit of A done"]);
 });
 
 test("when only the CLI dies, the tool that was running is waited for and its real result is used", async () => {

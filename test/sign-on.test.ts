@@ -38,7 +38,7 @@ beforeAll(async () => {
   signer = await newKey("first");
   published = [signer.jwk];
   issuer = await loopbackServer((_, response) => response.end(JSON.stringify({ keys: published })));
-  gateway = await gatewayAlone("postgres", { auth: auth(issuer.url), cors: ["https://app.test/"] });
+  gateway = await gatewayAlone("embedded", { auth: auth(issuer.url), cors: ["https://app.test/"] });
   await addUser(gateway, { tenant: "acme" });
 });
 
@@ -85,7 +85,7 @@ test("a rotated key is picked up, and the withdrawn one stops working", async ()
 
 test("an issuer that is down is a 503, not a refusal of the user", async () => {
   const down = await loopbackServer((_, response) => response.writeHead(500).end());
-  const other = await gatewayAlone("postgres", { auth: auth(down.url) });
+  const other = await gatewayAlone("embedded", { auth: auth(down.url) });
   expect((await other.request(await token(), "GET /v1/sessions")).status).toBe(503);
 });
 
@@ -128,5 +128,5 @@ test("only configured origins get CORS headers, and by default none does", async
   };
   expect(await allowed(gateway, "https://app.test")).toBe("https://app.test");
   expect(await allowed(gateway, "https://evil.test")).toBeNull();
-  expect(await allowed(await gatewayAlone("postgres"), "https://app.test")).toBeNull();
+  expect(await allowed(await gatewayAlone("embedded"), "https://app.test")).toBeNull();
 });

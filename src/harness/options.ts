@@ -64,7 +64,7 @@ export function isolatedOptions(agent: Agent, places: Places): Options {
     settings: {
       // Allow rules are matched by the gate, since the CLI would also let through whatever it deems read-only.
       permissions: { deny: agent.permissions.deny, ask: agent.permissions.ask },
-      // A shell can reach the CLI's socket for messages from other sessions (see test/sandbox.test.ts).
+      // A shell can reach the CLI's socket for messages from other sessions (see test/system/sandbox.test.ts).
       crossSessionInbound: "refuse",
       // It would ask Anthropic about each host first.
       skipWebFetchPreflight: true,

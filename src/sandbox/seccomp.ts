@@ -1,5 +1,5 @@
 // The shell runs as the same user as the CLI. These calls would let it take over the CLI's memory or its pipe to the
-// host (see test/sandbox.test.ts), reach keyrings, which no namespace divides, or use the kernel's riskiest interfaces.
+// host (see test/system/sandbox.test.ts), reach keyrings, which no namespace divides, or use the kernel's riskiest interfaces.
 const DENIED = {
   ptrace: { x64: 101, arm64: 117 },
   process_vm_readv: { x64: 310, arm64: 270 },

@@ -41,16 +41,23 @@ export interface TestSession {
 }
 
 /** Starts the real server in this process, on a temporary database and a scripted model. */
-export async function testServer(
-  configOrFile: Config | string,
-  { script, env }: TestServerOptions,
-): Promise<TestServer> {
+export async function testServer(configOrFile: Config | string, options: TestServerOptions): Promise<TestServer> {
   const config = typeof configOrFile === "string" ? await loadConfig(configOrFile) : configOrFile;
   const data = await mkdtemp(join(tmpdir(), "tenantry-test-"));
+  return testServerIn(data, config, options, () => rm(data, { recursive: true, force: true }));
+}
+
+/** The same on a given data folder. `cleanUp` runs once the server has stopped, or has failed to start. */
+export async function testServerIn(
+  data: string,
+  config: Config,
+  { script, env }: TestServerOptions,
+  cleanUp?: () => Promise<void>,
+): Promise<TestServer> {
   const model = await scriptedModel(script);
   const discard = async (): Promise<void> => {
     await model.close();
-    await rm(data, { recursive: true, force: true });
+    await cleanUp?.();
   };
   const server = await serve(config, {
     data,

@@ -1,5 +1,6 @@
 import { type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { until } from "./until.ts";
 
@@ -17,9 +18,12 @@ export interface Child {
   kill(signal?: NodeJS.Signals): Promise<number | null>;
 }
 
-/** Starts a program with exactly the given environment. It dies with this process, even if that is killed. */
+const SETPRIV = "/usr/bin/setpriv";
+
+/** Starts a program with exactly the given environment. Where setpriv exists, it dies even if this process is killed. */
 export function startChild(command: string[], options: SpawnOptions & { env: Record<string, string> }): Child {
-  const child = spawn("/usr/bin/setpriv", ["--pdeathsig", "KILL", ...command], { ...options, stdio: "pipe" });
+  const [program, ...args] = existsSync(SETPRIV) ? [SETPRIV, "--pdeathsig", "KILL", ...command] : command;
+  const child = spawn(program, args, { ...options, stdio: "pipe" });
   let output = "";
   let closed = false;
   for (const stream of [child.stdout, child.stderr]) {

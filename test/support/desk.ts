@@ -54,3 +54,9 @@ export const QUESTION = {
     },
   ],
 };
+
+/** A script whose first answer breaks off, and whose second has a note with an escape in it. */
+export const brokenThenWhole = () => [
+  { text: ["Half of ", "it"], cut: true, chunkDelayMs: 50 },
+  { thinking: "Checking\nthe \x1b[2Jorder.", text: ["The whole ", "answer."], chunkDelayMs: 50 },
+];

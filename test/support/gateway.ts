@@ -13,7 +13,7 @@ import { Metrics } from "../../src/telemetry/metrics.ts";
 import { startTracing } from "../../src/telemetry/tracing.ts";
 import { connect } from "../../src/testing/client.ts";
 import { defer } from "./cleanup.ts";
-import { type databases, freshDatabase } from "./database.ts";
+import { type databases, freshDatabase, freshDataFolder } from "./database.ts";
 import { tempDir } from "./temp-dir.ts";
 
 const lookup = { description: "Find an order.", input: { type: "object" }, run: () => "found" };
@@ -38,7 +38,11 @@ export type TestGateway = Awaited<ReturnType<typeof gatewayAlone>>;
 export async function gatewayAlone(database: (typeof databases)[number], more = {}) {
   const url = database === "postgres" ? await freshDatabase() : undefined;
   const log = pino({ level: "error" });
-  const db = await openDatabase({ url, dataFolder: tempDir(), report: (error) => log.error(error) });
+  const db = await openDatabase({
+    url,
+    dataFolder: url ? tempDir() : freshDataFolder(),
+    report: (error) => log.error(error),
+  });
   defer(db.close);
   await createHoldQueue(db.boss);
   const operatorKey = "operator-key";

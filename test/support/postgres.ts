@@ -70,7 +70,8 @@ function findBinaries(): string {
     .sort((a, b) => Number(b) - Number(a))
     .map((version) => join(root, version, "bin"))
     .find((folder) => existsSync(join(folder, "initdb")));
-  if (!bin) throw new Error(`The tests need a PostgreSQL server under ${root}. Run "npm test", which installs it.`);
+  if (!bin)
+    throw new Error(`The tests need a PostgreSQL server under ${root}. Run "npm run test:system", which installs it.`);
   return bin;
 }
 

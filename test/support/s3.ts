@@ -11,7 +11,7 @@ const weed = fileURLToPath(new URL("../../.tools/seaweedfs/bin/weed", import.met
 
 /** Starts SeaweedFS on loopback with one bucket, and gives the settings that reach it. */
 export async function startS3() {
-  if (!existsSync(weed)) throw new Error('The tests need SeaweedFS. Run "npm test", which installs it.');
+  if (!existsSync(weed)) throw new Error('The tests need SeaweedFS. Run "npm run test:system", which installs it.');
   const folder = tempDir();
   const [accessKeyId, secretAccessKey, region] = ["test-access", "test-secret", "us-east-1"];
   const identities = [

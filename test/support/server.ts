@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import type { Child } from "./child.ts";
+import { freshDataFolder } from "./database.ts";
 import { builtEnvironment, programGroup } from "./programs.ts";
 import { tempDir } from "./temp-dir.ts";
 
@@ -40,7 +41,7 @@ export interface SpawnedServer extends Child {
 
 /** Runs `tenantry serve` from the build. If it ends before it listens, this rejects with its output. */
 export async function spawnServer(options: ServerOptions): Promise<SpawnedServer> {
-  const { config, data = tempDir(), role = "all" } = options;
+  const { config, data = options.databaseUrl ? tempDir() : freshDataFolder(), role = "all" } = options;
   const base = builtEnvironment();
   const env = Object.entries({
     ...base,

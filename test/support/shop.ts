@@ -6,11 +6,12 @@ import { scriptedModel } from "../../src/testing/scripted-model.ts";
 import { defer } from "./cleanup.ts";
 import { freshDatabase } from "./database.ts";
 import { spawnServer } from "./server.ts";
+import { suite } from "./suite.ts";
 import { tempDir } from "./temp-dir.ts";
 import { expectNoRefusal } from "./unbroken.ts";
 
 /** A real server process on a config from test/fixtures, with a scripted model, a user, and the log of tool runs. */
-export async function openShop({ database = "postgres", script = [], fixture = "shop", env = {}, ...more } = {}) {
+export async function openShop({ database = suite.database, script = [], fixture = "shop", env = {}, ...more } = {}) {
   const model = await scriptedModel(script);
   defer(model.close);
   expectNoRefusal(model);
@@ -20,7 +21,7 @@ export async function openShop({ database = "postgres", script = [], fixture = "
     config: fileURLToPath(new URL(`../fixtures/${fixture}.config.mjs`, import.meta.url)),
     modelUrl: model.url,
     databaseUrl: database === "postgres" ? await freshDatabase() : undefined,
-    env: { EFFECTS_FILE: effectsFile, ...env },
+    env: { EFFECTS_FILE: effectsFile, SANDBOX: suite.sandbox, ...env },
     ...more,
   };
   const server = await spawnServer(options);

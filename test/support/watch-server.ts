@@ -8,6 +8,9 @@ export const asleep = (databaseUrl: string, id: string) =>
       (await query(databaseUrl, `select 1 from tenantry.sessions where id = '${id}' and holder is null`)).length,
   );
 
+/** The same for a server process, whose embedded database nothing else can open. */
+export const allAsleep = (server) => until(async () => (await metric(server, "sessions_live")) === 0);
+
 /** The value of one series, such as `turns_total{stop="end_turn"}`, or 0. */
 export async function metric({ url, operatorKey }, series: string): Promise<number> {
   const text = await (await fetch(`${url}/metrics`, { headers: { "x-api-key": operatorKey } })).text();

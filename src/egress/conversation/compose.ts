@@ -1,6 +1,6 @@
 // A thinking block is signed over all that came before it, and the CLI's copy of a conversation drifts from what the
 // provider saw: a pause splits a batch of calls, and the CLI rewrites inputs and removes files. So a request is made of
-// the exchanges on record, byte for byte, and takes from the CLI only what is new. test/unbroken.test.ts pins it.
+// the exchanges on record, byte for byte, and takes from the CLI only what is new. test/system/unbroken.test.ts pins it.
 import type { Step, StepBlock } from "../../db/tables/calls.ts";
 import type { Exchange, Head, Told } from "../../db/tables/exchanges.ts";
 import { blamesConversation, isRefusal, type ProviderFailure } from "../failure.ts";

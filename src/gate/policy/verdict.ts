@@ -42,7 +42,7 @@ export async function reachVerdict(call: GateInput, context: PolicyContext): Pro
   if (parsed?.ok === false) return { rule: "input", deny: `The input of ${call.tool} is invalid. ${parsed.problem}` };
   const outside = call.server === "builtin" && (await guardPaths(call.tool, call.input, roots));
   if (outside) return { rule: "workspace", deny: outside };
-  // The CLI would read the file that such a word names, unseen (see test/skills.test.ts).
+  // The CLI would read the file that such a word names, unseen (see test/system/skills.test.ts).
   if (call.server === "builtin" && call.tool === "skill" && /(?<![\w.+-])@/.test(String(call.input.args ?? "")))
     return { rule: "input", deny: "Not run: a skill's arguments may not have a word that starts with @." };
   if (call.server === "builtin" && call.tool === "web_fetch" && !inNetwork(agent, String(call.input.url)))

@@ -1,0 +1,28 @@
+#!/bin/sh
+# Installs what the system suite needs and this machine lacks: Debian packages, and an S3 server from conda-forge.
+set -eu
+cd "$(dirname "$0")/.."
+
+missing=""
+ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
+command -v bwrap >/dev/null || missing="$missing bubblewrap"
+command -v socat >/dev/null || missing="$missing socat"
+[ -x /usr/bin/python3 ] || missing="$missing python3"
+command -v chromium >/dev/null || missing="$missing chromium"
+command -v git >/dev/null || missing="$missing git"
+command -v curl >/dev/null || missing="$missing curl"
+command -v script >/dev/null || missing="$missing bsdutils"
+
+if [ -n "$missing" ]; then
+  if ! command -v apt-get >/dev/null; then
+    echo "The system tests need these Debian packages:$missing. Run them on Debian or Ubuntu, or in a container of one." >&2
+    exit 1
+  fi
+  echo "Installing what the system tests need:$missing"
+  sudo=""
+  [ "$(id -u)" -eq 0 ] || sudo="sudo"
+  $sudo apt-get update
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $missing
+fi
+
+sh scripts/conda-tool.sh seaweedfs

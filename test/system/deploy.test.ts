@@ -1,0 +1,42 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { scriptedModel } from "../../src/testing/index.ts";
+import { root } from "../support/docs.ts";
+import {
+  addUser,
+  builtEnvironment,
+  cliCommand,
+  defer,
+  freshDatabase,
+  listening,
+  programGroup,
+  say,
+  tempDir,
+  toTurn,
+} from "../support/index.ts";
+
+test("the Compose file's commands and variables, as plain processes, make a fleet that is ready and completes a turn", async () => {
+  const { gateway, worker } = parse(readFileSync(join(root, "deploy/compose.yaml"), "utf8"), { merge: true }).services;
+  const model = await scriptedModel(["Hello."]);
+  defer(model.close);
+  const [secret, databaseUrl] = ["0123456789abcdef".repeat(4), await freshDatabase()];
+  const start = async ({ command, environment, volumes }) => {
+    const env = Object.fromEntries(
+      Object.entries(environment).map(([name, value]) => [name, value.replace(/\$\{.*?\}/g, secret)]),
+    );
+    const args = command.map((word) => ({ "0.0.0.0": "127.0.0.1", "/data": tempDir() })[word] ?? word);
+    const child = programGroup().start([...cliCommand, ...args, "--port", "0"], {
+      cwd: join(root, "deploy", /:-(.*)\}:\/app/.exec(volumes[0])[1]),
+      env: { ...builtEnvironment(), ...env, TENANTRY_DATABASE_URL: databaseUrl, TENANTRY_MODEL_URL: model.url },
+    });
+    return (await child.waitFor(listening))[1];
+  };
+  const urls = await Promise.all([gateway, ...Array(worker.deploy.replicas).fill(worker)].map(start));
+
+  expect(await Promise.all(urls.map(async (url) => (await fetch(`${url}/readyz`)).status))).toEqual([200, 200, 200]);
+  const { client } = await addUser({ url: urls[0], operatorKey: secret });
+  const { id } = await client.beta.sessions.create({ agent: "support", environment_id: "default" });
+  expect(toTurn(await say(client, id, "Hi")).text).toBe("Hello.");
+});

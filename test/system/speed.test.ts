@@ -1,0 +1,73 @@
+// What the speed rests on. The timings themselves are in bench/.
+import { existsSync } from "node:fs";
+import { toFile } from "@anthropic-ai/sdk";
+import { expect, test } from "vitest";
+import { addUser, cliProcesses, conversation, isAlive, obey, openRunner, openShop, until } from "../support/index.ts";
+
+async function openSpared(env = {}) {
+  const shop = await openShop({ fixture: "spared", script: obey, env: { TENANTRY_SPARES: "2", ...env } });
+  const processes = () => cliProcesses(shop.server.pid);
+  const gauge = async (name) => {
+    const text = await (
+      await fetch(`${shop.server.url}/metrics`, { headers: { "x-api-key": shop.server.operatorKey } })
+    ).text();
+    return Number(new RegExp(`^tenantry_sessions_${name} (\\d+)`, "m").exec(text)[1]);
+  };
+  return {
+    ...shop,
+    processes,
+    gauge,
+    serving: (file) => processes().filter((pid) => existsSync(`/proc/${pid}/root/workspace/${file}`)),
+  };
+}
+
+test("a spare serves one new session, with that session's own files, and is replaced", async () => {
+  const { client, server, model, processes, gauge, serving } = await openSpared();
+  await (await openRunner(client, "steady")).sh("echo ann > first; echo remembered > /mnt/memory/note");
+  await until(async () => (await gauge("spare")) === 2 && processes().length === 3);
+  const spares = processes().filter((pid) => !serving("first").includes(pid));
+
+  const file = await client.beta.files.upload({ file: await toFile(Buffer.from("attached"), "a") });
+  const second = await openRunner(client, "steady", { resources: [{ type: "file", file_id: file.id }] });
+  const stranger = await openRunner((await addUser(server, { tenant: "globex" })).client, "steady");
+  expect(await second.sh("ls; cat /mnt/memory/* /mnt/session/uploads/*; touch second")).toBe("remembered\nattached");
+  expect(await stranger.sh("find . /mnt -type f; touch third; echo clean")).toBe("clean");
+  expect([...serving("second"), ...serving("third")].toSorted()).toEqual(spares.toSorted());
+  expect(await second.run(["read", { file_path: "/mnt/memory/note" }])).toMatchObject([{ isError: false }]);
+
+  const prefixes = model.requests.map(({ body }) => JSON.stringify([body.tools, body.system]));
+  expect(new Set(prefixes).size).toBe(1);
+  await until(async () => (await gauge("spare")) === 2);
+
+  await server.restart();
+  expect(await second.sh("ls")).toBe("second");
+  expect(conversation(model.requests.at(-1))[0]).toContain("touch second");
+});
+
+test("spares give way to real sessions, and expire", async () => {
+  const { client, processes, gauge } = await openSpared({ TENANTRY_CAPACITY: "3" });
+  await (await openRunner(client, "brief")).sh("true");
+  await until(async () => (await gauge("spare")) > 0);
+  await until(() => processes().length === 0);
+
+  for (const _ of [1, 2, 3]) await (await openRunner(client, "steady")).sh("true");
+  await until(async () => (await gauge("spare")) === 0 && processes().length === 3);
+  expect(await gauge("live")).toBe(3);
+});
+
+test("creating a session or opening its stream starts its process, which the message then finds", async () => {
+  const { client, model, processes, serving } = await openSpared({ TENANTRY_SPARES: "0" });
+  const session = await openRunner(client, "brief");
+  const [early] = await until(() => processes().length > 0 && processes());
+  await session.sh("touch file");
+  expect(serving("file")).toEqual([early]);
+  await until(() => !isAlive(early));
+
+  const again = await until(async () => {
+    (await client.beta.sessions.events.stream(session.id)).controller.abort();
+    return serving("file")[0];
+  });
+  await session.sh("touch more");
+  expect(serving("more")).toEqual([again]);
+  expect(conversation(model.requests.at(-1))[0]).toContain("touch file");
+});
