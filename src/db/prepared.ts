@@ -3,7 +3,7 @@ import type pg from "pg";
 
 /** Statements whose text varies without end must not fill every connection's memory. */
 const MAX_STATEMENTS = 400;
-const MAX_CHARS = 4000;
+const MAX_CHARS = 6000;
 
 /** Has each connection parse a statement only once, which is most of what PostgreSQL spends on these short ones. */
 export function preparing(pool: pg.Pool): PostgresPool {

@@ -17,6 +17,8 @@ export interface Outcome {
   answer: Answer;
   /** Without a failure, the whole response. With one, whatever had arrived. */
   response?: Step | undefined;
+  /** With a failure, the output that had arrived and that the response's `usage` does not count. */
+  uncountedBytes?: number;
   failure?: ProviderFailure;
 }
 
@@ -59,13 +61,18 @@ export async function forward(
     const answer = final
       ? errorAnswer(403, failure.message)
       : { status: failure.status ?? 500, headers: passed, body: told };
-    return { answer, response: reader.step, failure };
+    return { answer, response: reader.step, uncountedBytes: reader.uncountedBytes, failure };
   } catch (error) {
     const { message, code } = error as NodeJS.ErrnoException;
     const failure = {
       message: withoutSecrets(`The request to the model provider failed: ${message || code}.`, provider),
     };
-    return { answer: errorAnswer(502, failure.message), response: reader.step, failure };
+    return {
+      answer: errorAnswer(502, failure.message),
+      response: reader.step,
+      uncountedBytes: reader.uncountedBytes,
+      failure,
+    };
   }
 }
 

@@ -18,6 +18,8 @@ export class StepReader {
   /** Undefined until the stream starts, and partial until it is `complete`. */
   step: Step | undefined;
   complete = false;
+  /** How much output has arrived since the provider last counted it. */
+  uncountedBytes = 0;
   readonly #inputs = new Map<StepBlock, string>();
 
   add(event: StreamEvent): void {
@@ -30,6 +32,7 @@ export class StepReader {
     if (event.type === "content_block_start" && event.content_block) step.content.push({ ...event.content_block });
     else if (event.type === "content_block_delta" && block) this.#extend(block, kind, delta);
     else if (event.type === "message_delta") {
+      if (event.usage?.output_tokens) this.uncountedBytes = 0;
       const counted = Object.entries(event.usage ?? {}).filter(([, value]) => value !== null);
       Object.assign(step, delta, { usage: { ...step.usage, ...Object.fromEntries(counted) } });
     } else if (event.type === "message_stop") {
@@ -39,6 +42,8 @@ export class StepReader {
   }
 
   #extend(block: StepBlock, kind: string | undefined, delta: Record<string, unknown>): void {
+    const output = delta.text ?? delta.thinking ?? delta.partial_json;
+    if (typeof output === "string") this.uncountedBytes += Buffer.byteLength(output);
     if (kind === "input_json_delta") this.#inputs.set(block, `${this.#inputs.get(block) ?? ""}${delta.partial_json}`);
     else if (kind === "citations_delta") block.citations = [...((block.citations as unknown[]) ?? []), delta.citation];
     else if (kind === "signature_delta") block.signature = delta.signature as string;

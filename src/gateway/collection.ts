@@ -129,9 +129,9 @@ export class Collection<Kind extends RecordKind> {
   }
 
   /** With an `action`, such as "pause", that is the last part of its path. */
-  update<Schema extends z.ZodType>(
-    schema: Schema,
-    apply: (record: Stored<Kind>, change: Change<z.output<Schema>>) => Promise<Stored<Kind>>,
+  update<Body>(
+    given: z.ZodType<Body> | BodyReader<Body>,
+    apply: (record: Stored<Kind>, change: Change<Body>) => Promise<Stored<Kind>>,
     action?: string,
   ): Route {
     const spec = {
@@ -139,7 +139,7 @@ export class Collection<Kind extends RecordKind> {
       path: action ? `${this.one.path}/${action}` : this.one.path,
       summary: `Change a ${this.#noun}${action ? `: ${action}` : ""}`,
     };
-    return post({ ...spec, body: jsonBody(schema) }, async ({ tx, principal, record, body }) =>
+    return post({ ...spec, body: "read" in given ? given : jsonBody(given) }, async ({ tx, principal, record, body }) =>
       this.changed(
         tx,
         principal,

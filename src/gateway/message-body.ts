@@ -1,10 +1,17 @@
+import { StorageFault } from "../db/blobs/backends.ts";
 import type { Blobs } from "../db/blobs/blobs.ts";
+import { unlessLate } from "../db/deadline.ts";
 import type { ClientEvent } from "../sessions/log/events.ts";
 import { checkTexts } from "../sessions/messages/check-texts.ts";
 import { anyUser } from "./access.ts";
 import type { BodyReader } from "./json-body.ts";
 
-/** A body that may hold messages. Their text files are read with it, so that no transaction waits on blob storage. */
+const PATIENCE_MS = 2000;
+
+/**
+ * A body that may hold messages. Their text files are read with it, so that no transaction waits on blob storage. If that is
+ * slow or failing, the message is taken unchecked, and its turn says what is wrong.
+ */
 export function messageBody<Body>(
   blobs: Blobs,
   { doc, read }: BodyReader<Body>,
@@ -14,7 +21,10 @@ export function messageBody<Body>(
     doc,
     async read(http) {
       const taken = await read(http);
-      await checkTexts(blobs, anyUser(http.var.caller).principal, eventsIn(taken.body));
+      const checked = checkTexts(blobs, anyUser(http.var.caller).principal, eventsIn(taken.body));
+      await unlessLate(PATIENCE_MS, checked).catch((error: unknown) => {
+        if (!(error instanceof StorageFault)) throw error;
+      });
       return taken;
     },
   };

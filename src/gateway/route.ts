@@ -47,10 +47,29 @@ export function get<Path extends string, Granted, Query extends z.ZodObject, Ans
   };
 }
 
+interface Change<Given, Body, Answer, Prepared> {
+  body: BodyReader<Body>;
+  holdsSecret?: boolean;
+  /** Tried first, for a request with no `Idempotency-Key`. It does the whole change in one statement, or nothing and gives undefined. */
+  atOnce?(input: Given & { body: Body; queries: Queries }): Promise<Answer | undefined>;
+  /** For whatever waits on something other than the database, which a transaction must not. */
+  prepare?(input: Given & { body: Body; queries: Queries }): Promise<Prepared>;
+}
+
 /** The handler runs in one transaction, which also records the request's `Idempotency-Key` and its response. */
-export function post<Path extends string, Granted, Query extends z.ZodObject, Answer extends z.ZodType<object>, Body>(
-  spec: Spec<Path, Granted, Query, Answer> & { body: BodyReader<Body>; holdsSecret?: boolean },
-  handle: (input: Input<Path, Granted, Query> & { body: Body; tx: Tx }) => Promise<z.output<Answer>>,
+export function post<
+  Path extends string,
+  Granted,
+  Query extends z.ZodObject,
+  Answer extends z.ZodType<object>,
+  Body,
+  Prepared = undefined,
+>(
+  spec: Spec<Path, Granted, Query, Answer> &
+    Change<Input<Path, Granted, Query>, Body, NoInfer<z.output<Answer>>, Prepared>,
+  handle: (
+    input: Input<Path, Granted, Query> & { body: Body; prepared: Prepared; tx: Tx },
+  ) => Promise<z.output<Answer>>,
 ): Route {
   return {
     doc: describeRoute("post", spec),
@@ -58,13 +77,18 @@ export function post<Path extends string, Granted, Query extends z.ZodObject, An
       const input = await admit(spec, http, db.queries);
       const { body, digest } = await spec.body.read(http);
       const key = http.req.header("idempotency-key");
-      if (key === undefined) return http.json<object>(await db.transaction((tx) => handle({ ...input, body, tx })));
+      const given = { ...input, body, queries: db.queries };
+      const done = key === undefined ? await spec.atOnce?.(given) : undefined;
+      if (done) return http.json<object>(done);
+      const prepared = (await spec.prepare?.(given)) as Prepared;
+      if (key === undefined)
+        return http.json<object>(await db.transaction((tx) => handle({ ...input, body, prepared, tx })));
 
       checkIdempotencyKey(key);
       const attempt = { caller: http.var.caller, key, fingerprint: `${http.req.path} ${digest}` };
       const kept = await db.transaction((tx) =>
         once(tx, attempt, async () => {
-          const answer: { id?: string } = await handle({ ...input, body, tx });
+          const answer: { id?: string } = await handle({ ...input, body, prepared, tx });
           const subject = Object.values<string>(input.params)[0] ?? answer.id ?? null;
           return { subject, response: spec.holdsSecret ? await seal(answer, operatorKey) : answer };
         }),

@@ -10,7 +10,7 @@ export type Report =
   | { type: "result"; call: CallRequest; result: CallResult }
   | { type: "compacted" }
   | { type: "retrying" }
-  /** The turn is over, and its transcript is stored. */
+  /** The turn is over, and `store` has been given its transcript. */
   | { type: "ended"; error?: string }
   /** The process is gone, or can no longer be trusted to be in step with the database. */
   | { type: "lost"; cause: string };

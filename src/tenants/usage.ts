@@ -21,6 +21,8 @@ export type UsageRow = Partial<Record<UsageGroup, string>> & {
   cache_creation_input_tokens: number;
   cost_usd: number;
   unpriced_requests: number;
+  /** On the rows that have any. */
+  estimated_requests?: number;
   /** These two are on the rows that have either. */
   web_search_requests?: number;
   web_fetch_requests?: number;
@@ -49,13 +51,15 @@ export async function readUsage(
       sum(cache_write_5m_tokens + cache_write_1h_tokens)::bigint as cache_creation_input_tokens,
       coalesce(sum(cost_nanos), 0)::float8 / ${sql.lit(NANOS_PER_USD)} as cost_usd,
       count(*) - count(cost_nanos) as unpriced_requests,
+      count(*) filter (where estimated) as estimated_requests,
       sum(web_search_requests)::bigint as web_search_requests,
       sum(web_fetch_requests)::bigint as web_fetch_requests
     from model_requests
     where ${tenant === undefined ? sql`true` : sql`tenant_id = ${tenant}`} and ${within("at", at)}
     group by ${places} order by ${places} offset ${offset} limit ${limit}`.execute(queries);
-  return rows.map((row) => {
-    const { web_search_requests, web_fetch_requests, ...rest } = row;
-    return web_search_requests || web_fetch_requests ? row : rest;
-  });
+  return rows.map(({ estimated_requests, web_search_requests, web_fetch_requests, ...row }) => ({
+    ...row,
+    ...(estimated_requests ? { estimated_requests } : {}),
+    ...(web_search_requests || web_fetch_requests ? { web_search_requests, web_fetch_requests } : {}),
+  }));
 }

@@ -7,13 +7,13 @@ import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
 import type { Provider } from "../egress/failure.ts";
-import type { forward } from "../egress/forward.ts";
 import type { Guard } from "../net/guard.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Lease } from "../sessions/dispatch/lease.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Tracing } from "../telemetry/tracing.ts";
 import type { LocalFolders } from "../workspace/local-folders.ts";
+import type { LateCharges } from "./chores/late-charges.ts";
 import type { FaultPlace } from "./faults.ts";
 import type { WorkerFolder } from "./process/folders.ts";
 import type { Launch } from "./process/launch.ts";
@@ -46,11 +46,10 @@ export interface WorkerContext extends WorkerOptions {
   id: string;
   folder: WorkerFolder;
   local: LocalFolders;
+  lateCharges: LateCharges;
   /** Gives a started process for a new session, if there is one. */
   takeSpare(agent: Agent): Launch | undefined;
   startProcess(context: WorkerContext, lease: Lease, start: ProcessStart): Promise<SessionProcess>;
-  /** Sends a request to the model provider. */
-  forward: typeof forward;
   /** Logs and counts an error that no caller waits for. */
   fault(where: FaultPlace, error: unknown): undefined;
   /** Has the worker look for more jobs. */

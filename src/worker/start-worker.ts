@@ -1,5 +1,4 @@
 import { newId } from "../db/ids.ts";
-import { forward } from "../egress/forward.ts";
 import { expireApprovals } from "../gate/approvals/expire-approvals.ts";
 import { resumeDelayed } from "../sessions/dispatch/delays.ts";
 import { HEARTBEAT_SECONDS } from "../sessions/dispatch/hold-jobs.ts";
@@ -12,6 +11,7 @@ import { DELETIONS_TOPIC, JOBS_TOPIC, LIMITS_TOPIC, SLOTS_TOPIC, WARM_TOPIC } fr
 import { OUTBOX_TOPIC } from "../tenants/webhooks.ts";
 import { LocalFolders } from "../workspace/local-folders.ts";
 import { Deliveries } from "./chores/deliveries.ts";
+import { LateCharges } from "./chores/late-charges.ts";
 import { type Interval, type Repeating, repeat } from "./chores/repeat.ts";
 import { tidier } from "./chores/tidy.ts";
 import type { WorkerContext, WorkerOptions } from "./context.ts";
@@ -38,7 +38,10 @@ export interface Worker {
   drain(): Promise<void>;
 }
 
-export async function startWorker(options: WorkerOptions): Promise<Worker> {
+export async function startWorker(
+  options: WorkerOptions,
+  startProcess: WorkerContext["startProcess"] = LiveProcess.start,
+): Promise<Worker> {
   const { db, dataFolder, log, retentionMs } = options;
   await reclaimJobs(db, await sweepDeadWorkers(dataFolder));
   const id = newId("worker");
@@ -59,6 +62,8 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     listeners.push(...topics.map((topic) => db.listen(topic, chore.now)));
     return chore;
   };
+  const fault = faultReporter(options);
+  const lateCharges = new LateCharges(db, fault);
   const context: WorkerContext = {
     takeSpare: (agent) => {
       const spare = spares.take(agent);
@@ -67,9 +72,9 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     },
     ...options,
     id,
-    forward,
-    fault: faultReporter(options),
-    startProcess: LiveProcess.start,
+    fault,
+    lateCharges,
+    startProcess,
     folder,
     local: await LocalFolders.open(dataFolder),
     roomMade: () => (holders.short ? fetching.now() : undefined),
@@ -106,6 +111,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   every(HOUR_MS, "renew jobs", () => renewJobs(db, holders.jobs));
   every(SWEEP_MS, "sweep sessions", () => enqueueForgotten(db));
   every(SWEEP_MS, "remove deleted files", tidy, DELETIONS_TOPIC);
+  every(POLL_MS, "charge requests late", () => lateCharges.retry());
   every(POLL_MS, "expire approvals", () => expireApprovals(db, options.audit));
   every(POLL_MS, "resume delayed turns", () => resumeDelayed(db));
   every(POLL_MS, "run deployments", () => runDueDeployments(options));
@@ -122,7 +128,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
       await Promise.all(chores.map((chore) => chore.stop()));
       await checkOut(db.queries, id).catch(failedTo("check out"));
       await Promise.all([holders.drain(DRAIN_MS), deliveries.drain(), spares.close()]);
-      await heartbeats.stop();
+      await Promise.all([heartbeats.stop(), lateCharges.retry()]);
       await folder.remove();
     },
   };

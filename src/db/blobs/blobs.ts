@@ -10,8 +10,6 @@ export interface Blobs {
   /** Where new blobs go. Older ones are read wherever they went. */
   place: BlobPlace;
   at(place: BlobPlace): Backend;
-  /** The same, for use inside a transaction. */
-  within(tx: Queries): Blobs;
 }
 
 export interface BlobOptions {
@@ -26,7 +24,6 @@ export function openBlobs(queries: Queries, options: BlobOptions): Blobs {
   return {
     queries,
     place: s3 ? "s3" : embedded ? "folder" : "database",
-    within: (tx) => openBlobs(tx, options),
     at(place) {
       const backend = backends[place];
       if (!backend) throw new Error("Some files are in an S3 store. Set the TENANTRY_S3_* variables to reach it.");

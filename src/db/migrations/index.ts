@@ -7,6 +7,7 @@ import { limits } from "./006-limits.ts";
 import { files } from "./007-files.ts";
 import { records } from "./008-records.ts";
 import { conversations } from "./009-conversations.ts";
+import { estimates } from "./010-estimates.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -27,4 +28,5 @@ export const MIGRATIONS: readonly Migration[] = [
   files,
   records,
   conversations,
+  estimates,
 ];

@@ -135,6 +135,8 @@ export interface SessionTables {
       model: string;
       /** Null for a model with no known price. */
       cost_nanos: number | null;
+      /** Whether its output was counted from its length. */
+      estimated: boolean;
       at: Generated<Date>;
     };
 }

@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Parsed } from "../../config/tool-input.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { ApprovalRequest } from "../../db/tables/approvals.ts";
 import type { Confirmation } from "../../sessions/log/events.ts";
-import type { Tool } from "../../tools/tool.ts";
-import { inTime } from "../policy/in-time.ts";
 
 const invalid = (message: string): Refusal => new Refusal("invalid", message);
 
@@ -11,7 +10,7 @@ const invalid = (message: string): Refusal => new Refusal("invalid", message);
 export async function checkDecision(
   request: ApprovalRequest,
   decision: Omit<Confirmation, "type" | "tool_use_id">,
-  tool: Tool | undefined,
+  parsedEdit: Promise<Parsed | undefined> | undefined,
 ): Promise<Record<string, unknown> | undefined> {
   const misplaced = (
     decision.result === "allow" ? (["deny_message", "interrupt"] as const) : (["input", "remember", "answers"] as const)
@@ -20,7 +19,9 @@ export async function checkDecision(
   if (decision.result === "deny") return undefined;
 
   checkAnswers(request, decision.answers);
-  const edited = await checkEdit(request, decision.input ?? {}, tool);
+  const edited = editedInput(request, decision.input);
+  const parsed = await parsedEdit;
+  if (parsed?.ok === false) throw invalid(`input: The edited input is invalid. ${parsed.problem}`);
   const { remember } = decision;
   // The suggested rules were made for the input as it was.
   const scopes = request.remember.filter((scope) => !edited || scope !== "suggested");
@@ -35,11 +36,10 @@ export async function checkDecision(
 }
 
 /** `edits` may be the whole input or only the fields that change. */
-async function checkEdit(
+export function editedInput(
   { input, editable, server }: ApprovalRequest,
-  edits: Record<string, unknown>,
-  tool: Tool | undefined,
-): Promise<Record<string, unknown> | undefined> {
+  edits: Record<string, unknown> = {},
+): Record<string, unknown> | undefined {
   const changed = Object.keys(edits).filter((field) => !isDeepStrictEqual(edits[field], input[field]));
   if (changed.length === 0) return undefined;
   for (const field of changed) {
@@ -52,10 +52,7 @@ async function checkEdit(
       throw invalid(`input.${field}: Give a ${typeof input[field]}.`);
     }
   }
-  const edited = { ...input, ...edits };
-  const parsed = await inTime(() => tool?.parse(structuredClone(edited)));
-  if (parsed?.ok === false) throw invalid(`input: The edited input is invalid. ${parsed.problem}`);
-  return edited;
+  return { ...input, ...edits };
 }
 
 function checkAnswers(request: ApprovalRequest, answers: Record<string, string> | undefined): void {

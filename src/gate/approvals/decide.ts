@@ -1,5 +1,7 @@
 import type { PgBoss } from "pg-boss";
 import type { Agent } from "../../agents/agent.ts";
+import type { Parsed } from "../../config/tool-input.ts";
+import type { Queries } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { appendEvents } from "../../sessions/log/append-events.ts";
@@ -11,17 +13,44 @@ import type { AuditedTx } from "../ledger/audited-tx.ts";
 import { closeCall } from "../ledger/close-calls.ts";
 import { getCall, updateCall } from "../ledger/ledger.ts";
 import { refused } from "../ledger/results.ts";
+import { inTime } from "../policy/in-time.ts";
 import { toolOf } from "../policy/verdict.ts";
 import { type Approval, closeApproval, getApproval, isRequester, mayDecide } from "./approvals.ts";
-import { checkDecision } from "./check-decision.ts";
+import { checkDecision, editedInput } from "./check-decision.ts";
 import { createGrant } from "./grants.ts";
 
 export interface Deciding {
   boss: PgBoss;
   /** Locked, which is what makes one of two racing decisions lose. */
   session: Session;
-  agent: Agent | undefined;
   decider: Principal;
+  edits: Edits;
+}
+
+/** What each tool's schema made of an approver's edit. */
+export type Edits = ReadonlyMap<Confirmation, Promise<Parsed | undefined>>;
+
+/** A schema is the operator's code and may be slow, so it runs before the session is locked. What a request holds never changes. */
+export async function parseEdits(
+  queries: Queries,
+  agents: ReadonlyMap<string, Agent>,
+  decider: Principal,
+  confirmations: readonly Confirmation[],
+): Promise<Edits> {
+  const edits = new Map<Confirmation, Promise<Parsed | undefined>>();
+  for (const confirmation of confirmations) {
+    if (!confirmation.input || confirmation.result !== "allow") continue;
+    const parsed = getApproval(queries, decider.tenant, confirmation.tool_use_id).then((approval) => {
+      refuseUnlessTheirs(decider, approval);
+      const agent = agents.get(approval.agent_id);
+      const edited = editedInput(approval.request, confirmation.input);
+      return edited && inTime(() => (agent && toolOf(agent, approval.request))?.parse(structuredClone(edited)));
+    });
+    edits.set(confirmation, parsed);
+    // A failure is for `decide` to meet, in its place among the other checks.
+    await Promise.allSettled([parsed]);
+  }
+  return edits;
 }
 
 export function refuseUnlessTheirs(decider: Principal, approval: Approval): void {
@@ -35,7 +64,7 @@ export function refuseUnlessTheirs(decider: Principal, approval: Approval): void
 /** Records a person's decision, and has the turn go on. */
 export async function decide(
   audited: AuditedTx,
-  { boss, session, agent, decider }: Deciding,
+  { boss, session, decider, edits }: Deciding,
   confirmation: Confirmation,
 ): Promise<StoredEvent> {
   const { tx } = audited;
@@ -51,7 +80,7 @@ export async function decide(
       `This approval was already ${overdue ? "expired" : approval.status}. Nothing was changed.`,
     );
   }
-  const edited = await checkDecision(approval.request, confirmation, agent && toolOf(agent, approval.request));
+  const edited = await checkDecision(approval.request, confirmation, edits.get(confirmation));
   const forAnother = approval.role === null && approval.requested_by !== decider.user && !isAdmin(decider);
   if (forAnother && (edited || confirmation.remember)) {
     throw new Refusal(

@@ -1,6 +1,8 @@
 import type { CallResult, Outcome } from "../../db/tables/calls.ts";
+import { pendingApprovals } from "../approvals/approvals.ts";
 import type { AuditedTx } from "./audited-tx.ts";
-import { type Call, finishCall, listCalls, mayStart } from "./ledger.ts";
+import { openClientCalls } from "./client-calls.ts";
+import { type Call, finishCall, getCall, listCalls, mayStart } from "./ledger.ts";
 import { NOT_RUN, OUTCOME_UNKNOWN, refused, textOf, toldResult } from "./results.ts";
 
 const QUOTED_CHARS = 500;
@@ -52,4 +54,11 @@ function cutOffSubagent(inner: readonly Call[], results: ReadonlyMap<string, Cal
       ? `These are all the calls that such subagents made in this turn:\n${lines.join("\n")}`
       : "It had made no calls.";
   return refused(`The subagent was cut off before it could report, and was not run again. ${calls}`);
+}
+
+/** From this commit on, none of the session's open approvals can be given, nor its client's calls answered. */
+export async function cancelWaitingCalls(audited: AuditedTx, sessionId: string): Promise<void> {
+  for (const approval of await pendingApprovals(audited.tx, sessionId))
+    await closeCall(audited, await getCall(audited.tx, approval));
+  for (const call of await openClientCalls(audited.tx, sessionId)) await closeCall(audited, call);
 }

@@ -5,7 +5,7 @@ import { refuseUnlessTheirs } from "../../gate/approvals/decide.ts";
 import { isAdmin } from "../../tenants/roles.ts";
 import { type Access, anyUser } from "../access.ts";
 import { jsonBody } from "../json-body.ts";
-import type { Receive } from "../receive.ts";
+import type { Receiver } from "../receive.ts";
 import { get, post, type Route } from "../route.ts";
 import { decisionFields, hasEdit } from "../wire/confirmations.ts";
 import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
@@ -92,7 +92,7 @@ const approverOrAdmin: Access<{ principal: Principal; approval: Approval }, "app
 
 const one = { path: "/v1/approvals/{approval_id}", access: approverOrAdmin, response: approvalSchema } as const;
 
-export function approvalRoutes(receive: Receive): Route[] {
+export function approvalRoutes({ prepare, receive }: Receiver): Route[] {
   return [
     get(
       {
@@ -109,9 +109,17 @@ export function approvalRoutes(receive: Receive): Route[] {
     ),
     get({ ...one, summary: "Get an approval" }, async ({ principal, approval }) => wireApproval(approval, principal)),
     post(
-      { ...one, summary: "Decide an approval", body: jsonBody(z.strictObject(decisionFields), undefined, hasEdit) },
-      async ({ tx, principal, approval: { id, session_id }, body }) => {
-        await receive(tx, principal, session_id, [{ type: "user.tool_confirmation", tool_use_id: id, ...body }]);
+      {
+        ...one,
+        summary: "Decide an approval",
+        body: jsonBody(z.strictObject(decisionFields), undefined, hasEdit),
+        async prepare({ queries, principal, approval, body }) {
+          const events = [{ type: "user.tool_confirmation", tool_use_id: approval.id, ...body } as const];
+          return { events, edits: await prepare(queries, principal, events) };
+        },
+      },
+      async ({ tx, principal, approval: { id, session_id }, prepared }) => {
+        await receive(tx, principal, session_id, prepared.events, prepared.edits);
         return wireApproval(await getApproval(tx, principal.tenant, id), principal);
       },
     ),

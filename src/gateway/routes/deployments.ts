@@ -7,11 +7,11 @@ import type { Principal } from "../../db/tables/tenants.ts";
 import type { Message } from "../../sessions/log/events.ts";
 import { deploymentFields, rehearse, runDeployment, upcomingRuns } from "../../sessions/manage/deployments.ts";
 import { patchMetadata } from "../../sessions/manage/metadata.ts";
-import { checkTexts } from "../../sessions/messages/check-texts.ts";
 import { budgetOf } from "../../sessions/spend/usage-totals.ts";
 import { createRecord, refuseIfArchived, type Stored, updateRecord } from "../../tenants/records.ts";
 import { Collection, timesOf } from "../collection.ts";
 import { jsonBody } from "../json-body.ts";
+import { messageBody } from "../message-body.ts";
 import { post, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
 import { flag, given, metadata, metadataPatch, reference, text } from "../wire/fields.ts";
@@ -103,7 +103,6 @@ export function deploymentRoutes(services: Services): Route[] {
     body: Partial<z.output<typeof fields>>,
   ): Promise<RecordBodies["deployment"]["plan"]> => {
     const { agent, environment_id, budget, initial_events, resources, vault_ids } = body;
-    await checkTexts(services.blobs.within(tx), admin, initial_events ?? []);
     const plan = {
       ...old,
       ...given({
@@ -117,6 +116,7 @@ export function deploymentRoutes(services: Services): Route[] {
     };
     return { ...plan, agent: { id: plan.agent.id, version: await rehearse(tx, services, admin, plan) } };
   };
+  const eventsOf = (body: Partial<z.output<typeof fields>>): Message[] => body.initial_events ?? [];
   const setPaused = (paused: boolean): Route =>
     deployments.update(
       NO_BODY,
@@ -126,7 +126,7 @@ export function deploymentRoutes(services: Services): Route[] {
 
   return [
     deployments.create(
-      jsonBody(fields.extend({ metadata })),
+      messageBody(services.blobs, jsonBody(fields.extend({ metadata })), eventsOf),
       async ({ tx, principal: { tenant, user, roles }, body }) => {
         const owner = { tenant, user, roles };
         const { name, description = null, metadata, schedule = null, agent } = body;
@@ -150,7 +150,7 @@ export function deploymentRoutes(services: Services): Route[] {
     ),
     deployments.retrieve(),
     deployments.update(
-      fields.partial().extend({ metadata: metadataPatch }),
+      messageBody(services.blobs, jsonBody(fields.partial().extend({ metadata: metadataPatch })), eventsOf),
       async (record, { tx, principal, body }) => {
         const { name, description, schedule } = body;
         const changed = {

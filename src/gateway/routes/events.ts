@@ -4,13 +4,15 @@ import type { Queries } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { findSessionToApprove } from "../../gate/approvals/approvals.ts";
 import { expectMessage } from "../../sessions/dispatch/warming.ts";
+import { seqBefore } from "../../sessions/log/early-events.ts";
 import { findEventSeq, listEvents } from "../../sessions/log/list-events.ts";
 import { canSee } from "../../sessions/manage/find-sessions.ts";
+import { sendAtOnce } from "../../sessions/messages/follow-up.ts";
 import type { Session } from "../../sessions/session.ts";
 import { sessionOwnerOrApprover } from "../access.ts";
 import { jsonBody } from "../json-body.ts";
 import { messageBody } from "../message-body.ts";
-import type { Receive } from "../receive.ts";
+import type { Receiver } from "../receive.ts";
 import { get, post, type Route } from "../route.ts";
 import type { OpenStreams } from "../stream/open-streams.ts";
 import { quote } from "../validate.ts";
@@ -38,7 +40,7 @@ const listQuery = z.object({
 
 const streamQuery = z.object({ "event_deltas[]": z.array(z.enum(["agent.message", "agent.thinking"])).default([]) });
 
-export function eventRoutes(receive: Receive, streams: OpenStreams, blobs: Blobs): Route[] {
+export function eventRoutes({ prepare, receive }: Receiver, streams: OpenStreams, blobs: Blobs): Route[] {
   const json = jsonBody(sendBody, adminOnlyOnSend, (body) => body.events.some(hasEdit));
   const send = post(
     {
@@ -47,9 +49,14 @@ export function eventRoutes(receive: Receive, streams: OpenStreams, blobs: Blobs
       summary: "Send events to a session",
       body: messageBody(blobs, json, (body) => body.events),
       response: z.object({ data: z.array(eventSchema) }),
+      async atOnce({ queries, principal, session, body }) {
+        const stored = canSee(principal, session) && (await sendAtOnce(queries, session, principal, body.events));
+        return stored ? { data: stored.map(wireEvent) } : undefined;
+      },
+      prepare: ({ queries, principal, body }) => prepare(queries, principal, body.events),
     },
-    async ({ tx, principal, session, body }) => ({
-      data: (await receive(tx, principal, session.id, body.events)).map(wireEvent),
+    async ({ tx, principal, session, body, prepared }) => ({
+      data: (await receive(tx, principal, session.id, body.events, prepared)).map(wireEvent),
     }),
   );
 
@@ -64,7 +71,8 @@ export function eventRoutes(receive: Receive, streams: OpenStreams, blobs: Blobs
     },
     async ({ queries, principal, session, query, http }) => {
       await expectMessage(queries, session);
-      const after = await startingPoint(queries, session, http.req.header("last-event-id"));
+      const lastEventId = http.req.header("last-event-id");
+      const after = await startingPoint(queries, session, lastEventId);
       const mayRead = async (): Promise<boolean> =>
         (await http.var.stillValid()) &&
         (canSee(principal, session) ||
@@ -72,6 +80,7 @@ export function eventRoutes(receive: Receive, streams: OpenStreams, blobs: Blobs
       return streams.open(http, principal, {
         sessionId: session.id,
         after,
+        lastEventId,
         previews: query["event_deltas[]"],
         mayRead,
       });
@@ -101,6 +110,8 @@ const list = get(
 
 async function startingPoint(queries: Queries, session: Session, lastEventId: string | undefined): Promise<number> {
   if (!lastEventId) return session.last_seq;
+  const before = seqBefore(lastEventId);
+  if (before !== undefined && before <= session.last_seq) return before;
   const seq = await findEventSeq(queries, session.id, lastEventId);
   if (seq !== undefined) return seq;
   throw new Refusal(

@@ -4,7 +4,7 @@ import type { PgBoss } from "pg-boss";
 import { resolveAgent } from "../../agents/resolve.ts";
 import type { Audit } from "../../audit/audit.ts";
 import { Refusal } from "../../db/refusal.ts";
-import { cancelWaitingCalls } from "../../gate/receive-events.ts";
+import { cancelWaitingCalls } from "../../gate/ledger/close-calls.ts";
 import { archiveSession } from "../../sessions/manage/archive-session.ts";
 import { createSession, refuseUnpriced } from "../../sessions/manage/create-session.ts";
 import { deleteSession } from "../../sessions/manage/delete-session.ts";

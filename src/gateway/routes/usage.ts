@@ -22,6 +22,10 @@ const rowSchema = z
     cache_creation_input_tokens: z.number(),
     cost_usd: z.number(),
     unpriced_requests: z.number().describe("Requests to models with no known price, which `cost_usd` leaves out."),
+    estimated_requests: z
+      .number()
+      .optional()
+      .describe("On rows with responses that were cut off, whose output was counted from its length."),
     web_search_requests: z.number().optional().describe("On rows with any use of a tool that the provider runs."),
     web_fetch_requests: z.number().optional(),
   })

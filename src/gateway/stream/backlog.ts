@@ -1,5 +1,5 @@
 import { toldEvents } from "../../sessions/log/append-events.ts";
-import type { Preview, StoredEvent } from "../../sessions/log/events.ts";
+import type { EarlyEvent, Preview, StoredEvent } from "../../sessions/log/events.ts";
 
 /** Counts each notice as it was sent, so that many tiny previews are bounded too. */
 const MAX_WAITING_CHARS = 256 * 1024;
@@ -11,7 +11,7 @@ const REMEMBERED_EVENTS = 64;
  */
 export class Backlog {
   readonly #wanted: readonly string[];
-  readonly #items: ({ heard: Preview | StoredEvent[]; size: number } | "look")[] = [];
+  readonly #items: ({ heard: Preview | EarlyEvent | StoredEvent[]; size: number } | "look")[] = [];
   /** For the latest events, whether more of their text may follow. */
   readonly #open = new Map<string, boolean>();
   #size = 0;
@@ -31,8 +31,12 @@ export class Backlog {
       if (this.#items.at(-1) !== "look") this.#items.push("look");
       return;
     }
-    if (this.#wanted.length === 0) return;
-    const preview = JSON.parse(notice) as Preview;
+    const preview = JSON.parse(notice) as Preview | EarlyEvent;
+    if (preview.kind === "early") {
+      // A reader that is behind will find it in the log.
+      if (this.#items.length < REMEMBERED_EVENTS) this.#items.push({ heard: preview, size: 0 });
+      return;
+    }
     const open = this.#open.get(preview.id);
     if (preview.kind === "start" ? open !== undefined || !this.#wanted.includes(preview.type) : !open) return;
     const fits = this.#size + notice.length <= MAX_WAITING_CHARS;
@@ -42,7 +46,7 @@ export class Backlog {
     this.#size += notice.length;
   }
 
-  next(): Preview | StoredEvent[] | "look" | undefined {
+  next(): Preview | EarlyEvent | StoredEvent[] | "look" | undefined {
     const item = this.#items.shift();
     if (typeof item !== "object") return item;
     this.#size -= item.size;
@@ -60,7 +64,7 @@ export class Backlog {
       this.#items.findLastIndex((item) => item !== "look" && "id" in item.heard && item.heard.id === id) + 1;
     // The events and looks among them are earlier ones, which have been sent.
     return Array.from({ length }, () => this.next()).filter(
-      (item): item is Preview => typeof item === "object" && !Array.isArray(item),
+      (item): item is Preview => typeof item === "object" && !Array.isArray(item) && item.kind !== "early",
     );
   }
 

@@ -2,12 +2,14 @@ import type { BetaManagedAgentsStreamSessionEvents } from "@anthropic-ai/sdk/res
 import type { Database } from "../../db/database.ts";
 import { WakeSignal } from "../../db/wake-signal.ts";
 import { newEventId } from "../../sessions/log/append-events.ts";
+import { seqBefore } from "../../sessions/log/early-events.ts";
 import type { StoredEvent } from "../../sessions/log/events.ts";
 import { listEvents } from "../../sessions/log/list-events.ts";
 import { sessionExists } from "../../sessions/manage/find-sessions.ts";
 import { streamTopic } from "../../sessions/topics.ts";
 import { wireEvent, wirePreview } from "../wire/events.ts";
 import { Backlog } from "./backlog.ts";
+import { sentOnce } from "./sent-once.ts";
 
 /** A notice can be lost, so the log is also read this often. */
 const LOOK_MS = 3000;
@@ -18,6 +20,8 @@ export interface Following {
   sessionId: string;
   /** The `seq` of the last event that the reader has. */
   after: number;
+  /** That event's id, if the reader gave it. */
+  lastEventId?: string | undefined;
   /** The types of event to preview. */
   previews: readonly string[];
   /** Asked after each read of the log. The stream ends when the answer is no. */
@@ -30,7 +34,7 @@ export interface Following {
  */
 export function followSession(
   db: Pick<Database, "queries" | "listen">,
-  { sessionId, after, previews, mayRead }: Following,
+  { sessionId, after, lastEventId, previews, mayRead }: Following,
   stop: AbortSignal,
   report: (error: unknown) => void,
 ): AsyncGenerator<string> {
@@ -45,6 +49,7 @@ export function followSession(
     wake.raise();
   });
 
+  const isNew = sentOnce(lastEventId);
   let cursor = after;
   let barred = false;
   /** An outage of the database reads as "nothing new", so the stream outlasts it. */
@@ -72,7 +77,7 @@ export function followSession(
       if (page === "deleted") return false;
       for (const event of page.events) {
         for (const preview of backlog.conclude(event.id, event.body.type)) yield frame(wirePreview(preview));
-        yield frame(wireEvent(event), event.id);
+        if (seqBefore(event.id) === undefined || isNew(event.id)) yield frame(wireEvent(event), event.id);
         cursor = event.seq;
       }
       if (!page.more || stop.aborted) return true;
@@ -93,6 +98,11 @@ export function followSession(
           return;
         }
         if (item === "look") lookAt = performance.now() + LOOK_MS;
+      } else if (item?.kind === "early") {
+        const { id, body, at } = item;
+        // Resuming from it must skip nothing.
+        if (cursor >= (seqBefore(id) as number) && isNew(id))
+          yield frame(wireEvent({ seq: cursor, id, body, sender: null, processed_at: new Date(at) }), id);
       } else if (item) {
         yield frame(wirePreview(item));
       } else if (now >= pingAt) {
@@ -106,7 +116,7 @@ export function followSession(
   return frames();
 }
 
-/** Only a stored event has an `id`, since only such an id can be resumed from. */
+/** A preview has no `id`, since it cannot be resumed from. */
 function frame(event: BetaManagedAgentsStreamSessionEvents | { type: "ping" }, id?: string): string {
   return `event: ${event.type}\n${id ? `id: ${id}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
 }

@@ -1,11 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import type { Database, Queries, Tx } from "../../db/database.ts";
-import type { NewEvent } from "../log/append-events.ts";
+import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
+import { appendEvents, type NewEvent } from "../log/append-events.ts";
+import { tellEarly } from "../log/early-events.ts";
+import type { EarlyEvent } from "../log/events.ts";
 import { readSnapshot, type Snapshot } from "../log/inbox.ts";
+import { addEntries } from "../log/mirrored-entries.ts";
 import { lockSession, type Session } from "../session.ts";
-import { apply, type Write, writeSession } from "../state/apply.ts";
+import { apply, joinWrites, type Write, writeSession } from "../state/apply.ts";
 import type { Change } from "../state/change.ts";
+import { Unsaved } from "./unsaved.ts";
 
 /** The session was deleted or released, or another worker has taken it. Nothing more can be recorded under this lease. */
 export class LeaseLost extends Error {}
@@ -26,6 +31,8 @@ export class Lease {
   /** What this lease last read or wrote. Others may have written since. */
   #known: Snapshot | undefined;
   #released = false;
+  // If this fails, so does the next commit that somebody waits for.
+  readonly #unsaved = new Unsaved(() => void this.commit(() => ({})).catch(() => {}));
 
   private constructor(db: Database, session: Session) {
     this.#db = db;
@@ -67,7 +74,12 @@ export class Lease {
 
   /** Runs `work` in a transaction that has locked the session and checked the epoch. It must wait for nothing outside the database. */
   write<T>(work: Work<T>): Promise<T> {
-    return this.inOrder(() => this.#locked(work));
+    return this.inOrder(() =>
+      this.#locked(async (tx, session) => {
+        await appendEvents(tx, session.id, this.#unsaved.events.splice(0));
+        return work(tx, session);
+      }),
+    );
   }
 
   /** Changes the session's state. */
@@ -77,23 +89,54 @@ export class Lease {
 
   /**
    * A write of one statement, with no lock and mostly with no read: it takes effect only if the row is still the one that
-   * `plan` saw. That saves a transaction's round trips.
+   * `plan` saw. That saves a transaction's round trips. It also stores what was announced or deferred.
    */
   commit(plan: Plan): Promise<void> {
     return this.inOrder(async () => {
       const known = this.#known;
       this.#known = undefined;
       const { queries } = this.#db;
-      this.#known =
-        (known && (await this.#attempt(queries, known, plan))) ??
-        (await this.#attempt(queries, await this.#read(queries), plan)) ??
-        (await this.#locked(async (tx) => this.#attempt(tx, await this.#read(tx), plan)));
+      const { events, entries } = this.#unsaved.take();
+      const carried = { events, parts: entries.length > 0 ? [addEntries("", entries)] : [] };
+      const whole: Plan = (snapshot) => joinWrites(carried, plan(snapshot));
+      try {
+        this.#known =
+          (known && (await this.#attempt(queries, known, whole))) ??
+          (await this.#attempt(queries, await this.#read(queries), whole)) ??
+          (await this.#locked(async (tx) => this.#attempt(tx, await this.#read(tx), whole)));
+      } catch (error) {
+        // Later entries must not be stored without these. The events may have been, and cannot be stored twice.
+        this.#unsaved.entries = entries.concat(this.#unsaved.entries);
+        throw error;
+      }
     });
   }
 
   /** Adds events that report no change of state. */
   publish(events: readonly NewEvent[]): Promise<void> {
     return this.commit(() => ({ events }));
+  }
+
+  /** Tells streams of an event now, and stores it with the next write. Gives its id. */
+  announce(body: EarlyEvent["body"]): Promise<string> {
+    return this.inOrder(async () => {
+      const event = await tellEarly(this.#db.queries, this.session, body);
+      if (!event || this.#released) throw new LeaseLost();
+      this.#unsaved.add({ events: [event] });
+      return event.id;
+    });
+  }
+
+  /** Adds to the main transcript with the next commit. */
+  defer(entries: TranscriptEntry[]): void {
+    this.#unsaved.add({ entries });
+  }
+
+  /** Stores what was deferred, or else drops it. Either way, no later commit carries it. */
+  async flush(): Promise<void> {
+    const stored = this.commit(() => ({}));
+    void this.inOrder(async () => this.#unsaved.take());
+    await stored;
   }
 
   /** A write that rides out a short database outage. A commit can fail after it took effect: `work` must bear a repeat. */
@@ -126,8 +169,10 @@ export class Lease {
   /** Undefined if the row has changed since the snapshot. */
   async #attempt(queries: Queries, snapshot: Snapshot, plan: Plan): Promise<Snapshot | undefined> {
     const { session, inbox } = snapshot;
+    const write = plan(snapshot);
+    if (Object.values(write).every((list) => list.length === 0)) return snapshot;
     if (session.status === "terminated") throw new LeaseLost();
-    const written = await writeSession(queries, session, plan(snapshot), sql`xmin::text = ${session.version}`);
+    const written = await writeSession(queries, session, write, sql`xmin::text = ${session.version}`);
     return written && { session: written.session, inbox: inbox.filter(({ id }) => !written.processed.includes(id)) };
   }
 }

@@ -150,6 +150,8 @@ export type EventBody =
       model_usage: ModelUsage;
       model: string;
       cost_usd: number | null;
+      /** Only for a response that was cut off, whose output was counted from its length. */
+      estimated?: true;
     }
   | { type: "session.status_running" }
   | { type: "session.status_rescheduled" }
@@ -166,6 +168,14 @@ export interface StoredEvent<Body extends EventBody = EventBody> {
   body: Body;
   sender: Principal | null;
   processed_at: Date | null;
+}
+
+/** An event that streams hear of before it is stored, under its final id. `at` is in epoch milliseconds. */
+export interface EarlyEvent {
+  kind: "early";
+  id: string;
+  at: number;
+  body: { type: "span.model_request_start" };
 }
 
 /** A glimpse of an event still being written, under the id it will have. Best effort, and never stored. */

@@ -1,6 +1,8 @@
-import type { Queries, Tx } from "../../db/database.ts";
+import { sql } from "kysely";
+import type { Queries } from "../../db/database.ts";
 import { json } from "../../db/json.ts";
 import type { Exchange } from "../../db/tables/exchanges.ts";
+import type { Write } from "../state/apply.ts";
 
 export async function readExchanges(queries: Queries, sessionId: string): Promise<Exchange[]> {
   const rows = await queries
@@ -12,16 +14,14 @@ export async function readExchanges(queries: Queries, sessionId: string): Promis
   return rows.map(({ exchange }) => exchange);
 }
 
-/** Takes a locked session's exchanges from `stored` to `next`, which shares the ones that stay and adds at least one. */
-export async function saveExchanges(
-  tx: Tx,
-  session_id: string,
-  stored: readonly Exchange[],
-  next: readonly Exchange[],
-): Promise<void> {
+/** The write that takes a session's exchanges from `stored` to `next`, which shares the ones that stay and adds at least one. */
+export function saveExchanges(stored: readonly Exchange[], next: readonly Exchange[]): Write {
   const kept = next.findIndex((exchange, position) => exchange !== stored[position]);
-  if (kept < stored.length)
-    await tx.deleteFrom("exchanges").where("session_id", "=", session_id).where("position", ">=", kept).execute();
-  const rows = next.slice(kept).map((exchange, n) => ({ session_id, position: kept + n, exchange: json(exchange) }));
-  await tx.insertInto("exchanges").values(rows).execute();
+  const rows = next.slice(kept).map((exchange, n) => sql`(${kept + n}::int, ${json(exchange)}::json)`);
+  const added = sql`exchanged as (
+    insert into exchanges (session_id, position, exchange) select id, given.* from session, (values ${sql.join(rows)}) given
+    on conflict (session_id, position) do update set exchange = excluded.exchange)`;
+  if (next.length >= stored.length) return { parts: [added] };
+  const dropped = sql`dropped as (delete from exchanges where session_id = (select id from session) and position >= ${next.length})`;
+  return { parts: [added, dropped] };
 }

@@ -1,13 +1,15 @@
-import type { Queries, Tx } from "../../db/database.ts";
+import { sql } from "kysely";
+import type { Queries } from "../../db/database.ts";
 import { json } from "../../db/json.ts";
 import type { Step } from "../../db/tables/calls.ts";
-import type { Session } from "../session.ts";
+import type { Write } from "../state/apply.ts";
 
-export async function journalStep(tx: Tx, session: Session, step: Step): Promise<void> {
-  await tx
-    .insertInto("journal")
-    .values({ session_id: session.id, step: json(step) })
-    .execute();
+/** The write that journals a step. */
+export function journalStep(step: Step): Write {
+  return {
+    changes: [{ type: "step" }],
+    parts: [sql`journalled as (insert into journal (session_id, step) select id, ${json(step)}::json from session)`],
+  };
 }
 
 export async function readJournal(queries: Queries, sessionId: string): Promise<Step[]> {

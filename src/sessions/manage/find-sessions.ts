@@ -7,7 +7,7 @@ import type { SessionStatus } from "../../db/tables/sessions.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { type TimeRange, within } from "../../db/time-range.ts";
 import { isAdmin } from "../../tenants/roles.ts";
-import type { Session } from "../session.ts";
+import { type Session, VERSION, type Versioned } from "../session.ts";
 
 export interface SessionFilter {
   deploymentId?: string | undefined;
@@ -33,8 +33,9 @@ export function noSuchSession(id: string): Refusal {
   return new Refusal("not_found", `There is no session ${JSON.stringify(id)} for this key. Check the id and the key.`);
 }
 
-export function getSession(queries: Queries, viewer: Principal, id: string): Promise<Session> {
+export function getSession(queries: Queries, viewer: Principal, id: string): Promise<Versioned> {
   return visibleTo(queries, viewer)
+    .select(VERSION)
     .where("id", "=", id)
     .executeTakeFirstOrThrow(() => noSuchSession(id));
 }

@@ -2,6 +2,7 @@ import type { PgBoss } from "pg-boss";
 import type { Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
+import { slotIsFree } from "../dispatch/slots.ts";
 import type { NewEvent } from "../log/append-events.ts";
 import type { StoredEvent, UserEvent } from "../log/events.ts";
 import { isInterrupt, isMessage, readInbox } from "../log/inbox.ts";
@@ -12,8 +13,16 @@ import { applyWrite } from "../state/apply.ts";
 import type { Change } from "../state/change.ts";
 import { phaseOf } from "../state/phase.ts";
 import { keepAttachments } from "./attachments.ts";
+import { awaitsFollowUp, followUp } from "./follow-up.ts";
 
 const MAX_QUEUED_MESSAGES = 100;
+
+interface Sending {
+  /** For a single event whose id was given out beforehand. */
+  id?: string;
+  /** Whether the transaction adds no other event, so that a message may open its turn at once. */
+  alone?: boolean;
+}
 
 /** Stores user events on a locked session. Once the transaction commits, a worker will act on them. */
 export async function sendEvents(
@@ -22,8 +31,7 @@ export async function sendEvents(
   session: Session,
   sender: Principal,
   bodies: readonly UserEvent[],
-  /** For a single event whose id was given out beforehand. */
-  id?: string,
+  { id, alone }: Sending = {},
 ): Promise<StoredEvent[]> {
   refuseIfClosed(session);
   const inbox = phaseOf(session) === "idle" ? [] : await readInbox(tx, session.id);
@@ -50,6 +58,10 @@ export async function sendEvents(
       );
     }
   }
+
+  const [only] = messages;
+  if (alone && only && awaitsFollowUp(session) && (await slotIsFree(tx, session)))
+    return (await applyWrite(tx, boss, session, followUp(sender, only, id))).stored;
 
   // Each interrupt stops one turn, running or still queued. With none left to stop, it is done on arrival.
   let stoppable = (session.turn ? 1 : 0) + queuedMessages - inbox.filter(isInterrupt).length;

@@ -1,6 +1,8 @@
-import type { Tx } from "../../db/database.ts";
+import { type RawBuilder, sql } from "kysely";
+import type { Database } from "../../db/database.ts";
 import type { ServerToolUse, Tokens } from "../../db/tables/sessions.ts";
-import type { Session } from "../session.ts";
+import { lockSession, type Session } from "../session.ts";
+import { type Write, writeSession } from "../state/apply.ts";
 import { THIS_MONTH } from "./budget.ts";
 
 export interface MeteredRequest {
@@ -11,50 +13,47 @@ export interface MeteredRequest {
   serverTools: ServerToolUse;
   /** Null for a model with no known price. */
   cost: number | null;
+  /** Whether its response was cut off, so that its output is counted from its length. */
+  estimated: boolean;
 }
 
-/** Charges one model request to a locked session and to its tenant. */
-export async function meterRequest(
-  tx: Tx,
-  session: Session,
-  { id, user, model, tokens, serverTools, cost }: MeteredRequest,
-): Promise<void> {
-  const { id: session_id, tenant_id, agent_id } = session;
-  await tx
-    .with("request", (query) =>
-      query.insertInto("model_requests").values({
-        id,
-        tenant_id,
-        session_id,
-        user_id: user,
-        agent_id,
-        model,
-        cost_nanos: cost,
-        ...tokens,
-        ...serverTools,
-      }),
-    )
-    .with("spend", (query) =>
-      query
-        .insertInto("monthly_spend")
-        .values({ tenant_id, month: THIS_MONTH, cost_nanos: cost ?? 0 })
-        .onConflict((conflict) =>
-          conflict
-            .columns(["tenant_id", "month"])
-            .doUpdateSet((row) => ({ cost_nanos: row("monthly_spend.cost_nanos", "+", cost ?? 0) })),
-        ),
-    )
-    .updateTable("sessions")
-    .set({
-      cost_nanos: session.cost_nanos + (cost ?? 0),
-      input_tokens: session.input_tokens + tokens.input_tokens,
-      output_tokens: session.output_tokens + tokens.output_tokens,
-      cache_read_tokens: session.cache_read_tokens + tokens.cache_read_tokens,
-      cache_write_5m_tokens: session.cache_write_5m_tokens + tokens.cache_write_5m_tokens,
-      cache_write_1h_tokens: session.cache_write_1h_tokens + tokens.cache_write_1h_tokens,
-      web_search_requests: session.web_search_requests + serverTools.web_search_requests,
-      web_fetch_requests: session.web_fetch_requests + serverTools.web_fetch_requests,
-    })
-    .where("id", "=", session_id)
-    .execute();
+export type Payer = Pick<Session, "id" | "tenant_id" | "agent_id">;
+
+/** The write that charges one model request to a session and to its tenant. */
+export function charge(payer: Payer, request: MeteredRequest): Write {
+  const counts = { cost_nanos: request.cost ?? 0, ...request.tokens, ...request.serverTools };
+  return {
+    set: Object.entries(counts).map(([column, count]) => sql`${sql.raw(`${column} = ${column}`)} + ${count}`),
+    parts: [chargeTenant(payer, request, sql`from session`)],
+  };
+}
+
+/**
+ * Charges a request that could not be charged with its step. What was spent stays spent, so this needs no lease and not even
+ * the session. It does nothing if that commit took effect after all.
+ */
+export function chargeLate(db: Database, payer: Payer, request: MeteredRequest): Promise<void> {
+  return db.transaction(async (tx) => {
+    const session = await lockSession(tx, payer.tenant_id, payer.id);
+    if (await tx.selectFrom("model_requests").select("id").where("id", "=", request.id).executeTakeFirst()) return;
+    if (session) await writeSession(tx, session, charge(payer, request));
+    else
+      await sql`with ${chargeTenant(payer, request, sql`from tenants where id = ${payer.tenant_id}`)} select`.execute(
+        tx,
+      );
+  });
+}
+
+function chargeTenant(
+  { id: session_id, tenant_id, agent_id }: Payer,
+  { id, user: user_id, model, tokens, serverTools, cost: cost_nanos, estimated }: MeteredRequest,
+  from: RawBuilder<unknown>,
+): RawBuilder<unknown> {
+  const row = { id, tenant_id, session_id, user_id, agent_id, model, cost_nanos, estimated, ...tokens, ...serverTools };
+  return sql`request as (
+      insert into model_requests (${sql.raw(Object.keys(row).join())}) select ${sql.join(Object.values(row))} ${from}
+      returning tenant_id, cost_nanos
+    ), spend as (
+      insert into monthly_spend (tenant_id, month, cost_nanos) select tenant_id, ${THIS_MONTH}, coalesce(cost_nanos, 0) from request
+      on conflict (tenant_id, month) do update set cost_nanos = monthly_spend.cost_nanos + excluded.cost_nanos)`;
 }

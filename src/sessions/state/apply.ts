@@ -34,6 +34,15 @@ const CALL_LINE = sql`(select ${notice(SLOTS_TOPIC)}::text from sessions queued
   where queued.tenant_id = session.tenant_id and queued.queued_at is not null limit 1)`;
 const CLEAR_JOURNAL = sql`cleared as (delete from journal where session_id = (select id from session))`;
 
+export function joinWrites(...writes: Write[]): Write {
+  return {
+    changes: writes.flatMap(({ changes = [] }) => changes),
+    events: writes.flatMap(({ events = [] }) => events),
+    set: writes.flatMap(({ set = [] }) => set),
+    parts: writes.flatMap(({ parts = [] }) => parts),
+  };
+}
+
 /** Changes a locked session, and gives it as it then stands. */
 export async function apply(tx: Tx, boss: PgBoss, session: Session, ...changes: Change[]): Promise<Session> {
   return (await applyWrite(tx, boss, session, { changes })).session;

@@ -34,7 +34,9 @@ export function teamTools(db: Database, { session: self }: Lease): Tool[] {
       const target = await lockSession(tx, self.tenant_id, teammate.id);
       if (!target || !sender) throw new Error("That teammate has gone.");
       if (await findEventSeq(tx, target.id, id)) return;
-      await sendEvents(tx, db.boss, target, sender, [{ type: "user.message", content, from_session_id: self.id }], id);
+      await sendEvents(tx, db.boss, target, sender, [{ type: "user.message", content, from_session_id: self.id }], {
+        id,
+      });
     });
     return "Sent. Any answer will come as a message, after your turn has ended.";
   };

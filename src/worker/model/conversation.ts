@@ -1,6 +1,6 @@
 import type { Catalog } from "../../agents/catalog.ts";
 import { currentRevision, type Revision } from "../../agents/revision.ts";
-import type { Queries, Tx } from "../../db/database.ts";
+import type { Queries } from "../../db/database.ts";
 import type { Exchange } from "../../db/tables/exchanges.ts";
 import type { Source } from "../../egress/conversation/compose.ts";
 import type { RequestBody } from "../../egress/conversation/messages.ts";
@@ -9,6 +9,7 @@ import { readExchanges, saveExchanges } from "../../sessions/log/exchanges.ts";
 import { readInstructions } from "../../sessions/log/inbox.ts";
 import { isRevised, reviseSession } from "../../sessions/manage/revise-session.ts";
 import type { Session } from "../../sessions/session.ts";
+import { joinWrites, type Write } from "../../sessions/state/apply.ts";
 import { resumeMarker } from "../session/recovery.ts";
 import type { Work } from "../turn/work.ts";
 import { SummaryWait } from "./summary-wait.ts";
@@ -77,11 +78,11 @@ export class Conversation {
     return { ...known, exchanges, instructions, unrecorded };
   }
 
-  /** Writes a step's exchanges, in the transaction that journals it. If that fails, this process is not used again. */
-  async save(tx: Tx, session: Session, exchanges: Exchange[]): Promise<void> {
-    await saveExchanges(tx, session.id, (await this.#exchanges) ?? [], exchanges);
-    await reviseSession(tx, session, this.#revision);
+  /** Gives the write of a step's exchanges, for the commit that journals it. If that fails, this process is not used again. */
+  async save(exchanges: Exchange[]): Promise<(session: Session) => Write> {
+    const saved = saveExchanges((await this.#exchanges) ?? [], exchanges);
     this.#exchanges = Promise.resolve(exchanges);
+    return (session) => joinWrites(saved, reviseSession(session, this.#revision));
   }
 
   /** Past the limit, the subagent that has been quiet longest starts afresh. */

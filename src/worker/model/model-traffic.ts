@@ -1,22 +1,25 @@
 import { setMaxListeners } from "node:events";
 import type { Cipher } from "../../db/cipher.ts";
 import type { Queries } from "../../db/database.ts";
+import { newId } from "../../db/ids.ts";
 import type { Step } from "../../db/tables/calls.ts";
 import { errorAnswer, refusal, replayAnswer } from "../../egress/answer.ts";
 import { afterRefusal, compose } from "../../egress/conversation/compose.ts";
 import type { Draft } from "../../egress/conversation/draft.ts";
 import type { RequestBody } from "../../egress/conversation/messages.ts";
 import { isRefusal, type Provider, type ProviderFailure, TOO_LARGE } from "../../egress/failure.ts";
-import type { forward, Outcome } from "../../egress/forward.ts";
+import { forward, type Outcome } from "../../egress/forward.ts";
 import { MAX_REQUEST_BYTES, type ModelRequest } from "../../egress/model-proxy.ts";
 import { searchesOf, serverToolUseOf, tokensOf } from "../../egress/tokens.ts";
 import type { Inexact } from "../../gate/call-request.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
-import { appendEvents, type NewEvent, newEventId } from "../../sessions/log/append-events.ts";
+import { type NewEvent, newEventId } from "../../sessions/log/append-events.ts";
 import type { Preview } from "../../sessions/log/events.ts";
 import { callsOf, journalStep } from "../../sessions/log/journal.ts";
-import { type MeteredRequest, meterRequest } from "../../sessions/spend/meter.ts";
+import { charge, type MeteredRequest } from "../../sessions/spend/meter.ts";
+import { joinWrites } from "../../sessions/state/apply.ts";
 import { costOf, type Prices, priceOf, unpriced } from "../../tenants/prices.ts";
+import type { LateCharges } from "../chores/late-charges.ts";
 import type { TurnWatch } from "../turn/turn-watch.ts";
 import type { Work } from "../turn/work.ts";
 import { BudgetHold } from "./budget-hold.ts";
@@ -32,7 +35,7 @@ export interface TrafficContext {
   work: Work;
   conversation: Conversation;
   queries: Queries;
-  forward: typeof forward;
+  lateCharges: LateCharges;
   provider: Provider;
   prices: Prices;
   cipher: Cipher;
@@ -80,7 +83,7 @@ export class ModelTraffic {
   }
 
   async handle(request: ModelRequest): Promise<Outcome> {
-    const { lease, prices, cipher, conversation, forward, fail } = this.#context;
+    const { lease, prices, cipher, conversation, fail } = this.#context;
     const { kind, body } = request;
     const replay = this.#replay;
     if (replay && kind === "main") {
@@ -130,15 +133,15 @@ export class ModelTraffic {
   }
 
   async #attempt({ request, body, provider, draft }: Attempt): Promise<Outcome> {
-    const { lease, work, prices, conversation, watch, preview, forward, changed, fail } = this.#context;
+    const { lease, work, prices, conversation, watch, preview, changed, fail } = this.#context;
     const { signal } = this.#closed;
     if (signal.aborted) return OVER;
     const text = draft?.json ?? JSON.stringify(body);
     if (Buffer.byteLength(text) > MAX_REQUEST_BYTES) return this.#tooLarge();
 
-    const id = newEventId();
+    const id = newId("req");
     this.open.add(id, request);
-    lease.publish([{ id, body: { type: "span.model_request_start" } }]).catch(fail);
+    const started = this.#start(request).catch(fail);
     const ended = watch.request(body.model);
     const shown = new StepEvents(body.thinking?.display === "updates");
     const headers = { ...request.headers, ...(draft?.betas.length && { "anthropic-beta": draft.betas.join() }) };
@@ -147,19 +150,30 @@ export class ModelTraffic {
       if (request.kind === "main") for (const glimpse of shown.previews(event)) preview(glimpse);
     });
 
-    const { response, failure } = outcome;
-    const [tokens, serverTools] = [tokensOf(response?.usage), serverToolUseOf(response?.usage)];
+    const { response, failure, uncountedBytes = 0 } = outcome;
+    const [tokens, serverTools] = [tokensOf(response?.usage, uncountedBytes), serverToolUseOf(response?.usage)];
     const price = priceOf(prices, body.model);
     const cost = price ? costOf(price, tokens, searchesOf(response?.usage)) : null;
-    const metered = { id, user: work.turn.sender.user, model: body.model, tokens, serverTools, cost };
+    const metered = {
+      id,
+      user: work.turn.sender.user,
+      model: body.model,
+      tokens,
+      serverTools,
+      cost,
+      estimated: uncountedBytes > 0,
+    };
     ended(metered, outcome, draft);
     const whole = !failure && response?.content?.length ? response : undefined;
     const exchanges = whole && request.kind === "subagent" && draft?.answered(whole);
     if (exchanges) conversation.keepForSubagent(request, exchanges);
     const step = whole && request.kind === "main" ? { step: whole, draft, shown } : undefined;
     // The process claims a step only once it has the answer, so this is not waited for.
-    void this.#record(metered, failure !== undefined, step)
-      .catch(fail)
+    void this.#record(started, metered, failure !== undefined, step)
+      .catch((error: unknown) => {
+        fail(error);
+        return this.#context.lateCharges.add(lease.session, metered);
+      })
       .finally(() => {
         this.open.recorded(id);
         if (this.stalled) changed();
@@ -167,7 +181,17 @@ export class ModelTraffic {
     return this.#note(outcome);
   }
 
+  /** Gives the id of a request's start event. The main thread's is stored with its step. Others run side by side, and keep their order. */
+  async #start({ kind }: ModelRequest): Promise<string> {
+    const [{ lease }, body] = [this.#context, { type: "span.model_request_start" } as const];
+    if (kind === "main") return lease.announce(body);
+    const id = newEventId();
+    await lease.publish([{ id, body }]);
+    return id;
+  }
+
   async #record(
+    started: Promise<string | undefined>,
     metered: MeteredRequest,
     failed: boolean,
     answered: { step: Step; draft: Draft | undefined; shown: StepEvents } | undefined,
@@ -184,13 +208,16 @@ export class ModelTraffic {
       (message): NewEvent => ({ body: { type: "session.error", error: errorOf({ message }) } }),
     );
     const events = step && shown ? [...errors, ...shown.events(step)] : [];
-    await lease.write(async (tx, session) => {
-      this.#budget.unrecorded -= cost;
-      await meterRequest(tx, session, metered);
-      if (step) await journalStep(tx, session, step);
-      if (exchanges) await conversation.save(tx, session, exchanges);
-      await appendEvents(tx, session.id, [...events, { body: spanEnd(metered, failed) }]);
-    });
+    const startId = await started;
+    if (!startId) throw new Error("The request's start could not be recorded.");
+    const saved = exchanges && (await conversation.save(exchanges));
+    const committed = lease.commit(({ session }) =>
+      joinWrites(charge(session, metered), step ? journalStep(step) : {}, saved?.(session) ?? {}, {
+        events: [...events, { body: spanEnd(startId, metered, failed) }],
+      }),
+    );
+    void lease.inOrder(async () => (this.#budget.unrecorded -= cost));
+    await committed;
     if (!step) return;
     this.stepped = true;
     this.open.inJournal(step);

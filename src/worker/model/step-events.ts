@@ -52,13 +52,18 @@ export class StepEvents {
   }
 }
 
-export function spanEnd({ id: startId, model, tokens, cost }: MeteredRequest, failed: boolean): EventBody {
+export function spanEnd(
+  startId: string,
+  { model, tokens, cost, estimated }: MeteredRequest,
+  failed: boolean,
+): EventBody {
   return {
     type: "span.model_request_end",
     model_request_start_id: startId,
     is_error: failed,
     model,
     cost_usd: cost === null ? null : cost / NANOS_PER_USD,
+    ...(estimated && { estimated }),
     model_usage: {
       input_tokens: tokens.input_tokens,
       output_tokens: tokens.output_tokens,

@@ -8,13 +8,13 @@ import type { Root } from "../../gate/policy/path-guard.ts";
 import type { Prompt } from "../../harness/repair-transcript.ts";
 import type { Cell } from "../../sandbox/cell.ts";
 import type { Gauge } from "../../sandbox/gauge.ts";
-import { type Lease, withRetry } from "../../sessions/dispatch/lease.ts";
-import { addEntries } from "../../sessions/log/mirrored-entries.ts";
+import type { Lease } from "../../sessions/dispatch/lease.ts";
 import { Overflow } from "../../workspace/scan.ts";
 import type { WorkerContext } from "../context.ts";
 import { Conversation } from "../model/conversation.ts";
 import type { Cap } from "../turn/caps.ts";
 import { Launch, type LaunchPlan, NO_TURN, type SessionHost } from "./launch.ts";
+import { mirror } from "./mirror.ts";
 import { SessionFiles } from "./session-files.ts";
 import type { ProcessStart, SessionProcess, TurnHost } from "./session-process.ts";
 import { Watchdog } from "./watchdog.ts";
@@ -103,7 +103,8 @@ export class LiveProcess implements SessionProcess {
     this.serve();
     this.#watchdog.stop();
     this.#stopped ??= (async () => {
-      await this.#launch?.stop();
+      const flushed = this.#lease.flush().catch((error: unknown) => this.#context.fault("close_process", error));
+      await Promise.all([flushed, this.#launch?.stop()]);
       await this.#settleFiles().catch((error: unknown) => this.#context.fault("checkpoint", error));
     })();
     return this.#stopped;
@@ -184,11 +185,9 @@ export class LiveProcess implements SessionProcess {
 
   async #store(subpath: string | undefined, entries: TranscriptEntry[]): Promise<void> {
     if (!this.alive) return;
-    const append = (): Promise<void> => this.#lease.commit(() => ({ parts: [addEntries(subpath ?? "", entries)] }));
-    await withRetry(
-      async () => this.alive && append(),
-      () => this.#context.metrics.mirrorFailures.inc(),
-    );
+    const inTurn = this.#launch?.turn !== NO_TURN;
+    const failed = (): void => this.#context.metrics.mirrorFailures.inc();
+    await mirror(this.#lease, { subpath, entries, inTurn }, { alive: () => this.alive, failed });
     if (!subpath) this.conversation.summary.mirrored(entries);
   }
 

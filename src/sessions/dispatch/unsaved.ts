@@ -1,0 +1,35 @@
+import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
+import type { NewEvent } from "../log/append-events.ts";
+
+/** Long enough for most steps. Nothing waits for the commit that is made then. */
+const SAVE_MS = 2000;
+
+/** What a lease holds back, to store with its next commit. The journal can rebuild a turn without it. */
+export class Unsaved {
+  /** Streams have been told of these. */
+  events: NewEvent[] = [];
+  /** Of the main transcript. */
+  entries: TranscriptEntry[] = [];
+  readonly #save: () => void;
+  #timer: NodeJS.Timeout | undefined;
+
+  /** `save` is called when something has waited too long. */
+  constructor(save: () => void) {
+    this.#save = save;
+  }
+
+  add({ events = [], entries = [] }: Partial<Pick<Unsaved, "events" | "entries">>): void {
+    this.events = this.events.concat(events);
+    this.entries = this.entries.concat(entries);
+    // An entry with no uuid is the CLI's own bookkeeping, and no part of the conversation.
+    if (events.length > 0 || entries.some(({ uuid }) => uuid)) this.#timer ??= setTimeout(this.#save, SAVE_MS).unref();
+  }
+
+  take(): Pick<Unsaved, "events" | "entries"> {
+    const { events, entries } = this;
+    [this.events, this.entries] = [[], []];
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    return { events, entries };
+  }
+}
