@@ -3,8 +3,10 @@ import type { Job } from "pg-boss";
 import { HOLD_QUEUE, type HoldJob } from "../../sessions/dispatch/hold-jobs.ts";
 import type { WorkerContext } from "../context.ts";
 import type { SessionRunner } from "../session/runner.ts";
+import { evictable } from "./eviction.ts";
 import { SessionJob } from "./session-job.ts";
 import type { Slack } from "./spares.ts";
+import { anyUnplaced } from "./unplaced.ts";
 
 /** More at once would each start slower, and a newcomer's job would have no backlog left to overtake. */
 const MAX_STARTING = 2 * availableParallelism();
@@ -54,11 +56,13 @@ export class SessionPool {
   async fetch(): Promise<void> {
     const { db, capacity, roomMade } = this.#context;
     const staying = this.all.filter(({ signals }) => !signals.leaveBy);
-    const idle = staying
-      .filter(({ dispensable }) => dispensable)
-      .map(({ signals }) => signals)
-      .sort((a, b) => (a.idleSince ?? 0) - (b.idleSince ?? 0));
     const free = capacity - staying.length;
+    const { freely, lastResort } = evictable(
+      staying.flatMap(({ idle, signals }) => (idle ? [{ ...idle, signals }] : [])),
+      capacity,
+    );
+    const pressed = free + freely.length <= 0 && lastResort.length > 0 && (await anyUnplaced(db.queries));
+    const idle = [...freely, ...(pressed ? lastResort : [])].map(({ signals }) => signals);
     const full = free + idle.length <= 0;
     const room = full ? Math.min(1, free + idle.length + Math.ceil(capacity * RESERVE)) : free + idle.length;
     const batchSize = Math.min(FETCH_BATCH, room, MAX_STARTING - staying.filter(({ starting }) => starting).length);

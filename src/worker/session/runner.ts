@@ -10,6 +10,7 @@ import type { SyncedFolder } from "../../workspace/synced-folder.ts";
 import { AgentLoader } from "../agent/agent-loader.ts";
 import type { WorkerContext } from "../context.ts";
 import { faultReporter } from "../faults.ts";
+import type { Idle } from "../pool/eviction.ts";
 import { anotherWorkerHas } from "../pool/fleet.ts";
 import { TurnRun } from "../turn/turn-run.ts";
 import { agentLabel } from "../turn/turn-watch.ts";
@@ -59,10 +60,12 @@ export class SessionRunner {
     return !this.#held?.keeper.process?.ready;
   }
 
-  /** Whether it can be put to sleep to make room. */
-  get dispensable(): boolean {
-    const pinned = this.#hasRun && this.#held?.lease.session.lifecycle === "long-running";
-    return this.signals.idleSince !== undefined && !pinned;
+  /** Undefined while it has work, when it cannot be put to sleep to make room. */
+  get idle(): Idle | undefined {
+    const [{ idleSince }, session] = [this.signals, this.#held?.lease.session];
+    if (idleSince === undefined || !session) return undefined;
+    const keepsProcess = this.#hasRun && session.lifecycle === "long-running";
+    return { tenant: session.tenant_id, user: session.user_id, idleSince, keepsProcess };
   }
 
   /** Never rejects. "passed": the session is left to a worker that has its agent. "failed": it could not be let go. */
