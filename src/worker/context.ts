@@ -15,6 +15,7 @@ import type { Tracing } from "../telemetry/tracing.ts";
 import type { LocalFolders } from "../workspace/local-folders.ts";
 import type { LateCharges } from "./chores/late-charges.ts";
 import type { FaultPlace } from "./faults.ts";
+import type { StartLine } from "./pool/start-line.ts";
 import type { WorkerFolder } from "./process/folders.ts";
 import type { Launch } from "./process/launch.ts";
 import type { ProcessStart, SessionProcess } from "./process/session-process.ts";
@@ -47,6 +48,7 @@ export interface WorkerContext extends WorkerOptions {
   folder: WorkerFolder;
   local: LocalFolders;
   lateCharges: LateCharges;
+  starts: StartLine;
   /** Gives a started process for a new session, if there is one. */
   takeSpare(agent: Agent): Launch | undefined;
   startProcess(context: WorkerContext, lease: Lease, start: ProcessStart): Promise<SessionProcess>;

@@ -19,6 +19,7 @@ import { faultReporter } from "./faults.ts";
 import { checkIn, checkOut } from "./pool/fleet.ts";
 import { SessionPool } from "./pool/session-pool.ts";
 import { Spares } from "./pool/spares.ts";
+import { StartLine } from "./pool/start-line.ts";
 import { enqueueForgotten, reclaimJobs, renewJobs } from "./pool/sweep.ts";
 import { makeWorkerFolder, sweepDeadWorkers } from "./process/folders.ts";
 import { LiveProcess } from "./process/live-process.ts";
@@ -74,14 +75,15 @@ export async function startWorker(
     id,
     fault,
     lateCharges,
+    starts: new StartLine(),
     startProcess,
     folder,
     local: await LocalFolders.open(dataFolder),
-    roomMade: () => (holders.short ? fetching.now() : undefined),
+    roomMade: () => (pool.short ? fetching.now() : undefined),
   };
-  const holders = new SessionPool(context);
+  const pool = new SessionPool(context);
   const spares = new Spares(context);
-  options.metrics.gauge("sessions_live", "Sessions that this worker holds.", () => holders.all.length);
+  options.metrics.gauge("sessions_live", "Sessions that this worker holds.", () => pool.all.length);
   options.metrics.gauge("sessions_spare", "Processes that this worker has ready for new sessions.", () => spares.count);
   // One hint at a time, and only the latest few: a burst of them must not fill the queue.
   const hints: string[] = [];
@@ -91,24 +93,24 @@ export async function startWorker(
   const { note, tidy } = tidier(context);
   listeners.push(db.listen(DELETIONS_TOPIC, note));
 
-  const fetching: Repeating = every(POLL_MS, "fetch jobs", () => holders.fetch(), JOBS_TOPIC);
+  const fetching: Repeating = every(POLL_MS, "fetch jobs", () => pool.fetch(), JOBS_TOPIC);
   const tending = every(
     () => (spares.active ? TEND_MS : HOUR_MS),
     "tend spares",
-    () => spares.tend(holders.slack),
+    () => spares.tend(pool.slack),
   );
   every(
     HOUR_MS,
     "start processes ahead",
     async () => {
-      for (const hint of hints.splice(0)) if (holders.canGuess) await warm(db, hint);
+      for (const hint of hints.splice(0)) if (pool.canGuess) await warm(db, hint);
     },
     WARM_TOPIC,
   );
   const delivering: Repeating = every(2 * POLL_MS, "deliver webhooks", () => deliveries.fetch());
   every(SWEEP_MS, "queue webhooks", () => deliveries.relay(), OUTBOX_TOPIC);
   every(HEARTBEAT_MS, "check in", () => checkIn(db.queries, id, [...options.catalog.agents.keys()]));
-  every(HOUR_MS, "renew jobs", () => renewJobs(db, holders.jobs));
+  every(HOUR_MS, "renew jobs", () => renewJobs(db, pool.jobs));
   every(SWEEP_MS, "sweep sessions", () => enqueueForgotten(db));
   every(SWEEP_MS, "remove deleted files", tidy, DELETIONS_TOPIC);
   every(POLL_MS, "charge requests late", () => lateCharges.retry());
@@ -120,14 +122,14 @@ export async function startWorker(
   if (retentionMs)
     every(Math.min(HOUR_MS, retentionMs), "delete expired sessions", () => deleteExpiredSessions(db, retentionMs));
   // These go on while it drains.
-  const heartbeats = repeat(HEARTBEAT_MS, () => holders.heartbeat(), failedTo("send heartbeats"));
+  const heartbeats = repeat(HEARTBEAT_MS, () => pool.heartbeat(), failedTo("send heartbeats"));
 
   return {
     async drain() {
       for (const stopListening of listeners) stopListening();
       await Promise.all(chores.map((chore) => chore.stop()));
       await checkOut(db.queries, id).catch(failedTo("check out"));
-      await Promise.all([holders.drain(DRAIN_MS), deliveries.drain(), spares.close()]);
+      await Promise.all([pool.drain(DRAIN_MS), deliveries.drain(), spares.close()]);
       await Promise.all([heartbeats.stop(), lateCharges.retry()]);
       await folder.remove();
     },

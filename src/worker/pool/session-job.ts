@@ -16,7 +16,7 @@ const POLL_MS = 10_000;
 /** The sessions that one job holds: a single one, or those of a team that are awake. */
 export class SessionJob {
   readonly job: Job<HoldJob>;
-  readonly holders = new Map<string, SessionRunner>();
+  readonly runners = new Map<string, SessionRunner>();
   readonly #context: WorkerContext;
   readonly #wake = new WakeSignal();
   /** Sessions that this job will not take again. */
@@ -29,7 +29,7 @@ export class SessionJob {
     this.#context = context;
     this.job = job;
     const { session, team } = job.data;
-    if (!team) this.holders.set(session, new SessionRunner(context, job.data));
+    if (!team) this.runners.set(session, new SessionRunner(context, job.data));
   }
 
   /** Never rejects. Unless all is let go in good order, the job's heartbeat lapses and it is taken over. */
@@ -37,7 +37,7 @@ export class SessionJob {
     const { db } = this.#context;
     const { team } = this.job.data;
     if (team) await this.#runTeam(team);
-    else await Promise.all([...this.holders.values()].map((holder) => this.#hold(holder)));
+    else await Promise.all([...this.runners.values()].map((runner) => this.#hold(runner)));
     if (this.#failed) return;
     // If the job has passed to another worker, this attempt is stale and pg-boss leaves it alone.
     await db.boss
@@ -48,7 +48,7 @@ export class SessionJob {
 
   leaveWithin(ms: number): void {
     this.#leaving = true;
-    for (const { signals } of this.holders.values()) signals.leaveWithin(ms);
+    for (const { signals } of this.runners.values()) signals.leaveWithin(ms);
   }
 
   async #runTeam(team: string): Promise<void> {
@@ -57,7 +57,7 @@ export class SessionJob {
       await this.#wakeMembers(team).catch((error: unknown) =>
         this.#context.log.warn({ err: error }, "could not look over a team"),
       );
-      if (this.holders.size === 0) return stopListening();
+      if (this.runners.size === 0) return stopListening();
       await this.#wake.wait(POLL_MS);
     }
   }
@@ -70,7 +70,7 @@ export class SessionJob {
       .select("id")
       .where((row) => row.and({ team_key: team, due: true }))
       .execute();
-    const waking = due.filter(({ id }) => !this.holders.has(id) && !this.#givenUp.has(id));
+    const waking = due.filter(({ id }) => !this.runners.has(id) && !this.#givenUp.has(id));
     if (waking.length === 0 || this.#leaving) return;
     // A worker that was frozen must not take members back from the one that has the team now.
     const { affected } = (await db.boss.touch(HOLD_QUEUE, [this.job])) as { affected?: number };
@@ -81,20 +81,20 @@ export class SessionJob {
       return this.#shared;
     };
     for (const { id: session } of this.#leaving ? [] : waking) {
-      const holder = new SessionRunner(this.#context, { tenant, session, shared });
-      this.holders.set(session, holder);
-      void this.#hold(holder);
+      const runner = new SessionRunner(this.#context, { tenant, session, shared });
+      this.runners.set(session, runner);
+      void this.#hold(runner);
     }
   }
 
-  async #hold(holder: SessionRunner): Promise<void> {
-    const outcome = await holder.hold();
-    if (outcome !== "released") this.#givenUp.add(holder.assignment.session);
+  async #hold(runner: SessionRunner): Promise<void> {
+    const outcome = await runner.hold();
+    if (outcome !== "released") this.#givenUp.add(runner.assignment.session);
     if (outcome === "failed") {
       this.#failed = true;
       this.leaveWithin(POLL_MS);
     }
-    this.holders.delete(holder.assignment.session);
+    this.runners.delete(runner.assignment.session);
     this.#context.roomMade();
     this.#wake.raise();
   }

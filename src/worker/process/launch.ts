@@ -95,9 +95,6 @@ export class Launch {
       },
     });
     this.#cleanUps.push(() => this.cli.kill());
-    void this.cli.started().then(() => {
-      this.ready = true;
-      this.#context.roomMade();
-    });
+    void this.cli.started().then(() => (this.ready = true));
   }
 }

@@ -62,10 +62,6 @@ export class LiveProcess implements SessionProcess {
     return !this.#stopped;
   }
 
-  get ready(): boolean {
-    return this.#launch?.ready === true;
-  }
-
   get #cell(): Cell {
     return (this.#launch as Launch).environment.cell;
   }
@@ -123,13 +119,23 @@ export class LiveProcess implements SessionProcess {
     this.#launch?.bind(host);
     if (this.#launch) await this.#moveIn(this.#launch.plan, home);
     this.#files = await SessionFiles.restore(this.#context, this.#lease, agent, shared);
-    unwanted.throwIfAborted();
-    this.#launch ??= await Launch.start(
-      this.#context,
-      { agent, transcript, transcriptId: session.transcript_id, home, shared: shared?.path },
-      host,
-    );
+    const plan = { agent, transcript, transcriptId: session.transcript_id, home, shared: shared?.path };
+    this.#launch ??= await this.#launchInTurn(plan, host, unwanted);
     this.roots = this.#launch.environment.rootsAt(home);
+  }
+
+  async #launchInTurn(plan: LaunchPlan, host: SessionHost, unwanted: AbortSignal): Promise<Launch> {
+    const { starts, roomMade } = this.#context;
+    const leave = await starts.enter(this.#lease.session.tenant_id, this.#lease.session.id);
+    try {
+      unwanted.throwIfAborted();
+      const launch = await Launch.start(this.#context, plan, host);
+      void launch.cli.started().then(leave).then(roomMade);
+      return launch;
+    } catch (error) {
+      leave();
+      throw error;
+    }
   }
 
   /** Makes a spare's folder and transcript the session's. */

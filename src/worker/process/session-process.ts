@@ -32,7 +32,6 @@ export interface SessionProcess {
   /** The folders that the agent's file tools may reach. The first is the workspace. */
   readonly roots: readonly Root[];
   readonly alive: boolean;
-  readonly ready: boolean;
   /** Routes its requests to a turn, or with no argument to none. */
   serve(turn?: TurnHost): void;
   send(prompt: Prompt): void;

@@ -12,6 +12,7 @@ import type { WorkerContext } from "../context.ts";
 import { faultReporter } from "../faults.ts";
 import type { Idle } from "../pool/eviction.ts";
 import { anotherWorkerHas } from "../pool/fleet.ts";
+import type { Load } from "../pool/intake.ts";
 import { TurnRun } from "../turn/turn-run.ts";
 import { agentLabel } from "../turn/turn-watch.ts";
 import type { Halt } from "../turn/work.ts";
@@ -28,6 +29,8 @@ const MAX_FAULTS = 5;
 const UNRECORDED = failure("The turn was given up, as it could not be recorded. The server's log has the cause.");
 /** How long a process that was started on a guess waits for its first message. */
 const AHEAD_MS = 60_000;
+/** A session that was just taken is about to start a process. After this long, it is waiting on something else. */
+const ARRIVAL_MS = 250;
 
 export interface Assignment {
   tenant: string;
@@ -47,17 +50,23 @@ export class SessionRunner {
   /** The last turn that any process may have worked on. */
   #attempted: string | undefined;
   #hasRun = false;
+  #arrival: NodeJS.Timeout | undefined;
 
   constructor(context: WorkerContext, assignment: Assignment) {
     const { tenant, session } = assignment;
     const log = context.log.child({ tenant, session });
     this.#context = { ...context, log, fault: faultReporter({ ...context, log }) };
     this.assignment = assignment;
+    this.#arrival = setTimeout(() => {
+      this.#arrival = undefined;
+      context.roomMade();
+    }, ARRIVAL_MS).unref();
   }
 
-  /** Whether it has yet to get a process going, which is what takes a worker's processors. */
-  get starting(): boolean {
-    return !this.#held?.keeper.process?.ready;
+  get load(): Load {
+    if (this.#context.starts.has(this.assignment.session)) return "starting";
+    if (this.#held?.keeper.process) return "live";
+    return this.#arrival ? "starting" : "stalled";
   }
 
   /** Undefined while it has work, when it cannot be put to sleep to make room. */
@@ -182,9 +191,8 @@ export class SessionRunner {
 
   /** False if something came in while the last process's files were being stored, which takes the lease. */
   async #release({ lease, keeper, signals }: HeldSession): Promise<boolean> {
-    await keeper.stop();
+    void keeper.close().then(signals.raise);
     while (keeper.busy) {
-      void keeper.close().then(signals.raise);
       if (!(await signals.wait(Number.POSITIVE_INFINITY)) || signals.leaveBy) continue;
       await lease.read();
       return false;

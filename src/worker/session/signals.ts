@@ -2,16 +2,16 @@ import type { Agent } from "../../agents/agent.ts";
 import { WakeSignal } from "../../db/wake-signal.ts";
 import type { Session } from "../../sessions/session.ts";
 
-/** How often a holder reads the inbox unprompted, in case a notice was lost. */
+/** How often a runner reads the inbox unprompted, in case a notice was lost. */
 const POLL_MS = 10_000;
 
-/** What the outside has asked of a holder, and the wake that tells it so. */
+/** What the outside has asked of a runner, and the signal that tells it so. */
 export class RunnerSignals {
   readonly #wake = new WakeSignal();
   #readAt = Date.now();
-  /** When the holder must let go, even in mid-turn. Once it is set, no new turn begins. */
+  /** When the runner must let go, even in mid-turn. Once it is set, no new turn begins. */
   leaveBy: number | undefined;
-  /** Since when the holder has had nothing to do, or has only waited on a person, and could let go at no cost. */
+  /** Since when the runner has had nothing to do, or has only waited on a person, and could let go at no cost. */
   idleSince: number | undefined;
 
   readonly raise = this.#wake.raise;
@@ -26,7 +26,7 @@ export class RunnerSignals {
     this.raise();
   }
 
-  /** Waits for a ring, until `deadline` at the latest. True if the inbox should now be read. */
+  /** Waits to be raised, until `deadline` at the latest. True if the inbox should now be read. */
   async wait(deadline: number): Promise<boolean> {
     await this.#wake.wait(Math.min(deadline, this.#readAt + POLL_MS) - Date.now());
     const due = Date.now() >= this.#readAt + POLL_MS;
