@@ -8,7 +8,7 @@ import { type Connection, SCHEMA } from "./database.ts";
 import { lockFolder } from "./folder-lock.ts";
 import type { Tables } from "./tables/index.ts";
 
-const OPTIONS: PGliteOptions = { parsers: { [types.INT8]: Number } };
+export const PGLITE_OPTIONS: PGliteOptions = { parsers: { [types.INT8]: Number } };
 /** Made by the build. The path holds from `src/` too. */
 const EMPTY_DATABASE = new URL("../../dist/empty-database.tgz", import.meta.url);
 
@@ -19,6 +19,11 @@ export async function connectEmbedded(dataFolder: string): Promise<Connection> {
     await unlock();
     throw error;
   });
+  const connection = await connectionTo(pglite);
+  return { ...connection, close: () => connection.close().then(unlock) };
+}
+
+export async function connectionTo(pglite: PGlite): Promise<Connection> {
   await pglite.exec(`set search_path to ${SCHEMA}`);
 
   const borrow = takingTurns();
@@ -52,7 +57,6 @@ export async function connectEmbedded(dataFolder: string): Promise<Connection> {
     async close() {
       const release = await borrow();
       await pglite.close().finally(release);
-      await unlock();
     },
   };
 }
@@ -66,7 +70,7 @@ async function openFolder(folder: string): Promise<PGlite> {
     await (await PGlite.create(draft, { loadDataDir })).close();
     await rename(draft, folder);
   }
-  return PGlite.create(folder, OPTIONS);
+  return PGlite.create(folder, PGLITE_OPTIONS);
 }
 
 /** Lends the one connection to one borrower at a time, in order. Resolves to the function that gives it back. */

@@ -19,14 +19,19 @@ const MONITOR_SECONDS = 2;
 
 /** Connects, migrates and starts the job engine. */
 export async function openDatabase(options: DatabaseOptions): Promise<Database> {
-  const { url, report } = options;
-  const connection = await connect(options);
+  return startDatabase(await connect(options), { embedded: !options.url, report: options.report });
+}
+
+export async function startDatabase(
+  connection: Connection,
+  { embedded, report }: { embedded: boolean; report: DatabaseOptions["report"] },
+): Promise<Database> {
   const { queries } = connection;
   const boss = new PgBoss({
     ...connection.bossOptions,
     schema: JOBS_SCHEMA,
     // The embedded database has one worker, whose death the next start sees at once.
-    ...(url && { superviseIntervalSeconds: MONITOR_SECONDS, monitorIntervalSeconds: MONITOR_SECONDS }),
+    ...(!embedded && { superviseIntervalSeconds: MONITOR_SECONDS, monitorIntervalSeconds: MONITOR_SECONDS }),
   });
   boss.on("error", report);
   const close = async (): Promise<void> => {
@@ -37,7 +42,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<Database> 
     await migrate(queries);
     const listen = await startListening(connection);
     await boss.start();
-    return { embedded: !url, queries, boss, listen, transaction: (work) => queries.transaction().execute(work), close };
+    return { embedded, queries, boss, listen, transaction: (work) => queries.transaction().execute(work), close };
   } catch (error) {
     await close();
     throw error;
