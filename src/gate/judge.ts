@@ -82,7 +82,7 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ve
   if ("deny" in verdict && verdict.cause) {
     // Throwing has the turn resumed, and the call judged again.
     if (last?.status === "allowed" && turn.crashes < RULE_RETRIES)
-      throw new Error(`${verdict.rule} failed on an approved call.`, { cause: verdict.cause });
+      throw new Error(`${verdict.rule} failed on an approved call: ${verdict.cause}`, { cause: verdict.cause });
     deps.log.error({ err: verdict.cause, rule: verdict.rule }, "a rule failed, so the call was denied");
   }
   const fingerprint = `${agent.version} ${toolOf(agent, request)?.fingerprint ?? ""}`;

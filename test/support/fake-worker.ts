@@ -51,12 +51,12 @@ export async function fakeWorker(config) {
   const blobs = { queries: db.queries, place: "s3", at: () => store };
   const checked = checkConfig(config);
   const catalog = makeCatalog(checked, configAgents(checked), false);
-  const [audit, metrics, processes] = [auditLog("secret"), new Metrics(), []];
+  const [audit, metrics, processes, logged] = [auditLog("secret"), new Metrics(), [], []];
   const options = {
     ...{ db, blobs, catalog, audit, metrics, rules: checked.rules, capacity: 100, spares: 0, dataFolder: tempDir() },
     provider: { url: model.url, key: "key", keyName: "KEY" },
     sandbox: { level: "none" },
-    log: pino({ level: "silent" }),
+    log: pino({ level: "warn" }, { write: (line) => logged.push(JSON.parse(line)) }),
     tracing: await startTracing(undefined),
   };
   const worker = await startWorker(options, async (context, lease, start) => {
@@ -110,5 +110,5 @@ export async function fakeWorker(config) {
     const nth = (type: string, n = 1) => until(async () => (await events(type))[n - 1]);
     return { id, row, events, post, attach, idle, nth };
   }
-  return { db, model, hooks, metrics, processes, run, open };
+  return { db, model, hooks, metrics, logged, processes, run, open };
 }

@@ -245,6 +245,10 @@ describe("a fault is no verdict", () => {
     await lucky.approve();
     await lucky.idle(2);
     expect([refunds, await faults("gate")]).toEqual([1, before + 1]);
+    expect(worker.logged.find(({ session }) => session === lucky.id)).toMatchObject({
+      where: "gate",
+      err: { message: expect.stringContaining("rules[0] failed") },
+    });
 
     ruleFails = 100;
     await unlucky.approve();
