@@ -1,6 +1,6 @@
 import type { SelectQueryBuilder } from "kysely";
 import type { Queries } from "../db/database.ts";
-import { type Page, type PageRequest, readPage } from "../db/page.ts";
+import { type Page, type PageRequest, readPage, readPages } from "../db/page.ts";
 import { deriveKey } from "../db/secret.ts";
 import type { Tables } from "../db/tables/index.ts";
 import { type TimeRange, within } from "../db/time-range.ts";
@@ -33,6 +33,7 @@ export function listRecords(
   page: PageRequest,
 ): Promise<Page<AuditRecord>> {
   return readPage(
+    queries,
     recordsOf(queries, chain)
       .where((row) => row.and(filter))
       .where(within("at", at)),
@@ -52,16 +53,11 @@ export async function verifyChain(
   let head: Head = { seq: 0, hash: "" };
   const broken = (reason: "altered" | "missing"): Verification => ({ head, problem: { seq: head.seq + 1, reason } });
 
-  for (let after: number | undefined; ; after = head.seq) {
-    const all = recordsOf(queries, chain).orderBy("position").limit(VERIFY_BATCH);
-    const batch = await (after === undefined ? all : all.where("position", ">", after)).execute();
-    for (const record of batch) {
-      if (record.position > head.seq + 1) return broken("missing");
-      const replaced = record.position === earlier?.seq && record.hash !== earlier.hash;
-      if (replaced || record.hash !== hashOf(key, head.hash, record)) return broken("altered");
-      head = { seq: record.position, hash: record.hash };
-    }
-    if (batch.length < VERIFY_BATCH) break;
+  for await (const record of readPages(queries, recordsOf(queries, chain), { limit: VERIFY_BATCH, order: "asc" })) {
+    if (record.position > head.seq + 1) return broken("missing");
+    const replaced = record.position === earlier?.seq && record.hash !== earlier.hash;
+    if (replaced || record.hash !== hashOf(key, head.hash, record)) return broken("altered");
+    head = { seq: record.position, hash: record.hash };
   }
   return head.seq < Math.max(stored?.seq ?? 0, earlier?.seq ?? 0) ? broken("missing") : { head };
 }

@@ -41,7 +41,7 @@ export function findKeyOwner(
 }
 
 export function listKeys(queries: Queries, tenantId: string, request: PageRequest): Promise<Page<ApiKey>> {
-  return readPage(queries.selectFrom("api_keys").selectAll().where("tenant_id", "=", tenantId), request);
+  return readPage(queries, queries.selectFrom("api_keys").selectAll().where("tenant_id", "=", tenantId), request);
 }
 
 /** Some key was revoked. */

@@ -62,7 +62,7 @@ export function listRecords<Kind extends RecordKind>(
   filter: RecordFilter,
   page: PageRequest,
 ): Promise<Page<Stored<Kind>>> {
-  return readPage(selectRecords(queries, tenant, kind, filter), page);
+  return readPage(queries, selectRecords(queries, tenant, kind, filter), page);
 }
 
 /** Another tenant's id is no different from one that does not exist. */
@@ -113,6 +113,8 @@ export async function createRecord<Kind extends RecordKind>(
   if (
     most &&
     (await selectRecords(tx, tenant, kind, { parent })
+      .clearSelect()
+      .select("id")
       .offset(most - 1)
       .limit(1)
       .executeTakeFirst())

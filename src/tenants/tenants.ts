@@ -53,7 +53,7 @@ export function keepTenant(tx: Tx, id: string): Promise<Tenant> {
 }
 
 export function listTenants(queries: Queries, request: PageRequest): Promise<Page<Tenant>> {
-  return readPage(queries.selectFrom("tenants").selectAll(), request);
+  return readPage(queries, queries.selectFrom("tenants").selectAll(), request);
 }
 
 /** Replaces each setting that is given. */

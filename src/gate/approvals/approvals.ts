@@ -65,7 +65,7 @@ export function listApprovals(
   if (!isAdmin(viewer)) query = query.where(theirsToDecide(viewer));
   if (filter.status) query = query.where("status", "=", filter.status);
   if (filter.session_id !== undefined) query = query.where("session_id", "=", filter.session_id);
-  return readPage(query, page);
+  return readPage(queries, query, page);
 }
 
 /** Oldest first. */

@@ -83,6 +83,7 @@ function visibleTo(viewer: Principal): Partial<Pick<Grant, "tenant_id" | "user_i
 
 export function listGrants(queries: Queries, viewer: Principal, page: PageRequest): Promise<Page<Grant>> {
   return readPage(
+    queries,
     queries
       .selectFrom("grants")
       .selectAll()

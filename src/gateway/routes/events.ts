@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import type { Blobs } from "../../db/blobs/blobs.ts";
 import type { Queries } from "../../db/database.ts";
+import { MAX_PAGE_BYTES } from "../../db/page.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { findSessionToApprove } from "../../gate/approvals/approvals.ts";
 import { expectMessage } from "../../sessions/dispatch/warming.ts";
@@ -21,8 +22,6 @@ import { hasEdit } from "../wire/confirmations.ts";
 import { EVENT_TYPES } from "../wire/event-types.ts";
 import { eventSchema, MAX_EVENTS_PER_SEND, userEvent, wireEvent } from "../wire/events.ts";
 import { createdAtQuery, createdAtRange, encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
-
-const MAX_PAGE_BYTES = 8 * 1024 * 1024;
 
 const events = { path: "/v1/sessions/{session_id}/events", access: sessionOwnerOrApprover("now") } as const;
 

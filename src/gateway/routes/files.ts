@@ -103,7 +103,7 @@ export function fileRoutes({ blobs }: Services): Route[] {
         let files = visibleFiles(queries, principal);
         if (query.scope_id !== undefined) files = files.where("session_id", "=", query.scope_id);
         if (query["ids[]"]) files = files.where("id", "in", query["ids[]"]);
-        const { rows, next } = await readPage(files, query);
+        const { rows, next } = await readPage(queries, files, query);
         return { data: rows.map(wireFile), next_page: encodeCursor(next) };
       },
     ),

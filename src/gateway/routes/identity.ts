@@ -1,4 +1,6 @@
 import { z } from "@hono/zod-openapi";
+import type { Queries } from "../../db/database.ts";
+import { readPages } from "../../db/page.ts";
 import { toolSecret } from "../../db/secret.ts";
 import { selectRecords } from "../../tenants/records.ts";
 import { isAdmin } from "../../tenants/roles.ts";
@@ -41,17 +43,7 @@ export function identityRoutes({ catalog, secret }: Services): Route[] {
       async ({ queries, caller }) => {
         if (caller === "operator") return { operator: true, tenant: null, user: null, roles: [], agents: ofConfig };
         const { id, name, limits } = await getTenant(queries, caller.tenant);
-        const own = isAdmin(caller)
-          ? await selectRecords(queries, id, "agent").orderBy("position", "desc").limit(MAX_AGENTS).execute()
-          : [];
-        const agents = [
-          ...ofConfig,
-          ...own.map((agent) => ({
-            id: agent.id,
-            name: agent.body.spec.name,
-            description: agent.body.spec.description,
-          })),
-        ];
+        const agents = [...ofConfig, ...(isAdmin(caller) ? await latestAgents(queries, id) : [])];
         return {
           operator: false,
           tenant: { id, name, ...(isAdmin(caller) && { limits: { ...limits } }) },
@@ -73,4 +65,14 @@ export function identityRoutes({ catalog, secret }: Services): Route[] {
       }),
     ),
   ];
+}
+
+/** Each agent may be megabytes, and the database cannot pick the names out of JSON that holds a NUL. */
+async function latestAgents(queries: Queries, tenant: string): Promise<z.output<typeof me>["agents"]> {
+  const agents = [];
+  const all = readPages(queries, selectRecords(queries, tenant, "agent"), { limit: MAX_AGENTS, order: "desc" });
+  for await (const { id, body } of all) {
+    if (agents.push({ id, name: body.spec.name, description: body.spec.description }) === MAX_AGENTS) break;
+  }
+  return agents;
 }

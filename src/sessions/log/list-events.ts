@@ -1,15 +1,11 @@
-import { sql } from "kysely";
 import type { Queries } from "../../db/database.ts";
+import { firstRows, type RowBounds } from "../../db/first-rows.ts";
 import { type TimeRange, within } from "../../db/time-range.ts";
-import type { EventBody, StoredEvent } from "./events.ts";
+import type { StoredEvent } from "./events.ts";
 
-export interface EventQuery {
+export interface EventQuery extends Omit<RowBounds, "key"> {
   /** The `seq` of the last event that the reader has, in this order. */
   after?: number | undefined;
-  order: "asc" | "desc";
-  limit: number;
-  /** The page ends with the event that takes it past this size. */
-  maxBytes: number;
   types?: string[] | undefined;
   processed?: TimeRange;
 }
@@ -18,31 +14,18 @@ export interface EventQuery {
 export async function listEvents(
   queries: Queries,
   sessionId: string,
-  { after, order, limit, maxBytes, types, processed = {} }: EventQuery,
-): Promise<{ events: StoredEvent[]; more: boolean }> {
+  { after, types, processed = {}, ...bounds }: EventQuery,
+): Promise<{ events: StoredEvent[]; bytes: number; more: boolean }> {
   let matching = queries
     .selectFrom("events")
-    .selectAll()
+    .select(["seq", "id", "body", "sender", "processed_at"])
     .where("session_id", "=", sessionId)
     .where(within("processed_at", processed));
-  if (after !== undefined) matching = matching.where("seq", order === "asc" ? ">" : "<", after);
+  if (after !== undefined) matching = matching.where("seq", bounds.order === "asc" ? ">" : "<", after);
   if (types) matching = matching.where("type", "in", types);
 
-  const bytesBefore = sql`coalesce(sum(octet_length(body::text))
-    over (order by seq ${sql.raw(order)} rows between unbounded preceding and 1 preceding), 0)`;
-  const rows = await queries
-    .selectFrom(
-      matching
-        .orderBy("seq", order)
-        .limit(limit + 1)
-        .as("page"),
-    )
-    .select(["seq", "id", "sender", "processed_at"])
-    .select(sql<EventBody | null>`case when ${bytesBefore} < ${maxBytes} then body end`.as("body"))
-    .orderBy("seq", order)
-    .execute();
-  const events = rows.slice(0, limit).filter((row): row is StoredEvent => row.body !== null);
-  return { events, more: events.length < rows.length };
+  const { rows, ...rest } = await firstRows(queries, matching.$castTo<StoredEvent>(), { ...bounds, key: "seq" });
+  return { events: rows, ...rest };
 }
 
 export async function findEventSeq(queries: Queries, sessionId: string, eventId: string): Promise<number | undefined> {

@@ -60,7 +60,7 @@ export function listSessions(
   if (filter.deploymentId !== undefined) query = query.where("deployment_id", "=", filter.deploymentId);
   if (filter.statuses) query = query.where("status", "in", filter.statuses);
   if (!filter.includeArchived) query = query.where("archived_at", "is", null);
-  return readPage(query, request);
+  return readPage(queries, query, request);
 }
 
 export async function sessionExists(queries: Queries, id: string): Promise<boolean> {
