@@ -1,4 +1,4 @@
-// Who may call a route. Each rule runs before the query and body are read, so a stranger learns nothing from them.
+// Who may call a route. Each rule runs before the query and body are parsed, so a stranger learns nothing from them.
 
 import type { Queries } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";

@@ -4,6 +4,7 @@ import { Refusal } from "../db/refusal.ts";
 import { authenticator } from "./authenticate.ts";
 import type { GatewayEnv } from "./context.ts";
 import { answerError } from "./errors.ts";
+import { gatewayBudgets } from "./memory/budgets.ts";
 import { observer } from "./observe.ts";
 import { receiver } from "./receive.ts";
 import { agentRoutes } from "./routes/agents.ts";
@@ -54,6 +55,7 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
     await next();
   });
 
+  const budgets = gatewayBudgets();
   const receive = receiver(services);
   const api = [
     ...tenantRoutes(services),
@@ -80,6 +82,7 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
     app.openAPIRegistry.registerPath(doc);
     app.on(doc.method, doc.path.replaceAll(/{(\w+)}/g, ":$1"), (http) => {
       http.set("route", doc.path);
+      http.set("budgets", budgets);
       return answer(http, db, operatorKey);
     });
   }

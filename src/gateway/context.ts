@@ -1,6 +1,7 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type { Principal } from "../db/tables/tenants.ts";
+import type { Budgets } from "./memory/budgets.ts";
 
 /** The operator runs the server and belongs to no tenant. */
 export type Caller = Principal | "operator";
@@ -13,6 +14,7 @@ export interface GatewayEnv {
     /** The path of the route that matched, as the OpenAPI document has it. */
     route: string | undefined;
     caller: Caller;
+    budgets: Budgets;
     /** Whether the caller's key or token still holds. */
     stillValid: () => Promise<boolean>;
   };

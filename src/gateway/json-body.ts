@@ -8,11 +8,15 @@ import { refuseRounding } from "./exact-numbers.ts";
 import { parseJson } from "./parse-json.ts";
 import { validate } from "./validate.ts";
 
-const MAX_BODY_BYTES = 4 * 1024 * 1024;
+export const MAX_BODY_BYTES = 4 * 1024 * 1024;
+
+const arriving = new WeakMap<IncomingMessage, Promise<Buffer>>();
 
 /** How a route takes its body, in whatever format. */
 export interface BodyReader<Body> {
   doc: NonNullable<RouteConfig["request"]>["body"];
+  /** Only for a form, which is read as it arrives: how much of it may be in memory at once. */
+  formBytes?: number;
   /** `digest` is the same for a retry of the same request. */
   read(http: Http): Promise<{ body: Body; digest: string }>;
 }
@@ -29,7 +33,8 @@ export function jsonBody<Schema extends z.ZodType>(
   return {
     doc: { required: !schema.safeParse({}).success, content: { "application/json": { schema } } },
     async read(http) {
-      const bytes = await readBytes(http.env.incoming);
+      const bytes = await bytesOf(http);
+      arriving.delete(http.env.incoming);
       const value = bytes.length === 0 ? {} : parseJson(bytes);
       const { caller } = http.var;
       const [reserved] = caller === "operator" || isAdmin(caller) ? [] : adminOnly(value);
@@ -44,6 +49,17 @@ export function jsonBody<Schema extends z.ZodType>(
       return { body, digest: createHash("sha256").update(JSON.stringify(body)).digest("hex") };
     },
   };
+}
+
+/** Waits for the whole of a JSON body. What is wrong with it is told only by `read`. */
+export async function bodyArrives(http: Http): Promise<void> {
+  await bytesOf(http).catch(() => {});
+}
+
+function bytesOf({ env: { incoming } }: Http): Promise<Buffer> {
+  const bytes = arriving.get(incoming) ?? readBytes(incoming);
+  arriving.set(incoming, bytes);
+  return bytes;
 }
 
 async function readBytes(incoming: IncomingMessage): Promise<Buffer> {

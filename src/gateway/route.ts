@@ -1,12 +1,15 @@
 // The kinds of route. Each checks access, then the query, then the body, and documents itself from the same schemas.
 import { type RouteConfig, z } from "@hono/zod-openapi";
 import type { Database, Queries, Tx } from "../db/database.ts";
+import { MAX_PAGE_BYTES } from "../db/page.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Access } from "./access.ts";
 import type { Http } from "./context.ts";
 import { describeRoute } from "./describe-route.ts";
 import { checkIdempotencyKey, once } from "./idempotency.ts";
-import type { BodyReader } from "./json-body.ts";
+import { type BodyReader, bodyArrives, MAX_BODY_BYTES } from "./json-body.ts";
+import { ROW_BYTES } from "./memory/budgets.ts";
+import { withRoomForAnswer, withRoomForBody } from "./memory/holds.ts";
 import { readQuery } from "./read-query.ts";
 import { seal, unseal } from "./seal.ts";
 
@@ -40,10 +43,8 @@ export function get<Path extends string, Granted, Query extends z.ZodObject, Ans
 ): Route {
   return {
     doc: describeRoute("get", spec),
-    async answer(http, { queries }) {
-      const answer = await handle({ ...(await admit(spec, http, queries)), queries });
-      return answer instanceof Response ? answer : http.json(answer as object);
-    },
+    answer: (http, { queries }) =>
+      withRoomForAnswer(http, MAX_PAGE_BYTES, async () => handle({ ...(await admit(spec, http, queries)), queries })),
   };
 }
 
@@ -71,30 +72,38 @@ export function post<
     input: Input<Path, Granted, Query> & { body: Body; prepared: Prepared; tx: Tx },
   ) => Promise<z.output<Answer>>,
 ): Route {
+  const work = async (http: Http, db: Database, operatorKey: string): Promise<unknown> => {
+    const input = await admit(spec, http, db.queries);
+    const { body, digest } = await spec.body.read(http);
+    const key = http.req.header("idempotency-key");
+    const given = { ...input, body, queries: db.queries };
+    const done = key === undefined ? await spec.atOnce?.(given) : undefined;
+    if (done) return done;
+    const prepared = (await spec.prepare?.(given)) as Prepared;
+    if (key === undefined) return db.transaction((tx) => handle({ ...input, body, prepared, tx }));
+
+    checkIdempotencyKey(key);
+    const attempt = { caller: http.var.caller, key, fingerprint: `${http.req.path} ${digest}` };
+    const kept = await db.transaction((tx) =>
+      once(tx, attempt, async () => {
+        const answer: { id?: string } = await handle({ ...input, body, prepared, tx });
+        const subject = Object.values<string>(input.params)[0] ?? answer.id ?? null;
+        return { subject, response: spec.holdsSecret ? await seal(answer, operatorKey) : answer };
+      }),
+    );
+    return spec.holdsSecret ? unseal(kept, operatorKey) : kept;
+  };
+  const { formBytes } = spec.body;
   return {
     doc: describeRoute("post", spec),
-    async answer(http, db, operatorKey) {
-      const input = await admit(spec, http, db.queries);
-      const { body, digest } = await spec.body.read(http);
-      const key = http.req.header("idempotency-key");
-      const given = { ...input, body, queries: db.queries };
-      const done = key === undefined ? await spec.atOnce?.(given) : undefined;
-      if (done) return http.json<object>(done);
-      const prepared = (await spec.prepare?.(given)) as Prepared;
-      if (key === undefined)
-        return http.json<object>(await db.transaction((tx) => handle({ ...input, body, prepared, tx })));
-
-      checkIdempotencyKey(key);
-      const attempt = { caller: http.var.caller, key, fingerprint: `${http.req.path} ${digest}` };
-      const kept = await db.transaction((tx) =>
-        once(tx, attempt, async () => {
-          const answer: { id?: string } = await handle({ ...input, body, prepared, tx });
-          const subject = Object.values<string>(input.params)[0] ?? answer.id ?? null;
-          return { subject, response: spec.holdsSecret ? await seal(answer, operatorKey) : answer };
-        }),
-      );
-      return http.json((spec.holdsSecret ? await unseal(kept, operatorKey) : kept) as object);
-    },
+    answer: (http, db, operatorKey) =>
+      withRoomForBody(http, formBytes ?? MAX_BODY_BYTES, async () => {
+        // A form may take minutes to arrive, and its routes read and answer little.
+        if (formBytes) return http.json((await work(http, db, operatorKey)) as object);
+        // First, so that a slow sender keeps no row in memory and no room from the caller's other requests.
+        await bodyArrives(http);
+        return withRoomForAnswer(http, ROW_BYTES, () => work(http, db, operatorKey));
+      }),
   };
 }
 
@@ -105,10 +114,11 @@ export function remove<Path extends string, Granted, Query extends z.ZodObject, 
 ): Route {
   return {
     doc: describeRoute("delete", spec),
-    async answer(http, db) {
-      const input = await admit(spec, http, db.queries);
-      return http.json<object>(await db.transaction((tx) => handle({ ...input, tx })));
-    },
+    answer: (http, db) =>
+      withRoomForAnswer(http, ROW_BYTES, async () => {
+        const input = await admit(spec, http, db.queries);
+        return db.transaction((tx) => handle({ ...input, tx }));
+      }),
   };
 }
 

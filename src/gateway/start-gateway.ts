@@ -30,7 +30,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const streams = new OpenStreams(db, log);
   // `serve` can run inside the user's own program, whose global Request and Response must stay as they are.
   const listener = getRequestListener(createApp(options, streams).fetch, { overrideGlobalObjects: false });
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (incoming, outgoing) => {
+    // A pipelined request waits for its turn on the connection. Until then its response never hears that the client has left.
+    if (outgoing.socket) void listener(incoming, outgoing);
+    else outgoing.once("socket", () => setImmediate(listener, incoming, outgoing));
+  });
   await listen(server, host, port);
   server.on("error", (err) => log.error({ err }, "The gateway could not accept a connection"));
 

@@ -6,7 +6,7 @@ import { inParallel } from "./in-parallel.ts";
 
 /** Part of the stored format only in that another size would store the same files a second time. */
 export const CHUNK_BYTES = 2 * 1024 * 1024;
-const BATCH = { bytes: 4 * CHUNK_BYTES, blobs: 500 };
+export const BATCH = { bytes: 4 * CHUNK_BYTES, blobs: 500 };
 
 /** Stores content ahead of the transaction that will refer to it, and keeps it from being collected until then. */
 export class BlobWriter {

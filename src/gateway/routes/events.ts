@@ -72,12 +72,13 @@ export function eventRoutes({ prepare, receive }: Receiver, streams: OpenStreams
       await expectMessage(queries, session);
       const lastEventId = http.req.header("last-event-id");
       const after = await startingPoint(queries, session, lastEventId);
+      // A stream must not keep the session's row, which holds its whole agent.
+      const [sessionId, isTheirs] = [session.id, canSee(principal, session)];
       const mayRead = async (): Promise<boolean> =>
         (await http.var.stillValid()) &&
-        (canSee(principal, session) ||
-          (await findSessionToApprove(queries, principal, session.id, "now")) !== undefined);
+        (isTheirs || (await findSessionToApprove(queries, principal, sessionId, "now")) !== undefined);
       return streams.open(http, principal, {
-        sessionId: session.id,
+        sessionId,
         after,
         lastEventId,
         previews: query["event_deltas[]"],

@@ -1,9 +1,8 @@
-import { Readable } from "node:stream";
 import type { BetaDeletedFile, BetaFileMetadata } from "@anthropic-ai/sdk/resources/beta/files";
 import { z } from "@hono/zod-openapi";
 import { create as contentDisposition } from "content-disposition";
-import { hashOf, readChunks } from "../../db/blobs/blobs.ts";
-import { BlobWriter } from "../../db/blobs/writer.ts";
+import { hashOf } from "../../db/blobs/blobs.ts";
+import { BATCH, BlobWriter } from "../../db/blobs/writer.ts";
 import { notify } from "../../db/notices.ts";
 import { readPage } from "../../db/page.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
@@ -23,6 +22,7 @@ import { relativePath } from "../../workspace/relative-path.ts";
 import { type Access, anyUser } from "../access.ts";
 import { eraseResponses } from "../idempotency.ts";
 import type { BodyReader } from "../json-body.ts";
+import { downloadBody } from "../memory/download.ts";
 import { formDoc, readForm } from "../multipart.ts";
 import { get, post, type Route, remove } from "../route.ts";
 import type { Services } from "../services.ts";
@@ -65,6 +65,7 @@ const one = { path: "/v1/files/{file_id}", access: fileOwnerOrAdmin, response } 
 export function fileRoutes({ blobs }: Services): Route[] {
   const body: BodyReader<{ upload: Upload; writer: BlobWriter; seconds: number | undefined }> = {
     doc: formDoc(fields.extend({ file: z.string().openapi({ format: "binary" }) })),
+    formBytes: BATCH.bytes,
     async read(http) {
       const writer = new BlobWriter(blobs, (http.var.caller as Principal).tenant);
       const form = await readForm(http, {
@@ -118,8 +119,7 @@ export function fileRoutes({ blobs }: Services): Route[] {
       },
       async ({ queries, http, file }) => {
         const { chunks, size } = await entryOf(queries, file);
-        const content = Readable.from(readChunks(blobs, file.tenant_id, chunks), { objectMode: false });
-        return http.body(Readable.toWeb(content) as ReadableStream, 200, {
+        return http.body(downloadBody(http, blobs, file.tenant_id, { chunks, size }), 200, {
           "content-type": mediaTypeOf(file.mime_type),
           "content-length": String(size),
           "content-disposition": contentDisposition(file.filename.replace(/^.*\//s, "")),

@@ -42,6 +42,7 @@ interface SkillUpload {
 function skillBody(blobs: Blobs): BodyReader<SkillUpload> {
   return {
     doc: formDoc(fields.extend({ "files[]": z.array(z.string().openapi({ format: "binary" })) })),
+    formBytes: SKILL_LIMITS.bytes,
     async read(http) {
       const form = await readForm(http, {
         name: "files",

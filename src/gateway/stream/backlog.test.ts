@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { ByteBudget } from "../memory/byte-budget.ts";
 import { Backlog } from "./backlog.ts";
 
 const start = (id: string) => ({ kind: "start", id, type: "agent.message" });
@@ -35,4 +36,17 @@ test("once a preview is dropped for lack of room, so is the rest of its event, b
   expect(JSON.stringify(drain(backlog)).length).toBeLessThan(300_000);
   hear(backlog, text("a", "after the gap"), start("b"), text("b", "Hi"));
   expect(drain(backlog)).toEqual([start("b"), text("b", "Hi")]);
+});
+
+test("the backlogs of one user's streams share a bound, and give back what their readers take", () => {
+  const budget = new ByteBudget(3 * 100_000);
+  const fill = () => {
+    const backlog = new Backlog(["agent.message"], budget.hold({ tenant: "a", user: "ann" }));
+    hear(backlog, start("a"), ...Array(200).fill(text("a", "x".repeat(1000))));
+    return backlog;
+  };
+  const [first, second] = [fill(), fill()];
+  expect(drain(second).length).toBeLessThan(20);
+  expect(drain(first).length).toBeGreaterThan(100);
+  expect(drain(fill()).length).toBeGreaterThan(100);
 });

@@ -1,8 +1,11 @@
 import { toldEvents } from "../../sessions/log/append-events.ts";
 import type { EarlyEvent, Preview, StoredEvent } from "../../sessions/log/events.ts";
+import type { Hold } from "../memory/byte-budget.ts";
 
 /** Counts each notice as it was sent, so that many tiny previews are bounded too. */
 const MAX_WAITING_CHARS = 256 * 1024;
+/** A reader that keeps up needs no more, so this much is not asked of the budget. */
+const FREE_CHARS = 16 * 1024;
 const REMEMBERED_EVENTS = 64;
 
 /**
@@ -14,15 +17,17 @@ export class Backlog {
   readonly #items: ({ heard: Preview | EarlyEvent | StoredEvent[]; size: number } | "look")[] = [];
   /** For the latest events, whether more of their text may follow. */
   readonly #open = new Map<string, boolean>();
+  readonly #hold: Hold | undefined;
   #size = 0;
 
-  constructor(wantedTypes: readonly string[]) {
+  constructor(wantedTypes: readonly string[], hold?: Hold) {
     this.#wanted = wantedTypes;
+    this.#hold = hold;
   }
 
   /** Takes a notice from the session's stream topic. */
   hear(notice: string): void {
-    if (notice.startsWith("[") && this.#size + notice.length <= MAX_WAITING_CHARS) {
+    if (notice.startsWith("[") && this.#makeRoom(notice)) {
       this.#items.push({ heard: toldEvents(notice), size: notice.length });
       this.#size += notice.length;
       return;
@@ -39,7 +44,7 @@ export class Backlog {
     }
     const open = this.#open.get(preview.id);
     if (preview.kind === "start" ? open !== undefined || !this.#wanted.includes(preview.type) : !open) return;
-    const fits = this.#size + notice.length <= MAX_WAITING_CHARS;
+    const fits = this.#makeRoom(notice);
     this.#remember(preview.id, fits);
     if (!fits) return;
     this.#items.push({ heard: preview, size: notice.length });
@@ -50,6 +55,7 @@ export class Backlog {
     const item = this.#items.shift();
     if (typeof item !== "object") return item;
     this.#size -= item.size;
+    this.#hold?.resize(Math.max(0, this.#size - FREE_CHARS));
     return item.heard;
   }
 
@@ -66,6 +72,11 @@ export class Backlog {
     return Array.from({ length }, () => this.next()).filter(
       (item): item is Preview => typeof item === "object" && !Array.isArray(item) && item.kind !== "early",
     );
+  }
+
+  #makeRoom(notice: string): boolean {
+    const size = this.#size + notice.length;
+    return size <= FREE_CHARS || (size <= MAX_WAITING_CHARS && (this.#hold?.tryTake(size - FREE_CHARS) ?? true));
   }
 
   #remember(id: string, open: boolean): void {

@@ -4,11 +4,11 @@ import type { Database } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import type { Http } from "../context.ts";
+import { holdOf } from "../memory/holds.ts";
+import { pacedBody } from "../memory/paced-body.ts";
 import { type Following, followSession } from "./follow-session.ts";
 
 const MAX_STREAMS_PER_USER = 500;
-/** Pings keep a healthy socket busy, so only a reader that takes nothing at all is silent for this long. */
-const STALLED_MS = 120_000;
 
 const HEADERS = {
   "content-type": "text/event-stream; charset=utf-8",
@@ -35,25 +35,19 @@ export class OpenStreams {
     }
     const stop = new AbortController();
     this.#byUser.set(owner, streams.add(stop));
-    const frames = followSession(this.#db, following, stop.signal, (err) =>
+    const holds = { page: holdOf(http, "streams"), backlog: holdOf(http, "backlogs") };
+    const frames = followSession(this.#db, following, holds, stop.signal, (err) =>
       this.#log.warn({ err, request_id: http.var.requestId }, "A stream could not read the event log"),
     );
 
-    const { outgoing } = http.env;
-    outgoing.setTimeout(STALLED_MS, () => outgoing.destroy());
     // Unlike a "close" listener, this also fires for a client that has already left.
-    finished(outgoing, () => {
+    finished(http.env.outgoing, () => {
       stop.abort();
       streams.delete(stop);
       if (streams.size === 0) this.#byUser.delete(owner);
     });
 
-    const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
-      const { done, value } = await frames.next();
-      if (done) controller.close();
-      else controller.enqueue(Buffer.from(value));
-    };
-    return http.body(new ReadableStream({ pull }, { highWaterMark: 0 }), 200, HEADERS);
+    return http.body(pacedBody(http, frames), 200, HEADERS);
   }
 
   endAll(): void {
