@@ -1,21 +1,20 @@
-import { isSafeNumber, parse } from "lossless-json";
+import { isSafeNumber } from "lossless-json";
 import { Refusal } from "../db/refusal.ts";
+import { endOfString } from "./end-of-string.ts";
 import { quote } from "./validate.ts";
 
-/** Refuses a JSON body with a number that `JSON.parse` may have changed. It parses the body again, and more slowly. */
+/** Refuses a body with a number that `JSON.parse` may have changed. The body is known to be JSON. */
 export function refuseRounding(bytes: Uint8Array): void {
-  const parseNumber = (digits: string): number => {
-    if (isSafeNumber(digits)) return Number(digits);
-    throw new Refusal(
-      "invalid",
-      `The number ${quote(digits)} in the edit is too large or too precise to keep exactly. Use at most 15 digits, or send it as a string if the tool takes one.`,
-    );
-  };
-  try {
-    parse(new TextDecoder().decode(bytes), null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
-  } catch (error) {
-    // The limit on depth has not seen a value that a repeated key replaced.
-    if (error instanceof RangeError) throw new Refusal("invalid", "The body is nested too deeply. Flatten it.");
-    throw error;
+  const text = new TextDecoder().decode(bytes);
+  const tokens = /"|-?\d[\d.eE+-]*/g;
+  for (let found = tokens.exec(text); found; found = tokens.exec(text)) {
+    const [token] = found;
+    if (token === '"') tokens.lastIndex = endOfString(text, found.index) + 1;
+    else if (!isSafeNumber(token)) {
+      throw new Refusal(
+        "invalid",
+        `The number ${quote(token)} in the edit is too large or too precise to keep exactly. Use at most 15 digits, or send it as a string if the tool takes one.`,
+      );
+    }
   }
 }

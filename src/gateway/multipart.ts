@@ -7,6 +7,9 @@ import type { Http } from "./context.ts";
 import { watchCharset } from "./part-charset.ts";
 import { quote, validate } from "./validate.ts";
 
+/** Parts that are skipped still cost time to parse. */
+const MAX_OTHER_PARTS = 100;
+
 export interface Part {
   filename: string;
   mimeType: string;
@@ -33,6 +36,7 @@ export async function readForm<Fields extends z.ZodType, Taken>(
     "too_large",
     `The limit is ${limits.files} file${limits.files > 1 ? "s" : ""} and ${limits.bytes / 2 ** 20} MiB. Send less.`,
   );
+  const mostParts = limits.files + MAX_OTHER_PARTS;
   const [files, given] = [[] as Taken[], new Map<string, string>()];
   let bytes = 0;
   async function* counted(stream: Readable): AsyncGenerator<Uint8Array> {
@@ -50,7 +54,7 @@ export async function readForm<Fields extends z.ZodType, Taken>(
       headers: incoming.headers,
       defParamCharset: "utf8",
       preservePath: true,
-      limits: { files: limits.files, fields: 10, fieldSize: 4096 },
+      limits: { files: limits.files, fields: 10, fieldSize: 4096, parts: mostParts + 1 },
     });
     const declaredCharset = watchCharset(form);
     const stop = (error: unknown): void => {
@@ -58,6 +62,7 @@ export async function readForm<Fields extends z.ZodType, Taken>(
       form.destroy(error as Error);
     };
     form.on("field", (key, value) => given.set(key, value)).on("filesLimit", () => stop(tooLarge));
+    form.on("partsLimit", () => stop(new Refusal("invalid", `The form has more than ${mostParts} parts. Send fewer.`)));
     form.on("file", (key, stream, { filename = "", mimeType }) => {
       const charset = declaredCharset();
       stream.on("error", () => {});

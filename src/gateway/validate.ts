@@ -15,13 +15,29 @@ export function validate<Schema extends z.ZodType>(
   value: unknown,
   noun: "field" | "query parameter",
 ): z.output<Schema> {
-  const result = schema.safeParse(value, { error: (issue) => explain(issue, noun) });
+  const result = withFewProblems(schema).safeParse(value, { error: (issue) => explain(issue, noun) });
   if (result.success) return result.data;
   const problems = result.error.issues.slice(0, MAX_PROBLEMS).map(({ path, message }) => {
     const place = z.core.toDotPath(path).slice(0, MAX_QUOTED);
     return `${place && `${place}: `}${message.replace(/\.?$/, ".")}`;
   });
   throw new Refusal("invalid", problems.join(" "));
+}
+
+const trimming = new WeakMap<z.ZodType, z.ZodType>();
+
+/** Zod words every problem that it finds, which takes a second for a body of 100,000. This drops those that are never shown. */
+function withFewProblems<Schema extends z.ZodType>(schema: Schema): Schema {
+  const when = ({ issues }: z.core.ParsePayload): boolean => {
+    issues.splice(MAX_PROBLEMS);
+    return false;
+  };
+  if (!trimming.has(schema))
+    trimming.set(
+      schema,
+      schema.refine(() => true, { when }),
+    );
+  return trimming.get(schema) as Schema;
 }
 
 function explain(issue: z.core.$ZodRawIssue, noun: string): string | undefined {

@@ -1,7 +1,8 @@
 import { z } from "@hono/zod-openapi";
-import { text } from "./fields.ts";
+import { fewKeys, text } from "./fields.ts";
 
 const MAX_MESSAGE = 10_000;
+const MAX_ANSWERS = 100;
 
 /** What a person can decide, on either route. */
 export const decisionFields = {
@@ -13,7 +14,9 @@ export const decisionFields = {
     .enum(["input", "suggested", "tool"])
     .optional()
     .describe("With allow: make a grant that covers this much."),
-  answers: z.record(z.string(), text(MAX_MESSAGE)).optional().describe("For ask_user: each answer under its question."),
+  answers: fewKeys(MAX_ANSWERS, z.record(z.string(), text(MAX_MESSAGE)))
+    .optional()
+    .describe("For ask_user: each answer under its question."),
 };
 
 export const userConfirmation = z

@@ -6,18 +6,24 @@ export function text(max: number): z.ZodString {
   return z
     .string()
     .refine(
-      (value) => value.length <= max || [...value].length <= max,
+      (value) => value.length <= max || (value.length <= 2 * max && [...value].length <= max),
       `This is over the limit of ${max} characters. Shorten it.`,
     )
     .meta({ maxLength: max });
 }
 
 /** Names and their values, such as metadata. */
-export function pairs<Value extends z.ZodType>(max: number, value: Value): z.ZodRecord<z.ZodString, Value> {
-  return z
-    .record(text(64).min(1), value)
-    .refine((record) => Object.keys(record).length <= max, `This is over the limit of ${max} keys. Remove some.`)
-    .meta({ maxProperties: max });
+export function pairs<Value extends z.ZodType>(max: number, value: Value): z.ZodType<Record<string, z.output<Value>>> {
+  return fewKeys(max, z.record(text(64).min(1), value).meta({ maxProperties: max }));
+}
+
+/** Counts a record's keys before any is checked, since checking 100,000 takes half a second. */
+export function fewKeys<Schema extends z.ZodType>(max: number, record: Schema): z.ZodType<z.output<Schema>> {
+  return z.preprocess((value, context) => {
+    if (z.core.util.isPlainObject(value) && Object.keys(value).length > max)
+      context.addIssue(`This is over the limit of ${max} keys. Remove some.`);
+    return value;
+  }, record);
 }
 
 /** Compared exactly wherever it is used, so it may hold nothing that a reader would overlook. */
