@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, request, type ServerResponse, STATUS_CODES } from "node:http";
 import { type AddressInfo, connect, type LookupFunction } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
+import { Refusal } from "../db/refusal.ts";
 import { AddressRefused, type Guard } from "../net/guard.ts";
 import { hostOf, portOf } from "../net/hosts.ts";
 
 const MAX_CONNECTIONS = 128;
-/** Each is an audit record. */
 const MAX_PER_MINUTE = 1200;
 const HOP_BY_HOP = /^(connection|expect|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade)$/;
 const IDLE_MS = 10 * 60_000;
@@ -24,7 +24,7 @@ export interface NetworkProxyOptions {
   socket: string | undefined;
   allowed(host: string, port: number): boolean;
   guard: Guard;
-  /** No connection is made until this resolves. */
+  /** No connection is made until this resolves. It rejects with a `Refusal` past a limit. */
   record(attempt: Attempt): Promise<void>;
 }
 
@@ -40,7 +40,11 @@ export async function startNetworkProxy(options: NetworkProxyOptions): Promise<{
     if (Date.now() > window.since + 60_000) window = { since: Date.now(), count: 0 };
     if (++window.count > MAX_PER_MINUTE)
       return { status: 429, reason: `The limit is ${MAX_PER_MINUTE} connections a minute.` };
-    return check(options, target).catch(() => ({ status: 502, reason: "The connection could not be recorded." }));
+    return check(options, target).catch((error: unknown) =>
+      error instanceof Refusal
+        ? { status: 429, reason: error.message }
+        : { status: 502, reason: "The connection could not be recorded." },
+    );
   };
 
   const server = createServer({ requestTimeout: 0 }, async (incoming, response) => {

@@ -2,7 +2,7 @@ import { rename } from "node:fs/promises";
 import type { Agent } from "../../agents/agent.ts";
 import type { Resource } from "../../db/tables/sessions.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
-import type { Attempt } from "../../egress/network-proxy.ts";
+import type { ConnectionLog } from "../../egress/connection-log.ts";
 import { type CallRequest, canWrite } from "../../gate/call-request.ts";
 import type { Root } from "../../gate/policy/path-guard.ts";
 import type { Prompt } from "../../harness/repair-transcript.ts";
@@ -13,6 +13,7 @@ import { Overflow } from "../../workspace/scan.ts";
 import type { WorkerContext } from "../context.ts";
 import { Conversation } from "../model/conversation.ts";
 import type { Cap } from "../turn/caps.ts";
+import { auditConnections } from "./audit-connections.ts";
 import { Launch, type LaunchPlan, NO_TURN, type SessionHost } from "./launch.ts";
 import { mirror } from "./mirror.ts";
 import { SessionFiles } from "./session-files.ts";
@@ -26,6 +27,7 @@ export class LiveProcess implements SessionProcess {
   readonly conversation: Conversation;
   readonly #context: WorkerContext;
   readonly #lease: Lease;
+  readonly #connections: ConnectionLog;
   readonly #watchdog = new Watchdog(() =>
     this.#check(() => this.#files.measure()).then(
       ({ busy }) => busy,
@@ -45,6 +47,7 @@ export class LiveProcess implements SessionProcess {
     this.conversation = new Conversation(context.db.queries, context.catalog, lease.session, transcript.length === 0);
     this.#context = context;
     this.#lease = lease;
+    this.#connections = auditConnections(context, lease);
   }
 
   static async start(context: WorkerContext, lease: Lease, start: ProcessStart): Promise<LiveProcess> {
@@ -101,6 +104,7 @@ export class LiveProcess implements SessionProcess {
     this.#stopped ??= (async () => {
       const flushed = this.#lease.flush().catch((error: unknown) => this.#context.fault("close_process", error));
       await Promise.all([flushed, this.#launch?.stop()]);
+      await this.#connections.close();
       await this.#settleFiles().catch((error: unknown) => this.#context.fault("checkpoint", error));
     })();
     return this.#stopped;
@@ -110,7 +114,7 @@ export class LiveProcess implements SessionProcess {
     const { session } = this.#lease;
     const home = this.#context.local.of(session.id);
     const host: SessionHost = {
-      network: (attempt) => this.#recordConnection(attempt),
+      network: (attempt) => this.#connections.record(attempt),
       ran: (call) => this.#ran(call),
       store: (subpath, entries) => this.#store(subpath, entries),
       lost: (cause) => void this.#lose(cause),
@@ -195,17 +199,5 @@ export class LiveProcess implements SessionProcess {
     const failed = (): void => this.#context.metrics.mirrorFailures.inc();
     await mirror(this.#lease, { subpath, entries, inTurn }, { alive: () => this.alive, failed });
     if (!subpath) this.conversation.summary.mirrored(entries);
-  }
-
-  #recordConnection({ reason, ...target }: Attempt): Promise<void> {
-    return this.#lease.write((tx, { id, tenant_id, user_id, turn }) =>
-      this.#context.audit(tx, {
-        tenant: tenant_id,
-        session_id: id,
-        action: reason ? "network.denied" : "network.allowed",
-        actor: turn?.sender.user ?? user_id,
-        details: { ...target, reason },
-      }),
-    );
   }
 }
