@@ -71,3 +71,11 @@ test("a replayed step reads back as the step it was", () => {
   for (const event of streamOf(step)) reader.add(event);
   expect(reader).toMatchObject({ step, complete: true });
 });
+
+test("requests that keep failing stop reaching the provider", async () => {
+  const { model, post } = await proxied();
+  model.script(() => ({ error: { status: 400 } }));
+  const statuses = [];
+  for (let n = 0; n < 303; n++) statuses.push((await post("/v1/messages")).status);
+  expect([model.requests.length, ...statuses.slice(299)]).toEqual([300, 400, 503, 503, 503]);
+});

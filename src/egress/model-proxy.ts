@@ -8,6 +8,8 @@ import type { RequestBody } from "./conversation/messages.ts";
 /** The Messages API's own limit. */
 export const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
 const MAX_UNDER_WAY = 32;
+/** A request that fails costs no budget, yet each is recorded. The CLI itself makes far fewer, even with many subagents. */
+const MAX_FAILURES_PER_MINUTE = 300;
 const [MESSAGES, COUNT] = ["/v1/messages", "/v1/messages/count_tokens"];
 const CLASSES = ["main", "compaction", "subagent"] as const;
 
@@ -35,16 +37,25 @@ export interface ModelProxyOptions {
 /** Serves one agent process its only way to the model. Resolves to the function that cuts it off. */
 export async function startModelProxy(options: ModelProxyOptions): Promise<() => void> {
   let underWay = 0;
+  let failures = { since: 0, count: 0 };
+  const answer = async (request: IncomingMessage, gone: AbortSignal, place: number): Promise<Answer> => {
+    if (place > MAX_UNDER_WAY) return errorAnswer(503, `A session may make ${MAX_UNDER_WAY} model requests at once.`);
+    if (failures.count >= MAX_FAILURES_PER_MINUTE)
+      return errorAnswer(
+        503,
+        `${MAX_FAILURES_PER_MINUTE} of this session's model requests failed within a minute. Wait a minute.`,
+      );
+    return serve(options, request, gone).catch((error: unknown) => {
+      options.report(error);
+      return refusal("Tenantry could not take this model request.");
+    });
+  };
   const server = createServer(async (request, response) => {
     const gone = new AbortController();
     response.once("close", () => gone.abort());
-    const { status, headers, body } =
-      ++underWay > MAX_UNDER_WAY
-        ? errorAnswer(503, `A session may make ${MAX_UNDER_WAY} model requests at once.`)
-        : await serve(options, request, gone.signal).catch((error: unknown) => {
-            options.report(error);
-            return refusal("Tenantry could not take this model request.");
-          });
+    if (Date.now() > failures.since + 60_000) failures = { since: Date.now(), count: 0 };
+    const { status, headers, body } = await answer(request, gone.signal, ++underWay);
+    if (status >= 400) failures.count++;
     underWay--;
     response.writeHead(status, headers).end(body);
   });

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { type Agent, mayReach, modelsOf, usesFiles } from "../../agents/agent.ts";
+import { Refusal } from "../../db/refusal.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
 import { type ModelProxyOptions, startModelProxy } from "../../egress/model-proxy.ts";
 import { type NetworkProxyOptions, startNetworkProxy } from "../../egress/network-proxy.ts";
@@ -60,7 +61,11 @@ export async function prepareEnvironment(
       socket,
       allowed: (host, port) => mayReach(agent, host, port),
       guard,
-      record: network,
+      record: (attempt) =>
+        network(attempt).catch((error: unknown) => {
+          if (!(error instanceof Refusal)) fault("network_proxy", error);
+          throw error;
+        }),
     });
     later(close);
     proxy = url ?? `http://127.0.0.1:${INSIDE.proxyPort}`;
