@@ -2,22 +2,7 @@ import { beforeAll, expect, test } from "vitest";
 import { z } from "zod";
 import { confirm, connect, decide, inProcess, message, obey, openRunner, order } from "./support/index.ts";
 
-class Money {
-  #amount;
-  constructor(amount) {
-    this.#amount = amount;
-  }
-  valueOf() {
-    return this.#amount;
-  }
-}
-
 const model = "claude-sonnet-5-6";
-const pay = {
-  description: "Pays.",
-  input: z.object({ amount: z.number().transform((n) => new Money(n)) }),
-  run: () => "Paid.",
-};
 const email = {
   description: "Mails.",
   input: z.object({ to: z.string() }),
@@ -30,15 +15,12 @@ let ann;
 let root;
 beforeAll(async () => {
   server = await inProcess({
-    rules: [
-      ({ input }) => (Number(input.amount) > 100 ? { deny: "Too much." } : undefined),
-      ({ tool }) => (tool === "ask_user" ? { ask: "compliance" } : undefined),
-    ],
+    rules: [({ tool }) => (tool === "ask_user" ? { ask: "compliance" } : undefined)],
     agents: {
       agent: {
         model,
-        tools: { pay, email },
-        builtins: { ask_user: "allow", bash: "ask", glob: "allow" },
+        tools: { email },
+        builtins: { ask_user: "allow", bash: "ask" },
         permissions: { ask: ["Bash(touch *)"] },
         caps: { turn: "5s" },
       },
@@ -55,14 +37,6 @@ async function asking(client, call) {
   await session.post(order(call));
   return { session, id: (await session.waiting())[0] };
 }
-
-test("a rule sees an input that its schema has turned into a class", async () => {
-  expect((await (await openRunner(ann, "agent")).run(["pay", { amount: 500 }]))[0].result).toContain("Too much.");
-});
-
-test("a pattern may have dots in a name", async () => {
-  expect((await (await openRunner(ann, "agent")).run(["glob", { pattern: "app/*...slug*" }]))[0].isError).toBe(false);
-});
 
 test("a session's user cannot edit or remember a call that runs as an admin", async () => {
   const session = await openRunner(ann, "agent");

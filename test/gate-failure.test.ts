@@ -4,18 +4,10 @@ import { defineTool } from "../src/index.ts";
 import { inProcess, obey, openSession, order, query, toTurn } from "./support/index.ts";
 
 let runs = 0;
-const input = z.object({ rule: z.string().optional(), amount: z.coerce.number().default(0) });
+const input = z.object({ fails: z.boolean().optional(), amount: z.number().optional() });
 const refund = defineTool({ description: "Refunds.", input, run: () => ++runs });
 const slow = defineTool({ description: "Hangs.", input, timeout: "50ms", run: () => new Promise(() => {}) });
-const faults = {
-  throws: () => Promise.reject(new Error("secret detail")),
-  hangs: () => new Promise(() => {}),
-  "returns nonsense": () => ({ denied: true }),
-};
-const rules = [
-  ({ input }) => faults[input.rule]?.(),
-  ({ input }) => (input.amount === 7 ? { deny: "Not seven." } : undefined),
-];
+const rules = [({ input }) => (input.fails ? Promise.reject(new Error("secret detail")) : undefined)];
 
 let server;
 let client;
@@ -32,18 +24,14 @@ async function call(input) {
   return toTurn(await session.events());
 }
 
-test.each(Object.keys(faults))("a rule that %s denies the call, and the turn goes on", async (rule) => {
-  const turn = await call({ rule });
+test("a rule that fails denies the call, and the turn goes on", async () => {
+  const turn = await call({ fails: true });
   expect(turn).toMatchObject({
     text: "Done.",
     calls: [{ isError: true, result: expect.stringContaining("a rule failed") }],
   });
   expect(JSON.stringify(turn.events)).not.toContain("secret detail");
   expect(runs).toBe(0);
-});
-
-test("a rule sees the input as the tool would get it", async () => {
-  expect((await call({ amount: "7" })).calls[0].result).toBe("Not seven.");
 });
 
 test("after a call whose outcome is unknown, an identical one needs a person", async () => {

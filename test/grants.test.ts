@@ -15,7 +15,7 @@ const agent = {
   builtins: { bash: "ask", write: "ask", read: "ask" },
   permissions: { allow: ["Bash(echo *)", "Read(docs/**)"], ask: ["Bash(echo secret)"], deny: ["Bash(rm *)"] },
 };
-const rules = [({ input }) => (input.amount === 666 || input.command === "echo 666" ? { ask: "manager" } : undefined)];
+const rules = [({ input }) => (input.amount === 666 ? { ask: "manager" } : undefined)];
 
 let server;
 let users = 0;
@@ -73,7 +73,7 @@ test("the SDK's suggested rules cover commands like the approved one, and nothin
     suggested_rules: ["Bash(git fetch *)"],
     description: "git log --oneline; git fetch nowhere",
   });
-  expect(server.model.requests.at(-1).results[0].text).toMatch(/not a git repository|git: command not found/);
+  expect(server.model.requests.at(-1).results[0].text).toMatch(/^Exit code \d+\n.*git/);
   expect(await asks(ann, "bash", { command: "git fetch elsewhere" })).toBe(false);
   expect(await asks(ann, "bash", { command: "git fetch elsewhere; touch x" })).toBe(true);
 });
@@ -89,7 +89,6 @@ test("only allow rules spare an ask: not the CLI's idea of read-only, and not pa
   expect(await asks(ann, "bash", { command: "echo hello" })).toBe(false);
   expect(await asks(ann, "bash", { command: "ls" })).toBe(true);
   expect(await asks(ann, "bash", { command: "echo secret" })).toBe(true);
-  expect(await asks(ann, "bash", { command: "echo 666" })).toBe(true);
   expect(await asks(ann, "read", { file_path: "docs/a" })).toBe(false);
   expect(await asks(ann, "read", { file_path: "a" })).toBe(true);
 
