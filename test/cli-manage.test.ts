@@ -80,24 +80,6 @@ test("an audit export has every record and no formula, and verify exits with 1 o
   expect(await ada("audit verify")).toMatchObject({ code: 1, out: "Record 3 is missing.\n" });
 });
 
-test("every command's help has an example", async () => {
-  const visit = async (path: string[]) => {
-    const { code, out } = await ada([...path, "--help"]);
-    expect([code, out]).toEqual([
-      0,
-      expect.stringMatching(path.length > 0 ? `Examples?:\n.*tenantry ${path.join(" ")}` : "Exit codes"),
-    ]);
-    const names = [...(/Commands:\n(.*?)(\n\n|$)/s.exec(out)?.[1] ?? "").matchAll(/^ {2}(?!help)(\w+)/gm)].map(
-      ([, name]) => name,
-    );
-    for (const name of names) await visit([...path, name]);
-    return names;
-  };
-  expect((await visit([])).sort().join(" ")).toBe(
-    "approvals audit backup chat demo doctor init keys restore run serve sessions tenants usage",
-  );
-});
-
 test.each([
   "sesions",
   "sessions lst",

@@ -1,63 +1,87 @@
-// released-008.backup was written by the release whose last migration is 008, against the scripted model. Never remake it.
+// scripts/record-release.ts had commit 0773439 make this data, against the scripted model. Never remake it.
+import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { beforeAll, expect, test } from "vitest";
-import { scriptedModel } from "../src/testing/index.ts";
+import { brotliDecompressSync } from "node:zlib";
+import { describe, expect, test } from "vitest";
 import { runProgram } from "./support/command.ts";
+import { unpackFolder } from "./support/folder-archive.ts";
 import {
-  addUser,
-  asleep,
   cliCommand,
+  connect,
   conversation,
+  databases,
   decide,
-  defer,
   eventsAfter,
-  faultsIn,
   freshDatabase,
+  obey,
+  openShop,
+  order,
+  query,
   say,
-  spawnServer,
+  tempDir,
   toTurn,
 } from "./support/index.ts";
 
-const fixture = (name: string) => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url));
+const fixture = (name: string) => fileURLToPath(new URL(`fixtures/released-0773439/${name}`, import.meta.url));
+const made = JSON.parse(readFileSync(fixture("made.json"), "utf8"));
+const TENANTRY_SECRET = "test-secret-0123456789abcdef0123456789";
 
-let client;
-let model;
-let databaseUrl;
-beforeAll(async () => {
-  databaseUrl = await freshDatabase();
-  const env = { TENANTRY_DATABASE_URL: databaseUrl, TENANTRY_SECRET: "test-secret-0123456789abcdef0123456789" };
-  const restored = await runProgram([...cliCommand, "restore", fixture("released-008.backup")], { env });
-  expect(restored).toMatchObject({ code: 0, out: expect.stringContaining("Restored") });
-  model = await scriptedModel(() => "Again.");
-  defer(model.close);
-  const server = await spawnServer({ config: fixture("released.config.mjs"), modelUrl: model.url, databaseUrl });
-  ({ client } = await addUser(server, { tenant: "acme", user: "ann", roles: ["admin"] }));
-});
+/** Each puts the release's data in place, and gives the server's options and what the release had made. */
+const STORED = {
+  async embedded() {
+    const data = tempDir();
+    unpackFolder(readFileSync(fixture("data-folder.br")), data);
+    // Its secret is the one that the release kept in the folder.
+    return [{ data, env: { TENANTRY_SECRET: undefined } }, made.embedded];
+  },
+  async postgres() {
+    const databaseUrl = await freshDatabase();
+    await query(databaseUrl, brotliDecompressSync(readFileSync(fixture("postgres.sql.br"))).toString());
+    return [{ databaseUrl }, made.postgres];
+  },
+};
 
-test.each([
-  ["plain", ["call: free", "result: did 1", "assistant: Done."]],
-  ["resumed", ["call: asks", "result: did 1", "assistant: Done."]],
-  [
-    "parked",
-    ["call: free", "call: asks", "call: free", "result: did 1", "result: did 2", "result: did 3", "assistant: Again."],
-  ],
-])("a %s session of that release goes on, with no refusal, and is unbroken from then on", async (title, history) => {
-  model.requests.length = 0;
-  const { id } = (await client.beta.sessions.list()).data.find((session) => session.title === title);
-  const [waiting] = (await client.get("/v1/approvals", { query: { session_id: id } })).data.filter(
-    ({ status }) => status === "pending",
-  );
-  if (waiting) await eventsAfter(client, id, () => decide(client, waiting.id));
-  for (const text of ["One", "Two"]) {
-    await asleep(databaseUrl, id);
-    expect(toTurn(await say(client, id, text))).toMatchObject({ text: "Again.", stopReason: "end_turn" });
-  }
+async function restored(database, file: string) {
+  const [data, databaseUrl] = [tempDir(), database === "postgres" ? await freshDatabase() : undefined];
+  const env = { TENANTRY_SECRET, TENANTRY_DATABASE_URL: databaseUrl };
+  expect(await runProgram([...cliCommand, "restore", file, "--data", data], { env })).toMatchObject({ code: 0 });
+  return [{ data, databaseUrl }, made.postgres];
+}
 
-  expect(conversation(model.requests.at(-1)).slice(1)).toEqual([
-    ...history,
-    ...["user: One", "assistant: Again.", "user: Two"],
-  ]);
-  // Only the first, whose exchanges this model never saw.
-  expect(faultsIn(model.requests)).toEqual([expect.stringContaining("it extends no exchange")]);
-  expect(await client.get("/v1/audit/verify")).toMatchObject({ ok: true });
+describe.each(databases)("on the %s database", (database) => {
+  test.each([
+    ["own data", STORED[database]],
+    ["backup", () => restored(database, fixture("backup"))],
+  ])("the release's %s goes on: its keys, parked approval, files, history and audit chain", async (_, open) => {
+    const [options, { session, upload, head, records, ...keys }] = await open();
+    const { server, model } = await openShop({ fixture: "released-files", script: obey, ...options });
+    const [ann, max] = [connect(server.url, keys.ann), connect(server.url, keys.max)];
+    const verify = () => max.get("/v1/audit/verify", { query: { head } });
+    expect(await verify()).toMatchObject({ ok: true });
+
+    const { files } = ann.beta;
+    const [output] = (await files.list({ scope_id: session })).data.filter(({ filename }) => filename === "report.txt");
+    expect(await (await files.download(output.id)).text()).toBe("report\n");
+    expect(await (await files.download(upload)).text()).toBe("receipt\n");
+
+    const { data: waiting } = await max.get("/v1/approvals?status=pending");
+    expect(waiting).toMatchObject([{ session_id: session, tool: "refund", input: { amount: 500 } }]);
+    expect(toTurn(await eventsAfter(ann, session, () => decide(max, waiting[0].id)))).toMatchObject({
+      text: "Done.",
+      stopReason: "end_turn",
+    });
+
+    // The session's folders are under /mnt/session in a sandbox, and above the workspace without one.
+    const command = "cat notes/发票.txt {/mnt/session,../..}/uploads/* {/mnt/session,..}/outputs/* 2>/dev/null; true";
+    const read = order(["bash", { command }]).content[0].text;
+    expect(toTurn(await say(ann, session, read)).stopReason).toBe("end_turn");
+    expect(conversation(model.requests.at(-1))).toEqual([
+      ...["user: Save the files", "call: Bash", "result: saved", "assistant: Saved."],
+      ...["user: Refund it", "call: refund", "result: Refunded 500", "assistant: Done."],
+      ...[`user: ${read}`, "call: Bash", "result: draft\nreceipt\nreport"],
+    ]);
+    const after = await verify();
+    expect(after.ok).toBe(true);
+    expect(after.records).toBeGreaterThan(records);
+  });
 });
