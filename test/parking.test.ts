@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { afterEach, beforeAll, beforeEach, expect, test } from "vitest";
 import { openGated } from "./support/gated-shop.ts";
 import {
   cliProcesses,
@@ -8,6 +8,7 @@ import {
   conversation,
   decide,
   message,
+  obey,
   openSession,
   order,
   toTurn,
@@ -16,8 +17,15 @@ import {
 
 const refund = ["refund", { order: "A1", amount: 500 }];
 
+let shop;
+beforeAll(async () => {
+  shop = await openGated();
+});
+afterEach(() => shop.clear());
+beforeEach(() => shop.model.script(obey));
+
 test("a parked shell command, question, call after a finished edit and call after a compaction each outlast a SIGKILL", async () => {
-  const { park, crash, client, manager, model, effects, server } = await openGated();
+  const { park, crash, client, manager, model, effects, server } = shop;
   const file = ({ session }, name) =>
     readFileSync(join(server.data, "sessions", session.id, "files", "workspace", name), "utf8");
   const options = ["Card", "Voucher"].map((label) => ({ label, description: label }));
@@ -79,8 +87,8 @@ test("a parked shell command, question, call after a finished edit and call afte
 });
 
 test("a rule added during the wait still denies", async () => {
-  const { park, crash, manager, model, effects } = await openGated();
-  const { session, id } = await park(refund);
+  const { park, crash, manager, model, effects } = shop;
+  const { session, id } = await park(["refund", { order: "B2", amount: 500 }]);
   await crash("frozen");
   await decide(manager, id);
   await session.nth("session.status_idle", 2);
@@ -91,7 +99,7 @@ test("a rule added during the wait still denies", async () => {
 });
 
 test("an approval of a tool that has since changed is asked for again", async () => {
-  const { park, crash, manager, effects } = await openGated();
+  const { park, crash, manager, effects } = shop;
   const { session, id } = await park(refund);
   await crash("reworded");
   await decide(manager, id);
@@ -103,7 +111,7 @@ test("an approval of a tool that has since changed is asked for again", async ()
 });
 
 test("a parked call can be denied or interrupted, and the model is told the truth", async () => {
-  const { park, manager, model, effects, server } = await openGated();
+  const { park, manager, model, effects, server } = shop;
   const [denied, interrupted] = [await park(refund), await park(refund)];
   await until(() => cliProcesses(server.pid).length === 0);
 
@@ -122,7 +130,7 @@ test("a parked call can be denied or interrupted, and the model is told the trut
 });
 
 test("a grant survives a restart", async () => {
-  const { park, crash, client } = await openGated();
+  const { park, crash, client } = shop;
   const call = ["bash", { command: "echo hello" }];
   const { session, id } = await park(call);
   await session.post(confirm(id, "allow", { remember: "input" }));

@@ -1,13 +1,22 @@
-import { expect, test } from "vitest";
+import { afterEach, beforeAll, expect, test } from "vitest";
 import { cliProcesses, conversation, message, openSession, openShop, say, toTurn, until } from "./support/index.ts";
 
 const call = (tool, order, more = {}) => ({ tool, input: { order, ...more } });
 
+let shop;
+beforeAll(async () => {
+  shop = await openShop();
+});
+afterEach(() => shop.clear());
+
+function scripted(script) {
+  shop.model.script(script);
+  return shop;
+}
+
 test("after a crash in mid-batch, finished calls stand, a once call is not repeated, and the rest run", async () => {
   const calls = [call("refund", "A"), call("refund", "B", { hold: true }), call("refund", "C")];
-  const { client, model, server, effects } = await openShop({
-    script: [{ thinking: "Hm.", text: "On it.", calls }, "Done."],
-  });
+  const { client, model, server, effects } = scripted([{ thinking: "Hm.", text: "On it.", calls }, "Done."]);
   const session = await openSession(client, "support");
   await session.post(message("Go"));
   await until(() => effects().length === 2);
@@ -30,7 +39,7 @@ test("after a crash in mid-batch, finished calls stand, a once call is not repea
 
 test("an idempotent call that was cut off runs again under the same id", async () => {
   const script = [{ text: "On it.", calls: [call("credit", "A", { hold: true })] }, "Done.", "Yes."];
-  const { client, model, server, effects, release } = await openShop({ script });
+  const { client, model, server, effects, release } = scripted(script);
   const session = await openSession(client, "support");
   await session.post(message("Go"));
   await until(() => effects().length === 1);
@@ -54,9 +63,10 @@ test("an idempotent call that was cut off runs again under the same id", async (
 });
 
 test("when only the CLI dies, the tool that was running is waited for and its real result is used", async () => {
-  const { client, model, server, effects, release } = await openShop({
-    script: [{ calls: [call("refund", "A", { hold: true })] }, "Done."],
-  });
+  const { client, model, server, effects, release } = scripted([
+    { calls: [call("refund", "A", { hold: true })] },
+    "Done.",
+  ]);
   const session = await openSession(client, "support");
   await session.post(message("Go"));
   await until(() => effects().length === 1);
@@ -70,7 +80,7 @@ test("when only the CLI dies, the tool that was running is waited for and its re
 });
 
 test("a turn that keeps crashing ends in an error, and the session stays usable", async () => {
-  const { client, model, server } = await openShop();
+  const { client, model, server } = shop;
   model.script(({ prompt }) => {
     if (prompt === "Poison") process.kill(cliProcesses(server.pid)[0], "SIGKILL");
     return { text: "Fine.", delayMs: prompt === "Poison" ? 60_000 : 0 };

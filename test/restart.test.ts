@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { expect, test } from "vitest";
+import { afterEach, beforeAll, expect, test } from "vitest";
 import {
   cliProcesses,
   conversation,
@@ -12,9 +12,20 @@ import {
   until,
 } from "./support/index.ts";
 
+let shop;
+beforeAll(async () => {
+  shop = await openShop();
+});
+afterEach(() => shop.clear());
+
+function scripted(script) {
+  shop.model.script(script);
+  return shop;
+}
+
 test("SIGTERM lets a running turn finish, leaves nothing behind, and keeps the message queued behind it", async () => {
   const script = [{ calls: [{ tool: "refund", input: { order: "A1", hold: true } }] }, "Refunded.", "Second."];
-  const { client, model, server, effects, release } = await openShop({ script });
+  const { client, model, server, effects, release } = scripted(script);
   const session = await openSession(client, "support");
   await session.post(message("Refund"), message("And then?"));
   await until(() => effects().length === 1);
@@ -35,7 +46,7 @@ test("SIGTERM lets a running turn finish, leaves nothing behind, and keeps the m
 });
 
 test("an idle session gives up its process, and wakes with its history", async () => {
-  const { client, model, server } = await openShop({ script: ["One.", "Two."] });
+  const { client, model, server } = scripted(["One.", "Two."]);
   const { id } = await openSession(client, "sleepy");
   await say(client, id, "First");
   await until(() => cliProcesses(server.pid).length === 0);
@@ -63,7 +74,7 @@ test("a follow-up reaches the same process, and a resumed session gets the curre
 });
 
 test("a second server on an embedded data folder is refused, with the remedy", async () => {
-  const { server, options } = await openShop({ database: "embedded" });
+  const { server, options } = shop;
   await expect(spawnServer({ ...options, data: server.data })).rejects.toThrow(
     /is in use by another Tenantry process.*--data/,
   );

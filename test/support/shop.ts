@@ -1,14 +1,16 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { addUser } from "../../src/testing/client.ts";
 import { scriptedModel } from "../../src/testing/scripted-model.ts";
 import { defer } from "./cleanup.ts";
 import { freshDatabase } from "./database.ts";
+import { cliProcesses } from "./processes.ts";
 import { spawnServer } from "./server.ts";
 import { suite } from "./suite.ts";
 import { tempDir } from "./temp-dir.ts";
-import { expectNoRefusal } from "./unbroken.ts";
+import { assertNoRefusal, expectNoRefusal } from "./unbroken.ts";
+import { until } from "./until.ts";
 
 /** A real server process on a config from test/fixtures, with a scripted model, a user, and the log of tool runs. */
 export async function openShop({ database = suite.database, script = [], fixture = "shop", env = {}, ...more } = {}) {
@@ -25,8 +27,9 @@ export async function openShop({ database = suite.database, script = [], fixture
     ...more,
   };
   const server = await spawnServer(options);
+  const user = await addUser(server, { tenant: "acme", user: "ann" });
   return {
-    ...(await addUser(server, { tenant: "acme", user: "ann" })),
+    ...user,
     model,
     server,
     options,
@@ -36,5 +39,14 @@ export async function openShop({ database = suite.database, script = [], fixture
         .filter(Boolean)
         .map((line) => JSON.parse(line)),
     release: () => writeFileSync(`${effectsFile}.release`, ""),
+    /** For a shop that a file's tests share: leaves no session, process, model request or effect of the last one. */
+    async clear() {
+      const { sessions } = user.client.beta;
+      for (const { id } of (await sessions.list()).data) await sessions.delete(id);
+      await until(() => cliProcesses(server.pid).length === 0);
+      assertNoRefusal(model.requests.splice(0));
+      writeFileSync(effectsFile, "");
+      rmSync(`${effectsFile}.release`, { force: true });
+    },
   };
 }

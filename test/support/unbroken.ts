@@ -46,10 +46,12 @@ export function faultsIn(requests): string[] {
 
 /** Tenantry recovers from most refusals, so without this a test would pass in spite of them. */
 export function expectNoRefusal(model): void {
-  defer(() =>
-    expect(
-      model.requests.flatMap(({ refused }) => refused ?? []),
-      "refused model requests",
-    ).toEqual([]),
-  );
+  defer(() => assertNoRefusal(model.requests));
+}
+
+export function assertNoRefusal(requests): void {
+  expect(
+    requests.flatMap(({ refused }) => refused ?? []),
+    "refused model requests",
+  ).toEqual([]);
 }
