@@ -19,6 +19,7 @@ import { createHoldQueue } from "./sessions/dispatch/hold-jobs.ts";
 import { makeLog } from "./telemetry/log.ts";
 import { Metrics } from "./telemetry/metrics.ts";
 import { startTracing } from "./telemetry/tracing.ts";
+import { containConfig } from "./tools/contain-config.ts";
 
 export interface ServeOptions {
   /** The data folder. Default: `.tenantry`. */
@@ -46,7 +47,11 @@ export interface Server {
 export async function serve(config: Config, options: ServeOptions = {}): Promise<Server> {
   const { host = "127.0.0.1", port = 7400, role = "all" } = options;
   const dataFolder = resolve(options.data ?? ".tenantry");
-  const checked = checkConfig(config);
+  const metrics = new Metrics();
+  const checked = containConfig(checkConfig(config), (source, error) => {
+    metrics.strayErrors.inc({ source });
+    log.error({ err: error, source }, "the config's code left an error uncaught; await or catch what it starts");
+  });
   let secret = "";
   const agents = configAgents(checked, () => toolSecret(secret));
   const env = readEnvironment(options.env ?? process.env);
@@ -85,7 +90,7 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
     stops.push(tracing.close);
     const shared = {
       tracing,
-      metrics: new Metrics(),
+      metrics,
       db,
       blobs,
       catalog,

@@ -29,6 +29,7 @@ export class Metrics {
   readonly faults = this.#counter("worker_faults_total", "Errors that a worker went on after.", "where");
   readonly mirrorFailures = this.#counter("mirror_failures_total", "Failed attempts to store a transcript.");
   readonly requests = this.#counter("http_requests_total", "Answers of the gateway.", "route", "status");
+  readonly strayErrors = this.#counter("stray_errors_total", "Errors that the config's code left uncaught.", "source");
   #started = false;
 
   /** Adds a gauge that is read at each scrape. */

@@ -1,0 +1,90 @@
+import type { CheckedAgent, CheckedApproval, CheckedConfig, CheckedTool } from "../config/check.ts";
+import type { ToolInput } from "../config/tool-input.ts";
+import { catchingStrays } from "./stray-errors.ts";
+
+/** `source` is the function's place in the config, such as `agents.support.tools.refund.run`. */
+export type ReportStray = (source: string, error: Error) => void;
+
+/** The same config, but an error that one of its functions leaves uncaught is reported, and ends no process. */
+export function containConfig(config: CheckedConfig, report: ReportStray): CheckedConfig {
+  const at = (source: string): Place => ({ source, report });
+  return {
+    ...config,
+    rules: config.rules.map((rule, index) => contain(at(`rules[${index}]`), rule)),
+    agents: mapValues(config.agents, (agent, id) => containAgent(at(`agents.${id}`), agent)),
+  };
+}
+
+interface Place {
+  source: string;
+  report: ReportStray;
+}
+
+const under = (place: Place, key: string): Place => ({ ...place, source: `${place.source}.${key}` });
+
+function containAgent(place: Place, agent: CheckedAgent): CheckedAgent {
+  const policy = (key: string, given: "allow" | CheckedApproval): "allow" | CheckedApproval =>
+    given === "allow" ? given : containApproval(under(place, key), given);
+  return {
+    ...agent,
+    tools: mapValues(agent.tools, (tool, name) => containTool(under(place, `tools.${name}`), tool)),
+    builtins: mapValues(agent.builtins, (given, name) => policy(`builtins.${name}`, given)),
+    mcp: mapValues(agent.mcp, ({ tools, ...server }, name) => ({
+      ...server,
+      tools:
+        tools instanceof Map
+          ? new Map([...tools].map(([tool, given]) => [tool, policy(`mcp.${name}.tools.${tool}`, given)]))
+          : tools,
+    })),
+    output: agent.output && containInput(under(place, "output"), agent.output),
+  };
+}
+
+function containTool(place: Place, tool: CheckedTool): CheckedTool {
+  return {
+    ...tool,
+    input: containInput(under(place, "input"), tool.input),
+    approval: tool.approval && containApproval(under(place, "approval"), tool.approval),
+    run: tool.run && containRun(under(place, "run"), tool.run),
+  };
+}
+
+function containRun(place: Place, run: NonNullable<CheckedTool["run"]>): CheckedTool["run"] {
+  const contained: typeof run = (input, call) => {
+    // A listener runs as part of whoever aborts, so the tool gets a signal that is aborted in its own name.
+    const own = new AbortController();
+    const passOn = contain(place, () => own.abort(call.signal.reason));
+    if (call.signal.aborted) own.abort(call.signal.reason);
+    call.signal.addEventListener("abort", () => void passOn());
+    return contain(place, run)(input, { ...call, signal: own.signal });
+  };
+  // A tool's fingerprint, which stored approvals hold, is taken over its source.
+  return Object.assign(contained, { toString: () => String(run) });
+}
+
+function containApproval(place: Place, approval: CheckedApproval): CheckedApproval {
+  return approval.when ? { ...approval, when: contain(under(place, "when"), approval.when) } : approval;
+}
+
+function containInput(place: Place, input: ToolInput): ToolInput {
+  return { ...input, parse: contain(place, input.parse) };
+}
+
+function contain<Args extends unknown[], Result>(
+  { source, report }: Place,
+  work: (...args: Args) => Result | Promise<Result>,
+): (...args: Args) => Promise<Result> {
+  // It is awaited inside, since a query builder starts its work only when its `then` is called.
+  return (...args) =>
+    catchingStrays(
+      (error) => report(source, error),
+      async () => await work(...args),
+    );
+}
+
+function mapValues<From, To>(
+  record: Readonly<Record<string, From>>,
+  change: (value: From, key: string) => To,
+): Record<string, To> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+}
