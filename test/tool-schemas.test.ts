@@ -155,8 +155,9 @@ test("a server's tools outlast its outage, in a fork too, and one that is skippe
   await asleep(server.databaseUrl, session.id);
   await until(() => remote.sessions.size === 0);
 
-  remote.state.intercept = (_, response) => response.writeHead(503).end();
-  const down = [{ isError: true, result: expect.stringMatching(/MCP server crm failed.*503.*did not run/) }];
+  // After a 503, each call would be retried for 30 seconds.
+  remote.state.intercept = (_, response) => response.writeHead(500).end();
+  const down = [{ isError: true, result: expect.stringMatching(/MCP server crm failed.*500.*did not run/) }];
   expect(await session.run(find)).toMatchObject(down);
   expect(offered()).toEqual(before);
   await asleep(server.databaseUrl, session.id);

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { inspect } from "node:util";
 import type { CheckedTool } from "../config/check.ts";
 import { postCall } from "./http-tool.ts";
+import { retryCall } from "./retry-call.ts";
 import { NO_VALUE, type Tool, textResult } from "./tool.ts";
 
 /** `serverSecret` signs an HTTP tool that has no secret of its own. */
@@ -19,7 +20,9 @@ export function configTool(name: string, checked: CheckedTool, serverSecret: () 
     fingerprint: createHash("sha256").update(identity).digest("hex"),
     parse: input.parse,
     run: async (value, call) =>
-      url ? postCall(url, secret ?? serverSecret(), name, value, call) : textResult(asText(await run?.(value, call))),
+      url
+        ? retryCall(checked, call.signal, () => postCall(url, secret ?? serverSecret(), name, value, call))
+        : textResult(asText(await run?.(value, call))),
   };
 }
 

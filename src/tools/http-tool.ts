@@ -1,11 +1,10 @@
 import { Webhook } from "standardwebhooks";
 import type { ToolCall } from "../config/define.ts";
 import { describeFetchError } from "../net/guard.ts";
+import { causeOf, type Fault, isNetworkFault, NOT_NOW, wasNeverSent } from "./retry-call.ts";
 import { errorResult, NO_VALUE, type ToolResult, textResult, unknownResult } from "./tool.ts";
 
 const MAX_RESPONSE_BYTES = 4 * 2 ** 20;
-/** After these, the request is known not to have arrived. */
-const NEVER_SENT = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
 
 /** The headers of a POST that is signed by the Standard Webhooks scheme. */
 export function signedHeaders(secret: string, id: string, body: string): Record<string, string> {
@@ -18,14 +17,14 @@ export function signedHeaders(secret: string, id: string, body: string): Record<
   };
 }
 
-/** The URL is the operator's own, so it needs no address guard. It is never retried here, nor redirected. */
+/** One attempt at a call. The URL is the operator's own, so it needs no address guard. It is never redirected. */
 export async function postCall(
   url: string,
   secret: string,
   tool: string,
   input: unknown,
   { signal, ...call }: ToolCall,
-): Promise<ToolResult> {
+): Promise<ToolResult | Fault> {
   const body = JSON.stringify({ tool, input, ...call });
   const headers = { ...signedHeaders(secret, call.id, body), "idempotency-key": call.id };
   try {
@@ -39,14 +38,16 @@ export async function postCall(
     }
     const text = new TextDecoder().decode(Buffer.concat(parts));
     if (answer.ok) return textResult(text || NO_VALUE);
+    const said = `The tool ${tool} answered ${answer.status}`;
     // A proxy in between gives these when it has lost touch with the tool.
-    if (answer.status === 502 || answer.status === 504)
-      return unknownResult(`The tool ${tool} answered ${answer.status}.`);
-    return errorResult(`The tool ${tool} answered ${answer.status}: ${text}`);
+    const result = [502, 504].includes(answer.status) ? unknownResult(`${said}.`) : errorResult(`${said}: ${text}`);
+    // The tool's own code may give any status, after it has had some of its effect.
+    return NOT_NOW.includes(answer.status) ? { result, mayHaveRun: true, transient: true } : result;
   } catch (error) {
-    const code = ((error as Error).cause as NodeJS.ErrnoException | undefined)?.code ?? "";
-    if (NEVER_SENT.includes(code))
-      return errorResult(`The tool ${tool} could not be reached (${code}), and did not run.`);
-    return unknownResult(`The call to the tool ${tool} broke off: ${describeFetchError(error)}.`);
+    const mayHaveRun = !wasNeverSent(error);
+    const result = mayHaveRun
+      ? unknownResult(`The call to the tool ${tool} broke off: ${describeFetchError(error)}.`)
+      : errorResult(`The tool ${tool} could not be reached (${causeOf(error).code}), and did not run.`);
+    return { result, mayHaveRun, transient: isNetworkFault(error) };
   }
 }

@@ -14,6 +14,8 @@ const MAYBE_OLDER = [400, 404, 405];
 /** The server turned the credential down, or there is none to be had. */
 export class NotAuthorized extends Error {}
 
+export class NoAnswer extends Error {}
+
 /** Rejects within 15 seconds if the server does not answer. */
 export async function connect({ address }: McpServer, authorizedFetch: typeof fetch): Promise<Client> {
   const deadline = Date.now() + CONNECT_MS;
@@ -64,9 +66,18 @@ async function open(transport: Transport, deadline: number): Promise<Client> {
   return client;
 }
 
-function within(ms: number, work: Promise<void>): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error("it did not answer in time")), ms);
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
+/** Stops waiting for `work` when the time is up or the signal is aborted. The work itself goes on. */
+export function within<T>(ms: number, work: Promise<T>, signal?: AbortSignal): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  let interrupt = (): void => {};
+  return new Promise<T>((resolve, reject) => {
+    timer = setTimeout(() => reject(new NoAnswer("it did not answer in time")), ms);
+    interrupt = () => reject(new Error("the wait for it was interrupted"));
+    if (signal?.aborted) interrupt();
+    signal?.addEventListener("abort", interrupt);
+    work.then(resolve, reject);
+  }).finally(() => {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", interrupt);
   });
 }

@@ -7,17 +7,20 @@ import { loopbackServer } from "./loopback.ts";
 
 /**
  * A server on the MCP SDK, whose tools answer with their name and input. It speaks Streamable HTTP, or with `endpoint`
- * only HTTP+SSE. A test can change `state` while it runs: `intercept` answers a request in its place by returning true.
+ * only HTTP+SSE. A test can change `state` while it runs: `intercept` answers a request in its place by returning true,
+ * and `onCall` is awaited by each call that reaches a tool. A string that it gives is the answer.
  */
 export async function sdkServer(tools, { endpoint = "" } = {}) {
-  const state = { tools, intercept: (_request, _response) => false };
+  const state = { tools, intercept: (_request, _response) => false, onCall: (_params): unknown => undefined };
   const sessions = new Map();
   const serve = (transport) => {
     const server = new Server({ name: "stand-in", version: "1" }, { capabilities: { tools: {} } });
     server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: state.tools }));
-    server.setRequestHandler(CallToolRequestSchema, ({ params }) => ({
-      content: [{ type: "text", text: `${params.name} ${JSON.stringify(params.arguments)}` }],
-    }));
+    server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
+      const said = await state.onCall(params);
+      const text = typeof said === "string" ? said : `${params.name} ${JSON.stringify(params.arguments)}`;
+      return { content: [{ type: "text", text }] };
+    });
     return server.connect(transport);
   };
   const http = await loopbackServer(async (request, response, incoming) => {
