@@ -52,3 +52,10 @@ export async function startS3() {
   await until(() => put("")).catch(() => Promise.reject(new Error(server.output())));
   return { url, region, accessKeyId, secretAccessKey };
 }
+
+/** The variables that give a server this store. */
+export const s3Environment = ({ url, accessKeyId, secretAccessKey }) => ({
+  TENANTRY_S3_URL: url,
+  TENANTRY_S3_ACCESS_KEY: accessKeyId,
+  TENANTRY_S3_SECRET_KEY: secretAccessKey,
+});
