@@ -1,5 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { toFile } from "@anthropic-ai/sdk";
 import { connect, message, until } from "../support/index.ts";
+import { isTurnEnd } from "./invariants.ts";
+import { notesOf } from "./script.ts";
+import { watchSilence } from "./silence.ts";
 
 /** Keeps one session busy through whichever gateway answers, as a careful client would. */
 export async function startCustomer(name: string, key: string, urls: string[]) {
@@ -22,12 +26,18 @@ export async function startCustomer(name: string, key: string, urls: string[]) {
 
   const acknowledged: string[] = [];
   const say = async (text) => {
-    const { data } = await send(message(text), `${id} ${text}`);
+    const [event, notes] = [message(text), notesOf(text)];
+    if (notes) {
+      const file = await toFile(Buffer.from(notes), "notes.pdf", { type: "application/pdf" });
+      const { id: file_id } = await insist(({ beta }) => beta.files.upload({ file }));
+      event.content.push({ type: "document", source: { type: "file", file_id } });
+    }
+    const { data } = await send(event, `${id} ${text}`);
     acknowledged.push(text);
     return data[0];
   };
   const streamed = [await say(`${name}m0`)];
-  const ended = () => streamed.filter(({ stop_reason }) => stop_reason && stop_reason.type !== "requires_action");
+  const ended = () => streamed.filter(isTurnEnd);
   const closed = new AbortController();
   const approving = [];
   const following = (async () => {
@@ -54,6 +64,13 @@ export async function startCustomer(name: string, key: string, urls: string[]) {
       if (acknowledged.length - ended().length < 2) await say(`${name}m${acknowledged.length}`);
   })();
 
+  const checkSilence = watchSilence(name);
+  const watching = (async () => {
+    for (; !closed.signal.aborted; await sleep(250)) checkSilence(streamed);
+  })();
+  // `finish` reports it.
+  watching.catch(() => {});
+
   return {
     abandon() {
       talking = false;
@@ -62,9 +79,10 @@ export async function startCustomer(name: string, key: string, urls: string[]) {
     /** Waits for every message to have its turn, and gives all that the customer saw. */
     async finish() {
       talking = false;
-      await talk;
-      await say("log");
-      await until(() => ended().length >= acknowledged.length, 120_000);
+      const answered = talk
+        .then(() => say("log"))
+        .then(() => until(() => closed.signal.aborted || ended().length >= acknowledged.length, 180_000));
+      await Promise.race([answered, watching]);
       closed.abort();
       await Promise.all([following, ...approving]);
       const stored = [];

@@ -1,7 +1,9 @@
 import { expect } from "vitest";
 import { toTurn } from "../support/index.ts";
-import { orderOf, planOf } from "./script.ts";
+import { MCP_TOOLS, notesOf, orderOf, planOf } from "./script.ts";
 
+const UNKNOWN = /outcome of this call is unknown|The MCP server .* may still have had its effect/;
+export const isTurnEnd = ({ stop_reason }) => stop_reason && stop_reason.type !== "requires_action";
 const repeated = (list) => list.filter((item, index) => list.indexOf(item) !== index);
 
 /** Checks one session's account against what really ran. Gives counts of what the run exercised. */
@@ -15,7 +17,8 @@ export function checkInvariants({ name, acknowledged, streamed, stored }, effect
 
   for (const { tool, order } of prompts.flatMap(planOf).flat()) {
     const ids = runsOf(order).map(({ id }) => id);
-    if (tool === "refund" || tool === "bash") expect(ids.length, `runs of the once call ${order}`).toBeLessThan(2);
+    if (["refund", "bash", "ship", "cancel"].includes(tool))
+      expect(ids.length, `runs of the once call ${order}`).toBeLessThan(2);
     if (tool === "credit") expect(new Set(ids).size, `ids of the idempotent call ${order}`).toBeLessThan(2);
   }
 
@@ -26,7 +29,18 @@ export function checkInvariants({ name, acknowledged, streamed, stored }, effect
   ]) {
     if (text.includes(`${order} done`)) expect(runsOf(order), `${order} was said to be done`).not.toEqual([]);
     else if (text.includes("did not run")) expect(runsOf(order), `${order} was said not to have run`).toEqual([]);
-    else expect(text, order).toContain("outcome of this call is unknown");
+    else expect(text, order).toMatch(UNKNOWN);
+  }
+
+  const approved = ofType("user.tool_confirmation");
+  for (const { tool_use_id } of approved) {
+    const at = stored.findIndex(
+      (event) => (event.mcp_tool_use_id ?? event.tool_use_id) === tool_use_id && event.content,
+    );
+    // A turn that is given up closes its calls.
+    if (stored.slice(at).find(isTurnEnd).stop_reason.type !== "end_turn") continue;
+    const { text } = stored[at].content[0];
+    if (!UNKNOWN.test(text)) expect(text, "the result of an approved call").toMatch(/ done$/);
   }
 
   const sent = ofType("user.message");
@@ -34,7 +48,7 @@ export function checkInvariants({ name, acknowledged, streamed, stored }, effect
   expect(sent.filter(({ processed_at }) => !processed_at)).toEqual([]);
   const said = ofType("agent.message").map(({ content }) => content[0].text);
   const givenUp = ofType("session.error").filter(({ error }) => error.retry_status.type !== "retrying");
-  for (const { error } of givenUp) expect(error.message).toContain("crashed");
+  for (const { error } of givenUp) expect(error.message).toMatch(/crashed|stored files.*cannot be read/);
   expect(prompts.filter((prompt) => !said.includes(`Finished ${prompt}.`)).length).toBeLessThanOrEqual(givenUp.length);
 
   expect(repeated(said), "repeated messages").toEqual([]);
@@ -45,8 +59,11 @@ export function checkInvariants({ name, acknowledged, streamed, stored }, effect
   return {
     turns: prompts.length,
     calls: calls.length,
+    mcpCalls: calls.filter(({ tool }) => MCP_TOOLS.includes(tool)).length,
+    approved: approved.length,
+    attachments: prompts.filter(notesOf).length,
     resumed: ofType("session.status_rescheduled").length,
-    unknown: calls.filter(({ result }) => result.includes("unknown")).length,
+    unknown: calls.filter(({ result }) => UNKNOWN.test(result)).length,
     givenUp: givenUp.length,
   };
 }

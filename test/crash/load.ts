@@ -2,10 +2,11 @@ import { expect } from "vitest";
 import { continuity, defer } from "../support/index.ts";
 import { startCustomer } from "./customer.ts";
 import { checkInvariants } from "./invariants.ts";
-import { crashScript, orderOf } from "./script.ts";
+import { crashScript, notesOf, orderOf } from "./script.ts";
 
 /** Keeps several sessions of a shop busy until `finish`, which checks every invariant. */
-export async function startLoad({ model, key, effects }, urls: string[], sessions = 3) {
+export async function startLoad({ model, key, ...shop }, outside, urls: string[], sessions = 3) {
+  const effects = () => [...shop.effects(), ...outside.effects];
   const told = new Map();
   const { faults, add } = continuity();
   let requests = 0;
@@ -14,6 +15,9 @@ export async function startLoad({ model, key, effects }, urls: string[], session
     // A request that the model refused never got here, and is still in the list.
     model.requests.splice(0).forEach(add);
     const blocks = request.messages.flatMap(({ content }) => content);
+    const notes = notesOf(request.prompt);
+    if (notes && !blocks.some(({ source }) => source?.data === btoa(notes)))
+      faults.push(`${request.prompt}: its file is missing`);
     for (const { type, tool_use_id, content } of blocks) {
       if (type !== "tool_result") continue;
       const order = orderOf(blocks.find(({ id }) => id === tool_use_id).input);
@@ -29,13 +33,14 @@ export async function startLoad({ model, key, effects }, urls: string[], session
     /** Grows whenever the model is asked or a tool has its effect. */
     progress: () => requests + effects().length,
     async finish() {
-      const totals = {};
+      outside.calm();
+      const totals = { ...outside.counts };
       for (const account of await Promise.all(customers.map(({ finish }) => finish()))) {
         for (const [name, count] of Object.entries(checkInvariants(account, effects(), [...told.values()])))
           totals[name] = (totals[name] ?? 0) + count;
       }
       model.requests.splice(0).forEach(add);
-      expect(faults, "model requests that were refused, or did not extend the last").toEqual([]);
+      expect(faults, "model requests that were refused, lacked a file, or did not extend the last").toEqual([]);
       return totals;
     },
   };

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { openShop, until } from "../support/index.ts";
 import { startLoad } from "./load.ts";
+import { startOutside } from "./outside.ts";
 import { SEED, seeded } from "./random.ts";
 
 const KILLS = Number(process.env.CRASH_KILLS ?? 6);
@@ -10,8 +11,9 @@ const database = process.env.CRASH_DATABASE ?? "postgres";
 test(`every promise holds while the server is killed ${KILLS} times (seed ${SEED})`, {
   timeout: 150_000 + KILLS * 30_000,
 }, async () => {
-  const shop = await openShop({ fixture: "crash", database });
-  const load = await startLoad(shop, [shop.server.url]);
+  const outside = await startOutside(process.env.SLOW_TESTS ? "lasting" : "brief");
+  const shop = await openShop({ fixture: "crash", database, env: outside.env });
+  const load = await startLoad(shop, outside, [shop.server.url]);
   const random = seeded("kills");
   for (let kill = 0; kill < KILLS; kill++) {
     // With no progress to wait for, the kill lands in the recovery from the last one.
@@ -24,4 +26,6 @@ test(`every promise holds while the server is killed ${KILLS} times (seed ${SEED
   const totals = await load.finish();
   console.log(totals);
   expect(totals.resumed, "turns that a kill cut off").toBeGreaterThan(0);
+  for (const name of ["mcpCalls", "approved", "attachments", "s3Faults", "mcpFaults"])
+    expect(totals[name], name).toBeGreaterThan(0);
 });

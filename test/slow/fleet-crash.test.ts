@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { startLoad } from "../crash/load.ts";
+import { startOutside } from "../crash/outside.ts";
 import { SEED, seeded } from "../crash/random.ts";
 import { openFleet } from "../support/fleet.ts";
 import { cliProcesses, query, startPostgres, until } from "../support/index.ts";
@@ -11,9 +12,11 @@ test(`every promise holds on a fleet through ${ROUNDS} rounds of every fault (se
   timeout: 150_000 + ROUNDS * 150_000,
 }, async () => {
   const postgres = await startPostgres();
-  const fleet = await openFleet({ fixture: "crash", gateways: 2, databaseUrl: postgres.url });
+  const outside = await startOutside("lasting");
+  const fleet = await openFleet({ fixture: "crash", gateways: 2, databaseUrl: postgres.url, env: outside.env });
   const load = await startLoad(
     fleet,
+    outside,
     fleet.gateways.map(({ url }) => url),
   );
   const random = seeded("fleet");
