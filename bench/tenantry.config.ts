@@ -13,8 +13,14 @@ const agent = {
   tools: { lookup },
   builtins: { bash: "ask" },
 } as const;
+/** The part `neighbours` gives an MCP server that never answers. */
+const url = process.env.BENCH_MCP_URL;
 
 export default defineConfig({
   sandbox: "bubblewrap",
-  agents: { support: { ...agent, sleepAfter: "1h" }, sleepy: { ...agent, sleepAfter: "1500ms" } },
+  agents: {
+    support: { ...agent, sleepAfter: "1h" },
+    sleepy: { ...agent, sleepAfter: "1500ms" },
+    ...(url && { unheard: { ...agent, mcp: { crm: { url } } } }),
+  },
 });

@@ -9,7 +9,7 @@ const path = (file) => fileURLToPath(new URL(file, import.meta.url));
 const operatorKey = "bench-operator-key";
 
 /** `tenantry serve` under bubblewrap, on a PostgreSQL of its own that syncs to disk, through the official client. */
-export async function startTenantry(model) {
+export async function startTenantry(model, moreEnv = {}) {
   const postgres = await launchPostgres({ durable: true });
   later(postgres.close);
   const launch = async (port = "0", role = "all") => {
@@ -18,6 +18,7 @@ export async function startTenantry(model) {
       TENANTRY_MODEL_KEY: "scripted",
       TENANTRY_MODEL_URL: model.url,
       TENANTRY_DATABASE_URL: postgres.url,
+      ...moreEnv,
     };
     const flags = ["--config", path("../tenantry.config.ts"), "--data", folder(), "--port", port, "--role", role];
     const command = [
@@ -62,6 +63,7 @@ export async function startTenantry(model) {
     server,
     client,
     follow,
+    addTenant: async (tenant) => (await addUser({ url: server.url, operatorKey }, { tenant })).client,
     launch,
     sql: async (text) => (await database.query(text)).rows,
     open: async (agent = "support") => follow((await sessions.create({ agent, environment_id: "default" })).id),
