@@ -4,6 +4,7 @@ import { MCP_TOOLS, notesOf, orderOf, planOf } from "./script.ts";
 
 const UNKNOWN = /outcome of this call is unknown|The MCP server .* may still have had its effect/;
 export const isTurnEnd = ({ stop_reason }) => stop_reason && stop_reason.type !== "requires_action";
+const idsOf = (events) => events.map(({ id }) => id);
 const repeated = (list) => list.filter((item, index) => list.indexOf(item) !== index);
 
 /** Checks one session's account against what really ran. Gives counts of what the run exercised. */
@@ -54,7 +55,11 @@ export function checkInvariants({ name, acknowledged, streamed, stored }, effect
   expect(repeated(said), "repeated messages").toEqual([]);
   expect(repeated(calls.map(({ input }) => orderOf(input))), "repeated calls").toEqual([]);
   expect(stored.filter(({ type }) => type.endsWith("tool_result"))).toHaveLength(calls.length + 1);
-  expect(streamed.map(({ id }) => id)).toEqual(stored.map(({ id }) => id));
+  // A request's start is streamed before it is stored, so it can come out of order, or be lost with its worker.
+  const inOrder = (events) => idsOf(events.filter(({ type }) => type !== "span.model_request_start"));
+  expect(inOrder(streamed)).toEqual(inOrder(stored));
+  expect(idsOf(streamed)).toEqual(expect.arrayContaining(idsOf(stored)));
+  expect(repeated(idsOf(streamed)), "events that were streamed twice").toEqual([]);
 
   return {
     turns: prompts.length,
