@@ -6,7 +6,7 @@ import { checkTexts } from "../sessions/messages/check-texts.ts";
 import { anyUser } from "./access.ts";
 import type { BodyReader } from "./json-body.ts";
 
-const PATIENCE_MS = 2000;
+const PATIENCE_MS = 1000;
 
 /**
  * A body that may hold messages. Their text files are read with it, so that no transaction waits on blob storage. If that is
@@ -22,7 +22,7 @@ export function messageBody<Body>(
     async read(http) {
       const taken = await read(http);
       const checked = checkTexts(blobs, anyUser(http.var.caller).principal, eventsIn(taken.body));
-      await unlessLate(PATIENCE_MS, checked).catch((error: unknown) => {
+      await (blobs.place === "s3" ? unlessLate(PATIENCE_MS, checked) : checked).catch((error: unknown) => {
         if (!(error instanceof StorageFault)) throw error;
       });
       return taken;

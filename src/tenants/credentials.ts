@@ -112,6 +112,9 @@ async function requestToken(
     signal: AbortSignal.timeout(REFRESH_MS),
   });
   const { data } = tokenAnswer.safeParse(await answer.json().catch(() => undefined));
-  if (!answer.ok || !data) throw new Error(`the token endpoint answered ${answer.status} with no token`);
+  if (!answer.ok || !data)
+    throw Object.assign(new Error(`the token endpoint answered ${answer.status} with no token`), {
+      status: answer.status,
+    });
   return data;
 }

@@ -2,7 +2,7 @@
 import { StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ErrorCode, McpError } from "@modelcontextprotocol/sdk/types.js";
 import { AddressRefused, describeFetchError } from "../net/guard.ts";
-import { NoAnswer, NotAuthorized } from "./mcp-transport.ts";
+import { NoAnswer, NotAuthorized, TokenUnavailable } from "./mcp-transport.ts";
 import { type Fault, isNetworkFault, NOT_NOW, wasNeverSent } from "./retry-call.ts";
 import { errorResult, unknownResult } from "./tool.ts";
 
@@ -14,7 +14,10 @@ const TURNED_AWAY = [...FORGOTTEN, 405, 413, 429];
 export const isForgotten = (error: unknown): boolean => FORGOTTEN.includes(statusOf(error));
 
 export const isTransient = (error: unknown): boolean =>
-  NOT_NOW.includes(statusOf(error)) || isNetworkFault(error) || error instanceof NoAnswer;
+  NOT_NOW.includes(statusOf(error)) ||
+  isNetworkFault(error) ||
+  error instanceof NoAnswer ||
+  error instanceof TokenUnavailable;
 
 /** Whether it is the server's own answer to the request. */
 export const isAnswer = (error: unknown): error is McpError =>

@@ -13,6 +13,8 @@ const MAYBE_OLDER = [400, 404, 405];
 
 /** The server turned the credential down, or there is none to be had. */
 export class NotAuthorized extends Error {}
+/** The credential could not be had just now. Nothing was sent. */
+export class TokenUnavailable extends NotAuthorized {}
 
 export class NoAnswer extends Error {}
 

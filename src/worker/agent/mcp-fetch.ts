@@ -1,8 +1,10 @@
+import { isOutage } from "../../db/outage.ts";
 import { describeFetchError } from "../../net/guard.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import { bearerFor } from "../../tenants/credentials.ts";
 import type { McpServer } from "../../tools/mcp-server.ts";
-import { NotAuthorized } from "../../tools/mcp-transport.ts";
+import { NotAuthorized, TokenUnavailable } from "../../tools/mcp-transport.ts";
+import { isNetworkFault, NOT_NOW } from "../../tools/retry-call.ts";
 import type { WorkerContext } from "../context.ts";
 
 /** Every request to an MCP server goes through this, whatever its transport: it adds the credential and the address guard. */
@@ -14,7 +16,11 @@ export function authorizedFetch(
   const keyring = { queries: db.queries, cipher, guard, tenant: session.tenant_id, vaults: session.vault_ids };
   const bearer = (refused?: string): Promise<string | undefined> =>
     bearerFor(keyring, "url" in address ? address.url : "", refused).catch((error: unknown) => {
-      throw new NotAuthorized(`its token could not be refreshed, as ${describeFetchError(error)}`);
+      const passing =
+        isOutage(error) || isNetworkFault(error) || NOT_NOW.includes((error as { status: number }).status);
+      throw new (passing ? TokenUnavailable : NotAuthorized)(
+        `its token could not be refreshed, as ${describeFetchError(error)}`,
+      );
     });
   return async (url, init) => {
     const send = (token: string | undefined): Promise<Response> => {

@@ -45,12 +45,10 @@ export function prepareTurn(
 
   return unlessStopped(held, async (unwanted) => {
     const ranMs = turnMs((await lease.latest()).session);
-    const loading = loader.agent(unwanted, awaited);
-    if (fresh) {
-      const [sent, process] = await Promise.all([read(), loading.then((agent) => keeper.obtain(agent, unwanted))]);
-      return { process, work: { ...sent, turn, prompt: sent.message, ranMs } };
-    }
-    const [sent, agent] = await Promise.all([read(), loading]);
+    // A turn that cannot get these is not worth a process.
+    const [sent, agent] = await Promise.all([read(), loader.agent(unwanted, awaited)]);
+    if (fresh)
+      return { process: await keeper.obtain(agent, unwanted), work: { ...sent, turn, prompt: sent.message, ranMs } };
     unwanted.throwIfAborted();
     const { transcript, ...opening } = await lease.write((tx, current) =>
       resumeTurn({ tx, audit }, db.boss, current, turn, sent.message),
