@@ -7,6 +7,8 @@ import type { RequestBody } from "./conversation/messages.ts";
 
 /** The Messages API's own limit. */
 export const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
+/** Made once, since an abort would otherwise build an error with a stack for every request. */
+const HUNG_UP = new DOMException("The sender has hung up.", "AbortError");
 const MAX_UNDER_WAY = 32;
 /** A request that fails costs no budget, yet each is recorded. The CLI itself makes far fewer, even with many subagents. */
 const MAX_FAILURES_PER_MINUTE = 300;
@@ -52,7 +54,7 @@ export async function startModelProxy(options: ModelProxyOptions): Promise<() =>
   };
   const server = createServer(async (request, response) => {
     const gone = new AbortController();
-    response.once("close", () => gone.abort());
+    response.once("close", () => gone.abort(HUNG_UP));
     if (Date.now() > failures.since + 60_000) failures = { since: Date.now(), count: 0 };
     const { status, headers, body } = await answer(request, gone.signal, ++underWay);
     if (status >= 400) failures.count++;

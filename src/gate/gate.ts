@@ -42,6 +42,8 @@ export class Gate {
   readonly #judged = new Map<string, { request: CallRequest; ruling: Ruling }>();
   readonly #admitted = new Map<string, { request: CallRequest; ruling: Ruling }>();
   readonly #looks = new EventEmitter().setMaxListeners(0);
+  /** Whether the process has given up on a call that was still under way here. */
+  #outran = false;
 
   constructor(context: GateContext) {
     this.#context = context;
@@ -123,7 +125,9 @@ export class Gate {
   async observe(request: CallRequest, result: CallResult): Promise<void> {
     this.#judged.delete(request.toolUseId);
     const phase = this.phases.take(request.toolUseId);
-    if (phase === "answered" || (phase === "running" && request.server !== "builtin")) return;
+    const outran = phase === "running" && request.server !== "builtin";
+    this.#outran ||= outran;
+    if (phase === "answered" || outran) return;
     if (phase !== "running") return recordRefusal(this.#context, request, result);
     const outcome = result.isError ? "failed" : "succeeded";
     await this.#context.lease.writeWithRetry(async (tx) =>
@@ -131,8 +135,14 @@ export class Gate {
     );
   }
 
-  /** Has waiting calls look at their approvals again. */
-  look(): void {
+  /** Whether every call that came here has its result in the ledger, or is about to. */
+  get settled(): boolean {
+    return this.phases.isEmpty && !this.#outran;
+  }
+
+  /** Has waiting calls look at their approvals again. `answered`: at least one of them no longer waits. */
+  look(answered: boolean): void {
+    if (answered) this.phases.doubtWaits();
     this.#looks.emit("look");
   }
 

@@ -34,6 +34,16 @@ export class Phases {
     return phase?.is;
   }
 
+  /** Until a call has looked again, it is not known to wait. */
+  doubtWaits(): void {
+    for (const { is, call } of this.#all())
+      if (is === "waiting") this.#calls.set(call.toolUseId, { is: "decided", call });
+  }
+
+  get isEmpty(): boolean {
+    return this.#calls.size === 0;
+  }
+
   /** Whether the CLI, if interrupted now, would put its own words in place of a call's true result. */
   get busy(): boolean {
     return this.#all().some(({ is }) => is !== "checking");

@@ -40,10 +40,20 @@ export function isPartOf(message: Message, mark: ReplyMark): boolean {
 }
 
 function placesOfText(messages: readonly Message[], text: string): number[] {
-  const holds = (message: Message): boolean =>
-    message.role === "assistant" && callsOf(message).length === 0 && textDigest(message) === text;
-  return messages.flatMap((message, index) => (holds(message) ? [index] : []));
+  const digests = digestsOf.get(messages) ?? digestReplies(messages);
+  digestsOf.set(messages, digests);
+  const places: number[] = [];
+  for (let at = digests.indexOf(text); at >= 0; at = digests.indexOf(text, at + 1)) places.push(at);
+  return places;
 }
+
+/** One request is searched several times. */
+const digestsOf = new WeakMap<readonly Message[], (string | undefined)[]>();
+
+const digestReplies = (messages: readonly Message[]): (string | undefined)[] =>
+  messages.map((message) =>
+    message.role === "assistant" && callsOf(message).length === 0 ? textDigest(message) : undefined,
+  );
 
 /** The CLI leaves out blank blocks. */
 const textDigest = ({ content }: Pick<Step, "content">): string => digest(textIn(content).replace(/\s/g, ""));

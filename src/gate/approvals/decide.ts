@@ -4,10 +4,9 @@ import type { Parsed } from "../../config/tool-input.ts";
 import type { Queries } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
-import { appendEvents } from "../../sessions/log/append-events.ts";
 import type { Confirmation, StoredEvent } from "../../sessions/log/events.ts";
 import type { Session } from "../../sessions/session.ts";
-import { apply } from "../../sessions/state/apply.ts";
+import { applyWrite } from "../../sessions/state/apply.ts";
 import { isAdmin } from "../../tenants/roles.ts";
 import type { AuditedTx } from "../ledger/audited-tx.ts";
 import { closeCall } from "../ledger/close-calls.ts";
@@ -89,8 +88,10 @@ export async function decide(
     );
   }
 
-  const [event] = await appendEvents(tx, session.id, [{ body: confirmation, sender: decider }]);
-  await apply(tx, boss, session, { type: "answer" });
+  const { stored } = await applyWrite(tx, boss, session, {
+    events: [{ body: confirmation, sender: decider }],
+    changes: [{ type: "answer" }],
+  });
   const call = await getCall(tx, approval);
   const { deny_message: message, answers, remember } = confirmation;
   const decision = { by: decider.user, via: decider.via, roles: isRequester(decider, approval) ? [] : decider.roles };
@@ -108,5 +109,5 @@ export async function decide(
     if (remember)
       await createGrant(audited, approval, { scope: remember, input: edited ?? call.input, by: decider.user });
   }
-  return event as StoredEvent;
+  return stored[0] as StoredEvent;
 }

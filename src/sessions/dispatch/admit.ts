@@ -1,22 +1,30 @@
 import { randomUUID } from "node:crypto";
 import type { PgBoss } from "pg-boss";
-import type { Tx } from "../../db/database.ts";
-import { type InboxItem, isInterrupt, isMessage } from "../log/inbox.ts";
-import type { Session } from "../session.ts";
+import { type InboxItem, isInterrupt, isMessage, readInbox } from "../log/inbox.ts";
 import { apply } from "../state/apply.ts";
 import type { Change } from "../state/change.ts";
+import type { Lease } from "./lease.ts";
 import { slotIsFree } from "./slots.ts";
 
-/**
- * Gets a locked session a slot, and begins a turn for its oldest message if none is open. False if it must wait in line.
- * An interrupted turn runs nothing, so it needs no slot.
- */
-export async function admit(tx: Tx, boss: PgBoss, session: Session, inbox: readonly InboxItem[]): Promise<boolean> {
-  const interrupted = inbox.some(isInterrupt);
-  const granted = interrupted || (await slotIsFree(tx, session));
+/** Gets a held session a slot, and begins a turn for its oldest message if none is open. False if it must wait in line. */
+export async function admit(lease: Lease, boss: PgBoss): Promise<boolean> {
+  if (!(await lease.latest()).limited) {
+    await lease.commit((snapshot) => ({ changes: admission(snapshot.inbox, true) }));
+    return true;
+  }
+  return lease.write(async (tx, session) => {
+    const inbox = await readInbox(tx, session.id);
+    const granted = inbox.some(isInterrupt) || (await slotIsFree(tx, session));
+    await apply(tx, boss, session, ...admission(inbox, granted));
+    return granted;
+  });
+}
+
+/** An interrupted turn runs nothing, so it takes no slot. */
+function admission(inbox: readonly InboxItem[], granted: boolean): Change[] {
   const message = inbox.find(isMessage);
-  const changes: Change[] = interrupted ? [] : [{ type: "slot", granted }];
-  if (granted && message) changes.push({ type: "begin", turnId: randomUUID(), message });
-  await apply(tx, boss, session, ...changes);
-  return granted;
+  return [
+    ...(inbox.some(isInterrupt) ? [] : [{ type: "slot", granted } as const]),
+    ...(granted && message ? [{ type: "begin", turnId: randomUUID(), message } as const] : []),
+  ];
 }

@@ -5,8 +5,9 @@ import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
 import { appendEvents, type NewEvent } from "../log/append-events.ts";
 import { tellEarly } from "../log/early-events.ts";
 import type { EarlyEvent } from "../log/events.ts";
-import { readSnapshot, type Snapshot } from "../log/inbox.ts";
+import { readMessage, readSnapshot, type SentMessage, type Snapshot } from "../log/inbox.ts";
 import { addEntries } from "../log/mirrored-entries.ts";
+import { toldFollowUp } from "../messages/follow-up.ts";
 import { lockSession, type Session } from "../session.ts";
 import { apply, joinWrites, type Write, writeSession } from "../state/apply.ts";
 import type { Change } from "../state/change.ts";
@@ -30,6 +31,7 @@ export class Lease {
   #last: Promise<unknown> = Promise.resolve();
   /** What this lease last read or wrote. Others may have written since. */
   #known: Snapshot | undefined;
+  #toldMessage: { id: string | undefined; sent: SentMessage } | undefined;
   #released = false;
   // If this fails, so does the next commit that somebody waits for.
   readonly #unsaved = new Unsaved(() => void this.commit(() => ({})).catch(() => {}));
@@ -70,6 +72,20 @@ export class Lease {
       this.#known ??= await this.#read(this.#db.queries);
       return this.#known;
     });
+  }
+
+  /** Takes a notice from the session's inbox topic. False if the session must be read to learn what has changed. */
+  hear(notice: string): boolean {
+    const told = this.#known && toldFollowUp(notice, this.#known);
+    if (!told) return false;
+    this.#known = told.snapshot;
+    this.#toldMessage = { id: told.snapshot.session.turn?.eventId, sent: told.sent };
+    return true;
+  }
+
+  async message(eventId: string): Promise<SentMessage> {
+    const told = this.#toldMessage;
+    return told?.id === eventId ? told.sent : readMessage(this.#db.queries, this.session.id, eventId);
   }
 
   /** Runs `work` in a transaction that has locked the session and checked the epoch. It must wait for nothing outside the database. */
@@ -170,10 +186,16 @@ export class Lease {
   async #attempt(queries: Queries, snapshot: Snapshot, plan: Plan): Promise<Snapshot | undefined> {
     const { session, inbox } = snapshot;
     const write = plan(snapshot);
-    if (Object.values(write).every((list) => list.length === 0)) return snapshot;
+    if (Object.values(write).every((part) => Object.keys(part).length === 0)) return snapshot;
     if (session.status === "terminated") throw new LeaseLost();
     const written = await writeSession(queries, session, write, sql`xmin::text = ${session.version}`);
-    return written && { session: written.session, inbox: inbox.filter(({ id }) => !written.processed.includes(id)) };
+    return (
+      written && {
+        ...snapshot,
+        session: written.session,
+        inbox: inbox.filter(({ id }) => !written.processed.includes(id)),
+      }
+    );
   }
 }
 

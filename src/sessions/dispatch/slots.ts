@@ -7,10 +7,6 @@ import { apply } from "../state/apply.ts";
 
 const SLOT_LOCKS = 7400_0002;
 
-/** A condition on a session's row: its tenant has no limit, so there is always a slot. */
-export const UNLIMITED = sql`not exists (
-  select from tenants where id = sessions.tenant_id and limits->>'concurrent_turns' is not null)`;
-
 /** Whether a slot is free for a locked session, with nobody who has waited longer for it. That holds until the transaction ends. */
 export async function slotIsFree(tx: Tx, { id, tenant_id, slot }: Session): Promise<boolean> {
   if (slot) return true;

@@ -27,7 +27,7 @@ type LogEnd = { last_seq: number; updated_at: Date };
 export type Fence = RawBuilder<unknown>;
 
 /** A notice holds 8000 bytes, with its topic. */
-const MAX_TOLD_BYTES = 7000;
+export const MAX_TOLD_BYTES = 7000;
 
 export const newEventId = (): string => newId("sevt");
 

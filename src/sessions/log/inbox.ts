@@ -1,7 +1,7 @@
 import { type NotNull, sql } from "kysely";
 import type { Queries } from "../../db/database.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
-import { VERSION, type Versioned } from "../session.ts";
+import { UNLIMITED, VERSION, type Versioned } from "../session.ts";
 import type { Message, SystemMessage } from "./events.ts";
 
 export interface InboxItem {
@@ -14,6 +14,8 @@ export interface InboxItem {
 export interface Snapshot {
   session: Versioned;
   inbox: InboxItem[];
+  /** Whether its tenant has `concurrent_turns`. */
+  limited: boolean;
 }
 
 /** The user events that no worker has acted on yet, oldest first. */
@@ -29,14 +31,14 @@ export function readInbox(queries: Queries, sessionId: string): Promise<InboxIte
 }
 
 export async function readSnapshot(queries: Queries, sessionId: string): Promise<Snapshot | undefined> {
-  const { rows } = await sql<Versioned & { inbox: InboxItem[] | null }>`
-    select *, ${VERSION}, (
+  const { rows } = await sql<Versioned & { inbox: InboxItem[] | null; limited: boolean }>`
+    select *, ${VERSION}, not ${UNLIMITED} as limited, (
       select json_agg(json_build_object('id', id, 'type', type, 'sender', sender) order by seq)
       from events where session_id = sessions.id and processed_at is null) as inbox
     from sessions where id = ${sessionId}`.execute(queries);
   if (!rows[0]) return undefined;
-  const { inbox, ...session } = rows[0];
-  return { session, inbox: inbox ?? [] };
+  const { inbox, limited, ...session } = rows[0];
+  return { session, limited, inbox: inbox ?? [] };
 }
 
 export const isMessage = (item: { type: string }): boolean => item.type === "user.message";

@@ -1,7 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { sql } from "kysely";
 import type { Revision } from "../../agents/revision.ts";
-import { json } from "../../db/json.ts";
 import type { Session } from "../session.ts";
 import type { Write } from "../state/apply.ts";
 
@@ -17,7 +15,7 @@ export function reviseSession(session: Session, now: Revision): Write {
   const { agent, revision } = now;
   const pinned = { id: session.agent_id, version: session.agent_version, spec: agent };
   return {
-    set: [sql`agent = ${json(agent)}`, sql`revision = ${revision}`],
+    set: { agent, revision },
     events: revised ? [{ body: { type: "session.updated", agent: pinned, revision } }] : [],
   };
 }

@@ -20,11 +20,12 @@ export interface MeteredRequest {
 export type Payer = Pick<Session, "id" | "tenant_id" | "agent_id">;
 
 /** The write that charges one model request to a session and to its tenant. */
-export function charge(payer: Payer, request: MeteredRequest): Write {
+export function charge(session: Session, request: MeteredRequest): Write {
   const counts = { cost_nanos: request.cost ?? 0, ...request.tokens, ...request.serverTools };
+  const added = Object.entries(counts);
   return {
-    set: Object.entries(counts).map(([column, count]) => sql`${sql.raw(`${column} = ${column}`)} + ${count}`),
-    parts: [chargeTenant(payer, request, sql`from session`)],
+    set: Object.fromEntries(added.map(([column, count]) => [column, session[column as keyof typeof counts] + count])),
+    parts: [chargeTenant(session, request, sql`from session`)],
   };
 }
 
@@ -36,7 +37,7 @@ export function chargeLate(db: Database, payer: Payer, request: MeteredRequest):
   return db.transaction(async (tx) => {
     const session = await lockSession(tx, payer.tenant_id, payer.id);
     if (await tx.selectFrom("model_requests").select("id").where("id", "=", request.id).executeTakeFirst()) return;
-    if (session) await writeSession(tx, session, charge(payer, request));
+    if (session) await writeSession(tx, session, charge(session, request));
     else
       await sql`with ${chargeTenant(payer, request, sql`from tenants where id = ${payer.tenant_id}`)} select`.execute(
         tx,

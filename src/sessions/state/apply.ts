@@ -1,9 +1,11 @@
 // The one writer of a session's state. The table's types refuse any other.
+
 import { type RawBuilder, sql } from "kysely";
 import type { PgBoss } from "pg-boss";
 import type { Queries, Tx } from "../../db/database.ts";
 import { json } from "../../db/json.ts";
 import { notice } from "../../db/notices.ts";
+import type { SessionState } from "../../db/tables/sessions.ts";
 import { sendHoldJob } from "../dispatch/hold-jobs.ts";
 import { type Fence, logStatement, type NewEvent, nameEvents, storedEvents } from "../log/append-events.ts";
 import type { StoredEvent } from "../log/events.ts";
@@ -17,10 +19,12 @@ export interface Write {
   changes?: readonly Change[];
   /** These go ahead of the events that the changes make. */
   events?: readonly NewEvent[];
-  /** Assignments to columns that are not the state machine's. */
-  set?: readonly RawBuilder<unknown>[];
+  /** Columns that are not the state machine's. */
+  set?: Partial<Omit<Session, keyof SessionState>>;
   /** Writes to other tables, as `name as (…)`. Each selects from `session`, which is empty if the fence fails. */
   parts?: readonly RawBuilder<unknown>[];
+  /** Tells the session's runner more than that it should look. It may select from `session`. */
+  tell?(patch: Effects["patch"]): RawBuilder<unknown> | undefined;
 }
 
 export interface Written extends Pick<Effects, "processed" | "wake"> {
@@ -38,7 +42,7 @@ export function joinWrites(...writes: Write[]): Write {
   return {
     changes: writes.flatMap(({ changes = [] }) => changes),
     events: writes.flatMap(({ events = [] }) => events),
-    set: writes.flatMap(({ set = [] }) => set),
+    set: Object.assign({}, ...writes.map(({ set }) => set)),
     parts: writes.flatMap(({ parts = [] }) => parts),
   };
 }
@@ -62,34 +66,44 @@ export async function applyWrite(tx: Tx, boss: PgBoss, session: Session, write: 
 export async function writeSession(
   queries: Queries,
   session: Session,
-  { changes = [], events = [], set = [], parts = [] }: Write,
+  { changes = [], events = [], set, parts = [], tell }: Write,
   fence?: Fence,
 ): Promise<Written | undefined> {
   const now = Date.now();
   const { patch, processed, wake, ...made } = transition(session, changes, now);
   const all = nameEvents([...events, ...made.events.map((body) => ({ body }))]);
   const notices = [
-    ...(wake.includes("runner") ? [sql`${notice(inboxTopic(session.id))}::text`] : []),
+    ...(wake.includes("runner") ? [sql`${notice(inboxTopic(session.id), tell?.(patch))}::text`] : []),
     ...(wake.includes("line") ? [CALL_LINE] : []),
   ];
-  const { rows } = await logStatement<Versioned & { notices: string }>(session.id, {
-    events: all,
-    processed,
-    touches: patch.archived_at !== undefined,
-    set: [...Object.entries(patch).map(([column, value]) => assign(column, value, now)), ...set],
-    parts: session.turn && patch.turn === null ? [...parts, CLEAR_JOURNAL] : parts,
-    fence,
-    returning: sql`*, ${VERSION}`,
-    notices,
-  }).execute(queries);
+  const columns = Object.entries({ ...set, ...patch });
+  const times = columns.flatMap(([column, value]) => (value instanceof Date ? [column] : []));
+  const { rows } = await logStatement<Pick<Versioned, "last_seq" | "updated_at" | "version"> & { notices: string }>(
+    session.id,
+    {
+      events: all,
+      processed,
+      touches: patch.archived_at !== undefined,
+      set: columns.map(([column, value]) => assign(column, value, now)),
+      parts: session.turn && patch.turn === null ? [...parts, CLEAR_JOURNAL] : parts,
+      fence,
+      returning: sql`${sql.raw(["id, tenant_id, last_seq, updated_at", ...times].join())}, ${VERSION}`,
+      notices,
+    },
+  ).execute(queries);
   if (!rows[0]) return undefined;
   const { notices: _, ...row } = rows[0];
-  return { session: row, processed, wake, stored: storedEvents(all, row).slice(0, events.length) };
+  return {
+    session: { ...session, ...set, ...patch, ...row },
+    processed,
+    wake,
+    stored: storedEvents(all, row).slice(0, events.length),
+  };
 }
 
 /** A time is taken from the database's clock, which is the one that all servers share. */
 function assign(column: string, value: unknown, now: number): RawBuilder<unknown> {
   if (value instanceof Date)
     return sql`${sql.raw(column)} = clock_timestamp() + ${value.getTime() - now}::float8 * interval '1 ms'`;
-  return sql`${sql.raw(column)} = ${column === "turn" && value ? json(value) : value}`;
+  return sql`${sql.raw(column)} = ${typeof value === "object" && value ? json(value) : value}`;
 }

@@ -7,7 +7,6 @@ import { closeCalls } from "../../gate/ledger/close-calls.ts";
 import { openCalls } from "../../gate/ledger/ledger.ts";
 import { withOutput } from "../../gate/ledger/output.ts";
 import { withRetry } from "../../sessions/dispatch/lease.ts";
-import { readMessage } from "../../sessions/log/inbox.ts";
 import { inlineAttachments, withoutAttachments } from "../../sessions/messages/attachments.ts";
 import { endTurn } from "../../sessions/state/end-turn.ts";
 import { type Ending, failure } from "../../sessions/state/ending.ts";
@@ -60,7 +59,7 @@ export async function recordHalt(held: HeldSession, turn: Turn, halt: Halt): Pro
 export async function abandon({ context, lease, keeper }: HeldSession, turn: Turn, ending: Ending): Promise<void> {
   const { db, blobs, audit, fault } = context;
   await keeper.stop();
-  const { message } = await readMessage(db.queries, lease.session.id, turn.eventId);
+  const { message } = await lease.message(turn.eventId);
   const inlined = inlineAttachments(blobs, lease.session, message).catch((error: unknown) =>
     fault("prepare_turn", error),
   );
@@ -78,7 +77,7 @@ async function complete(held: HeldSession, turn: Turn, halt: Halt & { why: "ende
     await keeper.stop();
 
   // A commit can fail after it took effect, and by then the next turn may be open.
-  if (!halt.hadCalls && lifecycle !== "ephemeral") {
+  if (halt.settled && lifecycle !== "ephemeral") {
     return withRetry(() =>
       lease.commit(({ session, inbox }) =>
         session.turn?.id === turn.id ? { changes: [{ type: "end", ending, inbox }] } : {},

@@ -2,7 +2,7 @@
 import type { Turn } from "../../db/tables/sessions.ts";
 import { openCalls } from "../../gate/ledger/ledger.ts";
 import type { SessionError } from "../../sessions/log/events.ts";
-import { isInterrupt, readMessage } from "../../sessions/log/inbox.ts";
+import { isInterrupt } from "../../sessions/log/inbox.ts";
 import { attachmentNames } from "../../sessions/messages/attachment-names.ts";
 import { inlineAttachments } from "../../sessions/messages/attachments.ts";
 import { turnMs } from "../../sessions/state/phase.ts";
@@ -31,7 +31,7 @@ export function prepareTurn(
   const { session } = lease;
 
   const read = async (): Promise<Pick<Work, "message" | "fileNames" | "instructed" | "sentAt">> => {
-    const { message, sentAt, instructed } = await readMessage(db.queries, session.id, turn.eventId);
+    const { message, sentAt, instructed } = await lease.message(turn.eventId);
     if (fresh) metrics.queueWait.observe(Math.max(0, Date.now() - sentAt.getTime()) / 1000);
     return {
       message: { uuid: turn.id, content: await inlineAttachments(blobs, session, message) },

@@ -3,7 +3,6 @@ import { isOutage } from "../../db/outage.ts";
 import type { Turn } from "../../db/tables/sessions.ts";
 import { admit } from "../../sessions/dispatch/admit.ts";
 import { Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
-import { readInbox } from "../../sessions/log/inbox.ts";
 import { failure } from "../../sessions/state/ending.ts";
 import { inboxTopic } from "../../sessions/topics.ts";
 import type { SyncedFolder } from "../../workspace/synced-folder.ts";
@@ -81,7 +80,9 @@ export class SessionRunner {
   async hold(): Promise<"released" | "passed" | "failed"> {
     const [context, signals] = [this.#context, this.signals];
     const { tenant, session, ahead, shared } = this.assignment;
-    const stopListening = context.db.listen(inboxTopic(session), signals.inboxChanged);
+    const stopListening = context.db.listen(inboxTopic(session), (notice) =>
+      this.#held?.lease.hear(notice) ? signals.raise() : signals.inboxChanged(),
+    );
     try {
       const lease = await Lease.take(context.db, tenant, session, context.id);
       if (!lease) return "released";
@@ -138,12 +139,11 @@ export class SessionRunner {
 
   /** False if it is time to let go. */
   async #perform(held: HeldSession, action: Action): Promise<boolean> {
-    const { lease, signals, context } = held;
+    const { lease, signals } = held;
     if (action.do === "release") return false;
     if (action.do === "linger") return this.#linger(held);
     signals.idleSince = undefined;
-    if (action.do === "admit")
-      return lease.write(async (tx, session) => admit(tx, context.db.boss, session, await readInbox(tx, session.id)));
+    if (action.do === "admit") return admit(lease, this.#context.db.boss);
     if (action.do === "run") await this.#run(held, action.turn);
     else await abandon(held, action.turn, action.ending);
     return true;
@@ -182,9 +182,9 @@ export class SessionRunner {
     const patience = this.#hasRun ? patienceOf(lease.session, agent) : Math.min(AHEAD_MS, agent?.sleepAfterMs ?? 0);
     const sleepAt = signals.idleSince + patience;
     while (Date.now() < sleepAt && !signals.leaveBy) {
-      if (!(await signals.wait(sleepAt))) continue;
-      await lease.read();
-      return true;
+      const changed = await signals.wait(sleepAt);
+      const { session } = await (changed ? lease.read() : lease.latest());
+      if (changed || session.turn) return true;
     }
     return false;
   }
@@ -193,9 +193,10 @@ export class SessionRunner {
   async #release({ lease, keeper, signals }: HeldSession): Promise<boolean> {
     void keeper.close().then(signals.raise);
     while (keeper.busy) {
-      if (!(await signals.wait(Number.POSITIVE_INFINITY)) || signals.leaveBy) continue;
-      await lease.read();
-      return false;
+      const changed = await signals.wait(Number.POSITIVE_INFINITY);
+      if (signals.leaveBy) continue;
+      const { session } = await (changed ? lease.read() : lease.latest());
+      if (changed || (session.turn && session.turn.id !== this.#attempted)) return false;
     }
     // A turn that was opened for this runner just as it left has nothing to be handed over.
     await lease.release(({ turn }) => ({ leaving: signals.leaveBy !== undefined && turn?.id === this.#attempted }));

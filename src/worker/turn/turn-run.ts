@@ -51,7 +51,6 @@ export class TurnRun implements TurnHost {
   #halt: Halt | undefined;
   #interruptedAt: number | undefined;
   #toldProcess = false;
-  #hadCalls: boolean;
   /** When the turn's running time will be up, unless it waits before then. */
   #timeUpAt: number;
   /** What clients were last told the turn waits on. */
@@ -63,7 +62,6 @@ export class TurnRun implements TurnHost {
     this.#process = process;
     this.#signals = signals;
     this.#work = work;
-    this.#hadCalls = work.sentAt === undefined;
     this.#timeUpAt = Date.now() + process.agent.caps.turn - work.ranMs;
     this.#spans = new TurnWatch(context, lease.session, process.agent, work.turn, work.sentAt);
     this.#traffic = new ModelTraffic({
@@ -133,7 +131,6 @@ export class TurnRun implements TurnHost {
 
   /** A fault is no verdict. A call that may hold an approval, or that met an outage, is left to the next process. */
   async judge(call: CallRequest): Promise<Denial | Pass> {
-    this.#hadCalls = true;
     this.#spans.callBegins(call);
     try {
       return await this.#gate.judge(call);
@@ -170,7 +167,6 @@ export class TurnRun implements TurnHost {
         break;
       case "result":
         this.#spans.callEnds(report.call, report.result.isError);
-        this.#hadCalls = true;
         this.#gate.observe(report.call, report.result).catch(this.#gateFailed);
         break;
       case "compacted":
@@ -186,7 +182,7 @@ export class TurnRun implements TurnHost {
           why: "ended",
           ending: endingOf(this.#work, this.#traffic, this.#interruptedAt ? undefined : report.error),
           interrupted: this.#interruptedAt !== undefined,
-          hadCalls: this.#hadCalls,
+          settled: this.#work.sentAt !== undefined && !this.#interruptedAt && this.#gate.settled,
           agent: this.#process.agent,
         });
         break;
@@ -268,7 +264,7 @@ export class TurnRun implements TurnHost {
       this.#interruptedAt = Date.now();
       this.#tools.abort();
     }
-    this.#gate.look();
+    this.#gate.look(state === "runs");
     if (state === "runs") this.#traffic.look();
   }
 
@@ -278,8 +274,7 @@ export class TurnRun implements TurnHost {
     if (phaseOf(session) === "waiting") return "waits";
     this.#announced = "";
     this.#timeUpAt = Date.now() + this.#process.agent.caps.turn - turnMs(session);
-    const { boss } = this.#context.db;
-    return session.slot || (await this.#lease.write((tx, current) => admit(tx, boss, current, []))) ? "runs" : "queued";
+    return session.slot || (await admit(this.#lease, this.#context.db.boss)) ? "runs" : "queued";
   }
 
   /** The CLI would tell the model that a running call was rejected. So ours are waited for, and its own are killed. */

@@ -28,8 +28,8 @@ export interface Work {
 
 /** Why a process is no longer working on a turn. Only "ended" leaves the process alive and the transcript whole. */
 export type Halt =
-  /** `hadCalls`: the turn may have something in the ledger. */
-  | { why: "ended"; ending: Ending; interrupted: boolean; hadCalls: boolean; agent: Agent }
+  /** `settled`: every call of the turn is known to have its result. */
+  | { why: "ended"; ending: Ending; interrupted: boolean; settled: boolean; agent: Agent }
   | { why: "stopped" }
   | { why: "delayed"; delay: Delay }
   | { why: "failed"; ending: Ending }
