@@ -31,8 +31,8 @@ const READING_BUILTINS = new Set([
   "structured_output",
 ]);
 
-/** A rule that fails denies a call. One that a person has approved is first tried this many times more. */
-const RULE_RETRIES = 3;
+/** A call that cannot be checked is denied. One that a person has approved is first tried this many times more. */
+export const RETRIES_IF_APPROVED = 3;
 
 export interface GateDeps {
   queries: Queries;
@@ -81,7 +81,7 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ve
     }));
   if ("deny" in verdict && verdict.cause) {
     // Throwing has the turn resumed, and the call judged again.
-    if (last?.status === "allowed" && turn.crashes < RULE_RETRIES)
+    if (last?.status === "allowed" && turn.crashes < RETRIES_IF_APPROVED)
       throw new Error(`${verdict.rule} failed on an approved call: ${verdict.cause}`, { cause: verdict.cause });
     deps.log.error({ err: verdict.cause, rule: verdict.rule }, "a rule failed, so the call was denied");
   }

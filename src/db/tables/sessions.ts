@@ -32,8 +32,10 @@ export interface Turn {
   activeBefore: number;
   /** How often its process or worker was lost since its last step. */
   crashes: number;
-  /** How often it was delayed since its last step. */
+  /** How often the provider has had it wait since its last step. */
   delays?: number;
+  /** How often it has waited for a file store or an MCP server since then. */
+  retries?: number;
   /** Whether it needs its process even while it waits on a person. */
   pinned?: boolean;
 }

@@ -2,7 +2,7 @@ import type { CallResult, Outcome } from "../../db/tables/calls.ts";
 import { pendingApprovals } from "../approvals/approvals.ts";
 import type { AuditedTx } from "./audited-tx.ts";
 import { openClientCalls } from "./client-calls.ts";
-import { type Call, finishCall, getCall, listCalls, mayStart } from "./ledger.ts";
+import { type Call, finishCall, getCall, listCalls, outlivesProcess } from "./ledger.ts";
 import { NOT_RUN, OUTCOME_UNKNOWN, refused, textOf, toldResult } from "./results.ts";
 
 const QUOTED_CHARS = 500;
@@ -33,7 +33,7 @@ export async function closeCalls(
     results.set(call.tool_use_id, await closeCall(audited, call));
 
   for (const call of calls.filter(({ subagent }) => !subagent)) {
-    if (turn === "goes on" && (call.state === "asked" || mayStart(call))) continue;
+    if (turn === "goes on" && outlivesProcess(call)) continue;
     const delegated = call.state === "started" && call.server === "builtin" && call.tool === "agent";
     const inner = calls.filter(({ subagent }) => subagent === call.input.subagent_type);
     const result = delegated

@@ -28,14 +28,23 @@ export function listCalls(tx: Tx, sessionId: string, turnId: string): Promise<Ca
   return tx.selectFrom("calls").selectAll().where("session_id", "=", sessionId).where("turn_id", "=", turnId).execute();
 }
 
-/** A turn's calls that have no result yet. It needs no lock. */
-export function openCalls(queries: Queries, session_id: string, turn_id: string): Promise<Pick<Call, "server">[]> {
-  return queries
+/** The calls that a turn will take up again when it resumes. It needs no lock. */
+export async function openCalls(
+  queries: Queries,
+  session_id: string,
+  turn_id: string,
+): Promise<Pick<Call, "server">[]> {
+  const unfinished = await queries
     .selectFrom("calls")
-    .select("server")
+    .select(["server", "state", "effect", "subagent"])
     .where((row) => row.and({ session_id, turn_id }))
     .where("result", "is", null)
     .execute();
+  return unfinished.filter(outlivesProcess);
+}
+
+export function outlivesProcess(call: Pick<Call, "state" | "effect" | "subagent">): boolean {
+  return !call.subagent && (call.state === "asked" || mayStart(call));
 }
 
 /** The call's row, which is made if this is the first the ledger hears of it. */
@@ -50,7 +59,7 @@ export function openCall(tx: Tx, call: NewCall): Promise<Call> {
     .executeTakeFirstOrThrow();
 }
 
-export function mayStart({ state, effect }: Call): boolean {
+export function mayStart({ state, effect }: Pick<Call, "state" | "effect">): boolean {
   return state === "open" || state === "decided" || (state === "started" && effect !== "once");
 }
 

@@ -8,15 +8,17 @@ export const SMALL_BYTES = 32 * 1024;
 export const ROW_BYTES = 4 * MIB;
 
 /**
- * What one gateway keeps in memory for its callers. A request may wait for `answers` while it holds `bodies`, and a stream
+ * What one gateway keeps in memory for its callers. A request may wait for `changes` while it holds `bodies`, and a stream
  * for `streams` while it holds `backlogs`. In one budget, those who hold it all could each be waiting for more.
+ * `answers` is for GETs and `changes` for the answers to all else, so that no slow reader holds up an interrupt or a decision.
  */
-export type Budgets = Record<"bodies" | "answers" | "streams" | "backlogs", ByteBudget>;
+export type Budgets = Record<"bodies" | "answers" | "changes" | "streams" | "backlogs", ByteBudget>;
 
 export function gatewayBudgets(): Budgets {
   return {
     bodies: new ByteBudget(192 * MIB),
     answers: new ByteBudget(192 * MIB),
+    changes: new ByteBudget(144 * MIB),
     streams: new ByteBudget(96 * MIB),
     backlogs: new ByteBudget(48 * MIB),
   };

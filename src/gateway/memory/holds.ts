@@ -37,7 +37,7 @@ export async function withRoomForAnswer(
   expectedBytes: number,
   work: () => Promise<unknown>,
 ): Promise<Response> {
-  const hold = await roomIn(http, "answers", expectedBytes);
+  const hold = await roomIn(http, http.req.method === "GET" ? "answers" : "changes", expectedBytes);
   let unsent = 0;
   try {
     const answer = await work();

@@ -34,7 +34,7 @@ export class Lease {
   #toldMessage: { id: string | undefined; sent: SentMessage } | undefined;
   #released = false;
   // If this fails, so does the next commit that somebody waits for.
-  readonly #unsaved = new Unsaved(() => void this.commit(() => ({})).catch(() => {}));
+  readonly #unsaved = new Unsaved(() => void this.flush().catch(() => {}));
 
   private constructor(db: Database, session: Session) {
     this.#db = db;
@@ -148,11 +148,12 @@ export class Lease {
     this.#unsaved.add({ entries });
   }
 
-  /** Stores what was deferred, or else drops it. Either way, no later commit carries it. */
-  async flush(): Promise<void> {
-    const stored = this.commit(() => ({}));
+  /** Stores what was announced or deferred. */
+  readonly flush = (): Promise<void> => this.commit(() => ({}));
+
+  /** Gives up on what could not be stored, for a turn that will be rebuilt from the journal. */
+  dropUnsaved(): void {
     void this.inOrder(async () => this.#unsaved.take());
-    await stored;
   }
 
   /** A write that rides out a short database outage. A commit can fail after it took effect: `work` must bear a repeat. */

@@ -6,6 +6,8 @@ import type { Ending } from "./ending.ts";
 /** A wait with no process and no slot, after which the turn is tried again. */
 export interface Delay {
   ms: number;
+  /** Which of the turn's counts it adds to. */
+  counts: "delays" | "retries";
   /** Tells clients what the turn waits for. */
   error: SessionError | McpError;
 }

@@ -8,6 +8,7 @@ import type { Ending } from "./ending.ts";
 
 /** Closes the open turn of a locked session. Its transcript must already be stored. */
 export async function endTurn(tx: Tx, boss: PgBoss, session: Session, ending: Ending): Promise<void> {
+  if (!session.turn) return;
   if (session.lifecycle === "ephemeral") await destroyWorkspace(tx, session);
   await apply(tx, boss, session, { type: "end", ending, inbox: await readInbox(tx, session.id) });
 }

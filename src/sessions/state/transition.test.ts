@@ -20,7 +20,7 @@ const slot = (granted = true) => ({ type: "slot", granted });
 const begin = { type: "begin", turnId: "t", message: aMessage };
 const ask = (pinned = false) => ({ type: "wait", stop: { type: "requires_action", event_ids: ["e"] }, pinned });
 const broke = { type: "wait", stop: { type: "budget_reached" }, pinned: false };
-const delay = { type: "delay", delay: { ms: 5000, error: { message: "Later." } } };
+const delay = { type: "delay", delay: { ms: 5000, counts: "delays", error: { message: "Later." } } };
 const end = (...inbox) => ({ type: "end", ending: COMPLETED, inbox });
 const release = (inbox = [], how = {}) => ({ type: "release", inbox, ...how });
 
@@ -129,7 +129,12 @@ test("a delayed turn says what it waits for, and has no job until its time or an
 
 test("a worker that leaves in mid-turn hands the turn over with a job", () => {
   expect(after(RUNNING, [release([], { leaving: true })])).toMatchObject({ phase: "recovering", wake: ["job"] });
-  expect(after(RUNNING, [release([], { later: true })])).toMatchObject({ phase: "running", wake: ["job later"] });
+});
+
+test("a turn that was opened as its worker let go queues again, with no event and with its clock stopped", () => {
+  const { session, ...released } = after(RUNNING, [release([], { later: true })], 5);
+  expect(released).toMatchObject({ phase: "queued", wake: ["line", "job later"], told: [] });
+  expect(activeMs(session, 60_000)).toBe(5);
 });
 
 test("only running time counts: not a wait, and not the silence of a dead worker", () => {

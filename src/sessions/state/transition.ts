@@ -9,6 +9,8 @@ import { activeMs, isClosed, isParked, ownershipOf, phaseOf } from "./phase.ts";
 /** What a change does by itself, and `next`, the changes that it leads to. */
 type Outcome = Partial<Effects> & { next?: Change[] };
 
+const NO_SETBACKS = { crashes: 0, delays: 0, retries: 0 };
+
 /** What changes do to a session, one after another. A change that does not fit the session's phase does nothing. */
 export function transition(session: Session, changes: readonly Change[], now: number): Effects {
   const effects: Effects = { patch: {}, events: [], processed: [], wake: [] };
@@ -40,13 +42,13 @@ function inTurn(session: Session, turn: Turn, change: Change, now: number): Outc
       return phase === "recovering" ? running(turn, now) : {};
     case "step":
       // A turn that still makes progress is not the cause of its crashes.
-      return turn.crashes || turn.delays ? { patch: { turn: { ...turn, crashes: 0, delays: 0 } } } : {};
+      return turn.crashes || turn.delays || turn.retries ? { patch: { turn: { ...turn, ...NO_SETBACKS } } } : {};
     case "wait": {
       const { stop: stop_reason, pinned } = change;
       const capped = stop_reason.type === "budget_reached";
       const active_ms = activeMs(session, now);
       return {
-        patch: { status: "idle", active_ms, capped, slot: pinned, turn: { ...turn, pinned, crashes: 0 } },
+        patch: { status: "idle", active_ms, capped, slot: pinned, turn: { ...turn, pinned, ...NO_SETBACKS } },
         events: [
           ...(capped ? [usageEvent({ ...session, active_ms })] : []),
           { type: "session.status_idle", stop_reason, stop_details: null },
@@ -68,7 +70,7 @@ function inTurn(session: Session, turn: Turn, change: Change, now: number): Outc
     case "delay":
       return {
         patch: {
-          turn: { ...turn, delays: (turn.delays ?? 0) + 1 },
+          turn: { ...turn, [change.delay.counts]: (turn[change.delay.counts] ?? 0) + 1 },
           active_ms: activeMs(session, now),
           retry_at: new Date(now + change.delay.ms),
           slot: false,
@@ -129,7 +131,7 @@ function atAnyTime(session: Session, change: Change, now: number): Outcome {
         next: ownership === "held" && !isParked(session) ? [{ type: "crash" }] : [],
       };
     case "release":
-      return release(session, change);
+      return release(session, change, now);
     default:
       return {};
   }
@@ -163,13 +165,18 @@ function end(session: Session, { ending, inbox }: Change & { type: "end" }, now:
 }
 
 /** Whatever came in since the worker last looked gets a new job, unless a slot or a delay is what it waits for. */
-function release(session: Session, { inbox, leaving, later }: Change & { type: "release" }): Outcome {
+function release(session: Session, { inbox, leaving, later }: Change & { type: "release" }, now: number): Outcome {
   const hasWork = !isClosed(session) && (session.turn ? !isParked(session) : inbox.some(isMessage));
   const due = hasWork && ((!session.queued_at && !session.retry_at) || inbox.some(isInterrupt));
+  // A turn that was opened just as its worker let go has not run. It queues again, and that time does not count.
+  const unstarted = phaseOf(session) === "running" && !leaving;
   return {
-    patch: { holder: null, due },
+    patch: { holder: null, due, ...(unstarted && { slot: false, active_ms: activeMs(session, now) }) },
     // A slot may have come free while this session still counted as held.
-    wake: [...(session.queued_at ? (["line"] as const) : []), ...(due ? ([later ? "job later" : "job"] as const) : [])],
+    wake: [
+      ...(session.queued_at || unstarted ? (["line"] as const) : []),
+      ...(due ? ([later ? "job later" : "job"] as const) : []),
+    ],
     next: due && leaving ? [{ type: "handover" }] : [],
   };
 }

@@ -5,6 +5,7 @@ import { describeFetchError } from "../../net/guard.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import type { McpError } from "../../sessions/log/events.ts";
 import { McpConnection } from "../../tools/mcp-connection.ts";
+import { isTransient } from "../../tools/mcp-fault.ts";
 import { NotAuthorized } from "../../tools/mcp-transport.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { WorkerContext } from "../context.ts";
@@ -69,7 +70,7 @@ export class McpTools {
         unwanted.throwIfAborted();
         const down = new McpServerDown(name, cause);
         // A refused credential is an answer, which the call can be given as long as its tool is known.
-        if (awaited.includes(name) && !(stored && cause instanceof NotAuthorized)) throw down;
+        if (awaited.includes(name) && !(stored && cause instanceof NotAuthorized && !isTransient(cause))) throw down;
         if (stored) this.#keep(connection, stored, false);
         const consequence = stored
           ? "Calls of its tools fail until it is back."

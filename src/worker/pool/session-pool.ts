@@ -7,7 +7,7 @@ import { intake } from "./intake.ts";
 import { SessionJob } from "./session-job.ts";
 import type { Slack } from "./spares.ts";
 import { MAX_STARTING } from "./start-line.ts";
-import { anyUnplaced } from "./unplaced.ts";
+import { anyUnplaced } from "./sweep.ts";
 
 const GUESS_SHARE = 0.8;
 /** For an idle session that is put to sleep just as a turn begins. */
@@ -56,7 +56,7 @@ export class SessionPool {
       staying.flatMap(({ idle, signals }) => (idle ? [{ ...idle, signals }] : [])),
       capacity,
     );
-    const pressed = free + freely.length <= 0 && lastResort.length > 0 && (await anyUnplaced(db.queries));
+    const pressed = free + freely.length <= 0 && lastResort.length > 0 && (await anyUnplaced(db));
     const idle = [...freely, ...(pressed ? lastResort : [])].map(({ signals }) => signals);
     const held = staying.map(({ assignment: { tenant }, load }) => ({ tenant, load }));
     const { count, except } = intake(held, { capacity, evictable: idle.length, maxStarting: MAX_STARTING });

@@ -46,3 +46,12 @@ export async function renewJobs(db: Database, held: readonly { id: string }[]): 
     db.queries,
   );
 }
+
+/** Whether a session with work has waited for a worker so long that any with room would have taken it. */
+export async function anyUnplaced(db: Database): Promise<boolean> {
+  const { rows } = await sql`
+    select from ${jobs} job join sessions on sessions.id = job.data->>'session'
+    where name = ${HOLD_QUEUE} and state < 'active' and start_after < now() - interval '1 second'
+      and holder is null and status <> 'idle' limit 1`.execute(db.queries);
+  return rows.length > 0;
+}

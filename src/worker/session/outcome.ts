@@ -35,7 +35,7 @@ export async function haltOf({ context, lease }: HeldSession, turn: Turn, cause:
   context.fault("prepare_turn", cause);
 
   const atStake = (await openCalls(context.db.queries, lease.session.id, turn.id)).length > 0;
-  const attempts = (turn.delays ?? 0) + 1;
+  const attempts = (turn.retries ?? 0) + 1;
   if (attempts >= (atStake ? RETRY.attemptsWithCalls : RETRY.attempts)) {
     const message = `${fault.message} The turn was given up after ${attempts} attempts. Send the message again later.`;
     const error = { ...fault, message, retry_status: { type: "exhausted" } } as const;
@@ -43,7 +43,10 @@ export async function haltOf({ context, lease }: HeldSession, turn: Turn, cause:
   }
   const ms = Math.min(RETRY.longestMs, RETRY.firstMs * 2 ** (attempts - 1));
   const message = `${fault.message} The turn will be tried again.`;
-  return { why: "delayed", delay: { ms, error: { ...fault, message, retry_status: { type: "retrying" } } } };
+  return {
+    why: "delayed",
+    delay: { ms, counts: "retries", error: { ...fault, message, retry_status: { type: "retrying" } } },
+  };
 }
 
 export async function recordHalt(held: HeldSession, turn: Turn, halt: Halt): Promise<void> {
@@ -73,17 +76,19 @@ async function complete(held: HeldSession, turn: Turn, halt: Halt & { why: "ende
   const { db, audit } = context;
   const { id, lifecycle } = lease.session;
   const ending = halt.interrupted ? halt.ending : await withOutput(db.queries, halt.agent, id, turn.id, halt.ending);
-  if (lifecycle === "ephemeral" || (lifecycle === "long-running" && (await isSwollen(keeper.process))))
-    await keeper.stop();
+  const spent = lifecycle === "ephemeral" || (lifecycle === "long-running" && (await isSwollen(keeper.process)));
 
   // A commit can fail after it took effect, and by then the next turn may be open.
-  if (halt.settled && lifecycle !== "ephemeral") {
+  if (halt.settled && !spent) {
     return withRetry(() =>
       lease.commit(({ session, inbox }) =>
         session.turn?.id === turn.id ? { changes: [{ type: "end", ending, inbox }] } : {},
       ),
     );
   }
+  // The end clears the journal, so the transcript must be whole by then.
+  await withRetry(lease.flush);
+  if (spent) await keeper.stop();
   await lease.writeWithRetry(async (tx, session) => {
     if (session.turn?.id !== turn.id) return;
     await closeCalls({ tx, audit }, id, turn.id, "ends");

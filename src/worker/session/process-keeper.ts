@@ -48,7 +48,7 @@ export class ProcessKeeper {
         await kept.refresh((await this.#lease.latest()).session.resources);
         return kept;
       }
-      await this.#process?.stop();
+      await this.#retire();
       const [stored, shared] = await Promise.all([
         transcript ?? loadTranscript(this.#context.db.queries, transcriptKey(this.#lease.session)),
         this.#shared?.(),
@@ -68,8 +68,7 @@ export class ProcessKeeper {
 
   /** From this call on, the process can do nothing more. Its files may still be on their way when this resolves. */
   async stop(): Promise<void> {
-    const stopping = this.#process?.stop();
-    this.#process = undefined;
+    const stopping = this.#retire();
     if (!stopping) return;
     void this.#inTurn(() => stopping);
     await unlessLate(STOP_MS, stopping);
@@ -79,6 +78,14 @@ export class ProcessKeeper {
   async close(): Promise<void> {
     await this.stop();
     await this.#last;
+  }
+
+  /** What it left unstored must not land in the transcript after the next process has started from that. */
+  #retire(): Promise<void> | undefined {
+    const stopping = this.#process?.stop();
+    if (stopping) this.#lease.dropUnsaved();
+    this.#process = undefined;
+    return stopping;
   }
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {

@@ -137,6 +137,23 @@ describe("a follow-up", () => {
     expect(worker.processes).toHaveLength(count);
   });
 
+  test("that has been resumed is reported done only once its whole transcript is stored", async () => {
+    const session = await parked();
+    const lastWords = `select from transcript_entries where entry::text like '%Last words%'`;
+    worker.model.script(() => "Last words");
+    // As on a worker that is killed at that moment, nothing is stored after the end.
+    let ended = false;
+    worker.hooks.query = (text, run) => {
+      ended ||= /delete from journal/.test(text);
+      return ended && /insert into transcript_entries/.test(text) && !/delete from journal/.test(text)
+        ? Promise.reject(dropped())
+        : run();
+    };
+    await session.approve();
+    await session.idle(2);
+    expect(await worker.run(lastWords)).toHaveLength(1);
+  });
+
   test("ends once when its last commit takes effect but is reported as failed", async () => {
     const session = await started();
     const seen = drop(/delete from journal/, { after: true });

@@ -3,6 +3,7 @@ import { isOutage } from "../../db/outage.ts";
 import type { Turn } from "../../db/tables/sessions.ts";
 import { admit } from "../../sessions/dispatch/admit.ts";
 import { Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
+import { endTurn } from "../../sessions/state/end-turn.ts";
 import { failure } from "../../sessions/state/ending.ts";
 import { inboxTopic } from "../../sessions/topics.ts";
 import type { SyncedFolder } from "../../workspace/synced-folder.ts";
@@ -115,7 +116,7 @@ export class SessionRunner {
     for (let faults = 0; ; ) {
       try {
         if (faults === MAX_FAULTS)
-          await lease.commit(({ inbox }) => ({ changes: [{ type: "end", ending: UNRECORDED, inbox }] }));
+          await lease.write((tx, session) => endTurn(tx, context.db.boss, session, UNRECORDED));
         const runner = { leaving: signals.leaveBy !== undefined, hasProcess: keeper.process !== undefined };
         const action = nextAction(await lease.latest(), runner);
         if (!(await this.#perform(held, action)) && (await this.#release(held))) return;

@@ -19,5 +19,5 @@ export function providerDelay(failure: ProviderFailure, delays: number): Delay |
   const asks = `${message} It asks for a wait of ${Math.ceil(ms / 1000)} seconds`;
   if (ms > MAX_MS) return `${asks}, and a turn waits an hour at most. Send the message again after that.`;
   if (delays >= MAX_IN_A_ROW) return `${asks}, after ${delays} such waits in a row. Send the message again later.`;
-  return { ms, error: errorOf({ ...failure, message: `${asks}. The turn goes on after that.` }) };
+  return { ms, counts: "delays", error: errorOf({ ...failure, message: `${asks}. The turn goes on after that.` }) };
 }

@@ -9,6 +9,7 @@ import type { ModelRequest } from "../../egress/model-proxy.ts";
 import { pendingApprovals } from "../../gate/approvals/approvals.ts";
 import type { CallRequest, CliOpinion, Denial, Pass } from "../../gate/call-request.ts";
 import { Gate } from "../../gate/gate.ts";
+import { RETRIES_IF_APPROVED } from "../../gate/judge.ts";
 import { openClientCalls } from "../../gate/ledger/client-calls.ts";
 import type { Report } from "../../harness/host.ts";
 import { admit } from "../../sessions/dispatch/admit.ts";
@@ -137,7 +138,8 @@ export class TurnRun implements TurnHost {
     } catch (error) {
       this.#context.fault("gate", error);
       const replayed = this.#work.replay && callsOf(this.#work.replay).includes(call.toolUseId);
-      if (!replayed && !isOutage(error) && !(error instanceof LeaseLost)) throw error;
+      const mayRetry = replayed && this.#work.turn.crashes < RETRIES_IF_APPROVED;
+      if (!mayRetry && !isOutage(error) && !(error instanceof LeaseLost)) throw error;
       this.#crash(error);
       return STOPPED;
     }
@@ -210,19 +212,20 @@ export class TurnRun implements TurnHost {
 
   /** An interrupt does not wait for a file store that hangs. */
   async #saveFiles(): Promise<void> {
-    let saved = false;
+    let outcome: { error?: unknown } | undefined;
     void this.#process
       .turnEnds()
-      .catch((error: unknown) => {
-        this.#context.fault("checkpoint", error);
-        this.#crash(error);
-      })
-      .finally(() => {
-        saved = true;
+      .then(
+        () => ({}),
+        (error: unknown) => this.#context.fault("checkpoint", error) ?? { error },
+      )
+      .then((settled) => {
+        outcome = settled;
         this.#signals.raise();
       });
     const giveUpAt = (): number => (this.#interruptedAt ?? Number.POSITIVE_INFINITY) + GRACE_MS;
-    while (!saved && Date.now() < giveUpAt()) await this.#watch(giveUpAt());
+    while (!outcome && Date.now() < giveUpAt()) await this.#watch(giveUpAt());
+    if (outcome?.error) this.#crash(outcome.error);
   }
 
   /** When the process is to be killed, whatever it is doing. */
