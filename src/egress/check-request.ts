@@ -1,6 +1,8 @@
 // A shell can write its own model requests. Whatever would make the provider fetch, run or read something for it, or
 // bill at another price, is refused.
 
+import { onceEach } from "./conversation/once-each.ts";
+
 const FIELDS = new Set([
   ...["model", "messages", "system", "tools", "tool_choice", "max_tokens", "stream", "metadata", "thinking"],
   ...["output_config", "context_management", "cache_control", "stop_sequences", "temperature", "top_k", "top_p"],
@@ -17,10 +19,17 @@ export function checkRequest(body: Record<string, unknown>): { refuse: string } 
   if (field !== undefined) return { refuse: `The field ${JSON.stringify(field)} may not be sent from here.` };
   const tools = [body.tools ?? []].flat().map((tool) => String((tool as { type?: unknown } | null)?.type ?? "custom"));
   const foreign =
-    tools.find((type) => type !== "custom" && !WEB_SEARCH.test(type)) ?? foreignType([body.system, body.messages]);
+    tools.find((type) => type !== "custom" && !WEB_SEARCH.test(type)) ??
+    foreignType(body.system) ??
+    [body.messages]
+      .flat()
+      .map((message) => message instanceof Object && foreignTypeIn(message))
+      .find((type) => typeof type === "string");
   if (foreign !== undefined) return { refuse: `This agent was not given ${JSON.stringify(foreign)}.` };
   return { searches: tools.some((type) => WEB_SEARCH.test(type)) };
 }
+
+const foreignTypeIn = onceEach<object, string | undefined>(foreignType);
 
 function foreignType(value: unknown): string | undefined {
   if (typeof value !== "object" || value === null) return undefined;

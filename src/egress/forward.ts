@@ -9,7 +9,7 @@ import { readWholeStep, StepReader, type StreamEvent } from "./step-stream.ts";
 export interface Outgoing {
   path: string;
   headers: IncomingHttpHeaders;
-  body: string;
+  body: string | Buffer;
 }
 
 export interface Outcome {

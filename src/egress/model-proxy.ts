@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
-import { json } from "node:stream/consumers";
 import { type Answer, errorAnswer, refusal } from "./answer.ts";
 import { checkRequest } from "./check-request.ts";
 import type { RequestBody } from "./conversation/messages.ts";
+import { requestReader } from "./request-reader.ts";
 
 /** The Messages API's own limit. */
 export const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
@@ -38,6 +38,7 @@ export interface ModelProxyOptions {
 
 /** Serves one agent process its only way to the model. Resolves to the function that cuts it off. */
 export async function startModelProxy(options: ModelProxyOptions): Promise<() => void> {
+  const readMain = requestReader();
   let underWay = 0;
   let failures = { since: 0, count: 0 };
   const answer = async (request: IncomingMessage, gone: AbortSignal, place: number): Promise<Answer> => {
@@ -47,7 +48,7 @@ export async function startModelProxy(options: ModelProxyOptions): Promise<() =>
         503,
         `${MAX_FAILURES_PER_MINUTE} of this session's model requests failed within a minute. Wait a minute.`,
       );
-    return serve(options, request, gone).catch((error: unknown) => {
+    return serve(options, readMain, request, gone).catch((error: unknown) => {
       options.report(error);
       return refusal("Tenantry could not take this model request.");
     });
@@ -70,6 +71,7 @@ export async function startModelProxy(options: ModelProxyOptions): Promise<() =>
 
 async function serve(
   { models, handle }: ModelProxyOptions,
+  readMain: (bytes: Buffer) => RequestBody,
   request: IncomingMessage,
   gone: AbortSignal,
 ): Promise<Answer> {
@@ -84,7 +86,11 @@ async function serve(
   if (Number(headers["content-length"]) > MAX_REQUEST_BYTES)
     return handle({ ...known, body: undefined, searches: false });
 
-  const body = (await json(request).catch(() => undefined)) as RequestBody | undefined;
+  const body = await request
+    .toArray()
+    .then(Buffer.concat)
+    .then(claimed === "main" ? readMain : (bytes): RequestBody => JSON.parse(bytes.toString()))
+    .catch(() => undefined);
   if (!body) return refusal("A model request must be a whole JSON object.");
   if (!models.includes(body.model))
     return refusal(`This agent may use ${models.join(", ")}, but not ${body.model}. Give models by their full id.`);

@@ -1,6 +1,7 @@
 // A thinking block is signed over all that came before it, and the CLI's copy of a conversation drifts from what the
 // provider saw: a pause splits a batch of calls, and the CLI rewrites inputs and removes files. So a request is made of
 // the exchanges on record, byte for byte, and takes from the CLI only what is new. test/system/unbroken.test.ts pins it.
+
 import type { Step, StepBlock } from "../../db/tables/calls.ts";
 import type { Exchange, Head, Told } from "../../db/tables/exchanges.ts";
 import { blamesConversation, isRefusal, type ProviderFailure } from "../failure.ts";
@@ -9,6 +10,7 @@ import { changesSince, toldBy } from "./changes.ts";
 import { BINDING_BETA, type Draft, type DropCause, draft } from "./draft.ts";
 import { blocksOf, countThinking, digest, type Message, type RequestBody, readMessages } from "./messages.ts";
 import { messagesAfter, notRunYet, regroup } from "./new-messages.ts";
+import { onceEach } from "./once-each.ts";
 import { findReply } from "./replies.ts";
 
 const TOOL_CHANGES_BETA = "mid-conversation-tool-changes-";
@@ -52,7 +54,8 @@ export function compose(source: Source): Draft {
   const added = [...since, ...systemMessage(blocks)];
   const parts = { head: first.head, kept, added, told, changed: blocks.length > 0 };
   const next = { ...draft(source, messages, parts), adopts: exchanges !== source.exchanges };
-  return (countFiles(next) > MAX_FILES && withFewerFiles(source, next)) || next;
+  const files = kept.reduce((sum, exchange) => sum + filesOn(exchange), filesIn(JSON.stringify(added)));
+  return (files > MAX_FILES && withFewerFiles(source, next)) || next;
 }
 
 /** The CLI cannot mend what it never sent. Its own copy, without the thinking, is the way out, if that differs. */
@@ -65,10 +68,11 @@ export function afterRefusal(source: Source, sent: Draft, failure: ProviderFailu
 /** A fresh start, if the CLI has taken out an image or a document that is on record. */
 function withFewerFiles(source: Source, whole: Draft): Draft | undefined {
   const fresh = afresh(source, "files");
-  return countFiles(fresh) < countFiles(whole) ? fresh : undefined;
+  return filesIn(fresh.json) < filesIn(whole.json) ? fresh : undefined;
 }
 
-const countFiles = ({ json }: Draft): number => json.match(/"type":"(?:image|document)"/g)?.length ?? 0;
+const filesIn = (json: string): number => json.match(/"type":"(?:image|document)"/g)?.length ?? 0;
+const filesOn = onceEach(({ messages }: Exchange) => filesIn(messages));
 
 /** The CLI's own copy, under the current prompt and tools. With no thinking left in it, no signature can fail. */
 function afresh(source: Source, cause: DropCause): Draft {

@@ -58,11 +58,14 @@ export function draft(
 
 /** Moves the CLI's breakpoint for the prompt cache to the new end. */
 function withBreakpoint(added: readonly Message[], { messages }: RequestBody): Message[] {
-  const marked = messages.flatMap(({ content }) => blocksOf(content)).findLast((block) => block.cache_control);
+  const marked = markedIn(messages.findLast(markedIn));
   const at = added.findLastIndex(({ content }) => content.length > 0);
   const message = added[at] as Message;
   const last = { ...(message.content.at(-1) as StepBlock), cache_control: marked?.cache_control };
   return added.with(at, { ...message, content: message.content.with(-1, last) });
 }
+
+const markedIn = (message: RequestBody["messages"][number] | undefined): StepBlock | undefined =>
+  blocksOf(message?.content).findLast((block) => block.cache_control);
 
 const toJson = (message: Message): string => JSON.stringify(message);

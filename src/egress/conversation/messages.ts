@@ -36,15 +36,23 @@ export function countThinking(messages: readonly Message[]): number {
 /** The CLI's messages as blocks, with no cache breakpoint, and with `RESUMED` in place of each `marker`. */
 export function readMessages({ messages }: RequestBody, marker: string): Message[] {
   const isMarker = (block: StepBlock | undefined): boolean => block?.text?.trimEnd() === marker;
-  return messages.map((message) => ({
+  const read = (message: RequestBody["messages"][number]): Message => ({
     ...message,
     content: blocksOf(message.content).map(({ cache_control: _, ...block }, index, all) => {
       if (isMarker(block)) return RESUMED;
       // The CLI adds a line break to a text that it merges another into.
       return block.text && isMarker(all[index + 1]) ? { ...block, text: block.text.replace(/\n$/, "") } : block;
     }),
-  }));
+  });
+  return messages.map((message) => {
+    const last = lastRead.get(message);
+    const now = last?.marker === marker ? last : { marker, read: read(message) };
+    lastRead.set(message, now);
+    return now.read;
+  });
 }
+
+const lastRead = new WeakMap<object, { marker: string; read: Message }>();
 
 /** The provider refuses an empty text block, and an assistant message that ends in thinking. */
 export function sendable(reply: readonly StepBlock[]): StepBlock[] {

@@ -1,8 +1,10 @@
 // The model's replies: as they are sent back to the provider, and where they stand in the CLI's copy.
+
 import type { Step, StepBlock } from "../../db/tables/calls.ts";
 import type { ReplyMark } from "../../db/tables/exchanges.ts";
 import { callsOf } from "../../sessions/log/journal.ts";
 import { digest, type Message, sendable, textIn } from "./messages.ts";
+import { onceEach } from "./once-each.ts";
 
 /** The JSON of the assistant message for a step. Undefined if it said nothing that can be sent back. */
 export function replyJson({ content, inexact }: Pick<Step, "content" | "inexact">): string | undefined {
@@ -17,6 +19,7 @@ export function replyJson({ content, inexact }: Pick<Step, "content" | "inexact"
 
 /** The provider refuses an id that comes twice. The CLI takes such a call out of its own copy. */
 export function reusesCallId(reply: Pick<Step, "content">, before: readonly Message[]): boolean {
+  if (callsOf(reply).length === 0) return false;
   const seen = new Set(before.flatMap(callsOf));
   return callsOf(reply).some((id) => seen.has(id) || !seen.add(id));
 }
@@ -36,24 +39,18 @@ export function findReply(messages: readonly Message[], mark: ReplyMark): number
 }
 
 export function isPartOf(message: Message, mark: ReplyMark): boolean {
-  return "calls" in mark && callsOf(message).some((id) => mark.calls.includes(id));
+  return (
+    "calls" in mark && message.content.some(({ type, id }) => type === "tool_use" && mark.calls.includes(id as string))
+  );
 }
 
 function placesOfText(messages: readonly Message[], text: string): number[] {
-  const digests = digestsOf.get(messages) ?? digestReplies(messages);
-  digestsOf.set(messages, digests);
-  const places: number[] = [];
-  for (let at = digests.indexOf(text); at >= 0; at = digests.indexOf(text, at + 1)) places.push(at);
-  return places;
+  return [...messages.keys()].filter((index) => wordsOf(messages[index] as Message) === text);
 }
 
-/** One request is searched several times. */
-const digestsOf = new WeakMap<readonly Message[], (string | undefined)[]>();
-
-const digestReplies = (messages: readonly Message[]): (string | undefined)[] =>
-  messages.map((message) =>
-    message.role === "assistant" && callsOf(message).length === 0 ? textDigest(message) : undefined,
-  );
+const wordsOf = onceEach(
+  (message: Message) => message.role === "assistant" && callsOf(message).length === 0 && textDigest(message),
+);
 
 /** The CLI leaves out blank blocks. */
 const textDigest = ({ content }: Pick<Step, "content">): string => digest(textIn(content).replace(/\s/g, ""));

@@ -136,8 +136,8 @@ export class ModelTraffic {
     const { lease, work, prices, conversation, watch, preview, changed, fail } = this.#context;
     const { signal } = this.#closed;
     if (signal.aborted) return OVER;
-    const text = draft?.json ?? JSON.stringify(body);
-    if (Buffer.byteLength(text) > MAX_REQUEST_BYTES) return this.#tooLarge();
+    const bytes = Buffer.from(draft?.json ?? JSON.stringify(body));
+    if (bytes.length > MAX_REQUEST_BYTES) return this.#tooLarge();
 
     const id = newId("req");
     this.open.add(id, request);
@@ -145,7 +145,7 @@ export class ModelTraffic {
     const ended = watch.request(body.model);
     const shown = new StepEvents(body.thinking?.display === "updates");
     const headers = { ...request.headers, ...(draft?.betas.length && { "anthropic-beta": draft.betas.join() }) };
-    const outcome = await forward(provider, { path: request.path, headers, body: text }, signal, (event) => {
+    const outcome = await forward(provider, { path: request.path, headers, body: bytes }, signal, (event) => {
       if (event.type === "content_block_start") watch.output();
       if (request.kind === "main") for (const glimpse of shown.previews(event)) preview(glimpse);
     });
