@@ -44,7 +44,7 @@ export async function bareCell({ scratch, mounts }: CellPlan): Promise<Cell> {
       pid = child.pid;
       return child;
     },
-    gauge: async () => ({ busy: false, memory: memoryOf([await readStatus(`/proc/${pid}`)]) }),
+    gauge: async () => ({ busy: false, memory: memoryOf([readStatus(`/proc/${pid}`)]) }),
     remove: async () => {},
   };
 }

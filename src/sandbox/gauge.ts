@@ -1,4 +1,4 @@
-import { readdir, readFile, statfs } from "node:fs/promises";
+import { readdirSync, readFileSync, statfsSync } from "node:fs";
 import type { Caps } from "../config/settings.ts";
 import { TEMP_FOLDERS } from "./bubblewrap.ts";
 import type { Cgroup } from "./cgroups.ts";
@@ -24,10 +24,10 @@ export async function readGauge(
   { caps, cgroup, ownProcesses }: { caps: Caps; cgroup: Cgroup | undefined; ownProcesses: number },
 ): Promise<Gauge> {
   const root = `/proc/${init}/root`;
-  const pids = (await readdir(`${root}/proc`).catch(() => [])).filter((name) => /^\d+$/.test(name));
-  const statuses = await Promise.all(pids.map((pid) => readStatus(`${root}/proc/${pid}`)));
+  const pids = (unlessGone(() => readdirSync(`${root}/proc`)) ?? []).filter((name) => /^\d+$/.test(name));
+  const statuses = pids.map((pid) => readStatus(`${root}/proc/${pid}`));
   const memory = memoryOf(statuses);
-  const temp = await Promise.all(TEMP_FOLDERS.map((folder) => statfs(root + folder).catch(() => undefined)));
+  const temp = TEMP_FOLDERS.map((folder) => unlessGone(() => statfsSync(root + folder)));
 
   const hits = {
     memory: cgroup ? await cgroup.ranOutOfMemory() : memory > caps.memory,
@@ -39,7 +39,16 @@ export async function readGauge(
 }
 
 /** Empty if the process has gone, or this is not Linux. */
-export const readStatus = (folder: string): Promise<string> => readFile(`${folder}/status`, "utf8").catch(() => "");
+export const readStatus = (folder: string): string => unlessGone(() => readFileSync(`${folder}/status`, "utf8")) ?? "";
+
+/** The kernel answers these from memory, in less time than a trip through the thread pool takes. */
+function unlessGone<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
 
 export const memoryOf = (statuses: string[]): number =>
   (total(statuses, "RssAnon") + total(statuses, "RssShmem")) * 1024;

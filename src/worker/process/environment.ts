@@ -39,8 +39,14 @@ export async function prepareEnvironment(
   later: (cleanUp: () => unknown) => void,
 ): Promise<ProcessEnvironment> {
   const folders = foldersIn(home);
-  await Promise.all([local.discard(folders.config), local.discard(folders.plugin)]);
-  if (agent.skills.length > 0) await writePlugin(folders.plugin, agent.skills, sandbox.handOver);
+  const filled = (async () => {
+    await Promise.all([local.discard(folders.config), local.discard(folders.plugin)]);
+    if (agent.skills.length > 0) await writePlugin(folders.plugin, agent.skills, sandbox.handOver);
+    await makeConfigFolder(sandbox, folders, transcriptId, transcript);
+  })();
+  // That goes on meanwhile. If something else fails first, the next process must not meet it half done.
+  const settled = Promise.allSettled([filled]);
+  later(() => settled);
   const scratch = await folder.forProcess();
   later(scratch.remove);
   const [modelSocket, networkSocket] = [join(scratch.sockets, "model"), join(scratch.sockets, "network")];
@@ -71,7 +77,6 @@ export async function prepareEnvironment(
     proxy = url ?? `http://127.0.0.1:${INSIDE.proxyPort}`;
     if (socket) owned.push(socket);
   }
-  await Promise.all([makeConfigFolder(sandbox, folders, transcriptId, transcript), ...owned.map(sandbox.handOver)]);
 
   const workspace = sandbox.mount(INSIDE.workspace, folders.workspace, true);
   const config = sandbox.mount(INSIDE.config, folders.config, true);
@@ -100,6 +105,7 @@ export async function prepareEnvironment(
     network: proxy !== undefined,
   });
   later(cell.remove);
+  await Promise.all([filled, ...owned.map(sandbox.handOver)]);
 
   const places = {
     ...cell.places,
