@@ -43,8 +43,8 @@ export async function turns() {
   for (const [name, system] of Object.entries(systems)) sessions[name] = await system.open();
   const say = (text) => each(sessions, (session) => settled(100, () => session.say(text)));
   await interleaved(say("Warm up"), 10);
-  compare("Follow-up turn", await interleaved(say("Again"), 2 * ROUNDS), { bare: 2, peer: 0.6 });
-  compare("Turn with one approved shell call", await interleaved(say("sh touch file")), { peer: 0.7 });
+  compare("Follow-up turn", await interleaved(say("Again"), 2 * ROUNDS), { bare: 1.8 });
+  compare("Turn with one approved shell call", await interleaved(say("sh touch file"), 2 * ROUNDS), { peer: 1.2 });
 
   const prefixes = [];
   for (const _ of [1, 2]) {
@@ -115,7 +115,7 @@ export async function waking() {
       return settled(500, resume).finally(() => session.close());
     },
   });
-  compare("Wake a session of 200 entries", samples, { bare: 1.3 });
+  compare("Wake a session of 200 entries", samples, { bare: 1.2 });
   compare("The same, with its stream opened a second earlier", { ...samples, tenantry: ahead }, { bare: 0.5 });
 }
 

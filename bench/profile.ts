@@ -1,6 +1,6 @@
 import { cliProcesses } from "../test/support/processes.ts";
 import { settled } from "./latency.ts";
-import { median, ROUNDS } from "./report.ts";
+import { judge, median, ROUNDS } from "./report.ts";
 import { startModel } from "./rig.ts";
 import { startTenantry } from "./systems/tenantry.ts";
 import { cpuMs, sum } from "./usage.ts";
@@ -9,6 +9,11 @@ import { cpuMs, sum } from "./usage.ts";
 export async function profile() {
   const tenantry = await startTenantry(await startModel());
   const session = await tenantry.open();
+  // Each row is marked with the transaction that wrote it.
+  const written = ["events", "transcript_entries", "exchanges", "model_requests"].map(
+    (table) => `select xmin::text from ${table}`,
+  );
+  const commits = async () => (await tenantry.sql(written.join(" union "))).length;
   for (const text of ["Again", "sh touch file"]) {
     for (let round = 0; round < ROUNDS; round++) await session.say(text);
     const backends = await tenantry.sql(
@@ -21,7 +26,7 @@ export async function profile() {
       "client and model": [process.pid],
     };
     const used = () => Object.values(programs).map((pids) => sum(pids.map(cpuMs)));
-    const before = used();
+    const [before, commitsBefore] = [used(), await commits()];
     const turns = [];
     while (turns.length < ROUNDS) {
       const heard = [];
@@ -35,6 +40,7 @@ export async function profile() {
       (ms, index) => `${Object.keys(programs)[index]} ${((ms - before[index]) / ROUNDS).toFixed(1)}`,
     );
     console.log(`"${text}", processor time in ms: ${cpu.join("; ")}`);
+    if (text === "Again") judge("commits", ((await commits()) - commitsBefore) / ROUNDS, 3, " a turn");
     for (const [index, [type]] of turns[0].entries())
       console.log(
         `  ${median(turns.map((heard) => heard[index][1]))

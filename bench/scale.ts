@@ -5,7 +5,10 @@ import { startModel } from "./rig.ts";
 import { startBare } from "./systems/bare.ts";
 import { startTenantry } from "./systems/tenantry.ts";
 
-const followUp = (session) => () => settled(50, () => session.say("Again"));
+const followUp =
+  (session, pauseMs = 50) =>
+  () =>
+    settled(pauseMs, () => session.say("Again"));
 const page = (list) => () => settled(10, list);
 
 /** Tenantry's own time is its median less the bare SDK's on the same conversation, where a part has those. */
@@ -53,9 +56,12 @@ export async function growth() {
 
   const [short, long] = [await withHistory(tenantry, bare, 200), await withHistory(tenantry, bare, 2000)];
   const histories = { small: short.tenantry, large: long.tenantry, "bare small": short.bare, "bare large": long.bare };
+  // A CLI with a long history goes on collecting garbage after its turn, which the next sample must not pay for.
   await tenfold(
     "Follow-up, 200 and 2,000 entries",
-    Object.fromEntries(Object.entries(histories).map(([name, session]) => [name, followUp(session)])),
+    Object.fromEntries(Object.entries(histories).map(([name, session]) => [name, followUp(session, 250)])),
+    1.3,
+    3 * ROUNDS,
   );
   await wakes("the same", short.tenantry, long.tenantry);
 
