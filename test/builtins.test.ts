@@ -72,11 +72,11 @@ test("only the listed built-ins exist", async () => {
 });
 
 test("a command's long output can still be read after a wake", async () => {
+  const others = cliProcesses(shop.server.pid);
   const { run } = await open("mechanic");
   const [{ result }] = await run(["bash", { command: "seq 100000; echo the end" }]);
   const [path] = /\/\S+tool-results\/\S+/.exec(result);
-  const [first] = cliProcesses(shop.server.pid).slice(-1);
-  await until(() => !isAlive(first));
+  await until(() => cliProcesses(shop.server.pid).every((pid) => others.includes(pid)));
   const calls = await run(
     ["read", { file_path: path, offset: 100_000, limit: 5 }],
     ["bash", { command: `tail -1 ${path}` }],

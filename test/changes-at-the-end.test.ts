@@ -101,7 +101,7 @@ test.each([
 
 test("an MCP server that is down at a wake changes nothing in the request, and its calls fail", async () => {
   const remote = await sdkServer([{ name: "find", inputSchema: { type: "object" } }]);
-  const { client, session, requests } = await openEditable({ mcp: { crm: { url: remote.url } } });
+  const { client, session, requests } = await openEditable({ mcp: { crm: { url: remote.url, timeout: "5s" } } });
   const find = async () => toTurn(await say(client, session.id, order(["find", {}]).content[0].text)).calls;
   expect(await find()).toMatchObject([{ isError: false }]);
   await asleep(session.databaseUrl, session.id);

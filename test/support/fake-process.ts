@@ -1,11 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { StepReader } from "../../src/egress/step-stream.ts";
 import { Conversation } from "../../src/worker/model/conversation.ts";
 import { NO_TURN } from "../../src/worker/process/launch.ts";
 import { mirror } from "../../src/worker/process/mirror.ts";
-
-const MIRROR_LAG_MS = 5;
 
 /** Stands in for the CLI, for tests of the runner: a bare agent loop over the same calls. What the real one does is tested end to end. */
 export class FakeProcess {
@@ -63,9 +60,6 @@ export class FakeProcess {
       if (status !== 200) return this.turn.report({ type: "ended", error: body });
       const step = messageIn(body);
       this.turn.report({ type: "step", id: step.id });
-      // The mirror lags, so the step is recorded first.
-      await sleep(MIRROR_LAG_MS);
-      await this.lease.inOrder(async () => {});
       await this.#add("assistant", step);
       const calls = step.content.filter(({ type }) => type === "tool_use");
       if (calls.length === 0) return this.turn.report({ type: "ended" });

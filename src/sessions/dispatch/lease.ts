@@ -21,7 +21,7 @@ const RETRY_PAUSE_MS = 250;
 
 type Work<T> = (tx: Tx, session: Session) => Promise<T>;
 /** Decides a write from the session as it stands. It may be asked more than once. */
-type Plan = (snapshot: Snapshot) => Write;
+export type Plan = (snapshot: Snapshot) => Write;
 
 /** One worker's right to write to one session, until anyone takes the session again. Writes commit in call order. */
 export class Lease {
@@ -92,7 +92,7 @@ export class Lease {
   write<T>(work: Work<T>): Promise<T> {
     return this.inOrder(() =>
       this.#locked(async (tx, session) => {
-        await appendEvents(tx, session.id, this.#unsaved.events.splice(0));
+        await appendEvents(tx, session.id, this.#unsaved.take(false).events);
         return work(tx, session);
       }),
     );
@@ -105,14 +105,14 @@ export class Lease {
 
   /**
    * A write of one statement, with no lock and mostly with no read: it takes effect only if the row is still the one that
-   * `plan` saw. That saves a transaction's round trips. It also stores what was announced or deferred.
+   * `plan` saw. That saves a transaction's round trips. It also stores what was announced, and `withTranscript` what was deferred.
    */
-  commit(plan: Plan): Promise<void> {
+  commit(plan: Plan, { withTranscript = false } = {}): Promise<void> {
     return this.inOrder(async () => {
       const known = this.#known;
       this.#known = undefined;
       const { queries } = this.#db;
-      const { events, entries } = this.#unsaved.take();
+      const { events, entries } = this.#unsaved.take(withTranscript);
       const carried = { events, parts: entries.length > 0 ? [addEntries("", entries)] : [] };
       const whole: Plan = (snapshot) => joinWrites(carried, plan(snapshot));
       try {
@@ -143,17 +143,17 @@ export class Lease {
     });
   }
 
-  /** Adds to the main transcript with the next commit. */
+  /** Adds to the main transcript, with the end of the turn or in a while. */
   defer(entries: TranscriptEntry[]): void {
     this.#unsaved.add({ entries });
   }
 
   /** Stores what was announced or deferred. */
-  readonly flush = (): Promise<void> => this.commit(() => ({}));
+  readonly flush = (): Promise<void> => this.commit(() => ({}), { withTranscript: true });
 
   /** Gives up on what could not be stored, for a turn that will be rebuilt from the journal. */
   dropUnsaved(): void {
-    void this.inOrder(async () => this.#unsaved.take());
+    void this.inOrder(async () => this.#unsaved.take(true));
   }
 
   /** A write that rides out a short database outage. A commit can fail after it took effect: `work` must bear a repeat. */

@@ -4,7 +4,7 @@ import type { NewEvent } from "../log/append-events.ts";
 /** Long enough for most steps. Nothing waits for the commit that is made then. */
 const SAVE_MS = 2000;
 
-/** What a lease holds back, to store with its next commit. The journal can rebuild a turn without it. */
+/** What a lease holds back, to store with a later commit. The journal can rebuild a turn without it. */
 export class Unsaved {
   /** Streams have been told of these. */
   events: NewEvent[] = [];
@@ -25,11 +25,12 @@ export class Unsaved {
     if (events.length > 0 || entries.some(({ uuid }) => uuid)) this.#timer ??= setTimeout(this.#save, SAVE_MS).unref();
   }
 
-  take(): Pick<Unsaved, "events" | "entries"> {
-    const { events, entries } = this;
-    [this.events, this.entries] = [[], []];
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
-    return { events, entries };
+  take(withEntries: boolean): Pick<Unsaved, "events" | "entries"> {
+    const taken = { events: this.events.splice(0), entries: withEntries ? this.entries.splice(0) : [] };
+    if (withEntries || !this.entries.some(({ uuid }) => uuid)) {
+      clearTimeout(this.#timer);
+      this.#timer = undefined;
+    }
+    return taken;
   }
 }

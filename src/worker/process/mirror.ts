@@ -10,7 +10,7 @@ export interface Mirrored {
 }
 
 /**
- * Takes what a process has added to a transcript. It waits for the session's next commit, unless the journal could not rebuild
+ * Takes what a process has added to a transcript. It waits for the turn's end or for two seconds, unless the journal could not rebuild
  * it: a subagent's work, a compaction's summary, a skill's text, or anything said after the turn has ended.
  */
 export async function mirror(
@@ -22,5 +22,5 @@ export async function mirror(
   const urgent = entries.some(({ uuid, isCompactSummary, isMeta }) => isCompactSummary || isMeta || (uuid && !inTurn));
   if (!subpath && !urgent) return;
   const write = subpath ? { parts: [addEntries(subpath, entries)] } : {};
-  await withRetry(async () => process.alive() && lease.commit(() => write), process.failed);
+  await withRetry(async () => process.alive() && lease.commit(() => write, { withTranscript: true }), process.failed);
 }

@@ -6,7 +6,7 @@ import type { Turn } from "../../db/tables/sessions.ts";
 import { closeCalls } from "../../gate/ledger/close-calls.ts";
 import { openCalls } from "../../gate/ledger/ledger.ts";
 import { withOutput } from "../../gate/ledger/output.ts";
-import { withRetry } from "../../sessions/dispatch/lease.ts";
+import { type Plan, withRetry } from "../../sessions/dispatch/lease.ts";
 import { inlineAttachments, withoutAttachments } from "../../sessions/messages/attachments.ts";
 import { endTurn } from "../../sessions/state/end-turn.ts";
 import { type Ending, failure } from "../../sessions/state/ending.ts";
@@ -78,16 +78,14 @@ async function complete(held: HeldSession, turn: Turn, halt: Halt & { why: "ende
   const ending = halt.interrupted ? halt.ending : await withOutput(db.queries, halt.agent, id, turn.id, halt.ending);
   const spent = lifecycle === "ephemeral" || (lifecycle === "long-running" && (await isSwollen(keeper.process)));
 
+  const failed = (): void => context.metrics.mirrorFailures.inc();
   // A commit can fail after it took effect, and by then the next turn may be open.
-  if (halt.settled && !spent) {
-    return withRetry(() =>
-      lease.commit(({ session, inbox }) =>
-        session.turn?.id === turn.id ? { changes: [{ type: "end", ending, inbox }] } : {},
-      ),
-    );
-  }
+  const end: Plan = ({ session, inbox }) =>
+    session.turn?.id === turn.id ? { changes: [{ type: "end", ending, inbox }] } : {};
+  if (halt.settled && !spent) return withRetry(() => lease.commit(end, { withTranscript: true }), failed);
+
   // The end clears the journal, so the transcript must be whole by then.
-  await withRetry(lease.flush);
+  await withRetry(lease.flush, failed);
   if (spent) await keeper.stop();
   await lease.writeWithRetry(async (tx, session) => {
     if (session.turn?.id !== turn.id) return;

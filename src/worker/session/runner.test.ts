@@ -345,11 +345,11 @@ describe("every model request is metered once", () => {
     const session = await worker.open("warm", name.replaceAll(" ", "-").slice(0, 30));
     const { tenant_id } = await session.row();
     let answers = 0;
-    worker.model.script(async () => {
-      if (answers++ === 0) await fault(session.id);
+    worker.model.script(async ({ prompt }) => {
+      if (prompt === name && answers++ === 0) await fault(session.id);
       return { text: "Done.", usage: { input_tokens: 1000, output_tokens: 70 } };
     });
-    await session.post(message("Hello"));
+    await session.post(message(name));
     await until(async () => answers > 0 && (await charged(session)).length >= answers);
     await until(() => !worker.processes.find(({ lease }) => lease.session.id === session.id).alive);
     await until(async () => (await charged(session)).length === answers);
