@@ -1,3 +1,6 @@
+import type { Config } from "./config/define.ts";
+import type { ServeOptions, Server } from "./serve.ts";
+
 export type {
   AgentConfig,
   ApprovalConfig,
@@ -9,4 +12,10 @@ export type {
   ToolConfig,
 } from "./config/define.ts";
 export { defineConfig, defineTool } from "./config/define.ts";
-export { type ServeOptions, type Server, serve } from "./serve.ts";
+export type { ServeOptions, Server };
+
+/** Starts Tenantry inside this process. Resolves once it takes requests. */
+export async function serve(config: Config, options?: ServeOptions): Promise<Server> {
+  // Loaded only now, so that importing `defineTool` does not cost a whole server.
+  return (await import("./serve.ts")).serve(config, options);
+}

@@ -43,7 +43,6 @@ export interface Server {
   close(): Promise<void>;
 }
 
-/** Starts Tenantry inside this process. Resolves once it takes requests. */
 export async function serve(config: Config, options: ServeOptions = {}): Promise<Server> {
   const { host = "127.0.0.1", port = 7400, role = "all" } = options;
   const dataFolder = resolve(options.data ?? ".tenantry");

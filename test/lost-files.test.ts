@@ -1,6 +1,6 @@
-import { toFile } from "@anthropic-ai/sdk";
 import { beforeAll, expect, test } from "vitest";
-import { inProcess, openSession, toTurn } from "./support/index.ts";
+import { inProcess } from "./support/index.ts";
+import { open, pdf } from "./support/with-files.ts";
 
 let server;
 let client;
@@ -12,39 +12,6 @@ beforeAll(async () => {
 });
 
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
-async function pdf(name: string, bytes = 100) {
-  const content = Buffer.concat([Buffer.from("%PDF-1.4\n"), Buffer.alloc(bytes, name)]);
-  const { id } = await client.beta.files.upload({ file: await toFile(content, name, { type: "application/pdf" }) });
-  return { type: "document", source: { type: "file", file_id: id } };
-}
-
-async function open(agent = "agent") {
-  const session = await openSession(client, agent);
-  let turns = 0;
-  return async (...files) => {
-    const before = (await session.events()).length;
-    await session.post({ type: "user.message", content: [...files, { type: "text", text: `Message ${turns}` }] });
-    await session.nth("session.status_idle", ++turns);
-    return toTurn((await session.events()).slice(before));
-  };
-}
-
-// The CLI sums up a conversation of too many tokens. One of too many bytes, it sends.
-test.each([
-  { input_tokens: 1000, lost: 'did not get the document "second.pdf"' },
-  { input_tokens: 5_000_000, lost: 'no longer has the document "first.pdf"' },
-])("of two PDFs of 15 MiB and $input_tokens tokens, the user is told which is lost", async ({ lost, ...usage }) => {
-  server.model.script(({ kind }) => ({ text: kind === "compaction" ? "<summary>A PDF.</summary>" : "Read.", usage }));
-  const send = await open();
-  const [first, second] = [await pdf("first.pdf", 15 * 2 ** 20), await pdf("second.pdf", 15 * 2 ** 20)];
-  await expect(send(first, second)).rejects.toThrow(/413.*second\.pdf.*20 MiB in all/);
-
-  expect(await send(first)).not.toHaveProperty("error");
-  expect((await send(second)).error).toMatch(new RegExp(`^The model ${lost} .*limit of 32 MB`));
-  const next = await send();
-  expect(next).toMatchObject({ text: "Read.", stopReason: "end_turn" });
-  expect(next).not.toHaveProperty("error");
-});
 
 test.each([
   ["document", "pdf.source.base64.data: The PDF specified is password protected.", '"locked.pdf"'],
@@ -56,12 +23,12 @@ test.each([
     const place = request.messages[at]?.content.findIndex((block) => block.type === type);
     return at < 0 ? "Read." : { error: { status: 400, message: `messages.${at}.content.${place}.${reason}` } };
   });
-  const send = await open();
+  const send = await open(client);
   await send();
   const turn = await send(
     type === "image"
       ? { type, source: { type: "base64", media_type: "image/png", data: PNG } }
-      : await pdf("locked.pdf"),
+      : await pdf(client, "locked.pdf"),
   );
   expect(turn.error).toContain(`did not get the ${type} ${name}`);
   expect(turn.error).toContain(reason);
@@ -77,9 +44,9 @@ const placesOf = ({ messages }, type) =>
 
 test("a file that the provider took, and later refuses, is dropped and named, and the session goes on", async () => {
   server.model.script(() => "Read.");
-  const send = await open();
+  const send = await open(client);
   await send();
-  await send(await pdf("old.pdf"));
+  await send(await pdf(client, "old.pdf"));
   server.model.script((request) => {
     const [place] = placesOf(request, "document");
     const message = `${place}.pdf.source.base64.data: The PDF specified was not valid.`;
@@ -100,7 +67,7 @@ test("past 100 images, the oldest are left out before the provider can refuse th
     const data = Buffer.concat([Buffer.from(PNG, "base64"), Buffer.from(String(made++))]).toString("base64");
     return { type: "image", source: { type: "base64", media_type: "image/png", data } };
   };
-  const send = await open("small");
+  const send = await open(client, "small");
   const errors = [];
   for (const count of [50, 50, 5, 1]) errors.push((await send(...Array.from({ length: count }, image))).error);
   expect(errors).toEqual([

@@ -1,4 +1,5 @@
 import { fileURLToPath } from "node:url";
+import { bundledCli } from "./bundle.ts";
 import type { Child } from "./child.ts";
 import { freshDataFolder } from "./database.ts";
 import { builtEnvironment, programGroup } from "./programs.ts";
@@ -7,7 +8,7 @@ import { tempDir } from "./temp-dir.ts";
 export const cliPath = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 /** These processes live for seconds, so V8's optimising compilers would cost more processor time than they save. */
 export const nodeFlags = ["--no-opt", "--liftoff-only"];
-export const cliCommand = [process.execPath, ...nodeFlags, cliPath];
+export const cliCommand = [process.execPath, ...nodeFlags, bundledCli];
 export const listening = /^Tenantry is listening on (\S+)\n/m;
 export const modelKey = "test-model-key";
 const operatorKey = "test-operator-key-0123456789abcdef0123456789";

@@ -9,7 +9,7 @@ export async function openSession(client, agent: string, params = {}) {
   const { id } = await client.beta.sessions.create({ agent, environment_id: "default", ...params });
   const events = async (type?: string) => {
     const all = [];
-    for await (const event of client.beta.sessions.events.list(id)) if (!type || event.type === type) all.push(event);
+    for await (const event of client.beta.sessions.events.list(id, { types: type && [type] })) all.push(event);
     return all;
   };
   return {

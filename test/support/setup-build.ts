@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import type { TestProject } from "vitest/node";
 import { openDatabase } from "../../src/db/open-database.ts";
+import { bundle } from "./bundle.ts";
 
 declare module "vitest" {
   interface ProvidedContext {
@@ -18,6 +19,7 @@ export default async function setup(project: TestProject): Promise<() => void> {
     await promisify(execFile)("npm", ["run", "build"], { cwd: project.config.root }).catch(({ stdout, stderr }) => {
       throw new Error(`The build failed:\n${stdout}${stderr}`);
     });
+    await bundle();
     // For the other suites of this run.
     process.env.SKIP_BUILD = "1";
   }
