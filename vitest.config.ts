@@ -31,6 +31,8 @@ export default defineConfig({
     setupFiles: ["test/support/file-setup.ts"],
     // The default on two cores is one worker, which leaves them idle whenever a test waits.
     maxWorkers: 3,
+    // Optimising the embedded database's WebAssembly costs more than it saves in a test.
+    execArgv: ["--liftoff-only"],
     // Otherwise every file loads the whole server again, which takes longer than most tests.
     isolate: false,
     unstubEnvs: true,
