@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { scriptedModel } from "../src/testing/index.ts";
-import { startDemo } from "./support/demo.ts";
-import { cliCommand, connect, defer, say, tempDir, toTurn } from "./support/index.ts";
+import { scriptedModel } from "../../src/testing/index.ts";
+import { startDemo } from "../support/demo.ts";
+import { cliCommand, connect, defer, say, tempDir, toTurn } from "../support/index.ts";
 
 test("the demo says that it is scripted, its conversation works as pasted, and a second start keeps its sessions", async () => {
   const cwd = tempDir();
