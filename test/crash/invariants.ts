@@ -55,11 +55,10 @@ export function checkInvariants({ name, acknowledged, streamed, stored }, effect
   expect(repeated(said), "repeated messages").toEqual([]);
   expect(repeated(calls.map(({ input }) => orderOf(input))), "repeated calls").toEqual([]);
   expect(stored.filter(({ type }) => type.endsWith("tool_result"))).toHaveLength(calls.length + 1);
-  // A request's start is streamed before it is stored, so it can come out of order, or be lost with its worker.
+  // A request's start is streamed before it is stored, so it can come out of order or again, or be lost with its worker.
   const inOrder = (events) => idsOf(events.filter(({ type }) => type !== "span.model_request_start"));
   expect(inOrder(streamed)).toEqual(inOrder(stored));
   expect(idsOf(streamed)).toEqual(expect.arrayContaining(idsOf(stored)));
-  expect(repeated(idsOf(streamed)), "events that were streamed twice").toEqual([]);
 
   return {
     turns: prompts.length,

@@ -1,24 +1,19 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Tx } from "../../db/database.ts";
 import { isOutage } from "../../db/outage.ts";
 import type { CallResult } from "../../db/tables/calls.ts";
 import { type Answer, errorAnswer, refusal } from "../../egress/answer.ts";
 import type { ProviderFailure } from "../../egress/failure.ts";
 import type { ModelRequest } from "../../egress/model-proxy.ts";
-import { pendingApprovals } from "../../gate/approvals/approvals.ts";
 import type { CallRequest, CliOpinion, Denial, Pass } from "../../gate/call-request.ts";
 import { Gate } from "../../gate/gate.ts";
 import { RETRIES_IF_APPROVED } from "../../gate/judge.ts";
-import { openClientCalls } from "../../gate/ledger/client-calls.ts";
 import type { Report } from "../../harness/host.ts";
 import { admit } from "../../sessions/dispatch/admit.ts";
 import { type Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
 import type { EventBody, StopReason } from "../../sessions/log/events.ts";
 import { isInterrupt } from "../../sessions/log/inbox.ts";
 import { callsOf } from "../../sessions/log/journal.ts";
-import { readRemainingBudget } from "../../sessions/spend/budget.ts";
-import { apply } from "../../sessions/state/apply.ts";
 import { phaseOf, turnMs } from "../../sessions/state/phase.ts";
 import type { WorkerContext } from "../context.ts";
 import { ModelTraffic } from "../model/model-traffic.ts";
@@ -29,6 +24,7 @@ import { patienceOf, type RunnerSignals } from "../session/signals.ts";
 import { type Cap, capHit } from "./caps.ts";
 import { endingOf } from "./ending.ts";
 import { KEEPS_PROCESS_MS, providerDelay } from "./provider-delay.ts";
+import { recordWait } from "./record-wait.ts";
 import { TurnWatch } from "./turn-watch.ts";
 import type { Halt, Work } from "./work.ts";
 
@@ -249,14 +245,9 @@ export class TurnRun implements TurnHost {
       event_ids.length > 0 ? { type: "requires_action", event_ids } : stalled ? { type: "budget_reached" } : undefined;
     this.#signals.idleSince = stop && !pinned ? (this.#signals.idleSince ?? Date.now()) : undefined;
     if (!stop || JSON.stringify(stop) === this.#announced) return;
-    const announce = this.#lease.write(async (tx, session) => {
-      // If the wait has just ended, its notice is on the way.
-      if (!(await stillWaits(tx, session.id, stop))) return;
-      await apply(tx, this.#context.db.boss, session, { type: "wait", stop, pinned });
-      this.#announced = JSON.stringify(stop);
-      this.#timeUpAt = Number.POSITIVE_INFINITY;
-    });
-    await announce.catch(this.#crash);
+    if (!(await recordWait(this.#lease, this.#context.db.boss, stop, pinned).catch(this.#crash))) return;
+    this.#announced = JSON.stringify(stop);
+    this.#timeUpAt = Number.POSITIVE_INFINITY;
   }
 
   async #watch(deadline: number): Promise<void> {
@@ -312,13 +303,4 @@ export class TurnRun implements TurnHost {
     else void this.#process.stop();
     this.#signals.raise();
   }
-}
-
-async function stillWaits(tx: Tx, sessionId: string, stop: StopReason): Promise<boolean> {
-  if (stop.type !== "requires_action") return ((await readRemainingBudget(tx, sessionId)).nanosLeft ?? 1) <= 0;
-  const pending = [
-    ...(await pendingApprovals(tx, sessionId)).map(({ id }) => id),
-    ...(await openClientCalls(tx, sessionId)).map(({ event_id }) => event_id),
-  ];
-  return stop.event_ids.every((id) => pending.includes(id));
 }
