@@ -30,6 +30,8 @@ export interface GateContext extends GateDeps {
   signal: AbortSignal;
   /** Resolves once the step that holds the call is in the journal, or to false if it never will be. */
   journalled(toolUseId: string): Promise<boolean>;
+  /** Whether the process has been stopped, so that the turn goes on from the journal. */
+  stopped(): boolean;
   inexact(toolUseId: string): Inexact | undefined;
   /** Called when `phases` has changed. */
   changed(): void;
@@ -54,6 +56,8 @@ export class Gate {
   async judge(request: CallRequest): Promise<Denial | Pass> {
     this.phases.set(request, { is: "checking" });
     const whole = request.subagent !== undefined || (await this.#context.journalled(request.toolUseId));
+    // A fault is no verdict: the step is replayed if it was stored after all, and otherwise asked for again.
+    if (!whole && this.#context.stopped()) return this.#answer(request, { deny: CUT_OFF.deny });
     const inexact = this.#context.inexact(request.toolUseId);
     const ruling = inexact
       ? await judge(this.#context, { ...request, input: inexact.input }, wouldRound(inexact))

@@ -10,6 +10,7 @@ import {
   query,
   say,
   spawnServer,
+  toTurn,
   until,
 } from "../support/index.ts";
 
@@ -59,6 +60,26 @@ test("while the transcript cannot be stored the turn is not reported done", asyn
     "assistant: Stored at last.",
     "user: Do you?",
   ]);
+});
+
+test("a call whose response could not be stored gets no verdict, and runs once when the model asks again", async () => {
+  const script = ({ results }) => (results.length ? "Done." : { calls: [{ tool: "credit", input: { order: "A" } }] });
+  const { client, options, effects } = await openShop({ script });
+  // The pause lets the call reach the gate first.
+  await query(
+    options.databaseUrl,
+    `create sequence tries;
+    create function refuse() returns trigger language plpgsql as $$ begin
+      if nextval('public.tries') = 1 then perform pg_sleep(0.5); raise 'disk full'; end if; return new;
+    end $$;
+    create trigger refuse before insert on tenantry.journal for each row execute function refuse()`,
+  );
+  const session = await openSession(client, "support");
+  await session.post(message("Go"));
+  await session.nth("session.status_idle");
+  expect(await session.events("session.status_rescheduled")).toHaveLength(1);
+  expect(toTurn(await session.events())).toMatchObject({ text: "Done.", calls: [{ isError: false }] });
+  expect(effects()).toHaveLength(1);
 });
 
 // The CLI writes that note at once and its messages in batches, so a quick model's call can overtake its own prompt.

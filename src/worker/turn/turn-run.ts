@@ -83,6 +83,7 @@ export class TurnRun implements TurnHost {
       lease,
       signal: this.#tools.signal,
       journalled: (toolUseId) => this.#traffic.open.journalled(toolUseId),
+      stopped: () => this.#halt !== undefined,
       inexact: (toolUseId) => this.#traffic.inexact(toolUseId),
     });
   }
