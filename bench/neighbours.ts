@@ -11,13 +11,18 @@ import { startTenantry } from "./systems/tenantry.ts";
 const STUCK = 20;
 /** Time for the last sample's process to end, and for a spare to take its place. */
 const SETTLE_MS = 1000;
+/** Time for the stuck sessions' processes to start, which they do at creation. */
+const STARTS_MS = 5000;
 /** A silent MCP server is given up on after 15 seconds, so each round makes its own stuck sessions and is short. */
 const NEIGHBOUR_ROUNDS = Math.min(ROUNDS, 4);
 
 const never = () => new Promise<never>(() => {});
 const hello = { type: "text", text: "Hello" };
 
-/** A quiet tenant's first turn: alone, just after another tenant has sent 20 messages that get stuck, and a second later. */
+/**
+ * A quiet tenant's first turn: alone; just after another tenant has opened 20 sessions that get stuck, while their processes
+ * may still be starting; and beside them, once they only wait.
+ */
 export async function neighbours() {
   later(openScope());
   const s3 = await startS3();
@@ -67,7 +72,7 @@ export async function neighbours() {
       held.length = 0;
       const stuck = await Promise.all(Array.from({ length: STUCK }, () => stick(agent, content)));
       samples["just after"].push(await firstTurn());
-      samples.beside.push(await sleep(SETTLE_MS).then(firstTurn));
+      samples.beside.push(await sleep(STARTS_MS).then(firstTurn));
       const waiting = held.filter(({ isOpen }) => isOpen()).length;
       if (waiting < STUCK) console.log(`  Only ${waiting} of the ${STUCK} sessions were waiting on ${cause}.`);
       await Promise.all(stuck.map(remove));

@@ -50,7 +50,7 @@ export interface WorkerContext extends WorkerOptions {
   lateCharges: LateCharges;
   starts: StartLine;
   /** Gives a started process for a new session, if there is one. */
-  takeSpare(agent: Agent): Launch | undefined;
+  takeSpare(agent: Agent, tenant: string): Launch | undefined;
   startProcess(context: WorkerContext, lease: Lease, start: ProcessStart): Promise<SessionProcess>;
   /** Logs and counts an error that no caller waits for. */
   fault(where: FaultPlace, error: unknown): undefined;

@@ -66,8 +66,8 @@ export async function startWorker(
   const fault = faultReporter(options);
   const lateCharges = new LateCharges(db, fault);
   const context: WorkerContext = {
-    takeSpare: (agent) => {
-      const spare = spares.take(agent);
+    takeSpare: (agent, tenant) => {
+      const spare = spares.take(agent, tenant);
       tending.now();
       return spare;
     },

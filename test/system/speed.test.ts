@@ -44,6 +44,19 @@ test("a spare serves one new session, with that session's own files, and is repl
   expect(conversation(model.requests.at(-1))[0]).toContain("touch second");
 });
 
+test("one tenant's burst of new sessions leaves the last spare to the others", async () => {
+  const { client, server, processes, gauge, serving } = await openSpared();
+  await (await openRunner(client, "steady")).sh("touch first");
+  await until(async () => (await gauge("spare")) === 2 && processes().length === 3);
+  const spares = processes().filter((pid) => !serving("first").includes(pid));
+
+  const busy = (await addUser(server, { tenant: "globex" })).client;
+  const burst = await Promise.all([1, 2, 3].map(() => openRunner(busy, "steady")));
+  await Promise.all(burst.map((session) => session.sh("touch burst")));
+  await (await openRunner(client, "steady")).sh("touch quiet");
+  expect(spares).toContain(serving("quiet")[0]);
+});
+
 test("spares give way to real sessions, and expire", async () => {
   const { client, processes, gauge } = await openSpared({ TENANTRY_CAPACITY: "3" });
   await (await openRunner(client, "brief")).sh("true");

@@ -19,13 +19,20 @@ export interface Slack {
   starting: boolean;
 }
 
+/** An agent's latest new session, and when a tenant other than that session's last had one. */
+interface Use {
+  at: number;
+  tenant: string;
+  othersAt: number;
+}
+
 /**
  * Processes that are started ahead of need, for the agents that have lately had a new session. A spare has seen nothing of
  * any tenant. Only a sandbox can take one, since there a folder keeps its path when it is moved on the host.
  */
 export class Spares {
   readonly #context: WorkerContext;
-  readonly #usedAt = new Map<Agent, number>();
+  readonly #uses = new Map<Agent, Use>();
   #all: Launch[] = [];
   #takenAt = 0;
 
@@ -39,25 +46,31 @@ export class Spares {
 
   /** Whether there is anything to tend. */
   get active(): boolean {
-    return this.#usedAt.size > 0 || this.#all.length > 0;
+    return this.#uses.size > 0 || this.#all.length > 0;
   }
 
-  take(agent: Agent): Launch | undefined {
+  /** While tenants share an agent, one tenant's run of new sessions leaves the last spare to the others. */
+  take(agent: Agent, tenant: string): Launch | undefined {
     const { catalog, sandbox, spares } = this.#context;
     if (spares === 0 || sandbox.level !== "bubblewrap" || catalog.agents.get(agent.id) !== agent) return undefined;
-    this.#takenAt = Date.now();
-    this.#usedAt.set(agent, this.#takenAt);
-    const spare = this.#all.find((launch) => launch.agent === agent && !launch.lost);
+    const at = Date.now();
+    const before = this.#uses.get(agent);
+    const again = before?.tenant === tenant;
+    const othersAt = (again ? before.othersAt : before?.at) ?? 0;
+    this.#uses.set(agent, { at, tenant, othersAt });
+    this.#takenAt = at;
+    const [spare, next] = this.#all.filter((launch) => launch.agent === agent && !launch.lost);
+    if (again && !next && spares > 1 && at < othersAt + MAX_IDLE_MS) return undefined;
     this.#all = this.#all.filter((launch) => launch !== spare);
     return spare;
   }
 
   /** Ends the spares that are no longer wanted, and starts at most one. A spare lives no longer than an idle session would. */
   async tend({ room, starting }: Slack): Promise<void> {
-    for (const [agent, at] of this.#usedAt)
-      if (Date.now() > at + Math.min(agent.sleepAfterMs, MAX_IDLE_MS)) this.#usedAt.delete(agent);
+    for (const [agent, { at }] of this.#uses)
+      if (Date.now() > at + Math.min(agent.sleepAfterMs, MAX_IDLE_MS)) this.#uses.delete(agent);
     const limit = Math.max(0, Math.min(room, MAX_SPARES));
-    await this.#keep(this.#all.filter(({ agent, lost }) => this.#usedAt.has(agent) && !lost).slice(0, limit));
+    await this.#keep(this.#all.filter(({ agent, lost }) => this.#uses.has(agent) && !lost).slice(0, limit));
 
     if (
       starting ||
@@ -67,7 +80,7 @@ export class Spares {
     )
       return;
     const having = (agent: Agent): number => this.#all.filter((launch) => launch.agent === agent).length;
-    const [neediest] = [...this.#usedAt.keys()].sort((a, b) => having(a) - having(b));
+    const [neediest] = [...this.#uses.keys()].sort((a, b) => having(a) - having(b));
     if (!neediest || having(neediest) >= this.#context.spares) return;
     const spare = await this.#launch(neediest);
     this.#all.push(spare);

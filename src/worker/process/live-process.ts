@@ -119,7 +119,7 @@ export class LiveProcess implements SessionProcess {
       store: (subpath, entries) => this.#store(subpath, entries),
       lost: (cause) => void this.#lose(cause),
     };
-    this.#launch = transcript.length === 0 ? this.#context.takeSpare(agent) : undefined;
+    this.#launch = transcript.length === 0 ? this.#context.takeSpare(agent, session.tenant_id) : undefined;
     this.#launch?.bind(host);
     if (this.#launch) await this.#moveIn(this.#launch.plan, home);
     this.#files = await SessionFiles.restore(this.#context, this.#lease, agent, shared);
