@@ -84,7 +84,8 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
     const guard = addressGuard(checked.privateHosts);
     stops.push(guard.close);
     const blobs = openBlobs(db.queries, { embedded: db.embedded, dataFolder, s3: env.s3 });
-    const catalog = makeCatalog(checked, agents, sandbox ? sandbox.level === "bubblewrap" : checked.sandbox !== "none");
+    const sandboxed = sandbox ? sandbox.level === "bubblewrap" : checked.sandbox !== "none";
+    const catalog = makeCatalog(checked, agents, sandboxed, secret);
     const tracing = await startTracing(env.tracing);
     stops.push(tracing.close);
     const shared = {
@@ -95,6 +96,7 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
       catalog,
       log,
       guard,
+      secret,
       audit: auditLog(secret),
       cipher: secretCipher(secret),
     };
@@ -102,7 +104,6 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
     const gateway = await startGateway({
       ...shared,
       config: checked,
-      secret,
       operatorKey,
       host,
       port,

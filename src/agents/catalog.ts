@@ -1,6 +1,7 @@
 import type { CheckedConfig } from "../config/check.ts";
 import type { BuiltinName } from "../config/define.ts";
 import { type Caps, DEFAULT_CAPS } from "../config/settings.ts";
+import { type Cipher, secretCipher } from "../db/cipher.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { AgentSpec, Overrides, ToolChoice, Toolset } from "../db/tables/records.ts";
 import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
@@ -22,6 +23,8 @@ export const TOOLSET = [
 /** The operator's agents, and what the operator lets tenants' own agents use. */
 export interface Catalog {
   agents: ReadonlyMap<string, Agent>;
+  /** For what a session keeps of its computed MCP servers. */
+  cipher: Cipher;
   prices: Prices;
   caps: Caps;
   models: readonly string[] | undefined;
@@ -30,10 +33,16 @@ export interface Catalog {
 }
 
 /** `sandboxed`: whether a shell would run under bubblewrap, as far as this process knows. */
-export function makeCatalog(config: CheckedConfig, agents: Catalog["agents"], sandboxed: boolean): Catalog {
+export function makeCatalog(
+  config: CheckedConfig,
+  agents: Catalog["agents"],
+  sandboxed: boolean,
+  secret: string,
+): Catalog {
   const { models, network, builtins = TOOLSET.filter((name) => name !== "bash" || sandboxed) } = config.tenantAgents;
   return {
     agents,
+    cipher: secretCipher(secret),
     prices: priceTable(config.prices),
     caps: { ...DEFAULT_CAPS, ...config.caps },
     models,

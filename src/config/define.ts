@@ -1,3 +1,4 @@
+import type { ProviderSettings } from "./providers.ts";
 import type { AuthConfig, CapsConfig, PriceConfig } from "./settings.ts";
 
 /** A number and a unit, in any letter case: "500ms", "60s", "5m", "72h", "7d". */
@@ -137,7 +138,7 @@ export interface AgentConfig {
   sleepAfter?: Duration;
 }
 
-export interface Config {
+export interface Config extends ProviderSettings {
   /** Each key is an agent's id, in every tenant. */
   agents: Record<string, AgentConfig>;
   /** The hard gate. No allow rule, grant or approval gets past these. */

@@ -28,6 +28,7 @@ import {
   section,
   text,
 } from "./fields.ts";
+import { providerKeys } from "./providers.ts";
 import { auth, caps, hosts, origins, prices } from "./settings.ts";
 import { compileInput } from "./tool-input.ts";
 
@@ -155,6 +156,7 @@ export const configSchema = section("an object, made with defineConfig({ agents:
   retention: duration("1s", "36500d").optional(),
   sandbox: oneOf(["auto", "bubblewrap", "none"]).default("auto"),
   caps,
+  ...providerKeys,
 } satisfies Keys<Config>);
 
 export type CheckedTool = z.output<typeof tool>;

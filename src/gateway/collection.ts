@@ -60,6 +60,7 @@ export function fixedRecord<Kind extends RecordKind>(kind: Kind, id: string, bod
     position: 0,
     tenant_id: "",
     parent_id: null,
+    user_id: null,
     tags: [],
     secret: null,
     due_at: null,

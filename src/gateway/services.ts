@@ -5,6 +5,7 @@ import type { CheckedConfig } from "../config/check.ts";
 import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
+import type { Guard } from "../net/guard.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Tracing } from "../telemetry/tracing.ts";
 
@@ -15,6 +16,7 @@ export interface Services {
   catalog: Catalog;
   audit: Audit;
   cipher: Cipher;
+  guard: Guard;
   operatorKey: string;
   secret: string;
   log: Logger;

@@ -29,6 +29,7 @@ export interface WorkerOptions {
   /** How long an idle session is kept. */
   retentionMs: number | undefined;
   provider: Provider;
+  secret: string;
   cipher: Cipher;
   guard: Guard;
   sandbox: Sandbox;

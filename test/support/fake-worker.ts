@@ -50,7 +50,7 @@ export async function fakeWorker(config) {
   };
   const blobs = { queries: db.queries, place: "s3", at: () => store };
   const checked = checkConfig(config);
-  const catalog = makeCatalog(checked, configAgents(checked), false);
+  const catalog = makeCatalog(checked, configAgents(checked), false, "secret");
   const [audit, metrics, processes, logged] = [auditLog("secret"), new Metrics(), [], []];
   const options = {
     ...{ db, blobs, catalog, audit, metrics, rules: checked.rules, capacity: 100, spares: 0, dataFolder: tempDir() },

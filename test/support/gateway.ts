@@ -7,6 +7,7 @@ import { openBlobs } from "../../src/db/blobs/blobs.ts";
 import { secretCipher } from "../../src/db/cipher.ts";
 import { openDatabase } from "../../src/db/open-database.ts";
 import { startGateway } from "../../src/gateway/start-gateway.ts";
+import { addressGuard } from "../../src/net/guard.ts";
 import { createHoldQueue } from "../../src/sessions/dispatch/hold-jobs.ts";
 import { appendEvents, type NewEvent } from "../../src/sessions/log/append-events.ts";
 import { Metrics } from "../../src/telemetry/metrics.ts";
@@ -49,6 +50,8 @@ export async function gatewayAlone(database: (typeof databases)[number], more = 
   const checked = checkConfig({ ...config, ...more });
   const agents = configAgents(checked);
   const secret = "test-secret-0123456789abcdef0123456789";
+  const guard = addressGuard(checked.privateHosts);
+  defer(guard.close);
   const options = {
     db,
     metrics: new Metrics(),
@@ -57,7 +60,8 @@ export async function gatewayAlone(database: (typeof databases)[number], more = 
     blobs: openBlobs(db.queries, { embedded: db.embedded, dataFolder: tempDir() }),
     config: checked,
     cipher: secretCipher(secret),
-    catalog: makeCatalog(checked, agents, true),
+    catalog: makeCatalog(checked, agents, true, secret),
+    guard,
     secret,
     audit: auditLog(secret),
     operatorKey,

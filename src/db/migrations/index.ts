@@ -8,6 +8,9 @@ import { files } from "./007-files.ts";
 import { records } from "./008-records.ts";
 import { conversations } from "./009-conversations.ts";
 import { estimates } from "./010-estimates.ts";
+import { customers } from "./011-customers.ts";
+import { providers } from "./012-providers.ts";
+import { erasure } from "./013-erasure.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -29,4 +32,7 @@ export const MIGRATIONS: readonly Migration[] = [
   records,
   conversations,
   estimates,
+  customers,
+  providers,
+  erasure,
 ];

@@ -8,6 +8,7 @@ import type { RecordTables } from "./records.ts";
 import type { SessionTables } from "./sessions.ts";
 import type { TenantTables } from "./tenants.ts";
 import type { TranscriptTables } from "./transcripts.ts";
+import type { UsageTables } from "./usage.ts";
 
 /** The schema as the migrations leave it. */
 export type Tables = TenantTables &
@@ -19,4 +20,5 @@ export type Tables = TenantTables &
   ApprovalTables &
   FileTables &
   McpListingTables &
-  RecordTables;
+  RecordTables &
+  UsageTables;

@@ -113,6 +113,8 @@ export interface RecordTables {
     tenant_id: string;
     kind: RecordKind;
     parent_id: string | null;
+    /** Set on a user's own credential, which is in no vault. */
+    user_id: string | null;
     /** What lists filter on. PostgreSQL cannot look inside JSON that holds a NUL. */
     tags: string[];
     body: Json<unknown>;

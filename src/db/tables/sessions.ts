@@ -127,18 +127,4 @@ export interface SessionTables {
     /** Null while a user event waits in the inbox. */
     processed_at: Date | null;
   };
-  model_requests: Tokens &
-    ServerToolUse & {
-      id: string;
-      tenant_id: string;
-      session_id: string;
-      user_id: string;
-      agent_id: string;
-      model: string;
-      /** Null for a model with no known price. */
-      cost_nanos: number | null;
-      /** Whether its output was counted from its length. */
-      estimated: boolean;
-      at: Generated<Date>;
-    };
 }

@@ -9,6 +9,8 @@ export interface MeteredRequest {
   id: string;
   user: string;
   model: string;
+  /** Of the agent that made it. */
+  revision: string;
   tokens: Tokens;
   serverTools: ServerToolUse;
   /** Null for a model with no known price. */
@@ -47,10 +49,22 @@ export function chargeLate(db: Database, payer: Payer, request: MeteredRequest):
 
 function chargeTenant(
   { id: session_id, tenant_id, agent_id }: Payer,
-  { id, user: user_id, model, tokens, serverTools, cost: cost_nanos, estimated }: MeteredRequest,
+  { id, user: user_id, model, revision, tokens, serverTools, cost: cost_nanos, estimated }: MeteredRequest,
   from: RawBuilder<unknown>,
 ): RawBuilder<unknown> {
-  const row = { id, tenant_id, session_id, user_id, agent_id, model, cost_nanos, estimated, ...tokens, ...serverTools };
+  const row = {
+    id,
+    tenant_id,
+    session_id,
+    user_id,
+    agent_id,
+    model,
+    revision,
+    cost_nanos,
+    estimated,
+    ...tokens,
+    ...serverTools,
+  };
   return sql`request as (
       insert into model_requests (${sql.raw(Object.keys(row).join())}) select ${sql.join(Object.values(row))} ${from}
       returning tenant_id, cost_nanos

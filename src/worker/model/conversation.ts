@@ -44,6 +44,10 @@ export class Conversation {
     if (isNew) [this.#exchanges, this.#instructions] = [Promise.resolve([]), Promise.resolve([])];
   }
 
+  get revision(): string {
+    return this.#revision.revision;
+  }
+
   /** Starts to load what the turn's first request will need. */
   turnBegins({ turn, instructed, lastStep }: Work): void {
     this.#lastStep = lastStep;

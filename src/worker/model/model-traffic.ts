@@ -158,6 +158,7 @@ export class ModelTraffic {
       id,
       user: work.turn.sender.user,
       model: body.model,
+      revision: conversation.revision,
       tokens,
       serverTools,
       cost,
