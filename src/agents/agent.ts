@@ -1,5 +1,6 @@
 import type { CheckedApproval } from "../config/check.ts";
-import type { BuiltinName } from "../config/define.ts";
+import type { BuiltinName, Condition } from "../config/define.ts";
+import type { AgentFunctions } from "../config/schema.ts";
 import type { Caps } from "../config/settings.ts";
 import type { ToolInput } from "../config/tool-input.ts";
 import type { AgentSpec, Effort } from "../db/tables/records.ts";
@@ -15,6 +16,9 @@ export interface Agent {
   /** 1 for an agent from the config. */
   version: number;
   description: string | null;
+  available?: Condition | undefined;
+  /** The parts that these give are blank until the agent is tailored to a session. */
+  functions: AgentFunctions;
   model: string;
   effort?: Effort | undefined;
   system: string | null;
@@ -26,6 +30,8 @@ export interface Agent {
   skills: Skill[];
   /** Uploaded skills, which a worker loads into `skills`. */
   storedSkills: AgentSpec["skills"];
+  /** The folders of computed skills, which it loads too. */
+  skillFolders: string[];
   output: ToolInput | undefined;
   /** Host patterns. A host must match both lists. */
   network: string[];
@@ -36,8 +42,9 @@ export interface Agent {
   sleepAfterMs: number;
 }
 
+/** A model that is yet to be computed is left out. */
 export function modelsOf(agent: Agent): string[] {
-  return [...new Set([agent.model, ...Object.values(agent.subagents).map(({ model }) => model)])];
+  return [...new Set([agent.model, ...Object.values(agent.subagents).map(({ model }) => model)])].filter(Boolean);
 }
 
 export function usesFiles({ builtins }: Agent): boolean {

@@ -3,10 +3,13 @@ import type { BuiltinName } from "../config/define.ts";
 import { type Caps, DEFAULT_CAPS } from "../config/settings.ts";
 import { type Cipher, secretCipher } from "../db/cipher.ts";
 import { Refusal } from "../db/refusal.ts";
+import { toolSecret } from "../db/secret.ts";
 import type { AgentSpec, Overrides, ToolChoice, Toolset } from "../db/tables/records.ts";
 import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 import { type Prices, priceOf, priceTable } from "../tenants/prices.ts";
+import type { Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
+import { configTools } from "./config-agents.ts";
 
 /** The built-ins that a toolset speaks of. */
 export const TOOLSET = [
@@ -23,6 +26,8 @@ export const TOOLSET = [
 /** The operator's agents, and what the operator lets tenants' own agents use. */
 export interface Catalog {
   agents: ReadonlyMap<string, Agent>;
+  /** What relative paths in the config resolve against. */
+  folder: string;
   /** For what a session keeps of its computed MCP servers. */
   cipher: Cipher;
   prices: Prices;
@@ -30,6 +35,7 @@ export interface Catalog {
   models: readonly string[] | undefined;
   builtins: readonly BuiltinName[];
   network: string[];
+  tools: Tool[];
 }
 
 /** `sandboxed`: whether a shell would run under bubblewrap, as far as this process knows. */
@@ -42,12 +48,14 @@ export function makeCatalog(
   const { models, network, builtins = TOOLSET.filter((name) => name !== "bash" || sandboxed) } = config.tenantAgents;
   return {
     agents,
+    folder: config.folder,
     cipher: secretCipher(secret),
     prices: priceTable(config.prices),
     caps: { ...DEFAULT_CAPS, ...config.caps },
     models,
     builtins,
     network,
+    tools: configTools(config.tenantAgents.tools, () => toolSecret(secret)),
   };
 }
 

@@ -1,7 +1,8 @@
-import { resolve } from "node:path";
 import type { CheckedAgent, CheckedConfig } from "../config/check.ts";
 import { DEFAULT_CAPS } from "../config/settings.ts";
 import { configTool } from "../tools/config-tool.ts";
+import type { McpServer } from "../tools/mcp-server.ts";
+import type { Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { configSkills } from "./config-skills.ts";
 
@@ -10,14 +11,30 @@ export function configAgents(config: CheckedConfig, toolSecret?: () => string): 
   return new Map(Object.entries(config.agents).map(([id, agent]) => [id, configAgent(id, agent, config, toolSecret)]));
 }
 
+export function configTools(tools: CheckedAgent["tools"], toolSecret?: () => string): Tool[] {
+  return Object.entries(tools).map(([name, tool]) => configTool(name, tool, toolSecret));
+}
+
+export function configServers(mcp: CheckedAgent["mcp"], cwd: string): McpServer[] {
+  return Object.entries(mcp).map(([name, { url, headers, command = "", args, env, tools, timeout }]) => ({
+    name,
+    address: url ? { url, headers } : { command, args, env, cwd },
+    trusted: true,
+    timeoutMs: timeout,
+    policy: (tool) => (tools instanceof Map ? tools.get(tool) : tools),
+  }));
+}
+
 function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig, toolSecret?: () => string): Agent {
   return {
     id,
     version: 1,
     description: agent.description ?? null,
+    available: agent.available,
+    functions: agent.functions,
     model: agent.model,
     system: agent.system ?? null,
-    tools: Object.entries(agent.tools).map(([name, tool]) => configTool(name, tool, toolSecret)),
+    tools: configTools(agent.tools, toolSecret),
     builtins: agent.builtins,
     permissions: agent.permissions,
     subagents: Object.fromEntries(
@@ -30,18 +47,10 @@ function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig, too
     lifecycle: agent.lifecycle,
     network: agent.network,
     networkBound: ["*"],
-    mcp: Object.entries(agent.mcp).map(([name, { url, headers, command = "", args, env, tools, timeout }]) => ({
-      name,
-      address: url ? { url, headers } : { command, args, env, cwd: config.folder },
-      trusted: true,
-      timeoutMs: timeout,
-      policy: (tool) => (tools instanceof Map ? tools.get(tool) : tools),
-    })),
-    skills: configSkills(
-      id,
-      agent.skills.map((folder) => resolve(config.folder, folder)),
-    ),
+    mcp: configServers(agent.mcp, config.folder),
+    skills: configSkills(id, config.folder, agent.skills),
     storedSkills: [],
+    skillFolders: [],
     output: agent.output,
     caps: { ...DEFAULT_CAPS, ...config.caps, ...agent.caps },
     sleepAfterMs: agent.sleepAfterMs,

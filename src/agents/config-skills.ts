@@ -1,12 +1,13 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { ConfigError } from "../config/config-error.ts";
 import { readSkill, SKILL_LIMITS, type Skill } from "./skill.ts";
 
-/** Reads an agent's skills once, at start. Hidden files and folders, such as .git and .env, are left out. */
-export function configSkills(agentId: string, folders: readonly string[]): Skill[] {
+/** Reads an agent's skills, from folders relative to `root`. Hidden files and folders, such as .git and .env, are left out. */
+export function configSkills(agentId: string, root: string, folders: readonly string[]): Skill[] {
   const names = new Set<string>();
-  return folders.map((folder, index) => {
+  return folders.map((given, index) => {
+    const folder = resolve(root, given);
     try {
       const skill = readSkill(basename(folder), readFolder(folder));
       if (names.has(skill.name))

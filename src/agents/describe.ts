@@ -8,8 +8,11 @@ const choiceOf = (policy: "allow" | CheckedApproval | undefined): ToolChoice => 
   ask: typeof policy === "object",
 });
 
-/** An agent of the config as clients see it. Its servers' addresses and its skills are the operator's business. */
-export function describeAgent({ id, description, model, system, tools, builtins, mcp }: Agent): AgentSpec {
+/**
+ * An agent of the config as any user may see it. Its servers' addresses and its skills are the operator's business, and a
+ * computed prompt is for admins.
+ */
+export function describeAgent({ id, description, model, system, tools, builtins, mcp, functions }: Agent): AgentSpec {
   const own = TOOLSET.filter((name) => builtins[name]).map((name) => ({ name, ...choiceOf(builtins[name]) }));
   const app = {
     server: "app",
@@ -20,7 +23,7 @@ export function describeAgent({ id, description, model, system, tools, builtins,
     name: id,
     description,
     model: { id: model },
-    system,
+    system: functions.system ? null : system,
     mcp: [],
     skills: [],
     tools: {

@@ -1,11 +1,13 @@
 import type { Queries } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { RecordBodies, SessionPlan } from "../db/tables/records.ts";
+import type { Computed } from "../db/tables/sessions.ts";
 import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 import { getRecord, refuseIfArchived, type Stored, selectRecords } from "../tenants/records.ts";
 import { type Catalog, checkAllowed, checkServers, withinBounds } from "./catalog.ts";
+import { noSuchAgent } from "./compute.ts";
 import { describeAgent } from "./describe.ts";
-import type { Pinned } from "./resolve.ts";
+import { baseAgent, type Pinned } from "./resolve.ts";
 import { pinSkills } from "./stored-skills.ts";
 
 export async function getAgentVersion(
@@ -35,16 +37,13 @@ export async function pinAgent(
   catalog: Catalog,
   tenant: string,
   plan: Pick<SessionPlan, "agent" | "environment_id">,
+  answers: Computed,
 ): Promise<Pinned> {
   const { id, version, overrides: given = {} } = plan.agent;
-  const base = catalog.agents.get(id);
+  const computed = Object.keys(answers).length > 0 ? answers : null;
+  const base = baseAgent(catalog, { tenant_id: tenant, agent_id: id, computed });
   if (base && version !== undefined && version !== base.version) throw noSuchVersion(id, version, base.version);
-  if (!base && !id.startsWith("agent_")) {
-    throw new Refusal(
-      "not_found",
-      `There is no agent ${JSON.stringify(id.slice(0, 100))}. Use a key of "agents" in the server's config, or the id of one that you created.`,
-    );
-  }
+  if (!base && !id.startsWith("agent_")) throw noSuchAgent(id);
   const source = base
     ? { spec: describeAgent(base), version: base.version }
     : await getAgentVersion(queries, refuseIfArchived(await getRecord(queries, tenant, "agent", id)), version);
@@ -61,6 +60,8 @@ export async function pinAgent(
   const spec = { ...source.spec, ...overrides, skills };
   checkServers(spec, base ? ["app", ...base.mcp.map(({ name }) => name)] : []);
   const pinned = {
+    tenant_id: tenant,
+    computed,
     agent_id: id,
     agent_version: source.version,
     agent: { ...spec, overrides: base ? overrides : null },

@@ -2,11 +2,12 @@
 import { createHash } from "node:crypto";
 import type { CheckedApproval } from "../config/check.ts";
 import type { Overrides, ToolChoice, ToolSpec } from "../db/tables/records.ts";
-import type { AgentSnapshot } from "../db/tables/sessions.ts";
+import type { AgentSnapshot, Computed } from "../db/tables/sessions.ts";
 import type { McpServer } from "../tools/mcp-server.ts";
 import { acceptAny, type Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { type Catalog, checkAllowed, choiceFor, TOOLSET } from "./catalog.ts";
+import { availableIn, tailor } from "./tailor.ts";
 
 const ASK: CheckedApproval = { editable: [], expiresMs: undefined };
 const MINUTE_MS = 60_000;
@@ -14,24 +15,35 @@ const MINUTE_MS = 60_000;
 type Policy = "allow" | CheckedApproval | undefined;
 
 export interface Pinned {
+  tenant_id: string;
   agent_id: string;
   agent_version: number;
   agent: AgentSnapshot;
+  computed: Computed | null;
   network: string[] | null;
+}
+
+/** The config's agent as it is for this session, before any override. Undefined for a tenant's, or if this process lacks it. */
+export function baseAgent(
+  catalog: Catalog,
+  session: Pick<Pinned, "tenant_id" | "agent_id" | "computed">,
+): Agent | undefined {
+  const agent = catalog.agents.get(session.agent_id);
+  return agent && tailor(catalog, agent, session.tenant_id, session.computed);
 }
 
 /** Undefined if it is an agent of the config that this process lacks. Refuses one that the operator no longer allows. */
 export function resolveAgent(catalog: Catalog, session: Pinned): Agent | undefined {
   const { agent: snapshot, network } = session;
   if (!snapshot.overrides) return override(catalog, blankAgent(catalog, session), snapshot);
-  const base = catalog.agents.get(session.agent_id);
+  const base = baseAgent(catalog, session);
   // An environment can only narrow what the operator gave an agent.
   return base && override(catalog, network ? { ...base, networkBound: network } : base, snapshot.overrides, base);
 }
 
 function blankAgent(
-  { caps, network: networkBound }: Catalog,
-  { agent_id: id, agent_version: version, agent, network }: Pinned,
+  { caps, tools, network: networkBound }: Catalog,
+  { agent_id: id, agent_version: version, agent, network, computed }: Pinned,
 ): Agent {
   return {
     id,
@@ -42,13 +54,15 @@ function blankAgent(
     caps,
     network: network ?? [],
     networkBound,
-    tools: [],
+    functions: {},
+    tools: availableIn(computed, tools),
     builtins: {},
     permissions: { allow: [], ask: [], deny: [] },
     subagents: {},
     mcp: [],
     skills: [],
     storedSkills: [],
+    skillFolders: [],
     output: undefined,
     memory: undefined,
     lifecycle: "hybrid",
@@ -74,7 +88,7 @@ function override(catalog: Catalog, agent: Agent, overrides: Overrides, base?: A
     ...agent,
     ...(model && { model: model.id, effort: model.effort }),
     ...(system !== undefined && { system }),
-    ...(skills && { skills: [], storedSkills: skills }),
+    ...(skills && { skills: [], skillFolders: [], storedSkills: skills }),
     ...(tools && chooseTools(catalog, { ...agent, mcp: servers }, tools)),
   };
 }

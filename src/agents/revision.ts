@@ -4,7 +4,7 @@ import type { AgentSnapshot } from "../db/tables/sessions.ts";
 import type { Agent } from "./agent.ts";
 import type { Catalog } from "./catalog.ts";
 import { describeAgent } from "./describe.ts";
-import { type Pinned, resolveAgent } from "./resolve.ts";
+import { baseAgent, type Pinned, resolveAgent } from "./resolve.ts";
 
 export interface Revision {
   agent: AgentSnapshot;
@@ -21,7 +21,7 @@ export function revisionOf({ model, effort, system, tools, builtins, subagents, 
 /** For a session whose agent this process has. */
 export function currentRevision(catalog: Catalog, session: Pinned): Revision {
   const { overrides } = session.agent;
-  const base = overrides && catalog.agents.get(session.agent_id);
+  const base = overrides && baseAgent(catalog, session);
   return {
     agent: base ? { ...describeAgent(base), ...overrides, overrides } : session.agent,
     revision: revisionOf(resolveAgent(catalog, session) as Agent),

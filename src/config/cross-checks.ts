@@ -1,5 +1,5 @@
 // Mistakes that show only when two keys are compared.
-import { CLI_NAMES, isServerName, SERVER_NAME_RULE } from "./builtins.ts";
+import { CLI_NAMES } from "./builtins.ts";
 import type { BuiltinName } from "./define.ts";
 import { coversTool, parseRule } from "./permission-rule.ts";
 import type { CheckedAgent, ParsedConfig } from "./schema.ts";
@@ -18,25 +18,26 @@ const BUILTIN_FIELDS: Record<BuiltinName, string[]> = {
 };
 
 export function crossCheck(config: ParsedConfig): string[] {
-  return Object.entries(config.agents).flatMap(([id, agent]) =>
+  const offered = editableMistakes({ ...config.tenantAgents, builtins: {} }).map(
+    (mistake) => `tenantAgents.${mistake}`,
+  );
+  const ofAgents = Object.entries(config.agents).flatMap(([id, agent]) =>
     [
-      ...(agent.builtins.web_fetch && agent.network.length === 0
+      ...(agent.builtins.web_fetch && agent.network.length === 0 && !agent.functions.network
         ? ['builtins.web_fetch can reach no host. List them in "network", or write ["*"] for every public one.']
         : []),
       ...(agent.memory && !agent.builtins.read && !agent.builtins.bash
         ? ['memory is a folder, and this agent cannot read files. Add builtins: { read: "allow", write: "allow" }.']
         : []),
-      ...Object.keys(agent.mcp)
-        .filter((name) => !isServerName(name))
-        .map((name) => `mcp.${name} is not a usable name. ${SERVER_NAME_RULE}`),
       ...editableMistakes(agent),
       ...ruleMistakes(agent),
       ...subagentMistakes(agent),
     ].map((mistake) => `agents.${id}.${mistake}`),
   );
+  return [...ofAgents, ...offered];
 }
 
-function editableMistakes({ tools, builtins }: CheckedAgent): string[] {
+function editableMistakes({ tools, builtins }: Pick<CheckedAgent, "tools" | "builtins">): string[] {
   const check = (key: string, editable: string[], fields: string[]): string[] =>
     editable
       .filter((field) => !fields.includes(field))
@@ -52,11 +53,12 @@ function editableMistakes({ tools, builtins }: CheckedAgent): string[] {
 }
 
 /** A misspelt deny rule would silently deny nothing. */
-function ruleMistakes({ permissions, builtins, tools, subagents, skills, mcp, lifecycle }: CheckedAgent): string[] {
+function ruleMistakes(agent: CheckedAgent): string[] {
+  const { permissions, builtins, tools, subagents, skills, mcp, lifecycle, functions } = agent;
   const names = [
     ...Object.keys(builtins).map((name) => CLI_NAMES[name as BuiltinName]),
     ...Object.keys(tools).map((name) => `mcp__app__${name}`),
-    ...(skills.length > 0 ? ["Skill"] : []),
+    ...(skills.length > 0 || functions.skills ? ["Skill"] : []),
     ...(Object.keys(subagents).length > 0 ? ["Agent"] : []),
   ];
   // A rule for a built-in that the agent lacks does no harm, and lets agents share a list.
@@ -70,13 +72,16 @@ function ruleMistakes({ permissions, builtins, tools, subagents, skills, mcp, li
       if (rule.pattern && rule.tool.startsWith("mcp__"))
         return [`${key} has a pattern, which only built-ins take. Use "rules" instead.`];
       if (servers.some((name) => `${rule.tool}__`.startsWith(`mcp__${name}__`))) return [];
+      if (functions.mcp && /^mcp__(?!app(__|$))/.test(rule.tool)) return [];
       if (known.some((name) => coversTool(rule.tool, name))) return [];
       return [`${key} names ${rule.tool}, which this agent does not have. ${suggest(rule.tool, known)}`];
     }),
   );
 }
 
-function subagentMistakes({ subagents, builtins, tools, mcp }: CheckedAgent): string[] {
+function subagentMistakes({ subagents, builtins, tools, mcp, functions }: CheckedAgent): string[] {
+  // Any other name may be that of a server which the function gives.
+  if (functions.mcp) return [];
   const names = [...Object.keys(builtins), ...Object.keys(tools), ...Object.keys(mcp)];
   return Object.entries(subagents).flatMap(([id, subagent]) =>
     subagent.tools

@@ -10,12 +10,21 @@ export type Effect = "none" | "idempotent" | "once";
 /** A JSON Schema, of any draft from 4 to 2020-12, that describes an object. */
 export type JsonSchema = { readonly [keyword: string]: unknown };
 
-/** Who a tool is running for. None of it comes from the model. */
-export interface ToolCall {
-  /** Unique to this call: use it as an idempotency key. */
-  id: string;
+/** Whom an agent works for. None of it comes from the model. */
+export interface Customer {
   tenant: { id: string; vars: Record<string, string> };
   user: { id: string; roles: string[] };
+}
+
+/** A value, or a function that gives it once for each new session. */
+export type PerCustomer<Value> = Value | ((customer: Customer) => Value | Promise<Value>);
+
+export type Condition = (customer: Customer) => boolean | Promise<boolean>;
+
+/** Who a tool is running for. */
+export interface ToolCall extends Customer {
+  /** Unique to this call: use it as an idempotency key. */
+  id: string;
   /** `metadata` comes from the caller: never authorize on it. */
   session: { id: string; metadata: Record<string, string> };
   /** Aborted when the turn is interrupted or the tool's time is up. */
@@ -31,13 +40,11 @@ type InputSchema = ZodSchema | (JsonSchema & { readonly "~standard"?: never });
 type InputOf<Schema> = Schema extends ZodSchema<infer Output> ? Output : Record<string, unknown>;
 
 /** A call as rules and approvals see it. */
-export interface GateInput<Input = Record<string, unknown>> {
+export interface GateInput<Input = Record<string, unknown>> extends Customer {
   /** "app" for a config tool, "builtin", "client", "team", or an MCP server's name. */
   server: string;
   tool: string;
   input: Input;
-  tenant: ToolCall["tenant"];
-  user: ToolCall["user"];
   /** The agent's id. */
   agent: string;
 }
@@ -81,6 +88,8 @@ export interface ToolConfig<Input = Record<string, unknown>, Schema = InputSchem
   effect?: Effect;
   /** Default: "60s". */
   timeout?: Duration;
+  /** Whether a new session has it, and whether a call may run. Default: always. */
+  available?: Condition;
   /** Has a person approve the call first. `{}` always asks. */
   approval?: ApprovalConfig<Input, Field>;
   /** A string reaches the model as text, any other value as JSON, and a throw as an error. */
@@ -109,10 +118,12 @@ export interface McpConfig {
 }
 
 export interface AgentConfig {
-  model: string;
+  model: PerCustomer<string>;
   description?: string;
-  /** The system prompt. */
-  system?: string;
+  /** Whether it exists for a user. Default: always. */
+  available?: Condition;
+  /** The system prompt. Only admins are shown one that a function gave. */
+  system?: PerCustomer<string>;
   /** Each key is a tool's name. */
   tools?: Record<string, ToolConfig<object>>;
   /** Built-ins that are not listed do not exist for the agent. */
@@ -121,13 +132,13 @@ export interface AgentConfig {
   permissions?: { allow?: readonly string[]; ask?: readonly string[]; deny?: readonly string[] };
   subagents?: Record<string, SubagentConfig>;
   /** Folders that each hold a SKILL.md, relative to the config file. */
-  skills?: readonly string[];
+  skills?: PerCustomer<readonly string[]>;
   /** MCP servers by name. */
-  mcp?: Record<string, McpConfig>;
+  mcp?: PerCustomer<Record<string, McpConfig>>;
   /** Each turn must end with a value of this shape, which is given as `output` on the idle event. */
   output?: InputSchema;
   /** Hosts that its shell and `web_fetch` may reach, such as `api.example.com` or `*.example.com`. Default: none. */
-  network?: readonly string[];
+  network?: PerCustomer<readonly string[]>;
   /** A folder that is kept across sessions, for each user or for the whole tenant. Default: none. */
   memory?: "user" | "tenant";
   /** What a session does when it is idle. Default: "hybrid", which sleeps after `sleepAfter`. */
@@ -165,6 +176,8 @@ export interface Config extends ProviderSettings {
     builtins?: readonly BuiltinName[];
     /** The hosts that their environments and MCP servers may reach. Default: every public one. */
     network?: readonly string[];
+    /** Tools that their own agents can take, with an `mcp_toolset` named "app". Default: none. */
+    tools?: Record<string, ToolConfig<object>>;
   };
   /** An idle session that has not changed for this long is deleted. Default: never. */
   retention?: Duration;

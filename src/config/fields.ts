@@ -104,11 +104,15 @@ export function httpUrl(what: string): z.ZodString {
   );
 }
 
-/** Picks by whether the value is an object. A union's message could not say which of its forms was meant. */
-export function either<Whole, Word>(object: z.ZodType<Whole>, word: z.ZodType<Word>): z.ZodType<Whole | Word> {
+/** Picks by the value's type. A union's message could not say which of its forms was meant. */
+export function either<Match, Other>(
+  match: z.ZodType<Match>,
+  other: z.ZodType<Other>,
+  type: "object" | "function" = "object",
+): z.ZodType<Match | Other> {
   return z.unknown().transform((value, context) => {
-    const result = (typeof value === "object" ? object : word).safeParse(value);
+    const result = (typeof value === type ? match : other).safeParse(value);
     for (const { message, path } of result.error?.issues ?? []) context.addIssue({ code: "custom", message, path });
-    return result.data ?? z.NEVER;
+    return result.success ? result.data : z.NEVER;
   });
 }

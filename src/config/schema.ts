@@ -1,12 +1,14 @@
 // Every key of the config, with its default. The compiler keeps these in step with the types in define.ts.
 
 import { z } from "zod";
-import { CLI_NAMES, MAX_SERVER_NAME } from "./builtins.ts";
+import { CLI_NAMES, isServerName, MAX_SERVER_NAME, SERVER_NAME_RULE } from "./builtins.ts";
 import type {
   AgentConfig,
   ApprovalConfig,
   BuiltinName,
+  Condition,
   Config,
+  Customer,
   GateInput,
   McpConfig,
   Rule,
@@ -35,6 +37,8 @@ import { compileInput } from "./tool-input.ts";
 /** The model's tool names hold 64 characters, and "mcp__app__" takes ten. */
 const MAX_TOOL_NAME = 54;
 const MAX_AGENT_ID = 64;
+
+const available = callback<Condition>("({ tenant, user }) => boolean").optional();
 
 const input = z
   .custom<object>((value) => typeof value === "object" && value !== null, {
@@ -84,6 +88,7 @@ const tool = section("a tool, made with defineTool({ ... })", {
   input,
   effect: oneOf(["none", "idempotent", "once"]).default("once"),
   timeout: duration("1ms", "24h").prefault("60s"),
+  available,
   approval: approval.optional(),
   run: callback<(input: unknown, call: ToolCall) => unknown>("(input, call) => result").optional(),
   url: httpUrl("the URL that takes its calls").optional(),
@@ -96,6 +101,8 @@ const tool = section("a tool, made with defineTool({ ... })", {
 } satisfies Keys<ToolConfig>)
   .refine(({ run, url }) => Boolean(run) !== Boolean(url), "needs either run or url. Give one of them.")
   .transform(({ timeout, ...rest }) => ({ ...rest, timeoutMs: timeout }));
+
+const tools = named("an object of tools by name, such as { refund }", MAX_TOOL_NAME, tool).default({});
 
 const strings = z.record(z.string(), text("a string"), { error: expected("an object of strings") }).default({});
 const policies = z.record(z.string(), builtin);
@@ -116,11 +123,30 @@ const mcpServer = section('an MCP server, such as { url: "https://crm.example/mc
   "needs either url or command. Give one of them.",
 );
 
-const agent = section('an agent, such as { model: "claude-sonnet-5-6" }', {
+/** The parts of an agent that a function may give. What it gives is checked as a value in its place would be. */
+export const COMPUTABLE = {
   model: filledText('the id of a model, such as "claude-sonnet-5-6"'),
+  system: text("the system prompt as a string"),
+  skills: list("a list of folders", filledText("the path of a skill's folder")).unwrap(),
+  mcp: named("an object of MCP servers by name", MAX_SERVER_NAME, mcpServer).superRefine((servers, context) => {
+    for (const name of Object.keys(servers).filter((each) => !isServerName(each)))
+      context.addIssue({ code: "custom", path: [name], message: `is not a usable name. ${SERVER_NAME_RULE}` });
+  }),
+  network: hosts.unwrap(),
+};
+
+export type AgentFunction = (customer: Customer) => unknown;
+export type AgentFunctions = Partial<Record<keyof typeof COMPUTABLE, AgentFunction>>;
+
+const orFunction = <Value>(value: z.ZodType<Value>): z.ZodType<AgentFunction | Value> =>
+  either(z.custom<AgentFunction>(), value, "function");
+
+const writtenAgent = section('an agent, such as { model: "claude-sonnet-5-6" }', {
+  model: orFunction(COMPUTABLE.model),
   description: text("a string").optional(),
-  system: text("the system prompt as a string").optional(),
-  tools: named("an object of tools by name, such as { refund }", MAX_TOOL_NAME, tool).default({}),
+  available,
+  system: orFunction(COMPUTABLE.system).optional(),
+  tools,
   builtins: builtins.prefault({}),
   permissions: section("an object with lists named allow, ask or deny", {
     allow: permissionRules,
@@ -128,16 +154,36 @@ const agent = section('an agent, such as { model: "claude-sonnet-5-6" }', {
     deny: permissionRules,
   }).prefault({}),
   subagents: named("an object of subagents by name", MAX_AGENT_ID, subagent).default({}),
-  skills: list("a list of folders", filledText("the path of a skill's folder")),
-  mcp: named("an object of MCP servers by name", MAX_SERVER_NAME, mcpServer).default({}),
+  skills: orFunction(COMPUTABLE.skills).default([]),
+  mcp: orFunction(COMPUTABLE.mcp).default({}),
   output: input.optional(),
-  network: hosts,
+  network: orFunction(COMPUTABLE.network).default([]),
   memory: oneOf(["user", "tenant"]).optional(),
   lifecycle: oneOf(["ephemeral", "long-running", "hybrid", "multi-agent"]).default("hybrid"),
   caps,
   // Node's timers reach 24.8 days.
   sleepAfter: duration("0s", "24d").prefault("60s"),
-} satisfies Keys<AgentConfig>).transform(({ sleepAfter, ...rest }) => ({ ...rest, sleepAfterMs: sleepAfter }));
+} satisfies Keys<AgentConfig>);
+
+/** A part that a function gives is blank here, and the function is in `functions`. */
+const agent = writtenAgent.transform(({ sleepAfter, ...written }) => {
+  const functions: AgentFunctions = {};
+  const fixed = <Value>(part: keyof AgentFunctions, value: Value | AgentFunction, blank: NoInfer<Value>): Value => {
+    if (typeof value !== "function") return value;
+    functions[part] = value as AgentFunction;
+    return blank;
+  };
+  return {
+    ...written,
+    model: fixed("model", written.model, ""),
+    system: fixed("system", written.system, undefined),
+    skills: fixed("skills", written.skills, []),
+    mcp: fixed("mcp", written.mcp, {}),
+    network: fixed("network", written.network, []),
+    functions,
+    sleepAfterMs: sleepAfter,
+  };
+});
 
 export const configSchema = section("an object, made with defineConfig({ agents: { ... } })", {
   agents: named('an object of agents by id, such as { support: { model: "claude-sonnet-5-6" } }', MAX_AGENT_ID, agent),
@@ -146,12 +192,13 @@ export const configSchema = section("an object, made with defineConfig({ agents:
   cors: origins,
   prices,
   privateHosts: hosts,
-  tenantAgents: section("an object with lists named models, builtins or network", {
+  tenantAgents: section("an object with models, builtins, network or tools", {
     models: list("a list of models", filledText("the id of a model")).unwrap().optional(),
     builtins: list("a list of built-ins", oneOf(Object.keys(CLI_NAMES) as BuiltinName[]))
       .unwrap()
       .optional(),
     network: hosts.unwrap().default(["*"]),
+    tools,
   }).prefault({}),
   retention: duration("1s", "36500d").optional(),
   sandbox: oneOf(["auto", "bubblewrap", "none"]).default("auto"),

@@ -30,15 +30,19 @@ export interface CollectionSpec<Kind extends RecordKind> {
   path: string;
   parent?: RecordKind;
   wire(record: Stored<Kind>): { id: string };
-  /** Records that every tenant has and that cannot be changed. They lead the first page. */
-  fixed?(): Stored<Kind>[];
+  /** Records that are not the tenant's and cannot be changed: all that a user has, or the one with `id`. They lead the first page. */
+  fixed?(principal: Principal, id?: string): Stored<Kind>[] | Promise<Stored<Kind>[]>;
 }
 
-export interface Change<Body> {
+export interface Change<Body, Prepared = undefined> {
   tx: Tx;
   principal: Principal;
   body: Body;
+  prepared: Prepared;
 }
+
+/** For whatever waits on something other than the database. It runs before the transaction. */
+type Prepare<Given, Prepared> = (given: Given & { principal: Principal }) => Promise<Prepared>;
 
 const listQuery = z.object({ ...pageQuery.shape, ...createdAtQuery.shape, include_archived: flag });
 
@@ -105,7 +109,7 @@ export class Collection<Kind extends RecordKind> {
       response,
       async access(caller, params, queries) {
         const [{ principal }, id] = [admin(caller), params[`${kind}_id`] as string];
-        const fixed = spec.fixed?.().find((record) => record.id === id);
+        const fixed = (await spec.fixed?.(principal, id))?.find((record) => record.id === id);
         return {
           principal,
           record: fixed ?? (await getRecord(queries, principal.tenant, kind, id, parent && params[`${parent}_id`])),
@@ -114,15 +118,18 @@ export class Collection<Kind extends RecordKind> {
     };
   }
 
-  create<Body>(
+  create<Body, Prepared = undefined>(
     body: BodyReader<Body>,
-    make: (change: Change<Body> & { parent: Stored<RecordKind> | undefined }) => Promise<Stored<Kind>>,
+    make: (change: Change<Body, Prepared> & { parent: Stored<RecordKind> | undefined }) => Promise<Stored<Kind>>,
+    prepare?: Prepare<{ body: Body }, Prepared>,
   ): Route {
-    return post({ ...this.all, summary: `Create a ${this.#noun}`, body }, async ({ tx, principal, parent, body }) => {
+    const spec = { ...this.all, summary: `Create a ${this.#noun}`, body, prepare };
+    return post(spec, async ({ tx, principal, parent, body, prepared }) => {
       const record = await make({
         tx,
         principal,
         body,
+        prepared,
         parent: parent && refuseIfArchived(await lockRecord(tx, parent)),
       });
       return this.changed(tx, principal, record, "created");
@@ -130,21 +137,23 @@ export class Collection<Kind extends RecordKind> {
   }
 
   /** With an `action`, such as "pause", that is the last part of its path. */
-  update<Body>(
+  update<Body, Prepared = undefined>(
     given: z.ZodType<Body> | BodyReader<Body>,
-    apply: (record: Stored<Kind>, change: Change<Body>) => Promise<Stored<Kind>>,
-    action?: string,
+    apply: (record: Stored<Kind>, change: Change<Body, Prepared>) => Promise<Stored<Kind>>,
+    { action, prepare }: { action?: string; prepare?: Prepare<{ body: Body; record: Stored<Kind> }, Prepared> } = {},
   ): Route {
     const spec = {
       ...this.one,
       path: action ? `${this.one.path}/${action}` : this.one.path,
       summary: `Change a ${this.#noun}${action ? `: ${action}` : ""}`,
+      body: "read" in given ? given : jsonBody(given),
+      prepare,
     };
-    return post({ ...spec, body: "read" in given ? given : jsonBody(given) }, async ({ tx, principal, record, body }) =>
+    return post(spec, async ({ tx, principal, record, body, prepared }) =>
       this.changed(
         tx,
         principal,
-        await apply(refuseIfArchived(await this.lock(tx, record)), { tx, principal, body }),
+        await apply(refuseIfArchived(await this.lock(tx, record)), { tx, principal, body, prepared }),
         "updated",
       ),
     );
@@ -169,7 +178,10 @@ export class Collection<Kind extends RecordKind> {
           ...filter?.(query as never),
         };
         const { rows, next } = await listRecords(queries, principal.tenant, this.#spec.kind, filters, query);
-        const fixed = query.page || Object.values(filters.created).some(Boolean) ? [] : (this.#spec.fixed?.() ?? []);
+        const fixed =
+          query.page || Object.values(filters.created).some(Boolean)
+            ? []
+            : ((await this.#spec.fixed?.(principal)) ?? []);
         return { data: [...fixed, ...rows].map(this.#spec.wire), next_page: encodeCursor(next) };
       },
     );

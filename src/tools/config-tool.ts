@@ -16,6 +16,7 @@ export function configTool(name: string, checked: CheckedTool, serverSecret: () 
     inputSchema: input.jsonSchema,
     effect,
     timeoutMs,
+    available: checked.available,
     approval: checked.approval,
     fingerprint: createHash("sha256").update(identity).digest("hex"),
     parse: input.parse,

@@ -12,6 +12,7 @@ export function containConfig(config: CheckedConfig, report: ReportStray): Check
     ...config,
     rules: config.rules.map((rule, index) => contain(at(`rules[${index}]`), rule)),
     agents: mapValues(config.agents, (agent, id) => containAgent(at(`agents.${id}`), agent)),
+    tenantAgents: { ...config.tenantAgents, tools: containTools(at("tenantAgents"), config.tenantAgents.tools) },
   };
 }
 
@@ -27,7 +28,9 @@ function containAgent(place: Place, agent: CheckedAgent): CheckedAgent {
     given === "allow" ? given : containApproval(under(place, key), given);
   return {
     ...agent,
-    tools: mapValues(agent.tools, (tool, name) => containTool(under(place, `tools.${name}`), tool)),
+    available: agent.available && contain(under(place, "available"), agent.available),
+    functions: mapValues(agent.functions, (given, part) => contain(under(place, part), given)),
+    tools: containTools(place, agent.tools),
     builtins: mapValues(agent.builtins, (given, name) => policy(`builtins.${name}`, given)),
     mcp: mapValues(agent.mcp, ({ tools, ...server }, name) => ({
       ...server,
@@ -40,9 +43,14 @@ function containAgent(place: Place, agent: CheckedAgent): CheckedAgent {
   };
 }
 
+function containTools(place: Place, tools: CheckedAgent["tools"]): CheckedAgent["tools"] {
+  return mapValues(tools, (tool, name) => containTool(under(place, `tools.${name}`), tool));
+}
+
 function containTool(place: Place, tool: CheckedTool): CheckedTool {
   return {
     ...tool,
+    available: tool.available && contain(under(place, "available"), tool.available),
     input: containInput(under(place, "input"), tool.input),
     approval: tool.approval && containApproval(under(place, "approval"), tool.approval),
     run: tool.run && containRun(under(place, "run"), tool.run),

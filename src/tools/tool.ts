@@ -1,5 +1,5 @@
 import type { CheckedApproval } from "../config/check.ts";
-import type { Effect, ToolCall } from "../config/define.ts";
+import type { Condition, Effect, ToolCall } from "../config/define.ts";
 import type { ObjectSchema, Parsed } from "../config/tool-input.ts";
 
 /** The most text that one result carries to the model, counting the notice that it was cut. */
@@ -28,6 +28,7 @@ export interface Tool {
   inputSchema: ObjectSchema;
   effect: Effect;
   timeoutMs: number;
+  available?: Condition | undefined;
   approval?: CheckedApproval | undefined;
   /** Changes with the description, the schema, the effect or the source of `run`, but not with code that `run` calls. */
   fingerprint: string;

@@ -11,6 +11,19 @@ export interface AgentSnapshot extends AgentSpec {
   overrides: Overrides | null;
 }
 
+/** What the config's functions gave for a session. */
+export interface Computed {
+  model?: string;
+  system?: string;
+  /** Folders, as the function named them. */
+  skills?: string[];
+  network?: string[];
+  /** Encrypted JSON in the config's own form, since headers hold secrets. */
+  mcp?: string;
+  /** What each tool's `available` said. */
+  tools?: Record<string, boolean>;
+}
+
 /** A file that is attached to a session. `path` is under its uploads folder. */
 export interface Resource {
   id: string;
@@ -91,6 +104,7 @@ export interface SessionTables {
     agent: Json<AgentSnapshot>;
     /** A hash of the prompt, model and tools. Null on a session that has not run since revisions were kept. */
     revision: string | null;
+    computed: OptionalJson<Computed>;
     environment_id: string;
     /** Its environment's hosts when it was created. Null for the default environment. */
     network: OptionalJson<string[]>;

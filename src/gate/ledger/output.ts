@@ -1,7 +1,7 @@
 import type { Agent } from "../../agents/agent.ts";
 import type { Queries } from "../../db/database.ts";
 import { type Ending, failure } from "../../sessions/state/ending.ts";
-import { inTime } from "../policy/in-time.ts";
+import { inTime } from "../../tools/in-time.ts";
 
 /** Gives a completed turn its agent's structured output. That is read from the ledger, where a crash cannot lose it. */
 export async function withOutput(

@@ -3,10 +3,10 @@ import type { CheckedApproval } from "../../config/check.ts";
 import type { BuiltinName, GateInput, Rule } from "../../config/define.ts";
 import type { Parsed } from "../../config/tool-input.ts";
 import { hostOf } from "../../net/hosts.ts";
+import { inTime } from "../../tools/in-time.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { Inexact } from "../call-request.ts";
 import { allowedBy } from "./allow-rules.ts";
-import { inTime } from "./in-time.ts";
 import { guardPaths, type Root } from "./path-guard.ts";
 import type { ApprovalRequirement } from "./requirements.ts";
 
@@ -34,6 +34,7 @@ export function toolOf(agent: Agent, { server, tool }: { server: string; tool: s
 /** What the operator's policy makes of a call, before any approval is counted. */
 export async function reachVerdict(call: GateInput, context: PolicyContext): Promise<Verdict> {
   const { agent, rules, roots, subagent } = context;
+  const { tenant, user } = call;
   const policy = policyOf(call, agent, subagent);
   if (!policy) return { rule: "tools", deny: `This agent has no tool named ${call.tool}.` };
   const parse = (): Promise<Parsed | undefined> =>
@@ -59,8 +60,12 @@ export async function reachVerdict(call: GateInput, context: PolicyContext): Pro
   const demand = (rule: string, reason: string, role?: string, waivable = false): void =>
     void requirements.push({ ...terms, rule, reason, role, waivable });
 
-  let rule = "";
+  let rule = "available";
   try {
+    for (const available of [agent.available, toolOf(agent, call)?.available]) {
+      if (!available || isTrue("available", await inTime(() => available(structuredClone({ tenant, user }))))) continue;
+      return { rule, deny: `Not run: ${call.tool} is not available to this user now.` };
+    }
     for (const [index, check] of rules.entries()) {
       rule = `rules[${index}]`;
       const answer = await consult(check);
@@ -71,9 +76,7 @@ export async function reachVerdict(call: GateInput, context: PolicyContext): Pro
       demand(rule, `A rule requires approval by the role ${answer.ask}.`, answer.ask);
     }
     rule = call.server === "builtin" ? `builtins.${call.tool}` : `tools.${call.tool}.approval`;
-    const asks = policy !== "allow" && (!policy.when || (await consult(policy.when)));
-    if (typeof asks !== "boolean") throw new Error("`when` must return true or false.");
-    if (asks) {
+    if (policy !== "allow" && (!policy.when || isTrue("when", await consult(policy.when)))) {
       demand(
         rule,
         policy.by ? `This call needs approval by the role ${policy.by}.` : "This call needs approval.",
@@ -143,6 +146,11 @@ function policyOf(call: GateInput, agent: Agent, subagent: string | undefined): 
     return declared ? "allow" : undefined;
   }
   return Object.hasOwn(agent.builtins, call.tool) ? agent.builtins[call.tool as BuiltinName] : undefined;
+}
+
+function isTrue(key: string, answer: unknown): boolean {
+  if (typeof answer === "boolean") return answer;
+  throw new Error(`\`${key}\` must return true or false.`);
 }
 
 function isText<Key extends string>(answer: unknown, key: Key): answer is Record<Key, string> {

@@ -1,13 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import type { BetaManagedAgentsAgent } from "@anthropic-ai/sdk/resources/beta/agents/agents";
 import { z } from "@hono/zod-openapi";
+import type { Agent } from "../../agents/agent.ts";
 import { checkAllowed, checkServers, withinBounds } from "../../agents/catalog.ts";
+import { Definitions, leaveOut } from "../../agents/compute.ts";
 import { describeAgent } from "../../agents/describe.ts";
 import { getAgentVersion } from "../../agents/pin.ts";
 import { pinSkills } from "../../agents/stored-skills.ts";
+import { tailor } from "../../agents/tailor.ts";
 import type { Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { AgentSpec } from "../../db/tables/records.ts";
+import type { Principal } from "../../db/tables/tenants.ts";
 import { patchMetadata } from "../../sessions/manage/metadata.ts";
 import { createRecord, listRecords, type Stored, updateRecord } from "../../tenants/records.ts";
 import { Collection, fixedRecord, timesOf } from "../collection.ts";
@@ -46,11 +50,27 @@ function wire(record: Stored<"agent">): BetaManagedAgentsAgent {
   return { ...wireSpec(record.id, version, spec), metadata, ...timesOf(record) };
 }
 
-export function agentRoutes({ audit, catalog }: Services): Route[] {
-  const ofConfig = [...catalog.agents.values()].map((agent) =>
-    fixedRecord("agent", agent.id, { spec: describeAgent(agent), version: agent.version, metadata: {} }),
-  );
-  const agents = new Collection(audit, { kind: "agent", path: "/v1/agents", wire, fixed: () => ofConfig });
+/** The config's agents as a new session of this admin's would have them. */
+async function ofConfig(services: Services, admin: Principal, only?: string): Promise<Stored<"agent">[]> {
+  const { catalog } = services;
+  const definitions = new Definitions(services, admin);
+  const describe = async (agent: Agent): Promise<Stored<"agent">[]> => {
+    const tailored = tailor(catalog, agent, admin.tenant, await definitions.forNewSession(agent.id));
+    const spec = { ...describeAgent(tailored), system: tailored.system };
+    return [fixedRecord("agent", agent.id, { spec, version: agent.version, metadata: {} })];
+  };
+  const wanted = [...catalog.agents.values()].filter(({ id }) => id === (only ?? id));
+  return (await Promise.all(wanted.map((agent) => describe(agent).catch(leaveOut)))).flat();
+}
+
+export function agentRoutes(services: Services): Route[] {
+  const { audit, catalog } = services;
+  const agents = new Collection(audit, {
+    kind: "agent",
+    path: "/v1/agents",
+    wire,
+    fixed: (admin, id) => ofConfig(services, admin, id),
+  });
   const checked = async (tx: Tx, tenant: string, spec: AgentSpec): Promise<AgentSpec> => {
     checkAllowed(catalog, spec);
     checkServers(spec);

@@ -1,15 +1,21 @@
 import type { BetaManagedAgentsDeploymentRun } from "@anthropic-ai/sdk/resources/beta/deployment-runs";
 import type { BetaManagedAgentsDeployment } from "@anthropic-ai/sdk/resources/beta/deployments";
 import { z } from "@hono/zod-openapi";
-import type { Tx } from "../../db/database.ts";
+import { Definitions } from "../../agents/compute.ts";
 import type { RecordBodies, SessionPlan } from "../../db/tables/records.ts";
-import type { Principal } from "../../db/tables/tenants.ts";
+import type { Computed } from "../../db/tables/sessions.ts";
 import type { Message } from "../../sessions/log/events.ts";
-import { deploymentFields, rehearse, runDeployment, upcomingRuns } from "../../sessions/manage/deployments.ts";
+import {
+  deploymentFields,
+  prepareRun,
+  rehearse,
+  runDeployment,
+  upcomingRuns,
+} from "../../sessions/manage/deployments.ts";
 import { patchMetadata } from "../../sessions/manage/metadata.ts";
 import { budgetOf } from "../../sessions/spend/usage-totals.ts";
 import { createRecord, refuseIfArchived, type Stored, updateRecord } from "../../tenants/records.ts";
-import { Collection, timesOf } from "../collection.ts";
+import { type Change, Collection, timesOf } from "../collection.ts";
 import { jsonBody } from "../json-body.ts";
 import { messageBody } from "../message-body.ts";
 import { post, type Route } from "../route.ts";
@@ -46,6 +52,8 @@ const fields = z.strictObject({
   resources: resources.nullish(),
   vault_ids: vaultIds.nullish(),
 });
+const createBody = fields.extend({ metadata });
+const updateBody = fields.partial().extend({ metadata: metadataPatch });
 const NO_BODY = z.strictObject({});
 
 function wireDeployment(record: Stored<"deployment">): BetaManagedAgentsDeployment {
@@ -97,10 +105,8 @@ export function deploymentRoutes(services: Services): Route[] {
   });
   const runs = new Collection(services.audit, { kind: "deployment_run", path: "/v1/deployment_runs", wire: wireRun });
   const planOf = async (
-    tx: Tx,
-    admin: Principal,
+    { tx, principal: admin, body, prepared }: Change<Partial<z.output<typeof fields>>, Computed>,
     old: SessionPlan,
-    body: Partial<z.output<typeof fields>>,
   ): Promise<RecordBodies["deployment"]["plan"]> => {
     const { agent, environment_id, budget, initial_events, resources, vault_ids } = body;
     const plan = {
@@ -114,28 +120,35 @@ export function deploymentRoutes(services: Services): Route[] {
         vault_ids: vault_ids === null ? [] : vault_ids,
       }),
     };
-    return { ...plan, agent: { id: plan.agent.id, version: await rehearse(tx, services, admin, plan) } };
+    return { ...plan, agent: { id: plan.agent.id, version: await rehearse(tx, services, admin, plan, prepared) } };
   };
   const eventsOf = (body: Partial<z.output<typeof fields>>): Message[] => body.initial_events ?? [];
   const setPaused = (paused: boolean): Route =>
     deployments.update(
       NO_BODY,
       (record, { tx }) => updateRecord(tx, record, deploymentFields({ ...record.body, paused })),
-      paused ? "pause" : "unpause",
+      { action: paused ? "pause" : "unpause" },
     );
 
   return [
-    deployments.create(
-      messageBody(services.blobs, jsonBody(fields.extend({ metadata })), eventsOf),
-      async ({ tx, principal: { tenant, user, roles }, body }) => {
+    deployments.create<z.output<typeof createBody>, Computed>(
+      messageBody(services.blobs, jsonBody(createBody), eventsOf),
+      async (change) => {
+        const {
+          tx,
+          principal: { tenant, user, roles },
+          body,
+        } = change;
         const owner = { tenant, user, roles };
         const { name, description = null, metadata, schedule = null, agent } = body;
-        const plan = await planOf(
-          tx,
-          owner,
-          { agent, environment_id: "default", budget: null, vault_ids: [], resources: [], initial_events: [] },
-          body,
-        );
+        const plan = await planOf(change, {
+          agent,
+          environment_id: "default",
+          budget: null,
+          vault_ids: [],
+          resources: [],
+          initial_events: [],
+        });
         return createRecord(
           tx,
           owner.tenant,
@@ -143,18 +156,20 @@ export function deploymentRoutes(services: Services): Route[] {
           deploymentFields({ name, description, metadata, schedule, plan, owner, paused: false, last_run_at: null }),
         );
       },
+      ({ principal, body }) => new Definitions(services, principal).forNewSession(body.agent.id),
     ),
     deployments.list(
       { agent_id: z.string().optional(), status: z.enum(["active", "paused"]).optional() },
       ({ agent_id, status }) => ({ tags: [agent_id && `agent ${agent_id}`, status] }),
     ),
     deployments.retrieve(),
-    deployments.update(
-      messageBody(services.blobs, jsonBody(fields.partial().extend({ metadata: metadataPatch })), eventsOf),
-      async (record, { tx, principal, body }) => {
+    deployments.update<z.output<typeof updateBody>, Computed>(
+      messageBody(services.blobs, jsonBody(updateBody), eventsOf),
+      async (record, change) => {
+        const { tx, body } = change;
         const { name, description, schedule } = body;
         const changed = {
-          plan: await planOf(tx, principal, record.body.plan, body),
+          plan: await planOf(change, record.body.plan),
           metadata: patchMetadata(record.body.metadata, body.metadata),
         };
         return updateRecord(
@@ -162,6 +177,10 @@ export function deploymentRoutes(services: Services): Route[] {
           record,
           deploymentFields({ ...record.body, ...given({ name, description, schedule }), ...changed }),
         );
+      },
+      {
+        prepare: ({ record: { body: stored }, body }) =>
+          new Definitions(services, stored.owner).forNewSession((body.agent ?? stored.plan.agent).id),
       },
     ),
     setPaused(true),
@@ -173,12 +192,13 @@ export function deploymentRoutes(services: Services): Route[] {
         summary: "Run a deployment now",
         body: jsonBody(NO_BODY),
         response: runs.one.response,
+        prepare: ({ record }) => prepareRun(services, record.body),
       },
-      async ({ tx, principal, record }) =>
+      async ({ tx, principal, record, prepared }) =>
         runs.changed(
           tx,
           principal,
-          await runDeployment(tx, services, refuseIfArchived(await deployments.lock(tx, record)), null),
+          await runDeployment(tx, services, refuseIfArchived(await deployments.lock(tx, record)), prepared, null),
           "created",
         ),
     ),

@@ -1,4 +1,6 @@
 import { z } from "@hono/zod-openapi";
+import type { Agent } from "../../agents/agent.ts";
+import { Definitions } from "../../agents/compute.ts";
 import type { Queries } from "../../db/database.ts";
 import { readPages } from "../../db/page.ts";
 import { toolSecret } from "../../db/secret.ts";
@@ -27,11 +29,17 @@ const me = z
     agents: z
       .array(z.object({ id: z.string(), name: z.string(), description: z.string().nullable() }))
       .describe(`The config's and, for an admin, the tenant's latest ${MAX_AGENTS}.`),
+    offered_tools: z
+      .array(z.object({ name: z.string(), description: z.string() }))
+      .optional()
+      .describe("For an admin: what the tenant's own agents can take as the `mcp_toolset` named app."),
   })
   .openapi("Me");
 
-export function identityRoutes({ catalog, secret }: Services): Route[] {
-  const ofConfig = [...catalog.agents.values()].map(({ id, description }) => ({ id, name: id, description }));
+const named = ({ id, description }: Agent): z.output<typeof me>["agents"][number] => ({ id, name: id, description });
+
+export function identityRoutes(services: Services): Route[] {
+  const { catalog, secret } = services;
   return [
     get(
       {
@@ -41,15 +49,29 @@ export function identityRoutes({ catalog, secret }: Services): Route[] {
         response: me,
       },
       async ({ queries, caller }) => {
-        if (caller === "operator") return { operator: true, tenant: null, user: null, roles: [], agents: ofConfig };
+        if (caller === "operator")
+          return {
+            operator: true,
+            tenant: null,
+            user: null,
+            roles: [],
+            agents: [...catalog.agents.values()].map(named),
+          };
         const { id, name, limits } = await getTenant(queries, caller.tenant);
-        const agents = [...ofConfig, ...(isAdmin(caller) ? await latestAgents(queries, id) : [])];
+        const definitions = new Definitions(services, caller);
+        const ofConfig = await definitions.availableOf(catalog.agents.values(), (agent) => `agents.${agent.id}`);
+        const offered = await definitions.availableOf(
+          isAdmin(caller) ? catalog.tools : [],
+          (tool) => `tenantAgents.tools.${tool.name}`,
+        );
+        const agents = [...ofConfig.map(named), ...(isAdmin(caller) ? await latestAgents(queries, id) : [])];
         return {
           operator: false,
           tenant: { id, name, ...(isAdmin(caller) && { limits: { ...limits } }) },
           user: caller.user,
           roles: caller.roles,
           agents,
+          ...(offered.length > 0 && { offered_tools: offered.map(({ name, description }) => ({ name, description })) }),
         };
       },
     ),

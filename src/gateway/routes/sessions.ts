@@ -1,6 +1,7 @@
 import type { BetaManagedAgentsDeletedSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { z } from "@hono/zod-openapi";
 import type { PgBoss } from "pg-boss";
+import { Definitions } from "../../agents/compute.ts";
 import { resolveAgent } from "../../agents/resolve.ts";
 import type { Audit } from "../../audit/audit.ts";
 import { Refusal } from "../../db/refusal.ts";
@@ -25,12 +26,26 @@ import { sessionSchema, wireSession } from "../wire/sessions.ts";
 const all = { path: "/v1/sessions", access: anyUser, response: sessionSchema } as const;
 const one = { path: "/v1/sessions/{session_id}", access: sessionOwnerOrAdmin, response: sessionSchema } as const;
 
-export function sessionRoutes({ catalog, db: { boss }, audit, blobs }: Services): Route[] {
+export function sessionRoutes(services: Services): Route[] {
+  const {
+    catalog,
+    db: { boss },
+    audit,
+    blobs,
+  } = services;
   const createBody = messageBody(blobs, jsonBody(createSessionBody, adminOnlyOnCreate), (body) => body.initial_events);
   const create = post(
-    { ...all, summary: "Create a session", body: createBody },
-    async ({ tx, principal, body: { title = null, budget = null, ...body } }) =>
-      wireSession(await createSession(tx, { catalog, boss }, principal, { ...body, title, budget })),
+    {
+      ...all,
+      summary: "Create a session",
+      body: createBody,
+      prepare: ({ principal, body }) => new Definitions(services, principal).forNewSession(body.agent.id),
+    },
+    async ({ tx, principal, prepared: computed, body: { title = null, budget = null, ...body } }) =>
+      wireSession(
+        await createSession(tx, { catalog, boss }, principal, { ...body, title, budget, computed }),
+        principal,
+      ),
   );
   const update = post(
     {
@@ -41,10 +56,10 @@ export function sessionRoutes({ catalog, db: { boss }, audit, blobs }: Services)
     async ({ tx, principal, session, body }) => {
       if (body.budget) refuseUnpriced(catalog, resolveAgent(catalog, session));
       await updateSession(tx, boss, await lockVisibleSession(tx, principal, session.id), body);
-      return wireSession(await getSession(tx, principal, session.id));
+      return wireSession(await getSession(tx, principal, session.id), principal);
     },
   );
-  return [create, list, retrieve, update, fork, archive(audit, boss), destroy(audit)];
+  return [create, list, retrieve, update, fork(services), archive(audit, boss), destroy(audit)];
 }
 
 const list = get(
@@ -71,22 +86,30 @@ const list = get(
       includeArchived: query.include_archived ?? false,
     };
     const { rows, next, previous } = await listSessions(queries, principal, filter, query);
-    return { data: rows.map(wireSession), next_page: encodeCursor(next), prev_page: encodeCursor(previous) };
+    return {
+      data: rows.map((row) => wireSession(row, principal)),
+      next_page: encodeCursor(next),
+      prev_page: encodeCursor(previous),
+    };
   },
 );
 
-const retrieve = get({ ...one, summary: "Get a session" }, async ({ session }) => wireSession(session));
-
-const fork = post(
-  {
-    ...one,
-    path: `${one.path}/fork`,
-    summary: "Copy an idle session's history and files into a new one",
-    body: jsonBody(z.strictObject({})),
-  },
-  async ({ tx, principal, session }) =>
-    wireSession(await forkSession(tx, await lockVisibleSession(tx, principal, session.id))),
+const retrieve = get({ ...one, summary: "Get a session" }, async ({ session, principal }) =>
+  wireSession(session, principal),
 );
+
+const fork = (services: Services): Route =>
+  post(
+    {
+      ...one,
+      path: `${one.path}/fork`,
+      summary: "Copy an idle session's history and files into a new one",
+      body: jsonBody(z.strictObject({})),
+      prepare: ({ principal, session }) => new Definitions(services, principal).refuseUnavailable(session.agent_id),
+    },
+    async ({ tx, principal, session }) =>
+      wireSession(await forkSession(tx, await lockVisibleSession(tx, principal, session.id)), principal),
+  );
 
 const archive = (audit: Audit, boss: PgBoss): Route =>
   post(
@@ -94,7 +117,7 @@ const archive = (audit: Audit, boss: PgBoss): Route =>
     async ({ tx, principal, session }) => {
       const locked = await lockVisibleSession(tx, principal, session.id);
       await cancelWaitingCalls({ tx, audit }, session.id);
-      return wireSession(await archiveSession(tx, boss, locked));
+      return wireSession(await archiveSession(tx, boss, locked), principal);
     },
   );
 

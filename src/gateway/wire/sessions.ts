@@ -1,10 +1,13 @@
 import type { BetaManagedAgentsFileResource } from "@anthropic-ai/sdk/resources/beta/sessions/resources";
 import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { z } from "@hono/zod-openapi";
+import type { AgentSpec } from "../../db/tables/records.ts";
 import type { Resource } from "../../db/tables/sessions.ts";
+import type { Principal } from "../../db/tables/tenants.ts";
 import { UPLOADS } from "../../sessions/manage/resources.ts";
 import type { Session } from "../../sessions/session.ts";
 import { budgetOf, usageTotals } from "../../sessions/spend/usage-totals.ts";
+import { isAdmin } from "../../tenants/roles.ts";
 import { wireSpec } from "./agents.ts";
 
 export const sessionStatus = z.enum(["idle", "running", "rescheduling", "terminated"]);
@@ -39,8 +42,15 @@ export const sessionSchema = z
   })
   .openapi("Session", { description: "Also has every other field of a Managed Agents session." });
 
+/** The stored agent, which events carry too, never holds a computed prompt. */
+function agentFor(viewer: Principal, { agent, computed }: Session): AgentSpec {
+  const shown = isAdmin(viewer) && agent.overrides?.system === undefined ? computed?.system : undefined;
+  return { ...agent, system: agent.system ?? shown ?? null };
+}
+
 export function wireSession(
   session: Session,
+  viewer: Principal,
 ): BetaManagedAgentsSession & { user: string; team: string | null; revision: string | null } {
   const usage = usageTotals(session);
   const end = session.status === "terminated" ? session.updated_at.getTime() : Date.now();
@@ -53,7 +63,7 @@ export function wireSession(
     team: session.team,
     metadata: session.metadata,
     environment_id: session.environment_id,
-    agent: wireSpec(session.agent_id, session.agent_version, session.agent),
+    agent: wireSpec(session.agent_id, session.agent_version, agentFor(viewer, session)),
     revision: session.revision,
     usage,
     stats: {

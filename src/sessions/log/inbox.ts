@@ -1,7 +1,7 @@
 import { type NotNull, sql } from "kysely";
 import type { Queries } from "../../db/database.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
-import { UNLIMITED, VERSION, type Versioned } from "../session.ts";
+import { type Session, UNLIMITED, VERSION, type Versioned } from "../session.ts";
 import type { Message, SystemMessage } from "./events.ts";
 
 export interface InboxItem {
@@ -66,4 +66,12 @@ export async function readInstructions(queries: Queries, sessionId: string, even
       and seq <= (select seq + 1 from events where session_id = ${sessionId} and id = ${eventId})
     order by seq`.execute(queries);
   return rows.map(({ body }) => body.content.map(({ text }) => text).join("\n\n"));
+}
+
+/** A session's user, with the roles of their latest message there. */
+export async function ownerOf(queries: Queries, { id, tenant_id: tenant, user_id: user }: Session): Promise<Principal> {
+  const { rows } = await sql<{ sender: Principal }>`
+    select sender from events where session_id = ${id} and type = 'user.message' and sender->>'user' = ${user}
+    order by seq desc limit 1`.execute(queries);
+  return { tenant, user, roles: rows[0]?.sender.roles ?? [] };
 }

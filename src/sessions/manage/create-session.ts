@@ -9,6 +9,7 @@ import { newId } from "../../db/ids.ts";
 import { json } from "../../db/json.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { SessionPlan } from "../../db/tables/records.ts";
+import type { Computed } from "../../db/tables/sessions.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { unpriced } from "../../tenants/prices.ts";
 import { getRecord, refuseIfArchived } from "../../tenants/records.ts";
@@ -26,6 +27,8 @@ export interface NewSession extends SessionPlan<Message> {
   metadata: Record<string, string>;
   team?: string | null | undefined;
   deployment_id?: string;
+  /** What the config's functions gave, before the transaction began. */
+  computed?: Computed;
 }
 
 export function refuseUnpriced({ prices }: Catalog, agent: Agent | undefined): void {
@@ -38,10 +41,10 @@ async function checkPlan(
   tx: Tx,
   catalog: Catalog,
   tenant: string,
-  plan: SessionPlan,
+  plan: NewSession,
 ): Promise<{ pinned: Pinned; agent: Agent }> {
   const { limits } = await keepTenant(tx, tenant);
-  const pinned = await pinAgent(tx, catalog, tenant, plan);
+  const pinned = await pinAgent(tx, catalog, tenant, plan, plan.computed ?? {});
   const agent = resolveAgent(catalog, pinned) as Agent;
   if (plan.budget !== null || limits.usd_per_month !== undefined) refuseUnpriced(catalog, agent);
   for (const vault of plan.vault_ids) refuseIfArchived(await getRecord(tx, tenant, "vault", vault));
@@ -68,11 +71,11 @@ export async function createSession(
     .values({
       ...pinned,
       agent: json(pinned.agent),
+      computed: pinned.computed && json(pinned.computed),
       network: pinned.network && json(pinned.network),
       revision: revisionOf(agent),
       lifecycle: agent.lifecycle,
       id: newId("sesn"),
-      tenant_id: owner.tenant,
       user_id: owner.user,
       environment_id,
       vault_ids,

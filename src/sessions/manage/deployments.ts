@@ -1,9 +1,11 @@
 import { CronExpressionParser } from "cron-parser";
 import { sql } from "kysely";
 import type { Catalog } from "../../agents/catalog.ts";
+import { type ComputeContext, Definitions } from "../../agents/compute.ts";
 import type { Database, Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { RecordBodies, SessionPlan } from "../../db/tables/records.ts";
+import type { Computed } from "../../db/tables/sessions.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { createRecord, type RecordFields, type Stored, updateRecord } from "../../tenants/records.ts";
 import { emitWebhook } from "../../tenants/webhooks.ts";
@@ -41,11 +43,13 @@ export async function rehearse(
   { db, catalog }: { db: Database; catalog: Catalog },
   owner: Principal,
   plan: SessionPlan,
+  computed: Computed,
 ): Promise<number> {
   await sql`savepoint rehearsal`.execute(tx);
   const session = await createSession(tx, { catalog, boss: db.boss }, owner, {
     ...plan,
     initial_events: plan.initial_events as Message[],
+    computed,
     title: null,
     metadata: {},
   });
@@ -53,14 +57,30 @@ export async function rehearse(
   return session.agent_version;
 }
 
+/** What the config's functions gave for a run of `agent`, or why they gave nothing. */
+export interface PreparedRun {
+  agent: string;
+  computed: Promise<Computed>;
+}
+
+export async function prepareRun(context: ComputeContext, { owner, plan }: Deployment): Promise<PreparedRun> {
+  const computed = new Definitions(context, owner).forNewSession(plan.agent.id);
+  // A failure is for the run to record.
+  await Promise.allSettled([computed]);
+  return { agent: plan.agent.id, computed };
+}
+
 /** Starts a locked deployment's session, as the admin who made it. A refusal is recorded in the run. */
 export async function runDeployment(
   tx: Tx,
   { db, catalog }: { db: Database; catalog: Catalog },
   deployment: Stored<"deployment">,
+  prepared: PreparedRun,
   scheduledAt: Date | null,
 ): Promise<Stored<"deployment_run">> {
   const { id, tenant_id, body } = deployment;
+  if (prepared.agent !== body.plan.agent.id)
+    throw new Refusal("conflict", "The deployment's agent has just been changed. Run it again.");
   const plan = {
     ...body.plan,
     initial_events: body.plan.initial_events as Message[],
@@ -69,14 +89,16 @@ export async function runDeployment(
     deployment_id: id,
   };
   await sql`savepoint run`.execute(tx);
-  const outcome = await createSession(tx, { catalog, boss: db.boss }, body.owner, plan).then(
-    (session) => ({ session_id: session.id, error: null }),
-    async (error: unknown) => {
-      if (!(error instanceof Refusal)) throw error;
-      await sql`rollback to savepoint run`.execute(tx);
-      return { session_id: null, error: error.message };
-    },
-  );
+  const outcome = await prepared.computed
+    .then((computed) => createSession(tx, { catalog, boss: db.boss }, body.owner, { ...plan, computed }))
+    .then(
+      (session) => ({ session_id: session.id, error: null }),
+      async (error: unknown) => {
+        if (!(error instanceof Refusal)) throw error;
+        await sql`rollback to savepoint run`.execute(tx);
+        return { session_id: null, error: error.message };
+      },
+    );
   const fields = {
     body: { ...outcome, agent: plan.agent, scheduled_at: scheduledAt?.toISOString() ?? null },
     tags: [scheduledAt ? "schedule" : "manual", outcome.error ? "error" : "ok"],
@@ -90,18 +112,20 @@ export async function runDeployment(
 }
 
 /** A run and the move to the next time are one transaction on a locked row, so each time fires once, whoever gets there. */
-export async function runDueDeployments(context: { db: Database; catalog: Catalog }): Promise<void> {
+export async function runDueDeployments(context: ComputeContext & { db: Database }): Promise<void> {
   const due = context.db.queries
     .selectFrom("records")
     .selectAll()
     .where("due_at", "<=", new Date())
     .limit(1)
     .$castTo<Stored<"deployment">>();
-  while (await due.executeTakeFirst()) {
+  for (let next = await due.executeTakeFirst(); next; next = await due.executeTakeFirst()) {
+    const prepared = await prepareRun(context, next.body);
+    const same = due.where("id", "=", next.id).where("updated_at", "=", next.updated_at);
     const ran = await context.db.transaction(async (tx) => {
-      const [deployment] = (await tx.executeQuery(due.forNoKeyUpdate().skipLocked())).rows;
+      const [deployment] = (await tx.executeQuery(same.forNoKeyUpdate().skipLocked())).rows;
       if (!deployment) return false;
-      await runDeployment(tx, context, deployment, deployment.due_at);
+      await runDeployment(tx, context, deployment, prepared, deployment.due_at);
       return updateRecord(
         tx,
         deployment,

@@ -10,7 +10,7 @@ import type { Session } from "../session.ts";
 /** What a fork takes over. Its usage starts from nothing, and it is in no team. */
 const INHERITED = [
   ...["tenant_id", "user_id", "agent_id", "agent_version", "agent", "environment_id", "lifecycle", "title", "metadata"],
-  ...["budget_cents", "transcript_id", "last_seq", "network", "vault_ids", "resources", "revision"],
+  ...["budget_cents", "transcript_id", "last_seq", "network", "vault_ids", "resources", "revision", "computed"],
 ];
 
 /** Makes a new session with a copy of a locked one's events, transcripts and files. */

@@ -1,9 +1,11 @@
 import type { Agent } from "../../agents/agent.ts";
+import { computedSkills, Definitions, lacksAnswers } from "../../agents/compute.ts";
 import { resolveAgent } from "../../agents/resolve.ts";
 import { loadSkill } from "../../agents/stored-skills.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { objectionTo } from "../../sandbox/check-agents.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
+import { ownerOf } from "../../sessions/log/inbox.ts";
 import type { WorkerContext } from "../context.ts";
 import { McpTools } from "./mcp-tools.ts";
 import { teamTools } from "./team-tools.ts";
@@ -46,6 +48,7 @@ export class AgentLoader {
   async #load(): Promise<Agent> {
     const { catalog, sandbox, blobs, db } = this.#context;
     const { session } = this.#lease;
+    await this.#catchUp();
     const agent = resolveAgent(catalog, session);
     if (!agent)
       throw new Refusal(
@@ -54,12 +57,22 @@ export class AgentLoader {
       );
     const objection = objectionTo(agent, sandbox);
     if (objection) throw new Refusal("forbidden", objection);
-    if (!session.team_key && agent.storedSkills.length === 0) return agent;
     const stored = await Promise.all(agent.storedSkills.map((skill) => loadSkill(blobs, session.tenant_id, skill)));
     return {
       ...agent,
-      skills: [...agent.skills, ...stored],
+      skills: [...agent.skills, ...computedSkills(this.#context, agent.id, agent.skillFolders), ...stored],
       tools: [...agent.tools, ...(session.team_key ? teamTools(db, this.#lease) : [])],
     };
+  }
+
+  /** The config may have gained a function since the session was created. That one runs now, and its answer is kept too. */
+  async #catchUp(): Promise<void> {
+    const { session } = this.#lease;
+    const stored = session.computed ?? {};
+    if (!lacksAnswers(this.#context.catalog, session.agent_id, stored)) return;
+    const owner = await ownerOf(this.#context.db.queries, session);
+    const computed = await new Definitions(this.#context, owner).complete(session.agent_id, stored);
+    await this.#lease.commit(() => ({ set: { computed } }));
+    session.computed = computed;
   }
 }
