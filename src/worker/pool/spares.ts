@@ -2,11 +2,15 @@ import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Agent } from "../../agents/agent.ts";
+import type { Catalog } from "../../agents/catalog.ts";
 import type { WorkerContext } from "../context.ts";
 import { Launch } from "../process/launch.ts";
+import { withPlaceholder } from "../process/prompt-slot.ts";
 import { foldersIn } from "../process/session-files.ts";
 
 const MAX_SPARES = 16;
+/** How many kinds of process are remembered, however many the tenants' definitions make. */
+const MAX_KINDS = 32;
 const MAX_IDLE_MS = 10 * 60_000;
 /** A start takes a processor for a moment, so it waits until the turn that took the last spare has had it. */
 const QUIET_MS = 300;
@@ -19,11 +23,41 @@ export interface Slack {
   starting: boolean;
 }
 
-/** An agent's latest new session, and when a tenant other than that session's last had one. */
+interface Spare {
+  kind: string;
+  launch: Launch;
+}
+
+/** The latest new session of a kind, and when a tenant other than that session's last had one. */
 interface Use {
+  agent: Agent;
+  /** Whether it gets spares. */
+  common: boolean;
   at: number;
   tenant: string;
   othersAt: number;
+}
+
+/**
+ * Equal for agents whose processes start out the same, which those that differ only in their prompts do. Undefined for one that
+ * has anything of a tenant's, a team's or an MCP server's. All else is the config's, which does not change under a worker.
+ */
+function kindOf({ agents }: Catalog, agent: Agent): string | undefined {
+  const { id, model, effort, system, tools, builtins, subagents, mcp, skills, skillFolders, storedSkills } = agent;
+  if (!agents.has(id) || mcp.length + storedSkills.length > 0 || tools.some(({ server }) => server !== "app"))
+    return undefined;
+  const names = [tools, skills].map((list) => list.map(({ name }) => name));
+  const hosts = [agent.network, agent.networkBound];
+  return JSON.stringify([
+    id,
+    model,
+    effort,
+    Boolean(system?.trim()),
+    names,
+    Object.keys(builtins),
+    skillFolders,
+    hosts,
+  ]);
 }
 
 /**
@@ -32,8 +66,9 @@ interface Use {
  */
 export class Spares {
   readonly #context: WorkerContext;
-  readonly #uses = new Map<Agent, Use>();
-  #all: Launch[] = [];
+  /** By kind, the latest last. */
+  readonly #uses = new Map<string, Use>();
+  #all: Spare[] = [];
   #takenAt = 0;
 
   constructor(context: WorkerContext) {
@@ -52,48 +87,55 @@ export class Spares {
   /** While tenants share an agent, one tenant's run of new sessions leaves the last spare to the others. */
   take(agent: Agent, tenant: string): Launch | undefined {
     const { catalog, sandbox, spares } = this.#context;
-    if (spares === 0 || sandbox.level !== "bubblewrap" || catalog.agents.get(agent.id) !== agent) return undefined;
+    const kind = spares > 0 && sandbox.level === "bubblewrap" && kindOf(catalog, agent);
+    if (!kind) return undefined;
     const at = Date.now();
-    const before = this.#uses.get(agent);
+    const before = this.#uses.get(kind);
     const again = before?.tenant === tenant;
     const othersAt = (again ? before.othersAt : before?.at) ?? 0;
-    this.#uses.set(agent, { at, tenant, othersAt });
+    // Where each tenant has a kind of its own, a spare for every one that comes by would never be taken.
+    const common = before !== undefined || ![...this.#uses.values()].some((use) => use.agent.id === agent.id);
+    this.#uses.delete(kind);
+    this.#uses.set(kind, { agent: withPlaceholder(agent), common, at, tenant, othersAt });
+    for (const oldest of [...this.#uses.keys()].slice(0, -MAX_KINDS)) this.#uses.delete(oldest);
     this.#takenAt = at;
-    const [spare, next] = this.#all.filter((launch) => launch.agent === agent && !launch.lost);
+    const [spare, next] = this.#all.filter((each) => each.kind === kind && !each.launch.lost);
     if (again && !next && spares > 1 && at < othersAt + MAX_IDLE_MS) return undefined;
-    this.#all = this.#all.filter((launch) => launch !== spare);
-    return spare;
+    this.#all = this.#all.filter((each) => each !== spare);
+    return spare?.launch;
   }
 
   /** Ends the spares that are no longer wanted, and starts at most one. A spare lives no longer than an idle session would. */
   async tend({ room, starting }: Slack): Promise<void> {
-    for (const [agent, { at }] of this.#uses)
-      if (Date.now() > at + Math.min(agent.sleepAfterMs, MAX_IDLE_MS)) this.#uses.delete(agent);
+    for (const [kind, { agent, at }] of this.#uses)
+      if (Date.now() > at + Math.min(agent.sleepAfterMs, MAX_IDLE_MS)) this.#uses.delete(kind);
     const limit = Math.max(0, Math.min(room, MAX_SPARES));
-    await this.#keep(this.#all.filter(({ agent, lost }) => this.#uses.has(agent) && !lost).slice(0, limit));
+    await this.#keep(this.#all.filter(({ kind, launch }) => this.#uses.has(kind) && !launch.lost).slice(0, limit));
 
     if (
       starting ||
       this.#all.length >= limit ||
-      this.#all.some(({ ready }) => !ready) ||
+      this.#all.some(({ launch }) => !launch.ready) ||
       Date.now() < this.#takenAt + QUIET_MS
     )
       return;
-    const having = (agent: Agent): number => this.#all.filter((launch) => launch.agent === agent).length;
-    const [neediest] = [...this.#uses.keys()].sort((a, b) => having(a) - having(b));
-    if (!neediest || having(neediest) >= this.#context.spares) return;
-    const spare = await this.#launch(neediest);
-    this.#all.push(spare);
+    const having = (kind: string): number => this.#all.filter((each) => each.kind === kind).length;
+    const [neediest] = [...this.#uses].filter(([, { common }]) => common).sort(([a], [b]) => having(a) - having(b));
+    if (!neediest || having(neediest[0]) >= this.#context.spares) return;
+    const launch = await this.#launch(neediest[1].agent);
+    this.#all.push({ kind: neediest[0], launch });
   }
 
   close(): Promise<void> {
     return this.#keep([]);
   }
 
-  async #keep(kept: Launch[]): Promise<void> {
-    const gone = this.#all.filter((launch) => !kept.includes(launch));
+  async #keep(kept: Spare[]): Promise<void> {
+    const gone = this.#all.filter((spare) => !kept.includes(spare));
     this.#all = kept;
-    await Promise.all(gone.map((launch) => launch.stop().then(() => this.#context.local.discard(launch.plan.home))));
+    await Promise.all(
+      gone.map(({ launch }) => launch.stop().then(() => this.#context.local.discard(launch.plan.home))),
+    );
   }
 
   async #launch(agent: Agent): Promise<Launch> {

@@ -1,14 +1,16 @@
-import type { Agent } from "../../agents/agent.ts";
 import { refusal } from "../../egress/answer.ts";
 import type { Attempt } from "../../egress/network-proxy.ts";
 import { AgentProcess } from "../../harness/agent-process.ts";
 import type { Host } from "../../harness/host.ts";
 import type { WorkerContext } from "../context.ts";
 import { type ProcessEnvironment, type ProcessPlan, prepareEnvironment } from "./environment.ts";
+import { withPlaceholder, withPrompt } from "./prompt-slot.ts";
 import type { TurnHost } from "./session-process.ts";
 
 /** What a process can reach for as long as it has a session. */
 export interface SessionHost extends Pick<Host, "store" | "ran"> {
+  /** Its agent's system prompt. */
+  prompt: string;
   network(attempt: Attempt): Promise<void>;
   lost(cause: string): void;
 }
@@ -26,7 +28,6 @@ export type LaunchPlan = Omit<ProcessPlan, "model" | "network">;
 
 /** A started CLI in its environment. It can reach nothing until it is bound to a session, which happens once at most. */
 export class Launch {
-  readonly agent: Agent;
   readonly plan: LaunchPlan;
   environment!: ProcessEnvironment;
   cli!: AgentProcess;
@@ -41,8 +42,7 @@ export class Launch {
 
   private constructor(context: WorkerContext, plan: LaunchPlan) {
     this.#context = context;
-    this.plan = plan;
-    this.agent = plan.agent;
+    this.plan = { ...plan, agent: withPlaceholder(plan.agent) };
   }
 
   static async start(context: WorkerContext, plan: LaunchPlan, session?: SessionHost): Promise<Launch> {
@@ -78,7 +78,7 @@ export class Launch {
     };
     const plan: ProcessPlan = {
       ...this.plan,
-      model: (request) => this.turn.model(request),
+      model: (request) => this.turn.model(withPrompt(request, this.#session?.prompt ?? "")),
       network: async (attempt) => session().network(attempt),
     };
     this.environment = await prepareEnvironment(this.#context, plan, (cleanUp) => this.#cleanUps.push(cleanUp));

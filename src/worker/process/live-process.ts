@@ -114,6 +114,7 @@ export class LiveProcess implements SessionProcess {
     const { session } = this.#lease;
     const home = this.#context.local.of(session.id);
     const host: SessionHost = {
+      prompt: agent.system ?? "",
       network: (attempt) => this.#connections.record(attempt),
       ran: (call) => this.#ran(call),
       store: (subpath, entries) => this.#store(subpath, entries),
