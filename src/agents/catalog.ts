@@ -68,12 +68,6 @@ export function checkAllowed(
   { model, tools, mcp }: Overrides,
   base?: Agent,
 ): void {
-  const refuse = (what: string, key: string): never => {
-    throw new Refusal(
-      "forbidden",
-      `${what} is not open to tenants' agents here. The operator can change that with tenantAgents.${key}.`,
-    );
-  };
   if (model && model.id !== base?.model && !(models?.includes(model.id) ?? priceOf(prices, model.id)))
     refuse(`The model ${JSON.stringify(model.id)}`, "models");
   for (const { name, enabled } of tools?.builtins?.each ?? []) {
@@ -84,28 +78,41 @@ export function checkAllowed(
     if (!matchesHost(network, hostOf(url), portOf(url))) refuse(`The host ${url.host}`, "network");
 }
 
-/** Shows the built-ins that a toolset's default would turn on, but the operator does not allow, as turned off. */
-export function withinBounds<Spec extends Overrides>({ builtins: open }: Catalog, spec: Spec, base?: Agent): Spec {
+/** What a tenant wrote, as it is to be stored: with what its toolsets leave to a default made definite. */
+export function settled<Spec extends Overrides>(catalog: Catalog, spec: Spec, base?: Agent): Spec {
   const { tools } = spec;
-  if (!tools?.builtins) return spec;
-  const { builtins } = tools;
-  const closed = TOOLSET.filter(
-    (name) => !open.includes(name) && !base?.builtins[name] && choiceFor(builtins, name).enabled,
-  );
+  if (!tools) return spec;
+  const own = operatorsServers(catalog, base);
+  const servers = tools.servers.map(({ server, all, each }) => {
+    // As in Managed Agents, a tenant's server asks unless told otherwise. The operator's tools keep the approvals that they have.
+    const definite = <Choice extends ToolChoice>(choice: Choice): Choice => ({
+      ...choice,
+      ask: choice.ask ?? !own.includes(server),
+    });
+    return { server, all: definite(all), each: each.map(definite) };
+  });
   return {
     ...spec,
-    tools: {
-      ...tools,
-      builtins: {
-        ...builtins,
-        each: [...builtins.each, ...closed.map((name) => ({ name, enabled: false, ask: false }))],
-      },
-    },
+    tools: { ...tools, servers, builtins: tools.builtins && withinBounds(catalog, tools.builtins, base) },
   };
 }
 
+/** Shows the built-ins that a toolset's default would turn on, but the operator does not allow, as turned off. */
+function withinBounds({ builtins: open }: Catalog, builtins: Toolset, base: Agent | undefined): Toolset {
+  const closed = TOOLSET.filter(
+    (name) => !open.includes(name) && !base?.builtins[name] && choiceFor(builtins, name).enabled,
+  );
+  return { ...builtins, each: [...builtins.each, ...closed.map((name) => ({ name, enabled: false, ask: false }))] };
+}
+
+/** The servers that a toolset can name without listing them. */
+function operatorsServers({ tools }: Catalog, base: Agent | undefined): string[] {
+  return base ? ["app", ...base.mcp.map(({ name }) => name)] : tools.length > 0 ? ["app"] : [];
+}
+
 /** Each MCP server needs a toolset, and each toolset a server. */
-export function checkServers({ tools, mcp }: AgentSpec, own: readonly string[] = []): void {
+export function checkServers(catalog: Catalog, { tools, mcp }: AgentSpec, base?: Agent): void {
+  const own = operatorsServers(catalog, base);
   const unused = mcp.find(({ name }) => !tools.servers.some(({ server }) => server === name));
   if (unused)
     throw new Refusal(
@@ -116,6 +123,19 @@ export function checkServers({ tools, mcp }: AgentSpec, own: readonly string[] =
   if (unknown)
     throw new Refusal(
       "invalid",
-      `An mcp_toolset names the server "${unknown.server}". Add it to mcp_servers, or remove the toolset.`,
+      `An mcp_toolset names the server "${unknown.server}". ${unknown.server === "app" ? "The operator offers no tools in tenantAgents.tools, so" : "Add it to mcp_servers, or"} remove the toolset.`,
     );
+}
+
+/** For a tenant's agent as it is written. One that is stored only loses a tool that the operator takes back. */
+export function checkOffered({ tools: offered }: Catalog, { tools }: Overrides): void {
+  for (const { name, enabled } of tools?.servers.find(({ server }) => server === "app")?.each ?? [])
+    if (enabled && !offered.some((tool) => tool.name === name)) refuse(`The tool ${JSON.stringify(name)}`, "tools");
+}
+
+function refuse(what: string, key: string): never {
+  throw new Refusal(
+    "forbidden",
+    `${what} is not open to tenants' agents here. The operator can change that with tenantAgents.${key}.`,
+  );
 }

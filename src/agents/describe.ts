@@ -1,7 +1,8 @@
 import type { CheckedApproval } from "../config/check.ts";
-import type { AgentSpec, ToolChoice } from "../db/tables/records.ts";
+import type { AgentSpec, Overrides, ToolChoice, Toolset } from "../db/tables/records.ts";
+import type { AgentSnapshot } from "../db/tables/sessions.ts";
 import type { Agent } from "./agent.ts";
-import { TOOLSET } from "./catalog.ts";
+import { choiceFor, TOOLSET } from "./catalog.ts";
 
 const choiceOf = (policy: "allow" | CheckedApproval | undefined): ToolChoice => ({
   enabled: policy !== undefined,
@@ -35,4 +36,17 @@ export function describeAgent({ id, description, model, system, tools, builtins,
       client: [],
     },
   };
+}
+
+/** The same with an admin's overrides. A tool that keeps the operator's approval shows it, whatever they say. */
+export function describeOverridden(base: Agent, overrides: Overrides): AgentSnapshot {
+  const spec = { ...describeAgent(base), ...overrides };
+  const withApprovals = (app: Toolset): Toolset["each"] => {
+    const asking = base.tools
+      .filter(({ name, approval }) => approval && choiceFor(app, name).enabled && !choiceFor(app, name).ask)
+      .map(({ name }) => ({ name, enabled: true, ask: true }));
+    return [...app.each.filter(({ name }) => !asking.some((tool) => tool.name === name)), ...asking];
+  };
+  const servers = spec.tools.servers.map((set) => (set.server === "app" ? { ...set, each: withApprovals(set) } : set));
+  return { ...spec, tools: { ...spec.tools, servers }, overrides };
 }

@@ -4,9 +4,9 @@ import type { RecordBodies, SessionPlan } from "../db/tables/records.ts";
 import type { Computed } from "../db/tables/sessions.ts";
 import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 import { getRecord, refuseIfArchived, type Stored, selectRecords } from "../tenants/records.ts";
-import { type Catalog, checkAllowed, checkServers, withinBounds } from "./catalog.ts";
+import { type Catalog, checkAllowed, checkOffered, checkServers, settled } from "./catalog.ts";
 import { noSuchAgent } from "./compute.ts";
-import { describeAgent } from "./describe.ts";
+import { describeAgent, describeOverridden } from "./describe.ts";
 import { baseAgent, type Pinned } from "./resolve.ts";
 import { pinSkills } from "./stored-skills.ts";
 
@@ -49,6 +49,7 @@ export async function pinAgent(
     : await getAgentVersion(queries, refuseIfArchived(await getRecord(queries, tenant, "agent", id)), version);
 
   checkAllowed(catalog, given, base);
+  if (!base) checkOffered(catalog, given);
   const taken = given.mcp?.find(({ name }) => base?.mcp.some((own) => own.name === name));
   if (taken)
     throw new Refusal(
@@ -56,15 +57,15 @@ export async function pinAgent(
       `This agent already has an MCP server named "${taken.name}", which cannot be replaced. Use another name.`,
     );
   const skills = await pinSkills(queries, tenant, given.skills ?? source.spec.skills);
-  const overrides = withinBounds(catalog, { ...given, ...(given.skills && { skills }) }, base);
+  const overrides = settled(catalog, { ...given, ...(given.skills && { skills }) }, base);
   const spec = { ...source.spec, ...overrides, skills };
-  checkServers(spec, base ? ["app", ...base.mcp.map(({ name }) => name)] : []);
+  checkServers(catalog, spec, base);
   const pinned = {
     tenant_id: tenant,
     computed,
     agent_id: id,
     agent_version: source.version,
-    agent: { ...spec, overrides: base ? overrides : null },
+    agent: base ? describeOverridden(base, overrides) : { ...spec, overrides: null },
   };
   if (plan.environment_id === "default") return { ...pinned, network: null };
 

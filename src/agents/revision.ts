@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { AgentSnapshot } from "../db/tables/sessions.ts";
 import type { Agent } from "./agent.ts";
 import type { Catalog } from "./catalog.ts";
-import { describeAgent } from "./describe.ts";
+import { describeOverridden } from "./describe.ts";
 import { baseAgent, type Pinned, resolveAgent } from "./resolve.ts";
 
 export interface Revision {
@@ -23,7 +23,7 @@ export function currentRevision(catalog: Catalog, session: Pinned): Revision {
   const { overrides } = session.agent;
   const base = overrides && baseAgent(catalog, session);
   return {
-    agent: base ? { ...describeAgent(base), ...overrides, overrides } : session.agent,
+    agent: base ? describeOverridden(base, overrides) : session.agent,
     revision: revisionOf(resolveAgent(catalog, session) as Agent),
   };
 }

@@ -26,12 +26,12 @@ export interface Receiver {
   ): Promise<StoredEvent[]>;
 }
 
-export function receiver({ catalog: { agents }, db: { boss }, audit }: Services): Receiver {
+export function receiver({ catalog, db: { boss }, audit }: Services): Receiver {
   return {
     prepare: (queries, sender, events) =>
       parseEdits(
         queries,
-        agents,
+        catalog,
         sender,
         events.filter((event) => event.type === "user.tool_confirmation"),
       ),

@@ -4,7 +4,8 @@ import type { Principal } from "./tenants.ts";
 
 export interface ToolChoice {
   enabled: boolean;
-  ask: boolean;
+  /** Undefined only in a request, for an MCP toolset that does not say. */
+  ask: boolean | undefined;
 }
 
 export interface Toolset {

@@ -1,5 +1,5 @@
 import type { PgBoss } from "pg-boss";
-import type { Agent } from "../../agents/agent.ts";
+import type { Catalog } from "../../agents/catalog.ts";
 import type { Parsed } from "../../config/tool-input.ts";
 import type { Queries } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
@@ -32,7 +32,7 @@ export type Edits = ReadonlyMap<Confirmation, Promise<Parsed | undefined>>;
 /** A schema is the operator's code and may be slow, so it runs before the session is locked. What a request holds never changes. */
 export async function parseEdits(
   queries: Queries,
-  agents: ReadonlyMap<string, Agent>,
+  catalog: Catalog,
   decider: Principal,
   confirmations: readonly Confirmation[],
 ): Promise<Edits> {
@@ -41,9 +41,9 @@ export async function parseEdits(
     if (!confirmation.input || confirmation.result !== "allow") continue;
     const parsed = getApproval(queries, decider.tenant, confirmation.tool_use_id).then((approval) => {
       refuseUnlessTheirs(decider, approval);
-      const agent = agents.get(approval.agent_id);
+      const agent = catalog.agents.get(approval.agent_id) ?? catalog;
       const edited = editedInput(approval.request, confirmation.input);
-      return edited && inTime(() => (agent && toolOf(agent, approval.request))?.parse(structuredClone(edited)));
+      return edited && inTime(() => toolOf(agent, approval.request)?.parse(structuredClone(edited)));
     });
     edits.set(confirmation, parsed);
     // A failure is for `decide` to meet, in its place among the other checks.

@@ -27,7 +27,10 @@ export interface PolicyContext {
   repeatsUnknown(): Promise<boolean>;
 }
 
-export function toolOf(agent: Agent, { server, tool }: { server: string; tool: string }): Tool | undefined {
+export function toolOf(
+  agent: Pick<Agent, "tools">,
+  { server, tool }: { server: string; tool: string },
+): Tool | undefined {
   return agent.tools.find((known) => known.server === server && known.name === tool);
 }
 

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { BetaManagedAgentsAgent } from "@anthropic-ai/sdk/resources/beta/agents/agents";
 import { z } from "@hono/zod-openapi";
 import type { Agent } from "../../agents/agent.ts";
-import { checkAllowed, checkServers, withinBounds } from "../../agents/catalog.ts";
+import { checkAllowed, checkOffered, checkServers, settled } from "../../agents/catalog.ts";
 import { Definitions, leaveOut } from "../../agents/compute.ts";
 import { describeAgent } from "../../agents/describe.ts";
 import { getAgentVersion } from "../../agents/pin.ts";
@@ -73,9 +73,10 @@ export function agentRoutes(services: Services): Route[] {
   });
   const checked = async (tx: Tx, tenant: string, spec: AgentSpec): Promise<AgentSpec> => {
     checkAllowed(catalog, spec);
-    checkServers(spec);
+    checkOffered(catalog, spec);
+    checkServers(catalog, spec);
     await pinSkills(tx, tenant, spec.skills);
-    return withinBounds(catalog, spec);
+    return settled(catalog, spec);
   };
   const keepVersion = async (tx: Tx, agent: Stored<"agent">): Promise<Stored<"agent">> => {
     await createRecord(

@@ -71,7 +71,7 @@ function toolsetOf(
     default_config,
     configs,
   }: { default_config?: WireChoice | null | undefined; configs: (WireChoice & { name: string })[] },
-  ask: boolean,
+  ask: boolean | undefined,
 ): Toolset {
   const over = (base: ToolChoice, wire: WireChoice | null | undefined): ToolChoice => ({
     enabled: wire?.enabled ?? base.enabled,
@@ -90,10 +90,9 @@ const tools = distinct(
   .transform((list): ToolSpec => {
     const spec: ToolSpec = { builtins: null, servers: [], client: [] };
     for (const item of list ?? []) {
-      // As in Managed Agents, a server's tools ask unless told otherwise, and built-ins do not.
       if (item.type === "agent_toolset_20260401") spec.builtins = toolsetOf(item, false);
       else if (item.type === "mcp_toolset")
-        spec.servers.push({ server: item.mcp_server_name, ...toolsetOf(item, true) });
+        spec.servers.push({ server: item.mcp_server_name, ...toolsetOf(item, undefined) });
       else
         spec.client.push({
           name: item.name,

@@ -55,6 +55,7 @@ function kindOf({ agents }: Catalog, agent: Agent): string | undefined {
     Boolean(system?.trim()),
     names,
     Object.keys(builtins),
+    subagents,
     skillFolders,
     hosts,
   ]);
