@@ -5,6 +5,7 @@ export type {
   AgentConfig,
   ApprovalConfig,
   Config,
+  Customer,
   GateInput,
   McpConfig,
   Rule,
@@ -12,6 +13,7 @@ export type {
   ToolConfig,
 } from "./config/define.ts";
 export { defineConfig, defineTool } from "./config/define.ts";
+export type { ServiceConfig } from "./config/services.ts";
 export type { ServeOptions, Server };
 
 /** Starts Tenantry inside this process. Resolves once it takes requests. */

@@ -1,5 +1,6 @@
 import type { CheckedConfig } from "../config/check.ts";
 import type { BuiltinName } from "../config/define.ts";
+import type { Service } from "../config/services.ts";
 import { type Caps, DEFAULT_CAPS } from "../config/settings.ts";
 import { type Cipher, secretCipher } from "../db/cipher.ts";
 import { Refusal } from "../db/refusal.ts";
@@ -36,6 +37,7 @@ export interface Catalog {
   builtins: readonly BuiltinName[];
   network: string[];
   tools: Tool[];
+  services: readonly Service[];
 }
 
 /** `sandboxed`: whether a shell would run under bubblewrap, as far as this process knows. */
@@ -49,6 +51,7 @@ export function makeCatalog(
   return {
     agents,
     folder: config.folder,
+    services: config.services,
     cipher: secretCipher(secret),
     prices: priceTable(config.prices),
     caps: { ...DEFAULT_CAPS, ...config.caps },

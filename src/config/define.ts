@@ -1,4 +1,5 @@
 import type { ProviderSettings } from "./providers.ts";
+import type { ServiceConfig } from "./services.ts";
 import type { AuthConfig, CapsConfig, PriceConfig } from "./settings.ts";
 
 /** A number and a unit, in any letter case: "500ms", "60s", "5m", "72h", "7d". */
@@ -29,6 +30,8 @@ export interface ToolCall extends Customer {
   session: { id: string; metadata: Record<string, string> };
   /** Aborted when the turn is interrupted or the tool's time is up. */
   signal: AbortSignal;
+  /** The caller's own token for a URL, refreshed. If they have none, this throws, and the call waits until they do. */
+  credential(url: string | URL): Promise<string>;
 }
 
 /** Structural, because the user's zod may be another copy or version than ours. */
@@ -90,6 +93,8 @@ export interface ToolConfig<Input = Record<string, unknown>, Schema = InputSchem
   timeout?: Duration;
   /** Whether a new session has it, and whether a call may run. Default: always. */
   available?: Condition;
+  /** The URLs that `run` will ask `call.credential` for. The call does not start until the caller has connected them. */
+  credentials?: readonly string[];
   /** Has a person approve the call first. `{}` always asks. */
   approval?: ApprovalConfig<Input, Field>;
   /** A string reaches the model as text, any other value as JSON, and a throw as an error. */
@@ -154,6 +159,8 @@ export interface Config extends ProviderSettings {
   agents: Record<string, AgentConfig>;
   /** The hard gate. No allow rule, grant or approval gets past these. */
   rules?: readonly Rule[];
+  /** Outside services, by name, at which tools act with each user's own credential. */
+  services?: Record<string, ServiceConfig>;
   /** Lets users in with JSON Web Tokens from your identity provider. */
   auth?: AuthConfig;
   /** Origins whose pages may call the API, such as `https://app.example.com`. Default: none. */

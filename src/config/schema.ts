@@ -31,6 +31,7 @@ import {
   text,
 } from "./fields.ts";
 import { providerKeys } from "./providers.ts";
+import { services } from "./services.ts";
 import { auth, caps, hosts, origins, prices } from "./settings.ts";
 import { compileInput } from "./tool-input.ts";
 
@@ -89,6 +90,7 @@ const tool = section("a tool, made with defineTool({ ... })", {
   effect: oneOf(["none", "idempotent", "once"]).default("once"),
   timeout: duration("1ms", "24h").prefault("60s"),
   available,
+  credentials: list("a list of URLs", httpUrl("the URL of a service")).unwrap().optional(),
   approval: approval.optional(),
   run: callback<(input: unknown, call: ToolCall) => unknown>("(input, call) => result").optional(),
   url: httpUrl("the URL that takes its calls").optional(),
@@ -188,6 +190,7 @@ const agent = writtenAgent.transform(({ sleepAfter, ...written }) => {
 export const configSchema = section("an object, made with defineConfig({ agents: { ... } })", {
   agents: named('an object of agents by id, such as { support: { model: "claude-sonnet-5-6" } }', MAX_AGENT_ID, agent),
   rules: list("a list of functions", callback<Rule>("({ server, tool, input }) => undefined | { deny } | { ask }")),
+  services,
   auth: auth.optional(),
   cors: origins,
   prices,

@@ -2,9 +2,13 @@ import { EventEmitter, once } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import type { Tx } from "../db/database.ts";
 import type { CallResult } from "../db/tables/calls.ts";
+import { bearerFor } from "../tenants/credentials.ts";
+import { CONNECT_TOOL } from "../tools/connect-tool.ts";
 import { runTool } from "../tools/run-tool.ts";
+import type { Tool } from "../tools/tool.ts";
 import { getApproval } from "./approvals/approvals.ts";
 import { askForApproval } from "./approvals/ask.ts";
+import { mustConnect } from "./approvals/connect.ts";
 import type { CallRequest, CliOpinion, Denial, Inexact, Pass } from "./call-request.ts";
 import { type GateDeps, judge, open, type Ruling, recordRefusal } from "./judge.ts";
 import type { AuditedTx } from "./ledger/audited-tx.ts";
@@ -70,27 +74,17 @@ export class Gate {
 
   /**
    * The second step: waits for whatever approvals the call needs. A built-in counts as started when this lets it go.
-   * "replay" means that it was edited and must come through the CLI's own rules again, in a new process.
+   * "replay" means that it must come again in a new process: it was edited, and the CLI's own rules have to see that, or it has
+   * connected a server.
    */
-  async admit(toolUseId: string, { asks, ...presentation }: CliOpinion): Promise<Denial | Pass | "replay"> {
+  async admit(toolUseId: string, opinion: CliOpinion): Promise<Denial | Pass | "replay"> {
     const judged = take(this.#judged, toolUseId);
     if (!judged) return { deny: NOT_PASSED };
     const { request } = judged;
-    const extra = asks ? [CLI_ASKS] : [];
-
-    let { ruling } = judged;
-    for (;;) {
-      const requirement = requirementOf(ruling, extra);
-      const pending = ruling.approvals.find(({ status }) => status === "pending")?.id;
-      if (!requirement && !pending) break;
-      const waitingOn = pending ?? (await this.#ask(ruling, requirement as ApprovalRequirement, presentation));
-      if (typeof waitingOn !== "string") return this.#answer(request, waitingOn);
-      await this.#wait(request, waitingOn);
-      const next = await judge(this.#context, request);
-      if ("deny" in next) return this.#answer(request, next);
-      ruling = next;
-    }
-
+    const ruling = await this.#meetRequirements(request, judged.ruling, opinion);
+    if ("deny" in ruling) return this.#answer(request, ruling);
+    // A process cannot be given more tools.
+    if (ruling !== judged.ruling && request.tool === CONNECT_TOOL && !request.subagent) return "replay";
     const { input } = ruling.call;
     if (request.server !== "builtin") {
       this.#admitted.set(toolUseId, { request, ruling });
@@ -104,22 +98,14 @@ export class Gate {
 
   /** The third step, for one of the agent's own tools. It runs with the input that was judged, not one from the process. */
   async run(toolUseId: string): Promise<CallResult> {
-    const { lease, agent, turn, signal } = this.#context;
     const admitted = take(this.#admitted, toolUseId);
-    const tool = admitted && toolOf(agent, admitted.request);
+    const tool = admitted && toolOf(this.#context.agent, admitted.request);
     if (!admitted || !tool) return refused(NOT_PASSED);
     const { request, ruling } = admitted;
-    const { call, tenant } = ruling;
     try {
-      if (call.server === "client") return await this.#awaitClient(request, ruling);
-      const session = await this.#start(request, ruling);
-      if ("isError" in session) return session;
-      const user = { id: turn.sender.user, roles: turn.sender.roles };
-      const ran = await runTool(tool, call.input, { id: call.id, tenant, user, session, signal });
-      const outcome = ran.cutOff && tool.effect !== "none" ? "unknown" : ran.isError ? "failed" : "succeeded";
-      return await lease.writeWithRetry(async (tx) =>
-        toldResult(await finishCall(this.#audited(tx), await getCall(tx, call), outcome, fromToolResult(ran))),
-      );
+      return await (request.server === "client"
+        ? this.#awaitClient(request, ruling)
+        : this.#runHere(tool, request, ruling));
     } finally {
       this.phases.set(request, { is: "answered" });
     }
@@ -148,6 +134,45 @@ export class Gate {
   look(answered: boolean): void {
     if (answered) this.phases.doubtWaits();
     this.#looks.emit("look");
+  }
+
+  /** Asks for one thing after another, and has the call judged anew after each. */
+  async #meetRequirements(
+    request: CallRequest,
+    first: Ruling,
+    { asks, ...presentation }: CliOpinion,
+  ): Promise<Ruling | Denial> {
+    for (let ruling = first; ; ) {
+      const requirement = requirementOf(ruling, asks ? [CLI_ASKS] : []);
+      const pending = ruling.approvals.find(({ status }) => status === "pending")?.id;
+      if (!requirement && !pending) return ruling;
+      const waitingOn = pending ?? (await this.#ask(ruling, requirement as ApprovalRequirement, presentation));
+      if (typeof waitingOn !== "string") return waitingOn;
+      await this.#wait(request, waitingOn);
+      const next = await judge(this.#context, request);
+      if ("deny" in next) return next;
+      ruling = next;
+    }
+  }
+
+  async #runHere(tool: Tool, request: CallRequest, ruling: Ruling): Promise<CallResult> {
+    const { lease, turn, keyring, signal } = this.#context;
+    const { call, tenant } = ruling;
+    const session = await this.#start(request, ruling);
+    if ("isError" in session) return session;
+    const user = { id: turn.sender.user, roles: turn.sender.roles };
+    const ran = await runTool(tool, call.input, { id: call.id, tenant, user, session, signal }, (url, refusedToken) =>
+      bearerFor(keyring, url, refusedToken),
+    );
+    if (ran.missing && !signal.aborted && !this.#context.stopped()) {
+      const requirements = [mustConnect(keyring.services, ran.missing)];
+      const next = await this.#meetRequirements(request, { ...ruling, requirements }, { asks: false });
+      return "deny" in next ? refused(next.deny) : this.#runHere(tool, request, next);
+    }
+    const outcome = ran.cutOff && tool.effect !== "none" ? "unknown" : ran.isError ? "failed" : "succeeded";
+    return lease.writeWithRetry(async (tx) =>
+      toldResult(await finishCall(this.#audited(tx), await getCall(tx, call), outcome, fromToolResult(ran))),
+    );
   }
 
   #ask(

@@ -7,7 +7,9 @@ import type { CallResult } from "../db/tables/calls.ts";
 import type { Turn } from "../db/tables/sessions.ts";
 import type { Lease } from "../sessions/dispatch/lease.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
+import type { Keyring } from "../tenants/credentials.ts";
 import { type Approval, approvalsOf } from "./approvals/approvals.ts";
+import { unconnected } from "./approvals/connect.ts";
 import { findGrant } from "./approvals/grants.ts";
 import type { CallRequest, Denial } from "./call-request.ts";
 import { callEntry } from "./ledger/audited-tx.ts";
@@ -43,6 +45,8 @@ export interface GateDeps {
   lease: Lease;
   agent: Agent;
   turn: Turn;
+  /** Of the turn's sender. */
+  keyring: Keyring;
   roots: readonly Root[];
 }
 
@@ -85,6 +89,8 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ve
       throw new Error(`${verdict.rule} failed on an approved call: ${verdict.cause}`, { cause: verdict.cause });
     deps.log.error({ err: verdict.cause, rule: verdict.rule }, "a rule failed, so the call was denied");
   }
+  const requirements =
+    "deny" in verdict ? [] : [...verdict.requirements, ...(await unconnected(deps.keyring, toolOf(agent, request)))];
   const fingerprint = `${agent.version} ${toolOf(agent, request)?.fingerprint ?? ""}`;
 
   return lease.write(async (tx) => {
@@ -102,9 +108,10 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ve
         deny: textOf(await closeCall({ tx, audit }, call, { outcome: "denied", result: refused(verdict.deny) })),
       };
     }
-    const requirement = nextRequirement(verdict.requirements, approvals, { input, fingerprint });
+    const requirement = nextRequirement(requirements, approvals, { input, fingerprint });
     deps.metrics.verdicts.inc({ verdict: requirement ? "ask" : "allow" });
-    const approved = last?.status === "allowed" ? { approval_id: last.id } : {};
+    const decided = approvals.findLast(({ request }) => !request.connect);
+    const approved = decided?.status === "allowed" ? { approval_id: decided.id } : {};
     await audit(
       tx,
       callEntry(call, "call.judged", {
@@ -114,7 +121,7 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ve
         ...approved,
       }),
     );
-    return { call: { ...call, input }, tenant, requirements: verdict.requirements, approvals, fingerprint };
+    return { call: { ...call, input }, tenant, requirements, approvals, fingerprint };
   });
 }
 

@@ -1,4 +1,4 @@
-// What the routes of every kind of record have in common. All are for admins, and every change is audited.
+// What the routes of every kind of record have in common. They are for admins unless they are personal, and every change is audited.
 
 import { z } from "@hono/zod-openapi";
 import type { Audit } from "../audit/audit.ts";
@@ -17,7 +17,7 @@ import {
   refuseIfArchived,
   type Stored,
 } from "../tenants/records.ts";
-import { type Access, admin } from "./access.ts";
+import { type Access, admin, anyUser } from "./access.ts";
 import { eraseResponses } from "./idempotency.ts";
 import { type BodyReader, jsonBody } from "./json-body.ts";
 import { get, post, type Route, remove } from "./route.ts";
@@ -29,6 +29,8 @@ export interface CollectionSpec<Kind extends RecordKind> {
   /** Of the list. A parent's id in it is named after the parent's kind. */
   path: string;
   parent?: RecordKind;
+  /** Whether each record is one user's, and only they reach it. */
+  personal?: boolean;
   wire(record: Stored<Kind>): { id: string };
   /** Records that are not the tenant's and cannot be changed: all that a user has, or the one with `id`. They lead the first page. */
   fixed?(principal: Principal, id?: string): Stored<Kind>[] | Promise<Stored<Kind>[]>;
@@ -90,14 +92,15 @@ export class Collection<Kind extends RecordKind> {
   readonly #noun: string;
 
   constructor(audit: Audit, spec: CollectionSpec<Kind>) {
-    const { kind, path, parent } = spec;
+    const { kind, path, parent, personal } = spec;
+    const allowed = personal ? anyUser : admin;
     [this.#spec, this.#audit, this.#noun] = [spec, audit, nounOf(kind)];
     const response = asInManagedAgents(kind.replace(/(?:^|_)(.)/g, (_, letter: string) => letter.toUpperCase()));
     this.all = {
       path,
       response,
       async access(caller, params, queries) {
-        const { principal } = admin(caller);
+        const { principal } = allowed(caller);
         return {
           principal,
           parent: parent && (await getRecord(queries, principal.tenant, parent, params[`${parent}_id`] as string)),
@@ -108,11 +111,20 @@ export class Collection<Kind extends RecordKind> {
       path: `${path}/{${kind}_id}`,
       response,
       async access(caller, params, queries) {
-        const [{ principal }, id] = [admin(caller), params[`${kind}_id`] as string];
+        const [{ principal }, id] = [allowed(caller), params[`${kind}_id`] as string];
         const fixed = (await spec.fixed?.(principal, id))?.find((record) => record.id === id);
         return {
           principal,
-          record: fixed ?? (await getRecord(queries, principal.tenant, kind, id, parent && params[`${parent}_id`])),
+          record:
+            fixed ??
+            (await getRecord(
+              queries,
+              principal.tenant,
+              kind,
+              id,
+              parent && params[`${parent}_id`],
+              personal ? principal.user : undefined,
+            )),
         };
       },
     };
@@ -173,6 +185,7 @@ export class Collection<Kind extends RecordKind> {
       async ({ queries, principal, parent, query }) => {
         const filters = {
           parent: parent?.id,
+          user: this.#spec.personal ? principal.user : undefined,
           includeArchived: query.include_archived,
           created: createdAtRange(query),
           ...filter?.(query as never),
@@ -220,12 +233,12 @@ export class Collection<Kind extends RecordKind> {
   }
 
   /** Audits a change, and gives the record's answer. */
-  async changed(tx: Tx, { tenant, user }: Principal, record: Stored<Kind>, verb: string): Promise<{ id: string }> {
+  async changed(tx: Tx, { tenant, user, via }: Principal, record: Stored<Kind>, verb: string): Promise<{ id: string }> {
     await this.#audit(tx, {
       tenant,
       action: `${record.kind}.${verb}`,
       actor: user,
-      details: { [`${record.kind}_id`]: record.id },
+      details: { [`${record.kind}_id`]: record.id, via },
     });
     return this.#spec.wire(record);
   }

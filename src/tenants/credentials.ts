@@ -1,16 +1,23 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
-import { z } from "zod";
+import type { Service } from "../config/services.ts";
 import type { Cipher } from "../db/cipher.ts";
-import type { Queries } from "../db/database.ts";
-import type { Refresh } from "../db/tables/records.ts";
+import type { Queries, Tx } from "../db/database.ts";
+import { notify } from "../db/notices.ts";
+import { Refusal } from "../db/refusal.ts";
+import type { RecordBodies } from "../db/tables/records.ts";
+import type { Principal } from "../db/tables/tenants.ts";
 import type { Guard } from "../net/guard.ts";
-import { type Stored, selectRecords } from "./records.ts";
+import { clientOf, requestTokens, TOKEN_REQUEST_MS, type TokenClient, TokenRefused } from "./oauth.ts";
+import { createRecord, deleteRecord, type Stored, selectRecords } from "./records.ts";
+import { coveringTags, serverTag } from "./services.ts";
 
-const REFRESH_MS = 10_000;
 /** A token with less than this left is refreshed first. */
 const MARGIN_MS = 30_000;
 const WAIT_MS = 100;
+
+/** A credential was stored, or a call has begun to wait for one. */
+export const CREDENTIALS_TOPIC = "credentials";
 
 export interface Secrets {
   token: string;
@@ -18,103 +25,137 @@ export interface Secrets {
   client_secret?: string | undefined;
 }
 
+/** The credentials that one caller has in one session. */
 export interface Keyring {
   queries: Queries;
   cipher: Cipher;
   guard: Guard;
+  services: readonly Service[];
   tenant: string;
-  /** The first that has a credential for a server wins. */
+  /** Their own credentials come first. */
+  user: string | undefined;
+  /** Then the first of these that has one. */
   vaults: readonly string[];
+  /** Whether a vault's credential must name the very URL, and not a path above it. */
+  exactVaults?: boolean;
 }
-
-/** URLs that differ only in letter case of the host, a default port or a final slash name one server. */
-export const serverTag = (url: string): string => new URL(url).href.replace(/\/+$/, "");
 
 export const openSecrets = (cipher: Cipher, { tenant_id, secret }: Stored<"credential">): Secrets =>
   JSON.parse(cipher.open(tenant_id, secret as string));
 
-/** The token for a server, if the vaults have one. It is refreshed if it has run out, or is the one that was `refused`. */
-export async function bearerFor(keyring: Keyring, url: string, refused?: string): Promise<string | undefined> {
-  const { queries, cipher, tenant, vaults } = keyring;
-  while (vaults.length > 0) {
-    const found = await selectRecords(queries, tenant, "credential", { tags: [serverTag(url)] })
-      .where("parent_id", "in", vaults)
-      .execute();
-    const [credential] = vaults.flatMap((vault) => found.filter(({ parent_id }) => parent_id === vault));
-    if (!credential) break;
-    const secrets = openSecrets(cipher, credential);
-    const { refresh, expires_at } = credential.body;
-    const stale = secrets.token === refused || (expires_at !== null && Date.parse(expires_at) < Date.now() + MARGIN_MS);
-    if (!refresh || !stale) return secrets.token;
+export const sealSecrets = (cipher: Cipher, tenant: string, secrets: Secrets): string =>
+  cipher.seal(tenant, JSON.stringify(secrets));
 
-    // A refresh token may work only once, so one worker uses it while the others wait.
-    const unchanged = queries
-      .updateTable("records")
-      .where((row) => row.and({ id: credential.id, secret: credential.secret }));
-    const claim = unchanged
-      .set({ claimed_until: sql`now() + make_interval(secs => ${sql.lit((2 * REFRESH_MS) / 1000)})` })
-      .where(sql<boolean>`coalesce(claimed_until < now(), true)`);
-    if (await claim.returning("id").executeTakeFirst()) {
-      try {
-        const {
-          access_token: token,
-          refresh_token = secrets.refresh_token,
-          expires_in,
-        } = await requestToken(keyring.guard, refresh, secrets);
-        const body = {
-          ...credential.body,
-          expires_at: expires_in ? new Date(Date.now() + expires_in * 1000).toISOString() : null,
-        };
-        const secret = cipher.seal(tenant, JSON.stringify({ ...secrets, token, refresh_token }));
-        await unchanged.set({ secret, body: JSON.stringify(body) }).execute();
-        return token;
-      } finally {
-        await queries.updateTable("records").set({ claimed_until: null }).where("id", "=", credential.id).execute();
-      }
-    }
-    await sleep(WAIT_MS);
+/** Stores a credential in a vault or, with none, as the user's own, in place of any that they had for its URL. */
+export async function storeCredential(
+  tx: Tx,
+  cipher: Cipher,
+  { tenant, user }: Principal,
+  vault: { id: string } | undefined,
+  body: RecordBodies["credential"],
+  secrets: Secrets,
+): Promise<Stored<"credential">> {
+  const [tags, user_id] = [[serverTag(body.url)], vault ? undefined : user];
+  for (const earlier of await selectRecords(tx, tenant, "credential", {
+    parent: vault?.id,
+    user: user_id,
+    tags,
+  }).execute()) {
+    if (vault)
+      throw new Refusal(
+        "conflict",
+        "This vault already has a credential for that server. Update it, or archive it first.",
+      );
+    await deleteRecord(tx, earlier);
   }
-  return undefined;
+  await notify(tx, CREDENTIALS_TOPIC);
+  return createRecord(
+    tx,
+    tenant,
+    "credential",
+    { body, tags, user_id, secret: sealSecrets(cipher, tenant, secrets) },
+    vault?.id,
+  );
 }
 
-const tokenAnswer = z.object({
-  access_token: z.string().regex(/^[!-~]+$/),
-  refresh_token: z.string().optional(),
-  expires_in: z.coerce.number().max(1e9).optional(),
-});
+export async function findCredential(keyring: Keyring, url: string): Promise<Stored<"credential"> | undefined> {
+  const { queries, tenant, user = null, vaults, exactVaults } = keyring;
+  const tags = coveringTags(url);
+  const found = await selectRecords(queries, tenant, "credential")
+    .where(sql<boolean>`tags && ${tags}::text[] and (user_id = ${user} or parent_id = any(${vaults}::text[]))`)
+    .orderBy("position", "desc")
+    .execute();
+  const nearestFirst = tags.flatMap((tag) => found.filter((each) => each.tags.includes(tag)));
+  const ofVaults = nearestFirst.filter((each) => !exactVaults || each.tags.includes(serverTag(url)));
+  return (
+    nearestFirst.find(({ user_id }) => user_id !== null) ??
+    vaults.flatMap((vault) => ofVaults.filter(({ parent_id }) => parent_id === vault))[0]
+  );
+}
 
-async function requestToken(
-  guard: Guard,
-  { client_id, token_endpoint, method, scope, resource }: Refresh,
-  { refresh_token = "", client_secret = "" }: Secrets,
-): Promise<z.output<typeof tokenAnswer>> {
-  const client = { none: { client_id }, client_secret_post: { client_id, client_secret }, client_secret_basic: {} }[
-    method
-  ];
-  const basic = `Basic ${btoa(`${encodeURIComponent(client_id)}:${encodeURIComponent(client_secret)}`)}`;
-  const answer = await guard.fetch(token_endpoint, {
-    method: "POST",
-    headers: {
-      accept: "application/json",
-      "content-type": "application/x-www-form-urlencoded",
-      ...(method === "client_secret_basic" && { authorization: basic }),
-    },
-    body: String(
-      new URLSearchParams({
-        grant_type: "refresh_token",
-        refresh_token,
-        ...client,
-        ...(scope && { scope }),
-        ...(resource && { resource }),
-      } as Record<string, string>),
-    ),
-    redirect: "manual",
-    signal: AbortSignal.timeout(REFRESH_MS),
-  });
-  const { data } = tokenAnswer.safeParse(await answer.json().catch(() => undefined));
-  if (!answer.ok || !data)
-    throw Object.assign(new Error(`the token endpoint answered ${answer.status} with no token`), {
-      status: answer.status,
-    });
-  return data;
+/**
+ * The token for a URL, if there is one. It is refreshed if it has run out, or is the one that was `refused`. A user's own that
+ * can never work again is archived, so that they are asked to connect anew.
+ */
+export async function bearerFor(keyring: Keyring, url: string, refused?: string): Promise<string | undefined> {
+  for (;;) {
+    const credential = await findCredential(keyring, url);
+    if (!credential) return undefined;
+    const secrets = openSecrets(keyring.cipher, credential);
+    const { expires_at } = credential.body;
+    const msLeft = expires_at === null ? Number.POSITIVE_INFINITY : Date.parse(expires_at) - Date.now();
+    const client = refresherOf(keyring, credential, secrets);
+    if (client && (secrets.token === refused || msLeft < MARGIN_MS)) {
+      const token = await refresh(keyring, credential, secrets, client);
+      if (token) return token;
+    } else if (msLeft <= 0 && credential.user_id) await lapse(keyring.queries, credential);
+    else return secrets.token;
+  }
+}
+
+function refresherOf(
+  { services, guard }: Keyring,
+  { body }: Stored<"credential">,
+  secrets: Secrets,
+): TokenClient | undefined {
+  if (!body.refresh) return undefined;
+  if (!body.service) return { ...body.refresh, client_secret: secrets.client_secret, fetch: guard.fetch };
+  const oauth = services.find(({ name }) => name === body.service)?.oauth;
+  return oauth && clientOf(oauth);
+}
+
+/** A refresh token may work only once, so one worker uses it while the others wait. Undefined means: look again. */
+async function refresh(
+  { queries, cipher }: Keyring,
+  credential: Stored<"credential">,
+  secrets: Secrets,
+  client: TokenClient,
+): Promise<string | undefined> {
+  const { id, tenant_id } = credential;
+  const unchanged = queries.updateTable("records").where((row) => row.and({ id, secret: credential.secret }));
+  const claim = unchanged
+    .set({ claimed_until: sql`now() + make_interval(secs => ${sql.lit((2 * TOKEN_REQUEST_MS) / 1000)})` })
+    .where(sql<boolean>`coalesce(claimed_until < now(), true)`);
+  if (!(await claim.returning("id").executeTakeFirst())) return sleep(WAIT_MS, undefined);
+  try {
+    const grant = { grant_type: "refresh_token", refresh_token: secrets.refresh_token ?? "" };
+    const { token, refresh_token = secrets.refresh_token, expires_at } = await requestTokens(client, grant);
+    const secret = sealSecrets(cipher, tenant_id, { ...secrets, token, refresh_token });
+    await unchanged.set({ secret, body: JSON.stringify({ ...credential.body, expires_at }) }).execute();
+    return token;
+  } catch (error) {
+    if (!(error instanceof TokenRefused && error.spent && credential.user_id)) throw error;
+    await lapse(queries, credential);
+    return undefined;
+  } finally {
+    await queries.updateTable("records").set({ claimed_until: null }).where("id", "=", id).execute();
+  }
+}
+
+async function lapse(queries: Queries, { id, secret }: Stored<"credential">): Promise<void> {
+  await queries
+    .updateTable("records")
+    .set({ archived_at: sql`clock_timestamp()`, secret: null })
+    .where((row) => row.and({ id, secret }))
+    .execute();
 }

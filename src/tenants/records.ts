@@ -13,7 +13,7 @@ export type Stored<Kind extends RecordKind> = Omit<Selectable<RecordTables["reco
   body: RecordBodies[Kind];
 };
 
-/** Each kind's id prefix, and how many a tenant may have that are not archived: in all, or under one parent. */
+/** Each kind's id prefix, and how many a tenant may have that are not archived: in all, under one parent, or of one user. */
 const KINDS: Record<RecordKind, { prefix: string; most?: number }> = {
   agent: { prefix: "agent", most: 10_000 },
   agent_version: { prefix: "agentver", most: 10_000 },
@@ -31,6 +31,7 @@ export const nounOf = (kind: RecordKind): string => kind.replace("_", " ");
 
 export interface RecordFilter {
   parent?: string | undefined;
+  user?: string | undefined;
   /** It must have them all. */
   tags?: readonly (string | undefined)[];
   includeArchived?: boolean | undefined;
@@ -51,6 +52,7 @@ export function selectRecords<Kind extends RecordKind>(
     .where("kind", "=", kind as RecordKind)
     .where(within("created_at", filter.created ?? {}));
   if (filter.parent !== undefined) query = query.where("parent_id", "=", filter.parent);
+  if (filter.user !== undefined) query = query.where("user_id", "=", filter.user);
   if (tags.length > 0) query = query.where(sql<boolean>`tags @> ${tags}::text[]`);
   return (filter.includeArchived ? query : query.where("archived_at", "is", null)).$castTo<Stored<Kind>>();
 }
@@ -72,8 +74,9 @@ export function getRecord<Kind extends RecordKind>(
   kind: Kind,
   id: string,
   parent?: string,
+  user?: string,
 ): Promise<Stored<Kind>> {
-  return selectRecords(queries, tenant, kind, { parent, includeArchived: true })
+  return selectRecords(queries, tenant, kind, { parent, user, includeArchived: true })
     .where("id", "=", id)
     .executeTakeFirstOrThrow(
       () => new Refusal("not_found", `There is no ${nounOf(kind)} ${JSON.stringify(id)}. Check the id and the key.`),
@@ -99,6 +102,7 @@ export interface RecordFields<Kind extends RecordKind> {
   tags?: string[];
   secret?: string | null | undefined;
   due_at?: Date | null;
+  user_id?: string | undefined;
 }
 
 export async function createRecord<Kind extends RecordKind>(
@@ -112,7 +116,7 @@ export async function createRecord<Kind extends RecordKind>(
   await keepTenant(tx, tenant);
   if (
     most &&
-    (await selectRecords(tx, tenant, kind, { parent })
+    (await selectRecords(tx, tenant, kind, { parent, user: fields.user_id })
       .clearSelect()
       .select("id")
       .offset(most - 1)

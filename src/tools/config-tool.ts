@@ -16,13 +16,15 @@ export function configTool(name: string, checked: CheckedTool, serverSecret: () 
     inputSchema: input.jsonSchema,
     effect,
     timeoutMs,
+    url,
+    credentials: checked.credentials,
     available: checked.available,
     approval: checked.approval,
     fingerprint: createHash("sha256").update(identity).digest("hex"),
     parse: input.parse,
-    run: async (value, call) =>
+    run: async (value, call, bearer) =>
       url
-        ? retryCall(checked, call.signal, () => postCall(url, secret ?? serverSecret(), name, value, call))
+        ? retryCall(checked, call.signal, () => postCall(url, secret ?? serverSecret(), name, value, call, bearer))
         : textResult(asText(await run?.(value, call))),
   };
 }

@@ -1,8 +1,8 @@
 import { Webhook } from "standardwebhooks";
 import type { ToolCall } from "../config/define.ts";
 import { describeFetchError } from "../net/guard.ts";
-import { causeOf, type Fault, isNetworkFault, NOT_NOW, wasNeverSent } from "./retry-call.ts";
-import { errorResult, NO_VALUE, type ToolResult, textResult, unknownResult } from "./tool.ts";
+import { causeOf, type Fault, isNetworkFault, isPassing, NOT_NOW, wasNeverSent } from "./retry-call.ts";
+import { type Bearer, errorResult, NO_VALUE, type ToolResult, textResult, unknownResult } from "./tool.ts";
 
 const MAX_RESPONSE_BYTES = 4 * 2 ** 20;
 
@@ -23,10 +23,22 @@ export async function postCall(
   secret: string,
   tool: string,
   input: unknown,
-  { signal, ...call }: ToolCall,
+  { signal, credential: _, ...call }: ToolCall,
+  bearer: Bearer,
 ): Promise<ToolResult | Fault> {
   const body = JSON.stringify({ tool, input, ...call });
-  const headers = { ...signedHeaders(secret, call.id, body), "idempotency-key": call.id };
+  const token = await bearer(url).catch((error: unknown) => ({ error }));
+  if (typeof token === "object") {
+    const result = errorResult(
+      `The tool ${tool} did not run: its token could not be refreshed, as ${describeFetchError(token.error)}.`,
+    );
+    return { result, mayHaveRun: false, transient: isPassing(token.error) };
+  }
+  const headers = {
+    ...signedHeaders(secret, call.id, body),
+    "idempotency-key": call.id,
+    ...(token && { authorization: `Bearer ${token}` }),
+  };
   try {
     const answer = await fetch(url, { method: "POST", headers, body, signal, redirect: "manual" });
     const parts: Uint8Array[] = [];
@@ -41,8 +53,9 @@ export async function postCall(
     const said = `The tool ${tool} answered ${answer.status}`;
     // A proxy in between gives these when it has lost touch with the tool.
     const result = [502, 504].includes(answer.status) ? unknownResult(`${said}.`) : errorResult(`${said}: ${text}`);
+    const renewed = answer.status === 401 && token && (await bearer(url, token).catch(() => token)) !== token;
     // The tool's own code may give any status, after it has had some of its effect.
-    return NOT_NOW.includes(answer.status) ? { result, mayHaveRun: true, transient: true } : result;
+    return renewed || NOT_NOW.includes(answer.status) ? { result, mayHaveRun: true, transient: true } : result;
   } catch (error) {
     const mayHaveRun = !wasNeverSent(error);
     const result = mayHaveRun

@@ -25,7 +25,7 @@ export function callMcpTool(
   { server, clients, closed }: CallRoute,
   tool: Pick<Tool, "name" | "effect" | "timeoutMs" | "approval">,
   input: unknown,
-  { signal, ...caller }: ToolCall,
+  { signal, credential: _, ...caller }: ToolCall,
 ): Promise<ToolResult> {
   const stopped = AbortSignal.any([signal, closed]);
   const sendBy = performance.now() + SHARE_TO_CONNECT * tool.timeoutMs;

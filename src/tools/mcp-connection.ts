@@ -3,7 +3,7 @@ import type { ListedTool, Listing } from "../db/tables/mcp-listings.ts";
 import { callMcpTool } from "./mcp-call.ts";
 import { McpClients } from "./mcp-clients.ts";
 import { isSkipped, readListing } from "./mcp-listing.ts";
-import type { McpServer } from "./mcp-server.ts";
+import { type McpServer, urlOf } from "./mcp-server.ts";
 import { connect } from "./mcp-transport.ts";
 import { acceptAny, type Tool } from "./tool.ts";
 
@@ -44,6 +44,7 @@ export class McpConnection {
       description,
       inputSchema,
       timeoutMs: server.timeoutMs,
+      url: urlOf(server),
       parse: acceptAny,
       effect: readOnly ? "none" : "once",
       approval: policy === "allow" ? undefined : policy,

@@ -11,3 +11,5 @@ export interface McpServer {
   /** Undefined for a tool that the agent is not to have. */
   policy(tool: string): "allow" | CheckedApproval | undefined;
 }
+
+export const urlOf = ({ address }: McpServer): string | undefined => ("url" in address ? address.url : undefined);

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isOutage } from "../db/outage.ts";
 import type { Tool, ToolResult } from "./tool.ts";
 
 const RETRY_MS = 30_000;
@@ -55,6 +56,11 @@ export function wasNeverSent(error: unknown): boolean {
 /** Whether `fetch` failed for want of a connection, unlike for a bad certificate or a refused address. */
 export function isNetworkFault(error: unknown): boolean {
   return [...NEVER_SENT, ...BROKEN_OFF].includes(causeOf(error).code ?? "");
+}
+
+/** Whether a token that could not be had may be had a moment later. */
+export function isPassing(error: unknown): boolean {
+  return isOutage(error) || isNetworkFault(error) || NOT_NOW.includes((error as { status: number }).status);
 }
 
 export function causeOf(error: unknown): Partial<NodeJS.ErrnoException> {

@@ -1,13 +1,21 @@
 import { inspect } from "node:util";
 import type { ToolCall } from "../config/define.ts";
+import { CallCredentials } from "./call-credentials.ts";
 import { limitResult } from "./limit-result.ts";
-import { errorResult, MAY_HAVE_ACTED, type Tool, type ToolResult } from "./tool.ts";
+import { type Bearer, errorResult, MAY_HAVE_ACTED, type Tool, type ToolResult, withoutTokens } from "./tool.ts";
 
 /**
  * Checks the input and runs the tool. Never throws: every failure is an error result for the model.
  * An abort of `call.signal` reaches the tool, whose real outcome is still awaited until its time is up.
  */
-export async function runTool(tool: Tool, input: unknown, call: ToolCall): Promise<ToolResult> {
+export async function runTool(
+  tool: Tool,
+  input: unknown,
+  call: Omit<ToolCall, "credential">,
+  bearer: Bearer = async () => undefined,
+): Promise<ToolResult> {
+  const credentials = new CallCredentials(bearer);
+  const told = (result: ToolResult): ToolResult => limitResult(withoutTokens(result, credentials.given));
   const stop = new AbortController();
   const passOn = (): void => stop.abort(call.signal.reason);
   if (call.signal.aborted) passOn();
@@ -21,23 +29,31 @@ export async function runTool(tool: Tool, input: unknown, call: ToolCall): Promi
     }, tool.timeoutMs);
   });
   try {
-    return limitResult(await Promise.race([timeUp, attempt(tool, input, call, stop.signal)]));
+    return told(await Promise.race([timeUp, attempt(tool, input, { ...call, signal: stop.signal }, credentials)]));
   } catch (error) {
     const caveat = call.signal.aborted ? `\nIt was interrupted.${mayHaveActed(tool)}` : "";
-    return limitResult(errorResult(`The tool ${tool.name} failed: ${describeThrown(error)}${caveat}`));
+    const { missing } = credentials;
+    return {
+      ...told(errorResult(`The tool ${tool.name} failed: ${describeThrown(error)}${caveat}`)),
+      ...(missing && { missing }),
+    };
   } finally {
     clearTimeout(timer);
     call.signal.removeEventListener("abort", passOn);
   }
 }
 
-async function attempt(tool: Tool, input: unknown, call: ToolCall, signal: AbortSignal): Promise<ToolResult> {
+async function attempt(
+  tool: Tool,
+  input: unknown,
+  { signal, ...caller }: Omit<ToolCall, "credential">,
+  { credential, bearer }: CallCredentials,
+): Promise<ToolResult> {
   // The tool gets copies, so that it cannot change the recorded input or who the next call runs for.
-  const { signal: _, ...caller } = call;
   const parsed = await tool.parse(structuredClone(input));
   if (!parsed.ok) return errorResult(`The tool ${tool.name} did not run, as its input is invalid. ${parsed.problem}`);
   if (signal.aborted) return errorResult(`The tool ${tool.name} did not run, as the call was interrupted.`);
-  return tool.run(parsed.value, { ...structuredClone(caller), signal });
+  return tool.run(parsed.value, { ...structuredClone(caller), signal, credential }, bearer);
 }
 
 function timedOut(tool: Tool): ToolResult {

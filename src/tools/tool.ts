@@ -16,7 +16,12 @@ export interface ToolResult {
   isError: boolean;
   /** Set when the tool was given up on, so that whether it had its effect is unknown. */
   cutOff?: true;
+  /** The URL that the tool stopped at, as its caller has no credential for it. */
+  missing?: string;
 }
+
+/** The caller's token for a URL, if they have one. `refused` is a token that the server has just turned down. */
+export type Bearer = (url: string, refused?: string) => Promise<string | undefined>;
 
 /** The one form of every tool that runs in the worker. Call it through `runTool`. */
 export interface Tool {
@@ -28,13 +33,17 @@ export interface Tool {
   inputSchema: ObjectSchema;
   effect: Effect;
   timeoutMs: number;
+  /** Where its calls go, if that is over HTTP. */
+  url?: string | undefined;
+  /** The URLs that its caller must have connected. */
+  credentials?: readonly string[] | undefined;
   available?: Condition | undefined;
   approval?: CheckedApproval | undefined;
   /** Changes with the description, the schema, the effect or the source of `run`, but not with code that `run` calls. */
   fingerprint: string;
   parse(input: unknown): Promise<Parsed>;
   /** Takes the value that `parse` gave. May throw, and may never settle. */
-  run(value: unknown, call: ToolCall): Promise<ToolResult>;
+  run(value: unknown, call: ToolCall, bearer: Bearer): Promise<ToolResult>;
 }
 
 export function textResult(text: string): ToolResult {
@@ -52,3 +61,16 @@ export function unknownResult(text: string): ToolResult {
 
 /** For a tool whose schema comes from outside. Its owner checks the input: a pattern in it could stall this process. */
 export const acceptAny = async (value: unknown): Promise<Parsed> => ({ ok: true, value });
+
+/** Shorter ones would match ordinary words. */
+const MIN_TOKEN_CHARS = 8;
+
+/** A service or a tool may quote the token that it was given, and the agent must never hold one. */
+export function withoutTokens(result: ToolResult, tokens: Iterable<string>): ToolResult {
+  const long = [...tokens].filter(({ length }) => length >= MIN_TOKEN_CHARS);
+  const hide = (text: string): string => long.reduce((left, token) => left.replaceAll(token, "[token]"), text);
+  return {
+    ...result,
+    content: result.content.map((block) => (block.type === "text" ? { ...block, text: hide(block.text) } : block)),
+  };
+}

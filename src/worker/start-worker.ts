@@ -1,4 +1,5 @@
 import { newId } from "../db/ids.ts";
+import { resumeConnected } from "../gate/approvals/connect.ts";
 import { expireApprovals } from "../gate/approvals/expire-approvals.ts";
 import { resumeDelayed } from "../sessions/dispatch/delays.ts";
 import { HEARTBEAT_SECONDS } from "../sessions/dispatch/hold-jobs.ts";
@@ -8,6 +9,7 @@ import { runDueDeployments } from "../sessions/manage/deployments.ts";
 import { deleteExpiredSessions } from "../sessions/manage/retention.ts";
 import { resumeAffordable } from "../sessions/spend/budget.ts";
 import { DELETIONS_TOPIC, JOBS_TOPIC, LIMITS_TOPIC, SLOTS_TOPIC, WARM_TOPIC } from "../sessions/topics.ts";
+import { CREDENTIALS_TOPIC } from "../tenants/credentials.ts";
 import { OUTBOX_TOPIC } from "../tenants/webhooks.ts";
 import { LocalFolders } from "../workspace/local-folders.ts";
 import { Deliveries } from "./chores/deliveries.ts";
@@ -115,6 +117,7 @@ export async function startWorker(
   every(SWEEP_MS, "remove deleted files", tidy, DELETIONS_TOPIC);
   every(POLL_MS, "charge requests late", () => lateCharges.retry());
   every(POLL_MS, "expire approvals", () => expireApprovals(db, options.audit));
+  every(SWEEP_MS, "resume connected calls", () => resumeConnected(db, options.audit), CREDENTIALS_TOPIC);
   every(POLL_MS, "resume delayed turns", () => resumeDelayed(db));
   every(POLL_MS, "run deployments", () => runDueDeployments(options));
   every(SWEEP_MS, "hand out free slots", () => callNextInLine(db), SLOTS_TOPIC, LIMITS_TOPIC);

@@ -14,6 +14,14 @@ export interface Presentation {
   suggested_rules?: string[];
 }
 
+/** What a user must connect before a call can go on. */
+export interface Connect {
+  url: string;
+  /** Its name in the config's `services`, if it is there. */
+  service: string | null;
+  oauth: boolean;
+}
+
 /** What a person is asked to approve. */
 export interface ApprovalRequest extends Presentation {
   server: string;
@@ -29,6 +37,8 @@ export interface ApprovalRequest extends Presentation {
   /** The digest of `input` leaves this folder out, as it differs by session. */
   workspace: string;
   subagent?: string;
+  /** Set if a credential meets it, and no decision can. */
+  connect?: Connect | undefined;
 }
 
 export interface Decision {
@@ -61,6 +71,8 @@ export interface ApprovalTables {
     /** Without one, the owner or an admin decides. */
     role: string | null;
     request: Json<ApprovalRequest>;
+    /** With `request.connect`: a credential that has one of these tags meets it. */
+    credential_tags: string[] | null;
     status: Generated<ApprovalStatus>;
     decision: OptionalJson<Decision>;
     created_at: Generated<Date>;

@@ -79,6 +79,8 @@ export interface RecordBodies {
     url: string;
     expires_at: string | null;
     refresh: Refresh | null;
+    /** The config's service through which it was connected, and whose client refreshes it. */
+    service?: string;
   };
   /** While it is enabled, tagged with its events. Its secret signs deliveries. */
   webhook: { name: string; description: string; url: string; enabled_events: string[]; state: "enabled" | "disabled" };

@@ -1,8 +1,10 @@
 import { json } from "../../db/json.ts";
+import { notify } from "../../db/notices.ts";
 import type { ApprovalRequest, GrantScope, Presentation } from "../../db/tables/approvals.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { appendEvents, newEventId } from "../../sessions/log/append-events.ts";
 import type { Session } from "../../sessions/session.ts";
+import { CREDENTIALS_TOPIC } from "../../tenants/credentials.ts";
 import { identitiesOf } from "../../tenants/roles.ts";
 import { type AuditedTx, callEntry } from "../ledger/audited-tx.ts";
 import { resultEvent, useEvent } from "../ledger/call-events.ts";
@@ -26,6 +28,7 @@ export interface Asking {
 export async function askForApproval({ tx, audit }: AuditedTx, call: Call, asking: Asking): Promise<string> {
   const { session, sender, requirement, presentation, fingerprint, workspace } = asking;
   const id = newEventId();
+  const { connect, tags } = requirement.credential ?? {};
   const waitMs = call.subagent
     ? Math.min(requirement.expiresMs ?? SUBAGENT_WAIT_MS, SUBAGENT_WAIT_MS)
     : requirement.expiresMs;
@@ -45,6 +48,7 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
     editable: call.subagent && call.server === "builtin" ? [] : requirement.editable,
     remember: requirement.waivable ? scopes : [],
     subagent: call.subagent ?? undefined,
+    connect,
   };
   await tx
     .insertInto("approvals")
@@ -60,20 +64,28 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
       requesters: [...new Set([session.user_id, ...identitiesOf(sender)])],
       role: requirement.role ?? null,
       request: json(request),
+      credential_tags: tags,
       expires_at: waitMs === undefined ? null : new Date(Date.now() + waitMs),
     })
     .execute();
 
   // A call that was cut off while running stays "started", since it may already have had its effect.
   await updateCall(tx, call, { event_id: id, state: call.state === "started" ? "started" : "asked" });
-  const askedAgain = refused(`This call needs another approval, and goes on as ${id}.`);
+  const askedAgain = refused(`This call needs ${connect ? "a credential" : "another approval"}, and goes on as ${id}.`);
   await appendEvents(tx, call.session_id, [
     ...(call.event_id ? [{ body: resultEvent(call, call.event_id, askedAgain) }] : []),
-    { id, body: useEvent(call, "ask") },
+    { id, body: useEvent(call, "ask", connect) },
   ]);
+  // It may have been stored since the call was judged.
+  if (connect) await notify(tx, CREDENTIALS_TOPIC);
   await audit(
     tx,
-    callEntry(call, "approval.requested", { approval_id: id, rule: requirement.rule, role: requirement.role }),
+    callEntry(call, "approval.requested", {
+      approval_id: id,
+      rule: requirement.rule,
+      role: requirement.role,
+      url: connect?.url,
+    }),
   );
   return id;
 }

@@ -11,11 +11,12 @@ import { isAdmin } from "../../tenants/roles.ts";
 import { inTime } from "../../tools/in-time.ts";
 import type { AuditedTx } from "../ledger/audited-tx.ts";
 import { closeCall } from "../ledger/close-calls.ts";
-import { getCall, updateCall } from "../ledger/ledger.ts";
+import { finishCall, getCall, updateCall } from "../ledger/ledger.ts";
 import { refused } from "../ledger/results.ts";
 import { toolOf } from "../policy/verdict.ts";
 import { type Approval, closeApproval, getApproval, isRequester, mayDecide } from "./approvals.ts";
 import { checkDecision, editedInput } from "./check-decision.ts";
+import { closeConnected, isConnected } from "./connect.ts";
 import { createGrant } from "./grants.ts";
 
 export interface Deciding {
@@ -61,17 +62,16 @@ export function refuseUnlessTheirs(decider: Principal, approval: Approval): void
 }
 
 /** Records a person's decision, and has the turn go on. */
-export async function decide(
-  audited: AuditedTx,
-  { boss, session, decider, edits }: Deciding,
-  confirmation: Confirmation,
-): Promise<StoredEvent> {
+export async function decide(audited: AuditedTx, deciding: Deciding, confirmation: Confirmation): Promise<StoredEvent> {
+  const { boss, session, decider, edits } = deciding;
   const { tx } = audited;
   const approval = await getApproval(tx, session.tenant_id, confirmation.tool_use_id);
   if (approval.session_id !== session.id) {
     throw new Refusal("not_found", `The approval ${approval.id} is not in this session. Check the ids.`);
   }
   refuseUnlessTheirs(decider, approval);
+  if (approval.request.connect && confirmation.result === "allow")
+    return confirmConnected(audited, deciding, approval, confirmation);
   const overdue = approval.status === "pending" && approval.expires_at !== null && approval.expires_at <= new Date();
   if (overdue || approval.status !== "pending") {
     throw new Refusal(
@@ -98,10 +98,14 @@ export async function decide(
 
   if (confirmation.result === "deny") {
     await closeApproval(audited, call, "denied", { ...decision, message: message ?? undefined });
-    await closeCall(audited, call, {
-      outcome: "denied",
-      result: refused(`Not run: the approver denied this call.${message ? ` They said: ${message}` : ""}`),
-    });
+    const { connect } = approval.request;
+    const cause = connect
+      ? `The user chose not to connect ${connect.url}, which this call needs.`
+      : "Not run: the approver denied this call.";
+    const result = refused(`${cause}${message ? ` They said: ${message}` : ""}`);
+    // A tool that stopped for want of a credential is known to have failed.
+    if (connect && call.state === "started") await finishCall(audited, call, "failed", result);
+    else await closeCall(audited, call, { outcome: "denied", result });
   } else {
     const edit = edited && { input: edited, original_input: call.original_input ?? call.input };
     await updateCall(tx, call, { ...edit, state: call.state === "started" ? "started" : "decided" });
@@ -109,5 +113,32 @@ export async function decide(
     if (remember)
       await createGrant(audited, approval, { scope: remember, input: edited ?? call.input, by: decider.user });
   }
+  return stored[0] as StoredEvent;
+}
+
+/** A client may confirm a call once it has stored the credential, though the call goes on without that. */
+async function confirmConnected(
+  audited: AuditedTx,
+  { boss, session, decider }: Deciding,
+  approval: Approval,
+  confirmation: Confirmation,
+): Promise<StoredEvent> {
+  const { status, request } = approval;
+  const pending = status === "pending";
+  if (!pending && status !== "allowed")
+    throw new Refusal("conflict", `This approval was already ${status}. Nothing was changed.`);
+  await checkDecision(request, confirmation, undefined);
+  if (pending && !(await isConnected(audited.tx, approval))) {
+    throw new Refusal(
+      "invalid",
+      `This call waits for its user's credential for ${request.connect?.url}. Store one with POST /v1/vaults/me/credentials, or deny the call.`,
+    );
+  }
+  const events = [{ body: confirmation, sender: decider }];
+  const { stored } = await applyWrite(audited.tx, boss, session, {
+    events,
+    changes: pending ? [{ type: "answer" }] : [],
+  });
+  if (pending) await closeConnected(audited, approval);
   return stored[0] as StoredEvent;
 }

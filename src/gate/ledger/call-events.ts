@@ -1,3 +1,4 @@
+import type { Connect } from "../../db/tables/approvals.ts";
 import type { CallResult } from "../../db/tables/calls.ts";
 import type { EventBody } from "../../sessions/log/events.ts";
 
@@ -11,8 +12,9 @@ interface Named {
 export function useEvent(
   { server, tool, input, subagent }: Named,
   evaluated_permission: "allow" | "ask" | "deny",
+  connect?: Connect,
 ): EventBody {
-  const use = { name: tool, input, evaluated_permission, ...(subagent && { subagent }) };
+  const use = { name: tool, input, evaluated_permission, ...(subagent && { subagent }), ...(connect && { connect }) };
   return server === "builtin"
     ? { type: "agent.tool_use", ...use }
     : { type: "agent.mcp_tool_use", mcp_server_name: server, ...use };

@@ -33,10 +33,10 @@ export async function openCalls(
   queries: Queries,
   session_id: string,
   turn_id: string,
-): Promise<Pick<Call, "server">[]> {
+): Promise<Pick<Call, "server" | "tool">[]> {
   const unfinished = await queries
     .selectFrom("calls")
-    .select(["server", "state", "effect", "subagent"])
+    .select(["server", "tool", "state", "effect", "subagent"])
     .where((row) => row.and({ session_id, turn_id }))
     .where("result", "is", null)
     .execute();

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Connect } from "../../db/tables/approvals.ts";
 import type { Approval } from "../approvals/approvals.ts";
 
 /** One reason why a call must wait for a person. A call can have several, and runs only when each is met. */
@@ -13,11 +14,14 @@ export interface ApprovalRequirement {
   waivable: boolean;
   /** Whether only answers meet it, and not a mere approval. */
   wantsAnswers?: boolean;
+  /** A credential that the caller lacks, with the tags of those that would do. No approval meets it. */
+  credential?: { connect: Connect; tags: string[] };
 }
 
 /**
  * The requirement to ask about next, or undefined if all are met. An approval counts only for the very input and tool
- * definition that it was given for. Roles are asked first, because their approval also meets any requirement without one.
+ * definition that it was given for. A credential is asked for first, while its user is there. Then come roles,
+ * because their approval also meets any requirement without one.
  */
 export function nextRequirement(
   requirements: readonly ApprovalRequirement[],
@@ -27,6 +31,7 @@ export function nextRequirement(
   const given = approvals.filter(
     ({ status, request, decision }) =>
       status === "allowed" &&
+      !request.connect &&
       request.fingerprint === call.fingerprint &&
       isDeepStrictEqual(decision?.input ?? request.input, call.input),
   );
@@ -34,5 +39,10 @@ export function nextRequirement(
     ({ role, wantsAnswers }) =>
       !given.some(({ decision }) => (!role || decision?.roles.includes(role)) && (!wantsAnswers || decision?.answers)),
   );
-  return unmet.find(({ role }) => role) ?? unmet.find(({ waivable }) => !waivable) ?? unmet[0];
+  return (
+    requirements.find(({ credential }) => credential) ??
+    unmet.find(({ role }) => role) ??
+    unmet.find(({ waivable }) => !waivable) ??
+    unmet[0]
+  );
 }

@@ -29,6 +29,10 @@ const approvalSchema = z
     by: optional.describe("The role that decides. Null: the session's user or an admin."),
     can_decide: z.boolean(),
     rule: z.string().describe("The part of the config that asks for it."),
+    connect: z
+      .object({ url: z.string(), service: optional, oauth: z.boolean() })
+      .nullable()
+      .describe("What `requested_by` must connect. Storing that credential allows the call."),
     editable: z.array(z.string()),
     remember: z.array(z.string()).describe("The values that a decision may give as `remember`."),
     suggested_rules: z.array(z.string()),
@@ -62,6 +66,7 @@ function wireApproval(approval: Approval, viewer: Principal): z.output<typeof ap
     by: approval.role,
     can_decide: approval.status === "pending" && mayDecide(viewer, approval),
     rule: request.rule,
+    connect: request.connect ?? null,
     editable: request.editable,
     remember: request.remember,
     suggested_rules: request.suggested_rules ?? [],

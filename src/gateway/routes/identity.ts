@@ -29,6 +29,10 @@ const me = z
     agents: z
       .array(z.object({ id: z.string(), name: z.string(), description: z.string().nullable() }))
       .describe(`The config's and, for an admin, the tenant's latest ${MAX_AGENTS}.`),
+    services: z
+      .array(z.object({ name: z.string(), url: z.string(), oauth: z.boolean() }))
+      .optional()
+      .describe("What a user can connect, if the config names any."),
     offered_tools: z
       .array(z.object({ name: z.string(), description: z.string() }))
       .optional()
@@ -40,6 +44,7 @@ const named = ({ id, description }: Agent): z.output<typeof me>["agents"][number
 
 export function identityRoutes(services: Services): Route[] {
   const { catalog, secret } = services;
+  const connectable = catalog.services.map(({ name, url, oauth }) => ({ name, url, oauth: Boolean(oauth) }));
   return [
     get(
       {
@@ -71,6 +76,7 @@ export function identityRoutes(services: Services): Route[] {
           user: caller.user,
           roles: caller.roles,
           agents,
+          ...(connectable.length > 0 && { services: connectable }),
           ...(offered.length > 0 && { offered_tools: offered.map(({ name, description }) => ({ name, description })) }),
         };
       },

@@ -1,4 +1,4 @@
-import type { GrantScope } from "../../db/tables/approvals.ts";
+import type { Connect, GrantScope } from "../../db/tables/approvals.ts";
 import type { ResultBlock } from "../../db/tables/calls.ts";
 import type { AgentSpec } from "../../db/tables/records.ts";
 import type { ServerToolUse } from "../../db/tables/sessions.ts";
@@ -72,6 +72,8 @@ interface ToolUse {
   input: Record<string, unknown>;
   evaluated_permission: "allow" | "ask" | "deny";
   subagent?: string;
+  /** On a call that waits for its caller's credential. */
+  connect?: Connect;
 }
 
 interface ToolOutcome {

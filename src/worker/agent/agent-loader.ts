@@ -6,8 +6,10 @@ import { Refusal } from "../../db/refusal.ts";
 import { objectionTo } from "../../sandbox/check-agents.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import { ownerOf } from "../../sessions/log/inbox.ts";
+import { urlOf } from "../../tools/mcp-server.ts";
 import type { WorkerContext } from "../context.ts";
-import { McpTools } from "./mcp-tools.ts";
+import { keyringOf } from "./keyring.ts";
+import { McpTools, type OpenCalls } from "./mcp-tools.ts";
 import { teamTools } from "./team-tools.ts";
 import { withUsableTools } from "./usable-tools.ts";
 
@@ -16,7 +18,7 @@ export class AgentLoader {
   readonly #context: WorkerContext;
   readonly #lease: Lease;
   #base: Agent | undefined;
-  #mcp: McpTools | undefined;
+  #mcp: { caller: string; servers: McpTools } | undefined;
   #agent: Agent | undefined;
 
   constructor(context: WorkerContext, lease: Lease) {
@@ -25,16 +27,25 @@ export class AgentLoader {
   }
 
   /**
-   * The same object for as long as nothing has changed. Refuses an agent that cannot run here. `awaited` gives the servers
-   * that the turn has open calls for.
+   * The same object for as long as nothing has changed. Refuses an agent that cannot run here. `caller` is the user whose
+   * credentials its MCP servers get.
    */
-  async agent(unwanted: AbortSignal, awaited: () => Promise<string[]> = async () => []): Promise<Agent> {
+  async agent(
+    caller: string,
+    unwanted: AbortSignal,
+    awaited: () => Promise<OpenCalls> = async () => [],
+  ): Promise<Agent> {
     this.#base ??= await withUsableTools(this.#context.db.queries, this.#lease, await this.#load());
     const base = this.#base;
     if (base.mcp.length === 0) return base;
+    // A server may tie its session to whoever opened it.
+    if (this.#mcp?.caller !== caller && base.mcp.some(urlOf)) await this.close();
     unwanted.throwIfAborted();
-    this.#mcp ??= new McpTools(this.#context, this.#lease, base);
-    const tools = [...base.tools, ...(await this.#mcp.list(await awaited(), unwanted))];
+    this.#mcp ??= {
+      caller,
+      servers: new McpTools(keyringOf(this.#context, this.#lease.session, caller), this.#lease, base),
+    };
+    const tools = [...base.tools, ...(await this.#mcp.servers.list(await awaited(), unwanted))];
     const last = this.#agent;
     if (last?.tools.length === tools.length && tools.every((tool, index) => tool === last.tools[index])) return last;
     this.#agent = { ...base, tools };
@@ -42,7 +53,9 @@ export class AgentLoader {
   }
 
   async close(): Promise<void> {
-    await this.#mcp?.close();
+    const mcp = this.#mcp;
+    this.#mcp = undefined;
+    await mcp?.servers.close();
   }
 
   async #load(): Promise<Agent> {

@@ -1,14 +1,16 @@
 import type { Agent } from "../../agents/agent.ts";
-import type { Queries } from "../../db/database.ts";
 import type { Listing } from "../../db/tables/mcp-listings.ts";
 import { describeFetchError } from "../../net/guard.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import type { McpError } from "../../sessions/log/events.ts";
+import { findCredential, type Keyring } from "../../tenants/credentials.ts";
+import { serviceFor } from "../../tenants/services.ts";
+import { CONNECT_TOOL, connectTool } from "../../tools/connect-tool.ts";
 import { McpConnection } from "../../tools/mcp-connection.ts";
 import { isTransient } from "../../tools/mcp-fault.ts";
+import { type McpServer, urlOf } from "../../tools/mcp-server.ts";
 import { NotAuthorized } from "../../tools/mcp-transport.ts";
-import type { Tool } from "../../tools/tool.ts";
-import type { WorkerContext } from "../context.ts";
+import { type Tool, withoutTokens } from "../../tools/tool.ts";
 import { storedListing, storeListing } from "./listings.ts";
 import { authorizedFetch } from "./mcp-fetch.ts";
 
@@ -23,23 +25,34 @@ export class McpServerDown extends Error {
 }
 
 interface Known {
-  listing: Listing;
+  /** Equal for as long as the tools are. */
+  source: string;
   tools: Tool[];
   /** False if the server has not answered since the session woke. */
   fresh: boolean;
 }
 
-/** A held session's MCP servers. They are reached from the worker, so no credential enters the agent's process. */
+/** The calls that a turn has open. */
+export type OpenCalls = readonly { server: string; tool: string }[];
+
+/** A held session's MCP servers, for one caller. They are reached from the worker, so no credential enters the agent's process. */
 export class McpTools {
-  readonly #queries: Queries;
+  readonly #keyring: Keyring;
   readonly #lease: Lease;
   readonly #connections: McpConnection[];
+  readonly #tokens = new Set<string>();
   readonly #known = new Map<McpConnection, Known>();
 
-  constructor(context: WorkerContext, lease: Lease, agent: Agent) {
-    this.#queries = context.db.queries;
+  constructor(keyring: Keyring, lease: Lease, agent: Agent) {
+    this.#keyring = keyring;
     this.#lease = lease;
-    this.#connections = agent.mcp.map((server) => new McpConnection(server, authorizedFetch(context, lease, server)));
+    this.#connections = agent.mcp.map(
+      (server) =>
+        new McpConnection(
+          server,
+          authorizedFetch(keyring, server, (token) => this.#tokens.add(token)),
+        ),
+    );
   }
 
   /**
@@ -47,7 +60,7 @@ export class McpTools {
    * listed, since another list would cost the conversation its cache and its thinking. An unchanged list gives the same objects.
    * If that server is `awaited` by a call, this throws `McpServerDown`, so that the call is not spent on it.
    */
-  async list(awaited: readonly string[], unwanted: AbortSignal): Promise<Tool[]> {
+  async list(awaited: OpenCalls, unwanted: AbortSignal): Promise<Tool[]> {
     const due = this.#connections.filter((connection) => !this.#known.get(connection)?.fresh);
     await Promise.all(due.map((connection) => this.#refresh(connection, awaited, unwanted)));
     return this.#connections.flatMap((connection) => this.#known.get(connection)?.tools ?? []);
@@ -57,21 +70,28 @@ export class McpTools {
     await Promise.all(this.#connections.map((connection) => connection.close()));
   }
 
-  #refresh(connection: McpConnection, awaited: readonly string[], unwanted: AbortSignal): Promise<void> {
-    const { name } = connection.server;
+  #refresh(connection: McpConnection, awaited: OpenCalls, unwanted: AbortSignal): Promise<void> {
+    const [{ name }, { queries }] = [connection.server, this.#keyring];
+    const open = awaited.filter(({ server }) => server === name);
+    const connecting = open.some(({ tool }) => tool === CONNECT_TOOL);
     return connection.list().then(
       async (listing) => {
         unwanted.throwIfAborted();
-        await storeListing(this.#queries, this.#lease, name, listing);
-        this.#keep(connection, listing, true);
+        await storeListing(queries, this.#lease, name, listing);
+        this.#keep(connection, listing, { fresh: true, connecting });
       },
       async (cause: unknown) => {
-        const stored = await storedListing(this.#queries, this.#lease, name);
+        const stored = await storedListing(queries, this.#lease, name);
+        const unconnected = cause instanceof NotAuthorized && (await this.#lacksCredential(connection.server));
         unwanted.throwIfAborted();
+        // That is no fault: a call of any of its tools will ask for the credential.
+        if (unconnected)
+          return this.#keep(connection, stored ?? [], { fresh: false, connecting: connecting || !stored });
         const down = new McpServerDown(name, cause);
         // A refused credential is an answer, which the call can be given as long as its tool is known.
-        if (awaited.includes(name) && !(stored && cause instanceof NotAuthorized && !isTransient(cause))) throw down;
-        if (stored) this.#keep(connection, stored, false);
+        const known = stored ?? (connecting ? [] : undefined);
+        if (open.length > 0 && !(known && cause instanceof NotAuthorized && !isTransient(cause))) throw down;
+        if (known) this.#keep(connection, known, { fresh: false, connecting });
         const consequence = stored
           ? "Calls of its tools fail until it is back."
           : "This turn goes on without its tools.";
@@ -85,9 +105,25 @@ export class McpTools {
     );
   }
 
-  #keep(connection: McpConnection, listing: Listing, fresh: boolean): void {
-    const known = this.#known.get(connection);
-    const same = known && JSON.stringify(known.listing) === JSON.stringify(listing);
-    this.#known.set(connection, { listing, fresh, tools: same ? known.tools : connection.toolsOf(listing) });
+  async #lacksCredential(server: McpServer): Promise<boolean> {
+    const url = urlOf(server);
+    return Boolean(url && serviceFor(this.#keyring.services, url) && !(await findCredential(this.#keyring, url)));
+  }
+
+  #keep(
+    connection: McpConnection,
+    listing: Listing,
+    { fresh, connecting }: { fresh: boolean; connecting: boolean },
+  ): void {
+    const [known, source] = [this.#known.get(connection), JSON.stringify([listing, connecting])];
+    if (known?.source === source) return void this.#known.set(connection, { ...known, fresh });
+    const tools = connection
+      .toolsOf(listing)
+      .map((tool): Tool => ({ ...tool, run: async (...call) => withoutTokens(await tool.run(...call), this.#tokens) }));
+    this.#known.set(connection, {
+      source,
+      fresh,
+      tools: connecting ? [connectTool(connection.server), ...tools] : tools,
+    });
   }
 }

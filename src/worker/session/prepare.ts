@@ -6,6 +6,7 @@ import { isInterrupt } from "../../sessions/log/inbox.ts";
 import { attachmentNames } from "../../sessions/messages/attachment-names.ts";
 import { inlineAttachments } from "../../sessions/messages/attachments.ts";
 import { turnMs } from "../../sessions/state/phase.ts";
+import type { OpenCalls } from "../agent/mcp-tools.ts";
 import type { SessionProcess } from "../process/session-process.ts";
 import type { Work } from "../turn/work.ts";
 import type { HeldSession } from "./held-session.ts";
@@ -40,13 +41,12 @@ export function prepareTurn(
       sentAt: fresh ? sentAt.getTime() : undefined,
     };
   };
-  const awaited = async (): Promise<string[]> =>
-    fresh ? [] : (await openCalls(db.queries, session.id, turn.id)).map(({ server }) => server);
+  const awaited = async (): Promise<OpenCalls> => (fresh ? [] : openCalls(db.queries, session.id, turn.id));
 
   return unlessStopped(held, async (unwanted) => {
     const ranMs = turnMs((await lease.latest()).session);
     // A turn that cannot get these is not worth a process.
-    const [sent, agent] = await Promise.all([read(), loader.agent(unwanted, awaited)]);
+    const [sent, agent] = await Promise.all([read(), loader.agent(turn.sender.user, unwanted, awaited)]);
     if (fresh)
       return { process: await keeper.obtain(agent, unwanted), work: { ...sent, turn, prompt: sent.message, ranMs } };
     unwanted.throwIfAborted();
@@ -59,10 +59,10 @@ export function prepareTurn(
 
 /** Starts a process for a message that is likely soon. If that fails, the turn tries again and says why. */
 export async function startAhead(held: HeldSession): Promise<void> {
-  const { loader, keeper, context } = held;
-  await unlessStopped(held, async (unwanted) => keeper.obtain(await loader.agent(unwanted), unwanted)).catch(
-    (error: unknown) => context.log.debug({ err: error }, "could not start a process ahead"),
-  );
+  const { loader, keeper, context, lease } = held;
+  await unlessStopped(held, async (unwanted) =>
+    keeper.obtain(await loader.agent(lease.session.user_id, unwanted), unwanted),
+  ).catch((error: unknown) => context.log.debug({ err: error }, "could not start a process ahead"));
 }
 
 /** Waits for `work` while watching the inbox. Work that has failed or is walked away from is told so by its signal. */

@@ -15,6 +15,7 @@ import type { EventBody, StopReason } from "../../sessions/log/events.ts";
 import { isInterrupt } from "../../sessions/log/inbox.ts";
 import { callsOf } from "../../sessions/log/journal.ts";
 import { phaseOf, turnMs } from "../../sessions/state/phase.ts";
+import { keyringOf } from "../agent/keyring.ts";
 import type { WorkerContext } from "../context.ts";
 import { ModelTraffic } from "../model/model-traffic.ts";
 import { previewSender } from "../model/previews.ts";
@@ -76,6 +77,7 @@ export class TurnRun implements TurnHost {
     this.#gate = new Gate({
       ...context,
       turn: work.turn,
+      keyring: keyringOf(context, lease.session, work.turn.sender.user),
       agent: process.agent,
       queries: context.db.queries,
       roots: process.roots,

@@ -1,0 +1,79 @@
+// A call that lacks its caller's credential waits as it would for an approval. Storing the credential is what allows it.
+import { type RawBuilder, sql } from "kysely";
+import type { Audit } from "../../audit/audit.ts";
+import type { Service } from "../../config/services.ts";
+import type { Database, Queries } from "../../db/database.ts";
+import { lockSession } from "../../sessions/session.ts";
+import { apply } from "../../sessions/state/apply.ts";
+import { bearerFor, type Keyring } from "../../tenants/credentials.ts";
+import { coveringTags, serviceFor, whatToConnect } from "../../tenants/services.ts";
+import type { Tool } from "../../tools/tool.ts";
+import type { AuditedTx } from "../ledger/audited-tx.ts";
+import { finishCall, getCall, mayStart, updateCall } from "../ledger/ledger.ts";
+import { refused } from "../ledger/results.ts";
+import type { ApprovalRequirement } from "../policy/requirements.ts";
+import { type Approval, closeApproval, getApproval } from "./approvals.ts";
+
+const BATCH = 200;
+
+/** On a row of `approvals`. It holds exactly when `findCredential` finds one, or the call would wake only to wait again. */
+const IS_CONNECTED: RawBuilder<boolean> = sql`exists (
+  select from records where tenant_id = approvals.tenant_id and kind = 'credential' and archived_at is null
+    and tags && approvals.credential_tags and (user_id = approvals.requested_by
+      or parent_id in (select unnest(vault_ids) from sessions where id = approvals.session_id)))`;
+
+export function mustConnect(services: readonly Service[], url: string): ApprovalRequirement {
+  const connect = whatToConnect(services, url);
+  return {
+    rule: "credential",
+    reason: `This call needs the user's own credential for ${connect.url}.`,
+    editable: [],
+    waivable: false,
+    credential: { connect, tags: coveringTags(url) },
+  };
+}
+
+/** The first credential that a tool is known to need and its caller lacks. A refresh that fails is for the call to report. */
+export async function unconnected(keyring: Keyring, tool: Tool | undefined): Promise<ApprovalRequirement[]> {
+  const own = tool?.url && serviceFor(keyring.services, tool.url) ? [tool.url] : [];
+  for (const url of [...own, ...(tool?.credentials ?? [])])
+    if (!(await bearerFor(keyring, url).catch(() => true))) return [mustConnect(keyring.services, url)];
+  return [];
+}
+
+export async function isConnected(queries: Queries, { id }: Approval): Promise<boolean> {
+  const found = queries.selectFrom("approvals").select("id").where("id", "=", id).where(IS_CONNECTED);
+  return (await found.executeTakeFirst()) !== undefined;
+}
+
+/** Closes the request of a locked session. A call that had started, and cannot start twice, is left to the model to make again. */
+export async function closeConnected(audited: AuditedTx, approval: Approval): Promise<void> {
+  const call = await getCall(audited.tx, approval);
+  await closeApproval(audited, call, "allowed", { by: approval.requested_by, roles: [] });
+  if (call.state !== "started") return updateCall(audited.tx, call, { state: "decided" });
+  if (mayStart(call)) return;
+  const text =
+    `The tool ${call.tool} stopped where it needed the user's credential for ${approval.request.connect?.url}. ` +
+    "The user has now connected it, so you can call the tool again.";
+  await finishCall(audited, call, "failed", refused(text));
+}
+
+/** Has the turns go on whose credential has been stored. Safe to run on many workers at once. */
+export async function resumeConnected(db: Database, audit: Audit): Promise<void> {
+  const connected = await db.queries
+    .selectFrom("approvals")
+    .select(["id", "tenant_id", "session_id"])
+    .where(sql<boolean>`status = 'pending' and credential_tags is not null`)
+    .where(IS_CONNECTED)
+    .limit(BATCH)
+    .execute();
+  for (const { id, tenant_id, session_id } of connected) {
+    await db.transaction(async (tx) => {
+      const session = await lockSession(tx, tenant_id, session_id);
+      const approval = session && (await getApproval(tx, tenant_id, id));
+      if (!session || approval?.status !== "pending") return;
+      await apply(tx, db.boss, session, { type: "answer" });
+      await closeConnected({ tx, audit }, approval);
+    });
+  }
+}

@@ -1,0 +1,86 @@
+import type { BetaManagedAgentsCredential } from "@anthropic-ai/sdk/resources/beta/vaults/credentials";
+import { z } from "@hono/zod-openapi";
+import type { Stored } from "../../tenants/records.ts";
+import { timesOf } from "../collection.ts";
+import { metadata, metadataPatch, text, webUrl } from "./fields.ts";
+
+const name = text(255).min(1);
+const token = z
+  .string()
+  .trim()
+  .regex(/^[!-~]{1,16384}$/, "Give the token alone, in printable ASCII with no spaces.");
+const time = z.iso.datetime({ offset: true }).nullish();
+const withSecret = z.enum(["client_secret_basic", "client_secret_post"]);
+
+export const createCredential = z.strictObject({
+  display_name: name.nullish(),
+  metadata,
+  auth: z.discriminatedUnion("type", [
+    z.strictObject({ type: z.literal("static_bearer"), mcp_server_url: webUrl, token }),
+    z.strictObject({
+      type: z.literal("mcp_oauth"),
+      mcp_server_url: webUrl,
+      access_token: token,
+      expires_at: time,
+      refresh: z
+        .strictObject({
+          client_id: text(1024),
+          refresh_token: token,
+          token_endpoint: webUrl,
+          scope: text(8192).nullish(),
+          resource: text(2048).nullish(),
+          token_endpoint_auth: z.discriminatedUnion("type", [
+            z.strictObject({ type: z.literal("none") }),
+            z.strictObject({ type: withSecret, client_secret: text(1024) }),
+          ]),
+        })
+        .nullish(),
+    }),
+  ]),
+});
+
+export const updateCredential = z.strictObject({
+  display_name: name.nullish(),
+  metadata: metadataPatch,
+  auth: z
+    .discriminatedUnion("type", [
+      z.strictObject({ type: z.literal("static_bearer"), token: token.nullish() }),
+      z.strictObject({
+        type: z.literal("mcp_oauth"),
+        access_token: token.nullish(),
+        expires_at: time,
+        refresh: z
+          .strictObject({
+            refresh_token: token.nullish(),
+            scope: text(8192).nullish(),
+            token_endpoint_auth: z.strictObject({ type: withSecret, client_secret: text(1024).nullish() }).optional(),
+          })
+          .nullish(),
+      }),
+    ])
+    .optional(),
+});
+
+export function wireCredential(record: Stored<"credential">): BetaManagedAgentsCredential {
+  const { display_name, metadata, type, url: mcp_server_url, expires_at, refresh } = record.body;
+  const wireRefresh = ({
+    method,
+    ...rest
+  }: NonNullable<typeof refresh>): typeof rest & { token_endpoint_auth: { type: typeof method } } => ({
+    ...rest,
+    token_endpoint_auth: { type: method },
+  });
+  const auth =
+    type === "static_bearer"
+      ? { type, mcp_server_url }
+      : { type, mcp_server_url, expires_at, refresh: refresh && wireRefresh(refresh) };
+  return {
+    id: record.id,
+    type: "vault_credential",
+    vault_id: record.parent_id ?? "me",
+    display_name,
+    metadata,
+    auth,
+    ...timesOf(record),
+  };
+}
