@@ -14,6 +14,7 @@ export interface Approval {
   requested_by: string;
   reason: string | null;
   rule: string;
+  connect?: { url: string; oauth: boolean } | null;
   can_decide: boolean;
   editable: string[];
   remember: string[];

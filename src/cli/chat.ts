@@ -11,7 +11,7 @@ import { withExamples } from "./flags.ts";
 import { followTurns } from "./follow.ts";
 import { EndOfInput, Prompter } from "./prompter.ts";
 import { print, printJson, tell } from "./terminal.ts";
-import { awaited, CLIENT_WAIT } from "./waits.ts";
+import { awaited, CLIENT_WAIT, describeWait } from "./waits.ts";
 
 export function chatCommand(): Command {
   const chat = withSessionFlags(
@@ -81,6 +81,7 @@ async function decide(api: Api, id: string, ask: Ask): Promise<void> {
   const approval = await awaited(api, id);
   if (approval === "client") throw new Exit("waiting", `The session ${CLIENT_WAIT}`);
   if (approval === "another") return print(`Waiting for someone else to decide ${id}…`);
+  if (approval.connect) return print(`The session ${await describeWait(api, id)}`);
   while (approval.can_decide) {
     try {
       return void (await api.post(pathOf("approvals", id), await askInTerminal(approval, ask)));

@@ -19,6 +19,13 @@ export async function awaited(api: Api, id: string): Promise<Approval | "another
 export async function describeWait(api: Api, id: string): Promise<string> {
   const what = await awaited(api, id);
   if (what === "client") return CLIENT_WAIT;
+  if (what !== "another" && what.connect) {
+    const { url, oauth } = what.connect;
+    const how = oauth
+      ? "Connect it on the console's Accounts page"
+      : 'Store a token for that URL with "tenantry credentials add"';
+    return `waits for ${what.requested_by}'s own credential for ${url}\n${how}, or go on without it: tenantry approvals deny ${id}`;
+  }
   if (what === "another" || what.rule !== "builtins.ask_user")
     return `waits for an approver, who can run: tenantry approvals allow ${id}`;
   const questions = (what.input.questions as { question: string }[]).map(({ question }) => question);
