@@ -93,14 +93,18 @@ export function usageCommand(): Command {
   return withPeriod(
     command("usage", "add up tokens and cost", "tenantry usage --group-by user,model --since 2026-01-01"),
   )
-    .option("--group-by <groups>", "tenant, user, agent, model or day, or several with commas", "tenant")
+    .option(
+      "--group-by <groups>",
+      "tenant, user, agent, model, session, revision or day, or several with commas",
+      "tenant",
+    )
     .action(async (flags: Period & { groupBy: string }) => {
       const api = new Api(process.env.TENANTRY_KEY?.trim() ? "user" : "operator");
       const rows = await api.list<UsageRow>("usage", {
         group_by: flags.groupBy.toLowerCase().replace(/\s/g, ""),
         ...periodOf(flags),
       });
-      const groups = (["tenant", "user", "agent", "model", "day"] as const).filter(
+      const groups = (["tenant", "user", "agent", "model", "session", "revision", "day"] as const).filter(
         (name) => rows[0]?.[name] !== undefined,
       );
       printList(
@@ -108,6 +112,9 @@ export function usageCommand(): Command {
         rows,
         {
           ...Object.fromEntries(groups.map((name) => [name.toUpperCase(), (row: UsageRow) => row[name]])),
+          ...(rows.some((row) => row.tenant_deleted) && {
+            TENANT: (row: UsageRow) => `${row.tenant}${row.tenant_deleted ? " (deleted)" : ""}`,
+          }),
           REQUESTS: (row) => row.requests,
           INPUT: (row) => row.input_tokens,
           OUTPUT: (row) => row.output_tokens,

@@ -1,9 +1,10 @@
 import type { Tx } from "../db/database.ts";
 import { announceDeleted } from "../sessions/manage/delete-session.ts";
 import { noSuchTenant } from "../tenants/tenants.ts";
+import { keepUsage } from "../tenants/usage.ts";
 import { forgetTenant } from "./idempotency.ts";
 
-/** Deletes a tenant and all it owns, running sessions included. Its audit log stays, and `record` closes it. */
+/** Deletes a tenant and all it owns, running sessions included. Its usage and its audit log stay, and `record` closes the log. */
 export async function deleteTenant(tx: Tx, id: string, record: () => Promise<void>): Promise<void> {
   const deleteSessions = (): Promise<{ id: string }[]> =>
     tx.deleteFrom("sessions").where("tenant_id", "=", id).returning("id").execute();
@@ -16,6 +17,7 @@ export async function deleteTenant(tx: Tx, id: string, record: () => Promise<voi
     .forUpdate()
     .executeTakeFirstOrThrow(() => noSuchTenant(id));
   const latecomers = await deleteSessions();
+  await keepUsage(tx, id);
   await record();
   await tx.deleteFrom("tenants").where("id", "=", id).execute();
   await tx.deleteFrom("transcripts").where("project_key", "=", id).execute();

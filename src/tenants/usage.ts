@@ -1,19 +1,28 @@
 import { sql } from "kysely";
-import type { Queries } from "../db/database.ts";
+import type { Queries, Tx } from "../db/database.ts";
 import { type TimeRange, within } from "../db/time-range.ts";
 import { NANOS_PER_USD } from "./prices.ts";
 
+/** Stands in for the user of a request where that may no longer be kept. */
+export const NO_USER = "erased";
+
 const COLUMNS = {
-  tenant: sql`tenant_id`,
+  tenant: sql`coalesce(tenant_id, deleted_tenant)`,
   user: sql`user_id`,
   agent: sql`agent_id`,
   model: sql`model`,
+  session: sql`session_id`,
+  revision: sql`revision`,
   day: sql`to_char(at at time zone 'UTC', 'YYYY-MM-DD')`,
 };
 
 export type UsageGroup = keyof typeof COLUMNS;
 
-export type UsageRow = Partial<Record<UsageGroup, string>> & {
+export type UsageRow = Partial<Record<Exclude<UsageGroup, "revision">, string>> & {
+  /** Null for requests from before revisions were kept. */
+  revision?: string | null;
+  /** On the rows of a deleted tenant, which are apart from those of a new one with its id. */
+  tenant_deleted?: true;
   requests: number;
   input_tokens: number;
   output_tokens: number;
@@ -41,9 +50,11 @@ export async function readUsage(
   queries: Queries,
   { tenant, groups, at, offset, limit }: UsageQuery,
 ): Promise<UsageRow[]> {
-  const places = sql.join(groups.map((_, index) => sql.lit(index + 1)));
+  const keys = groups.map((group) => sql`${COLUMNS[group]} as ${sql.id(group)}`);
+  if (groups.includes("tenant")) keys.push(sql`tenant_id is null as tenant_deleted`);
+  const places = sql.join(keys.map((_, index) => sql.lit(index + 1)));
   const { rows } = await sql<UsageRow>`
-    select ${sql.join(groups.map((group) => sql`${COLUMNS[group]} as ${sql.id(group)}`))},
+    select ${sql.join(keys)},
       count(*) as requests,
       sum(input_tokens)::bigint as input_tokens,
       sum(output_tokens)::bigint as output_tokens,
@@ -57,9 +68,19 @@ export async function readUsage(
     from model_requests
     where ${tenant === undefined ? sql`true` : sql`tenant_id = ${tenant}`} and ${within("at", at)}
     group by ${places} order by ${places} offset ${offset} limit ${limit}`.execute(queries);
-  return rows.map(({ estimated_requests, web_search_requests, web_fetch_requests, ...row }) => ({
+  return rows.map(({ tenant_deleted, estimated_requests, web_search_requests, web_fetch_requests, ...row }) => ({
     ...row,
+    ...(tenant_deleted ? { tenant_deleted } : {}),
     ...(estimated_requests ? { estimated_requests } : {}),
     ...(web_search_requests || web_fetch_requests ? { web_search_requests, web_fetch_requests } : {}),
   }));
+}
+
+/** Keeps the usage of a tenant that is about to be deleted in the operator's totals, without its users. */
+export async function keepUsage(tx: Tx, tenant: string): Promise<void> {
+  await tx
+    .updateTable("model_requests")
+    .set({ tenant_id: null, deleted_tenant: tenant, user_id: NO_USER })
+    .where("tenant_id", "=", tenant)
+    .execute();
 }

@@ -8,8 +8,10 @@ import { Empty, Loaded, PageHead } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
 import { SpendChart } from "./spend-chart.tsx";
 
-type Row = Record<"tenant" | "user" | "agent" | "model" | "day", string | undefined> &
-  Record<"requests" | "input_tokens" | "output_tokens" | "cost_usd" | "unpriced_requests", number>;
+type Row = Record<"tenant" | "user" | "agent" | "model" | "session" | "day", string | undefined> & {
+  revision?: string | null;
+  tenant_deleted?: true;
+} & Record<"requests" | "input_tokens" | "output_tokens" | "cost_usd" | "unpriced_requests", number>;
 
 const MONTHS = 12;
 const MONTH_NAME = new Intl.DateTimeFormat(undefined, { month: "long", year: "numeric", timeZone: "UTC" });
@@ -17,6 +19,11 @@ const MONTH_NAME = new Intl.DateTimeFormat(undefined, { month: "long", year: "nu
 function monthStart(back: number): Date {
   const now = new Date();
   return new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - back));
+}
+
+function nameOf({ tenant, tenant_deleted, user, agent, model, session, revision }: Row): string {
+  const names = [tenant_deleted ? `${tenant} (deleted)` : tenant, user, agent, model, session, revision];
+  return names.filter(Boolean).join(" / ") || "Not recorded";
 }
 
 function Budget({ spent, budget }: { spent: number; budget: number | undefined }): ReactNode {
@@ -32,7 +39,11 @@ function Budget({ spent, budget }: { spent: number; budget: number | undefined }
 }
 
 export function Usage({ me }: { me: Me }): ReactNode {
-  const groups = me.operator ? ["tenant", "agent", "model", "user"] : ["user", "agent", "model"];
+  const groups = [
+    ...(me.operator ? ["tenant", "agent", "model", "user"] : ["user", "agent", "model"]),
+    "session",
+    "revision",
+  ];
   const [back, setBack] = useState(0);
   const [group, setGroup] = useState(groups[0] as string);
   const [from, to] = [monthStart(back), monthStart(back - 1)];
@@ -49,7 +60,6 @@ export function Usage({ me }: { me: Me }): ReactNode {
     Promise.all([by("day"), by(group), me.operator ? getAll<Tenant>("tenants?limit=100") : []]),
   );
   const length = new Date(to.getTime() - 1).getUTCDate();
-  const nameOf = (row: Row): string => [row.tenant, row.user, row.agent, row.model].filter(Boolean).join(" / ");
   return (
     <div className="page">
       <PageHead title="Usage">
@@ -89,12 +99,13 @@ export function Usage({ me }: { me: Me }): ReactNode {
                   columns={{
                     Name: nameOf,
                     ...(group === "tenant" && {
-                      Budget: (row) => (
-                        <Budget
-                          spent={row.cost_usd}
-                          budget={tenants.find(({ id }) => id === row.tenant)?.limits.usd_per_month}
-                        />
-                      ),
+                      Budget: (row) =>
+                        !row.tenant_deleted && (
+                          <Budget
+                            spent={row.cost_usd}
+                            budget={tenants.find(({ id }) => id === row.tenant)?.limits.usd_per_month}
+                          />
+                        ),
                     }),
                     "#Requests": (row) =>
                       `${row.requests.toLocaleString()}${row.unpriced_requests ? ` (${row.unpriced_requests} with no price)` : ""}`,

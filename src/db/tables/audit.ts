@@ -17,5 +17,7 @@ export interface AuditTables {
     /** The other fields, as the very JSON text that was hashed. */
     body: string;
     hash: string;
+    /** Set once an erasure has changed `actor` and `body`. It vouches for them, as `hash` no longer does. */
+    seal: string | null;
   };
 }

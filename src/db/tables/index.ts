@@ -1,6 +1,7 @@
 import type { ApprovalTables } from "./approvals.ts";
 import type { AuditTables } from "./audit.ts";
 import type { CallTables } from "./calls.ts";
+import type { ErasureTables } from "./erasures.ts";
 import type { ExchangeTables } from "./exchanges.ts";
 import type { FileTables } from "./files.ts";
 import type { McpListingTables } from "./mcp-listings.ts";
@@ -15,6 +16,7 @@ export type Tables = TenantTables &
   SessionTables &
   TranscriptTables &
   CallTables &
+  ErasureTables &
   ExchangeTables &
   AuditTables &
   ApprovalTables &

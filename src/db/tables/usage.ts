@@ -5,7 +5,10 @@ export interface UsageTables {
   model_requests: Tokens &
     ServerToolUse & {
       id: string;
-      tenant_id: string;
+      /** Null once the tenant is deleted, so that a new one with its id sees nothing of this. */
+      tenant_id: string | null;
+      /** The id that it had. */
+      deleted_tenant: string | null;
       session_id: string;
       user_id: string;
       agent_id: string;

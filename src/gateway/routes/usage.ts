@@ -5,15 +5,18 @@ import type { Caller } from "../context.ts";
 import { get, type Route } from "../route.ts";
 import { createdAtQuery, createdAtRange, encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
 
-const group = z.enum(["tenant", "user", "agent", "model", "day"]);
+const group = z.enum(["tenant", "user", "agent", "model", "session", "revision", "day"]);
 const key = z.string().optional();
 
 const rowSchema = z
   .object({
     tenant: key,
+    tenant_deleted: z.literal(true).optional().describe("On the rows of a tenant that was deleted."),
     user: key,
     agent: key,
     model: key,
+    session: key,
+    revision: key.nullable().describe("Null for requests from before revisions were kept."),
     day: key,
     requests: z.number(),
     input_tokens: z.number(),

@@ -14,7 +14,14 @@ const SESSIONS_PER_STATEMENT = 500;
 /** Deletes a locked session with its events, transcripts and files. */
 export async function deleteSession(tx: Tx, session: Session): Promise<void> {
   await refuseIfRunning(tx, session, "deleted");
-  await tx.deleteFrom("sessions").where("id", "=", session.id).execute();
+  await removeSession(tx, session);
+}
+
+/** The same, whatever it is doing. */
+export async function removeSession(tx: Tx, session: Session): Promise<void> {
+  const { id, tenant_id, user_id } = session;
+  await tx.deleteFrom("sessions").where("id", "=", id).execute();
+  await tx.insertInto("deleted_sessions").values({ id, tenant_id, user_id }).execute();
   await deleteTranscripts(tx, session);
   if (session.team_key) await disbandIfEmpty(tx, session.tenant_id, session.team_key);
   await emitWebhook(tx, session.tenant_id, { type: "session.deleted", id: session.id });
