@@ -44,6 +44,21 @@ test("a spare serves one new session, with that session's own files, and is repl
   expect(conversation(model.requests.at(-1))[0]).toContain("touch second");
 });
 
+test("a spare serves sessions whose prompts differ, but none whose process would", async () => {
+  const { client, server, model, processes, gauge, serving } = await openSpared();
+  await (await openRunner(client, "personal")).sh("touch first");
+  await until(async () => (await gauge("spare")) === 2 && processes().length === 3);
+  const spares = processes().filter((pid) => !serving("first").includes(pid));
+
+  for (const tenant of ["initech", "globex"])
+    await (await openRunner((await addUser(server, { tenant })).client, "personal")).sh(`touch ${tenant}`);
+  expect(spares).not.toContain(serving("initech")[0]);
+  expect(spares).toContain(serving("globex")[0]);
+  const [cold, spared] = [model.requests[0], model.requests.at(-1)].map(({ body }) => body.system.at(-1).text);
+  expect(cold).toMatch(/^You help ann of acme\.\n\n\nThe folder/);
+  expect(spared).toBe(cold.replace("ann of acme", "user of globex"));
+});
+
 test("one tenant's burst of new sessions leaves the last spare to the others", async () => {
   const { client, server, processes, gauge, serving } = await openSpared();
   await (await openRunner(client, "steady")).sh("touch first");

@@ -15,7 +15,7 @@ export function withPrompt(request: ModelRequest, prompt: string): ModelRequest 
   if (!Array.isArray(body?.system)) return request;
   const system = body.system.map((block) =>
     typeof block?.text === "string" && block.text.startsWith(PLACEHOLDER)
-      ? { ...block, text: (prompt + block.text.slice(PLACEHOLDER.length)).trim() }
+      ? { ...block, text: (prompt + block.text.slice(PLACEHOLDER.length)).trim().toWellFormed() }
       : block,
   );
   return { ...request, body: { ...body, system } };
