@@ -37,6 +37,9 @@ describe("every route in the OpenAPI document", () => {
         session.id,
       )),
     };
+    const root = await addUser(gateway, { tenant: "acme", user: "root", roles: ["admin"] });
+    const auth = { type: "static_bearer", mcp_server_url: "https://confidential.example", token: "token" };
+    fixtures.own_credential_id = (await root.client.beta.vaults.credentials.create("me", { auth })).id;
     const { paths } = (await gateway.request(undefined, "GET /openapi.json")).body;
     routes = Object.keys(paths).flatMap((path) =>
       Object.keys(paths[path]).map((verb) => `${verb.toUpperCase()} ${path}`),
@@ -46,7 +49,9 @@ describe("every route in the OpenAPI document", () => {
   function call(key: string | undefined, route: string) {
     const filled = route.replaceAll(
       /{(\w+)}/g,
-      (_, name) => fixtures[name] ?? expect.fail(`Add a fixture for ${name} in ${route}.`),
+      (_, name) =>
+        fixtures[route.includes("/me/") ? `own_${name}` : name] ??
+        expect.fail(`Add a fixture for ${name} in ${route}.`),
     );
     return gateway.request(key, filled, route.startsWith("POST") ? {} : undefined);
   }
