@@ -1,5 +1,7 @@
 // Stands in for a shop's own database. It lives in memory, so a restart undoes every refund.
 
+import type { Customer } from "tenantry";
+
 export interface Order {
   tenant: string;
   customer: string;
@@ -7,11 +9,6 @@ export interface Order {
   item: string;
   status: "shipped" | "delivered";
   totalCents: number;
-}
-
-export interface Customer {
-  tenant: { id: string };
-  user: { id: string };
 }
 
 const orders: Order[] = [

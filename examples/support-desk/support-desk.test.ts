@@ -66,3 +66,22 @@ test("a refund over the hard limit is denied without asking anyone", async () =>
     { result: expect.stringContaining("hard limit") },
   ]);
 });
+
+test("each plan has its own model, prompt and tools", async () => {
+  server.model.script(() => "Hello.");
+  const asked = async (tenant: string, vars: Record<string, string>) => {
+    const session = await (await server.as({ tenant, user: "ivy", vars })).session("support");
+    await session.send("Hello");
+    return server.model.requests.at(-1);
+  };
+  expect(await asked("initech", { name: "Initech", plan: "pro" })).toMatchObject({
+    model: "claude-sonnet-5-6",
+    system: expect.stringContaining("shop Initech, and are talking to ivy"),
+    tools: ["mcp__app__lookup", "mcp__app__refund"],
+  });
+  expect(await asked("hooli", { name: "Hooli", plan: "starter" })).toMatchObject({
+    model: "claude-haiku-5-5",
+    system: expect.stringContaining("You cannot refund"),
+    tools: ["mcp__app__lookup"],
+  });
+});

@@ -1,6 +1,9 @@
-import { defineConfig, defineTool } from "tenantry";
+import { type Customer, defineConfig, defineTool } from "tenantry";
 import { z } from "zod";
 import { findOrder, ordersOf, refundedCents, refundOrder } from "./orders.ts";
+
+// A shop's plan is one of its variables, which only the operator can set. A new shop is on a trial of Pro.
+const isPro = ({ tenant }: Customer): boolean => (tenant.vars.plan ?? "pro") === "pro";
 
 // Tenant and user come from the caller's key, through `call`. The model cannot choose them.
 
@@ -22,6 +25,7 @@ const refund = defineTool({
   description: "Refund part or all of an order.",
   input: z.object({ order: z.string(), amount: z.number().min(0.01).describe("In US dollars.") }),
   effect: "idempotent",
+  available: isPro,
   approval: {
     when: ({ input, tenant }) => input.amount > Number(tenant.vars.refundLimit ?? 100),
     by: "manager",
@@ -39,11 +43,14 @@ const refund = defineTool({
 export default defineConfig({
   agents: {
     support: {
-      model: "claude-sonnet-5-6",
+      model: (customer) => (isPro(customer) ? "claude-sonnet-5-6" : "claude-haiku-5-5"),
       description: 'Looks up orders and refunds them. Try "Where is A-1001?" or "Refund $500 of A-1002".',
-      system:
-        "You handle support for an online shop. Look an order up before you speak of it. " +
-        "Refund only what the customer asks for. Keep your answers short.",
+      system: ({ tenant, user }) =>
+        `You handle support for the online shop ${tenant.vars.name ?? tenant.id}, and are talking to ${user.id}. ` +
+        "Look an order up before you speak of it. Keep your answers short. " +
+        (isPro({ tenant, user })
+          ? "Refund only what the customer asks for."
+          : "You cannot refund. For that, the customer must write to the shop."),
       tools: { lookup, refund },
     },
   },

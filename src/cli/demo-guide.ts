@@ -21,7 +21,7 @@ Open the console, each link in a tab of its own. As alice, write "Refund $500 of
   as an admin      ${link(keys.admin)}
   as the operator  ${link(keys.operator)}
 
-Keys
+Keys. The shop acme is on the Pro plan, and globex on Starter, which has no refunds.
   alice, a customer of acme    ${keys.alice}
   max, a manager at acme       ${keys.manager}
   gita, a customer of globex   ${keys.gita}

@@ -12,7 +12,11 @@ interface Order {
 const ORDER_ID = /\b[a-z]-\d+\b/gi;
 
 /** Plays the agent of examples/support-desk: looks the order up, refunds it if asked, and reports what the tools said. */
-export function demoScript({ prompt, results }: Pick<ModelRequest, "prompt" | "results">): Reply {
+export function demoScript({
+  prompt,
+  results,
+  tools,
+}: Pick<ModelRequest, "prompt" | "results"> & { tools?: string[] }): Reply {
   const request = prompt.normalize("NFKC");
   const id = request.match(ORDER_ID)?.[0];
   const last = results.at(-1);
@@ -29,6 +33,8 @@ export function demoScript({ prompt, results }: Pick<ModelRequest, "prompt" | "r
   }
   if (!/refund/i.test(request)) return speak(describe(order));
 
+  if (tools?.includes("mcp__app__refund") === false)
+    return speak("I cannot refund on this shop's plan. Please write to the shop.");
   const asked = request.replace(ORDER_ID, "").match(/-?\.?\d+([.,]\d+)*/)?.[0];
   if (asked && !/^\d+(\.\d\d?)?$/.test(asked)) return speak(`I cannot read "${asked}". Write an amount like $12.50.`);
   const amount = Number(asked ?? (order.total - order.refunded).toFixed(2));
