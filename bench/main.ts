@@ -1,4 +1,5 @@
 import { cpus, totalmem } from "node:os";
+import { customers, definitions } from "./customers.ts";
 import { capacity, parked } from "./footprint.ts";
 import { burst, deltas, takeover, turns, waking } from "./latency.ts";
 import { neighbours } from "./neighbours.ts";
@@ -6,7 +7,20 @@ import { profile } from "./profile.ts";
 import { closeAll } from "./rig.ts";
 import { growth } from "./scale.ts";
 
-const parts = { turns, profile, burst, waking, deltas, capacity, parked, growth, takeover, neighbours };
+const parts = {
+  turns,
+  customers,
+  definitions,
+  profile,
+  burst,
+  waking,
+  deltas,
+  capacity,
+  parked,
+  growth,
+  takeover,
+  neighbours,
+};
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 
 console.log(

@@ -1,4 +1,4 @@
-import { defineConfig, defineTool } from "tenantry";
+import { type AgentConfig, defineConfig, defineTool } from "tenantry";
 import { z } from "zod";
 
 const lookup = defineTool({
@@ -16,11 +16,21 @@ const agent = {
 /** The part `neighbours` gives an MCP server that never answers. */
 const url = process.env.BENCH_MCP_URL;
 
+/** For the part `customers`. With `vars.own`, a tenant's sessions share nothing with another's. */
+const personal: AgentConfig = {
+  ...agent,
+  system: async ({ tenant, user }) =>
+    `${agent.system} You work for ${tenant.id}, and help ${user.id}.`.repeat(tenant.vars.own ? 1000 : 1),
+  network: ({ tenant }) => (tenant.vars.own ? [`${tenant.id}.example`] : []),
+  sleepAfter: "1h",
+};
+
 export default defineConfig({
   sandbox: "bubblewrap",
   agents: {
     support: { ...agent, sleepAfter: "1h" },
     sleepy: { ...agent, sleepAfter: "1500ms" },
+    ...(process.env.BENCH_PERSONAL && { personal }),
     ...(url && { unheard: { ...agent, mcp: { crm: { url } } } }),
   },
 });

@@ -9,7 +9,7 @@ const path = (file) => fileURLToPath(new URL(file, import.meta.url));
 const operatorKey = "bench-operator-key";
 
 /** `tenantry serve` under bubblewrap, on a PostgreSQL of its own that syncs to disk, through the official client. */
-export async function startTenantry(model, moreEnv = {}) {
+export async function startTenantry(model, moreEnv = {}, build = path("../../dist")) {
   const postgres = await launchPostgres({ durable: true });
   later(postgres.close);
   const launch = async (port = "0", role = "all") => {
@@ -24,7 +24,7 @@ export async function startTenantry(model, moreEnv = {}) {
     const command = [
       process.execPath,
       ...(process.env.BENCH_NODE_FLAGS?.split(" ") ?? []),
-      path("../../dist/cli/main.js"),
+      `${build}/cli/main.js`,
       "serve",
       ...flags,
     ];
@@ -39,9 +39,8 @@ export async function startTenantry(model, moreEnv = {}) {
   const database = new pg.Client({ connectionString: postgres.url, options: "-c search_path=tenantry" });
   await database.connect();
   later(() => database.end());
-  const { sessions } = client.beta;
 
-  async function follow(id) {
+  async function follow(id, { beta: { sessions } } = client) {
     const stream = await sessions.events.stream(id, { event_deltas: ["agent.message"] });
     const events = stream[Symbol.asyncIterator]();
     const send = (event) => sessions.events.send(id, { events: [event] });
@@ -63,9 +62,11 @@ export async function startTenantry(model, moreEnv = {}) {
     server,
     client,
     follow,
-    addTenant: async (tenant) => (await addUser({ url: server.url, operatorKey }, { tenant })).client,
+    addTenant: async (tenant, more = {}) =>
+      (await addUser({ url: server.url, operatorKey }, { tenant, ...more })).client,
     launch,
     sql: async (text) => (await database.query(text)).rows,
-    open: async (agent = "support") => follow((await sessions.create({ agent, environment_id: "default" })).id),
+    open: async (agent = "support", user = client) =>
+      follow((await user.beta.sessions.create({ agent, environment_id: "default" })).id, user),
   };
 }
