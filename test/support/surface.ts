@@ -39,7 +39,10 @@ export async function configKeysOf(root: string): Promise<string[]> {
       below(inner, path),
     );
   };
-  return sorted(below((await load(root, "dist/config/schema.js")).configSchema, "").map((path) => path.slice(1)));
+  // The schema of a part that may be a function does not show what else it takes.
+  const { configSchema, COMPUTABLE = {} } = await load(root, "dist/config/schema.js");
+  const paths = [...below(configSchema, ""), ...below({ def: { shape: COMPUTABLE } }, ".agents.*")];
+  return sorted(paths.map((path) => path.slice(1)));
 }
 
 /** Those that the server asks its environment for, and those that the command line reads by name. */
