@@ -11,6 +11,7 @@ import { openBlobs } from "./db/blobs/blobs.ts";
 import { secretCipher } from "./db/cipher.ts";
 import { openDatabase } from "./db/open-database.ts";
 import { checkSecret, toolSecret } from "./db/secret.ts";
+import { openProviders, type ProviderOptions, providerChooser } from "./egress/providers/providers.ts";
 import { startGateway } from "./gateway/start-gateway.ts";
 import { addressGuard } from "./net/guard.ts";
 import { objectionsTo } from "./sandbox/check-agents.ts";
@@ -19,7 +20,7 @@ import { createHoldQueue } from "./sessions/dispatch/hold-jobs.ts";
 import { makeLog } from "./telemetry/log.ts";
 import { Metrics } from "./telemetry/metrics.ts";
 import { startTracing } from "./telemetry/tracing.ts";
-import { containConfig } from "./tools/contain-config.ts";
+import { containConfig, type ReportStray } from "./tools/contain-config.ts";
 
 export interface ServeOptions {
   /** The data folder. Default: `.tenantry`. */
@@ -43,18 +44,26 @@ export interface Server {
   close(): Promise<void>;
 }
 
-export async function serve(config: Config, options: ServeOptions = {}): Promise<Server> {
+/** `diverts` is for the test server and the demo, and is no part of the package's own `serve`. */
+export async function serve(
+  config: Config,
+  options: ServeOptions = {},
+  diverts?: ProviderOptions["diverts"],
+): Promise<Server> {
   const { host = "127.0.0.1", port = 7400, role = "all" } = options;
   const dataFolder = resolve(options.data ?? ".tenantry");
   const metrics = new Metrics();
-  const checked = containConfig(checkConfig(config), (source, error) => {
+  const reportStray: ReportStray = (source, error) => {
     metrics.strayErrors.inc({ source });
     log.error({ err: error, source }, "the config's code left an error uncaught; await or catch what it starts");
-  });
+  };
+  const checked = containConfig(checkConfig(config), reportStray);
   let secret = "";
   const agents = configAgents(checked, () => toolSecret(secret));
   const env = readEnvironment(options.env ?? process.env);
-  checkRole(role, env);
+  checkRole(role, env, checked.provider !== undefined);
+  const providers =
+    role === "gateway" ? undefined : openProviders({ config: checked, env, diverts, report: reportStray });
   const log = makeLog(env.logLevel);
   const sandbox =
     role === "gateway" ? undefined : await detectSandbox(checked.sandbox !== "none", [dataFolder, checked.folder]);
@@ -111,13 +120,12 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
       servesApi: role !== "worker",
     });
     stops.push(gateway.close);
-    if (sandbox) {
+    if (sandbox && providers) {
       const { startWorker } = await import("./worker/start-worker.ts");
-      const provider = { url: env.modelUrl, key: env.modelKey as string, keyName: "TENANTRY_MODEL_KEY" };
       const worker = await startWorker({
         ...shared,
         rules: checked.rules,
-        provider,
+        providerFor: providerChooser(providers, shared.cipher, guard.dispatcher),
         sandbox,
         capacity: env.capacity,
         spares: env.spares,
@@ -134,12 +142,13 @@ export async function serve(config: Config, options: ServeOptions = {}): Promise
   }
 }
 
-function checkRole(role: string, env: Environment): void {
+function checkRole(role: string, env: Environment, hasProvider: boolean): void {
   const mistakes = [
     !["all", "gateway", "worker"].includes(role) && `The role "${role}" is unknown. Use all, gateway or worker.`,
     role !== "gateway" &&
       !env.modelKey &&
-      "TENANTRY_MODEL_KEY is not set. Set it to your model provider's key, or try Tenantry without one: tenantry demo",
+      !hasProvider &&
+      "TENANTRY_MODEL_KEY is not set. Set it to your model provider's key, name a provider in the config, or try Tenantry without one: tenantry demo",
     role !== "all" &&
       !env.databaseUrl &&
       `The role "${role}" needs a database that other processes can share. Set TENANTRY_DATABASE_URL, or use the role "all".`,

@@ -2,15 +2,18 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { sql } from "kysely";
-import { modelsOf } from "../agents/agent.ts";
 import { configAgents } from "../agents/config-agents.ts";
 import { type CheckedConfig, checkConfig } from "../config/check.ts";
 import { type Environment, readEnvironment } from "../config/environment.ts";
 import { loadConfig } from "../config/load.ts";
+import { unknownProvider } from "../config/providers.ts";
 import { connectPostgres } from "../db/postgres.ts";
+import type { Provider } from "../egress/providers/provider.ts";
+import { openProviders, type Providers } from "../egress/providers/providers.ts";
 import { describeFetchError } from "../net/guard.ts";
 import { objectionsTo } from "../sandbox/check-agents.ts";
 import { detectSandbox, type Sandbox } from "../sandbox/sandbox.ts";
+import { checkProvider } from "./model-checks.ts";
 
 export interface Check {
   name: string;
@@ -20,14 +23,21 @@ export interface Check {
 
 export type Finding = [status: Check["status"], detail: string];
 
-const MODEL_PATIENCE_MS = 15_000;
 /** The CLI reads these whatever it is told. */
 const MANAGED_FOLDERS = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
 
-export async function* runChecks(configFile: string, data: string, live: boolean): AsyncGenerator<Check> {
+/** `only` names the provider to try in place of the default. */
+export async function* runChecks(
+  configFile: string,
+  data: string,
+  live: boolean,
+  only?: string,
+): AsyncGenerator<Check> {
   let config: CheckedConfig | undefined;
   let env: Environment | undefined;
   let sandbox: Sandbox | undefined;
+  let providers: Providers | undefined;
+  let provider: Provider | undefined;
   const checks: Record<string, () => Promise<Finding>> = {
     async config() {
       config = checkConfig(await loadConfig(configFile));
@@ -46,8 +56,18 @@ export async function* runChecks(configFile: string, data: string, live: boolean
         : ["ok", sandbox.summary];
     },
     database: async () => (env ? checkDatabase(env, data) : ["failed", "Correct the environment first."]),
-    model: async () =>
-      env && config ? checkModels(env, config) : ["failed", "Correct the config and the environment first."],
+    async model() {
+      if (!env || !config) return ["failed", "Correct the config and the environment first."];
+      const problem = only !== undefined && unknownProvider(only, config.providers);
+      if (problem) return ["failed", `${JSON.stringify(only)} ${problem}`];
+      providers = openProviders({ config, env });
+      provider = only === undefined ? providers.default : providers.named.get(only);
+      if (provider) return checkProvider(provider, config, provider === providers.default);
+      return [
+        "failed",
+        "TENANTRY_MODEL_KEY is not set. Set it to your model provider's key, or name a provider in the config.",
+      ];
+    },
     "host settings": async () => checkHostSettings(sandbox),
   };
   let reachable = false;
@@ -56,8 +76,13 @@ export async function* runChecks(configFile: string, data: string, live: boolean
     if (name === "model") reachable = status !== "failed";
     yield { name, status, detail };
   }
+  for (const [name, other] of (only === undefined && providers?.named) || []) {
+    if (other === provider || !config) continue;
+    const [status, detail] = await checkProvider(other, config, false);
+    yield { name: `provider ${name}`, status, detail };
+  }
   if (!live) return;
-  if (config && env && reachable) yield* (await import("./live/trial.ts")).liveChecks(config, env);
+  if (config && provider && reachable) yield* (await import("./live/trial.ts")).liveChecks(config, provider);
   else yield { name: "live", status: "failed", detail: "Correct the model's check first. Nothing was spent." };
 }
 
@@ -77,31 +102,6 @@ async function checkDatabase({ databaseUrl, operatorKey, secret }: Environment, 
   } finally {
     await close();
   }
-}
-
-/** Counting tokens costs nothing, and tries the address, the key and the model's id. */
-async function checkModels({ modelUrl, modelKey }: Environment, config: CheckedConfig): Promise<Finding> {
-  if (!modelKey) return ["failed", "TENANTRY_MODEL_KEY is not set. Set it to your model provider's key."];
-  const models = new Set([...configAgents(config).values()].flatMap(modelsOf));
-  for (const model of models) {
-    const answer = await fetch(`${modelUrl}/v1/messages/count_tokens`, {
-      method: "POST",
-      headers: { "x-api-key": modelKey, "anthropic-version": "2023-06-01", "content-type": "application/json" },
-      body: JSON.stringify({ model, messages: [{ role: "user", content: "Hello." }] }),
-      redirect: "error",
-      signal: AbortSignal.timeout(MODEL_PATIENCE_MS),
-    }).catch((error: unknown) => {
-      throw new Error(`${modelUrl} cannot be reached: ${describeFetchError(error)}. Check TENANTRY_MODEL_URL.`);
-    });
-    if (answer.status === 401 || answer.status === 403)
-      return ["failed", `${modelUrl} refused the key. Check TENANTRY_MODEL_KEY.`];
-    if (!answer.ok)
-      return [
-        "warning",
-        `${modelUrl} answered ${answer.status} when asked to count tokens for ${model}. Check the model's id.`,
-      ];
-  }
-  return ["ok", `${modelUrl} knows ${[...models].join(", ")}`];
 }
 
 function checkHostSettings(sandbox: Sandbox | undefined): Finding {

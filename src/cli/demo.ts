@@ -37,7 +37,7 @@ async function run({ config, ...options }: ServerFlags): Promise<void> {
   }
 
   const stopped = stopSignal();
-  const server = await serve(agents, { ...options, env });
+  const server = await serve(agents, { ...options, env }, () => scripted);
   try {
     // A worker has no API to make keys with. Keys are stored hashed, so each start makes new ones.
     const keys =

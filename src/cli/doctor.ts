@@ -6,15 +6,17 @@ interface Flags {
   config: string;
   data: string;
   live?: true;
+  provider?: string;
   json?: true;
 }
 
 export function doctorCommand(): Command {
   return new Command("doctor")
-    .description("check the config, sandbox, database, model endpoint and host settings")
+    .description("check the config, sandbox, database, model providers and host settings")
     .option("--config <file>", "the config file", "./tenantry.config.ts")
     .option("--data <dir>", "the data folder", "./.tenantry")
     .option("--live", "also try a paused conversation with each agent's model; says first the most that it spends")
+    .option("--provider <name>", "try only this one of the config's providers, also with --live")
     .option("--json", "print JSON")
     .addHelpText(
       "after",
@@ -23,13 +25,15 @@ export function doctorCommand(): Command {
     .action(run);
 }
 
-async function run({ config, data, live, json }: Flags): Promise<void> {
+async function run({ config, data, live, provider, json }: Flags): Promise<void> {
   const { runChecks } = await import("./checks.ts");
   const checks: Check[] = [];
-  for await (const check of runChecks(config, data, live === true)) {
+  for await (const check of runChecks(config, data, live === true, provider?.trim())) {
     checks.push(check);
     if (!json)
-      print(`${check.status.padEnd(9)}${check.name.padEnd(15)}${check.detail.replaceAll("\n", `\n${" ".repeat(24)}`)}`);
+      print(
+        `${check.status.padEnd(9)}${check.name.padEnd(14)} ${check.detail.replaceAll("\n", `\n${" ".repeat(24)}`)}`,
+      );
   }
   if (json) printJson(checks);
   if (checks.some(({ status }) => status === "failed")) process.exitCode = 1;

@@ -1,5 +1,5 @@
 import { text } from "node:stream/consumers";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { TenantLimits } from "../db/tables/tenants.ts";
 import { Api, pathOf } from "./api.ts";
 import { Exit } from "./exit.ts";
@@ -11,6 +11,7 @@ interface Tenant {
   name: string;
   vars: Record<string, string>;
   limits: TenantLimits;
+  provider: string | { type: string } | null;
   created_at: string;
 }
 
@@ -21,6 +22,9 @@ interface Settings extends Format {
   concurrentTurns?: number | "none";
   requestsPerMinute?: number | "none";
   modelKeyStdin?: true;
+  provider?: string;
+  defaultProvider?: true;
+  providerStdin?: true;
 }
 
 const limit = (given: string): number | "none" => (given.toLowerCase() === "none" ? "none" : number(given));
@@ -32,7 +36,35 @@ const withSettings = (made: Command): Command =>
     .option("--usd-per-month <amount>", 'its monthly budget, or "none"', limit)
     .option("--concurrent-turns <count>", 'how many turns may run at once, or "none"', limit)
     .option("--requests-per-minute <count>", 'its rate limit, or "none"', limit)
-    .option("--model-key-stdin", "read its own model key from standard input; an empty one removes it");
+    .option("--model-key-stdin", "read its own model key from standard input; an empty one removes it")
+    .addOption(
+      new Option("--provider <name>", "put it on one of the config's providers").conflicts([
+        "providerStdin",
+        "defaultProvider",
+      ]),
+    )
+    .addOption(
+      new Option("--provider-stdin", "read a provider of its own from standard input, as JSON").conflicts([
+        "modelKeyStdin",
+        "defaultProvider",
+      ]),
+    )
+    .option("--default-provider", "put it back on the server's default provider");
+
+async function providerOf({ provider, providerStdin, defaultProvider }: Settings): Promise<unknown> {
+  if (provider?.includes("{"))
+    throw new Exit(
+      "usage",
+      "--provider takes a name. Give a provider of its own with --provider-stdin, where no other user can see its key.",
+    );
+  if (!providerStdin) return defaultProvider ? null : provider;
+  try {
+    return JSON.parse((await text(process.stdin)).trim());
+  } catch {
+    // The parser's own message would quote the key.
+    throw new Exit("usage", 'Standard input is not JSON. Give a provider such as {"type": "anthropic", "key": "…"}.');
+  }
+}
 
 async function bodyOf(flags: Settings, old?: Tenant): Promise<object> {
   const given = {
@@ -48,6 +80,7 @@ async function bodyOf(flags: Settings, old?: Tenant): Promise<object> {
     vars: flags.var && { ...old?.vars, ...flags.var },
     limits: changed.length > 0 ? { ...old?.limits, ...Object.fromEntries(changed) } : undefined,
     model_key: flags.modelKeyStdin && ((await text(process.stdin)).trim() || null),
+    provider: await providerOf(flags),
   };
 }
 
@@ -60,6 +93,7 @@ export function tenantsCommand(): Command {
         ID: ({ id }) => id,
         NAME: ({ name }) => name,
         "USD/MONTH": ({ limits }) => limits.usd_per_month,
+        PROVIDER: ({ provider }) => (provider instanceof Object ? `own (${provider.type})` : (provider ?? "default")),
         "CREATED (UTC)": ({ created_at }) => shortTime(created_at),
       },
       "There are no tenants. Make one with: tenantry tenants create ID",

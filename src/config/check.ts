@@ -2,7 +2,8 @@ import { dirname } from "node:path";
 import { z } from "zod";
 import { ConfigError } from "./config-error.ts";
 import { crossCheck } from "./cross-checks.ts";
-import { configSchema } from "./schema.ts";
+import { unknownProvider } from "./providers.ts";
+import { configSchema, type ParsedConfig } from "./schema.ts";
 
 export type { CheckedAgent, CheckedApproval, CheckedTool } from "./schema.ts";
 
@@ -20,8 +21,13 @@ export function checkConfig(config: unknown): CheckedConfig {
   const file = (config as { [CONFIG_FILE]?: string } | null | undefined)?.[CONFIG_FILE];
   const result = configSchema.safeParse(config);
   const mistakes = result.success
-    ? crossCheck(result.data)
+    ? [...crossCheck(result.data), ...providerMistakes(result.data)]
     : result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || "It"} ${message}`);
   if (result.success && mistakes.length === 0) return { ...result.data, folder: file ? dirname(file) : process.cwd() };
   throw ConfigError.listing(file ?? "The config", mistakes);
+}
+
+function providerMistakes({ provider, providers }: ParsedConfig): string[] {
+  const problem = provider !== undefined && unknownProvider(provider, providers);
+  return problem ? [`provider ${problem}`] : [];
 }

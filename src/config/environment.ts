@@ -113,7 +113,7 @@ export function readEnvironment(env: Readonly<Record<string, string | undefined>
   };
 }
 
-function isBaseUrl(text: string): boolean {
+export function isBaseUrl(text: string): boolean {
   if (!/^https?:\/\/[^?#]+$/i.test(text) || !URL.canParse(text)) return false;
   const { username, password } = new URL(text);
   return !username && !password;

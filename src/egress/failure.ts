@@ -1,12 +1,7 @@
 // What went wrong with a model request, in the provider's own words.
 import type { IncomingHttpHeaders } from "node:http";
-
-export interface Provider {
-  url: string;
-  key: string;
-  /** Where the key came from, for the message when it is refused. */
-  keyName: string;
-}
+import { readError } from "./providers/error-shapes.ts";
+import type { Provider } from "./providers/provider.ts";
 
 export interface ProviderFailure {
   /** Undefined when no status was received. */
@@ -17,44 +12,63 @@ export interface ProviderFailure {
   message: string;
   /** How long the provider asks to be left alone. */
   retryAfterMs?: number;
+  /** For the operator alone. */
+  detail?: string;
+  /** Set if the request was not sent, being over the provider's limit. */
+  oversized?: true;
+}
+
+/** Thrown where a request could not be signed. Without a `status`, it is worth another try. */
+export class Unsent extends Error {
+  readonly failure: ProviderFailure;
+
+  constructor(failure: ProviderFailure) {
+    super(failure.message);
+    this.failure = failure;
+  }
 }
 
 const MAX_REASON = 1000;
-/** An error in mid-stream has only a type. */
-const STATUSES: Record<string, number> = {
-  invalid_request_error: 400,
-  authentication_error: 401,
-  billing_error: 402,
-  permission_error: 403,
-  request_too_large: 413,
-  rate_limit_error: 429,
-  overloaded_error: 529,
-};
 
-export const TOO_LARGE: ProviderFailure = {
+export const tooLarge = (megabytes: number): ProviderFailure => ({
   status: 413,
   type: "request_too_large",
-  message: "The conversation is over the model provider's limit of 32 MB for a request.",
-};
+  message: `The conversation is over the model provider's limit of ${megabytes} MB for a request.`,
+  oversized: true,
+});
 
-/** Some gateways quote the key that they refuse, whole or masked. */
-export function withoutSecrets(text: string, { key }: Provider): string {
-  return text.replaceAll(key, "[key]").replace(/\bsk-ant-[\w*.…-]*\w/g, "[key]");
+/** Some gateways quote the key that they refuse, whole or masked. AWS quotes what it expected to be signed. */
+export function withoutSecrets(text: string, secrets: readonly string[]): string {
+  return secrets
+    .flatMap((secret) => [secret, encodeURIComponent(secret)])
+    .reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text)
+    .replace(/\bsk-ant-[\w*.…-]*\w/g, "[key]")
+    .replace(/\s*The Canonical String for this request should have been.*/s, "");
 }
 
-/** Reads an error's body, which must be free of secrets. Without `answer`, it came in mid-stream. */
+/** Reads an error's body. Without `answer`, it came in mid-stream. `reason` is the provider's words alone. */
 export function readFailure(
   text: string,
-  { keyName }: Provider,
+  { keyName, nameOf, dialect }: Provider,
+  secrets: readonly string[],
   answer?: { status: number; headers: IncomingHttpHeaders },
-): ProviderFailure {
-  const { type, reason } = readError(text);
-  const status = answer?.status ?? STATUSES[type ?? ""] ?? 500;
-  const what = `${answer ? `answered ${status}` : "failed mid-response"}${type ? ` (${type})` : ""}`;
-  const remedy = status === 401 || (status === 403 && type !== "billing_error") ? ` Check ${keyName}.` : "";
-  const message = `The model provider ${what}: ${reason.slice(0, MAX_REASON).toWellFormed()}${remedy}`;
+): { failure: ProviderFailure; reason: string } {
+  const { status, ...said } = readError(text, answer);
+  const [type, reason] = [
+    said.type && withoutSecrets(said.type, secrets).slice(0, 100),
+    withoutSecrets(said.reason, secrets),
+  ];
+  const what = `${answer ? `answered ${answer.status}` : "failed mid-response"}${type ? ` (${type})` : ""}`;
+  const lost =
+    dialect.name && (status === 404 || (status === 400 && /model (id|identifier)\b|inference profile/i.test(reason)));
+  const refused = status === 401 || (status === 403 && type !== "billing_error");
+  const setting = refused ? keyName : status < 400 ? nameOf("url") : lost && nameOf("models");
+  const message = `The model provider ${what}: ${reason.slice(0, MAX_REASON).toWellFormed()}${setting ? ` Check ${setting}.` : ""}`;
   const retries = (status === 429 || status >= 500) && answer?.headers["x-should-retry"] !== "false";
-  return { status, type, message, ...(answer && retries && { retryAfterMs: retryAfter(answer.headers) }) };
+  return {
+    failure: { status, type, message, ...(answer && retries && { retryAfterMs: retryAfter(answer.headers) }) },
+    reason,
+  };
 }
 
 /** An empty balance is reported as an invalid request. */
@@ -70,18 +84,9 @@ export function isRefusal(failure: ProviderFailure): boolean {
 /** Whether a refusal may be about what Tenantry keeps in a conversation or adds to it. The CLI removes a refused file. */
 export function blamesConversation(failure: ProviderFailure): boolean {
   const { message } = failure;
-  if (failure === TOO_LARGE) return true;
+  if (failure.oversized) return true;
   if (!isRefusal(failure) || /\b(pdf|image|document)s?\b/i.test(message)) return false;
   return /messages(\.\d|:)|tools\.\d|thinking|system|beta|tool_(use|result|addition|removal|definition)/.test(message);
-}
-
-function readError(text: string): { type: string | undefined; reason: string } {
-  try {
-    const { type, message } = JSON.parse(text).error;
-    return { type: typeof type === "string" ? type.slice(0, 100) : undefined, reason: String(message ?? text) };
-  } catch {
-    return { type: undefined, reason: text };
-  }
 }
 
 /** The standard header holds seconds or a date. */

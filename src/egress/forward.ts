@@ -1,16 +1,14 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { createParser } from "eventsource-parser";
 import { type Dispatcher, request } from "undici";
 import type { Step } from "../db/tables/calls.ts";
+import { AddressRefused } from "../net/guard.ts";
 import { type Answer, errorAnswer } from "./answer.ts";
-import { isBilling, type Provider, type ProviderFailure, readFailure, withoutSecrets } from "./failure.ts";
+import type { SplitBody } from "./conversation/messages.ts";
+import { isBilling, type ProviderFailure, readFailure, Unsent, withoutSecrets } from "./failure.ts";
+import { errorBody } from "./providers/error-shapes.ts";
+import type { Provider, Written } from "./providers/provider.ts";
+import { readResponse } from "./read-response.ts";
 import { readWholeStep, StepReader, type StreamEvent } from "./step-stream.ts";
-
-export interface Outgoing {
-  path: string;
-  headers: IncomingHttpHeaders;
-  body: string | Buffer;
-}
 
 export interface Outcome {
   /** For the sender. */
@@ -24,7 +22,22 @@ export interface Outcome {
 
 const SILENCE_MS = 10 * 60_000;
 const FORWARDED = /^(anthropic-(beta|version)|user-agent|x-app|x-claude-code-request-class)$/;
-const RETURNED = /^(content-type|request-id|retry-after(-ms)?|x-should-retry)$/;
+const RETURNED = /^(request-id|retry-after(-ms)?|x-should-retry)$/;
+
+/** Writes a request as its provider takes it, or gives the outcome of one that cannot be sent. */
+export function prepare(
+  provider: Provider,
+  { path, headers }: { path: string; headers: IncomingHttpHeaders },
+  body: SplitBody,
+): Written | Outcome {
+  const written = provider.write({ path, headers: pick(headers, FORWARDED), body });
+  return "url" in written ? written : unsent(written);
+}
+
+/** The outcome of a request that Tenantry itself has stopped. */
+export function unsent(failure: ProviderFailure): Outcome {
+  return { answer: errorAnswer(failure.status === 401 ? 403 : (failure.status ?? 502), failure.message), failure };
+}
 
 /**
  * Sends a request to the provider under the real key. Never rejects. `onEvent` follows the response as it streams, but the
@@ -33,80 +46,70 @@ const RETURNED = /^(content-type|request-id|retry-after(-ms)?|x-should-retry)$/;
  */
 export async function forward(
   provider: Provider,
-  { path, headers, body }: Outgoing,
+  written: Written,
   signal: AbortSignal,
   onEvent: (event: StreamEvent) => void = () => {},
 ): Promise<Outcome> {
   const reader = new StepReader();
-  try {
-    const got = await request(provider.url + path, {
+  const secrets: string[] = [];
+  const send = async (mayRenew: boolean): Promise<Dispatcher.ResponseData> => {
+    const authorized = await provider.authorize(written, signal);
+    secrets.push(...authorized.secrets);
+    const got = await request(written.url, {
       method: "POST",
-      headers: { ...pick(headers, FORWARDED), "content-type": "application/json", "x-api-key": provider.key },
-      body,
+      headers: { ...written.headers, "content-type": "application/json", ...authorized.headers },
+      body: written.body,
       signal,
+      dispatcher: provider.dispatcher,
       headersTimeout: SILENCE_MS,
       bodyTimeout: SILENCE_MS,
     });
-    const head = { status: got.statusCode, headers: pick(got.headers, RETURNED) };
-    const streams = head.status === 200 && String(head.headers["content-type"]).startsWith("text/event-stream");
-    const { text, error } = streams ? await readStream(got, reader, onEvent) : { text: await got.body.text() };
-    if (head.status === 200 && error === undefined)
-      return { answer: { ...head, body: text }, response: streams ? reader.step : readWholeStep(text) };
+    // A token can be revoked, or lapse sooner than it said. Only the refusal of a new one is final.
+    if (!mayRenew || !authorized.forget || (got.statusCode !== 401 && got.statusCode !== 403)) return got;
+    authorized.forget();
+    await got.body.dump();
+    return send(false);
+  };
+  const partial = (): Partial<Outcome> => ({ response: reader.step, uncountedBytes: reader.uncountedBytes });
 
-    const told = withoutSecrets(error ?? text, provider);
-    const failure = readFailure(told, provider, streams ? undefined : head);
+  try {
+    const got = await send(true);
+    const { statusCode: status } = got;
+    const { text, streams, error } = await readResponse(got, reader, onEvent);
+    const headers = {
+      ...pick(got.headers, RETURNED),
+      "content-type": streams ? "text/event-stream" : "application/json",
+    };
+    if (status === 200 && error === undefined)
+      return { answer: { status, headers, body: text }, response: streams ? reader.step : readWholeStep(text) };
+
+    const { failure, reason } = readFailure(
+      error ?? text,
+      provider,
+      secrets,
+      streams ? undefined : { status, headers: got.headers },
+    );
+    const { status: meant = 500 } = failure;
     // Unless told not to, the CLI retries a refused key for minutes (see test/provider-faults.test.ts).
-    const final = failure.status === 401 || failure.status === 403 || isBilling(failure);
-    const passed = streams ? { "content-type": "application/json" } : head.headers;
+    const final = meant < 400 || meant === 401 || meant === 403 || isBilling(failure);
+    const body = provider.dialect.name ? errorBody(meant, reason) : withoutSecrets(error ?? text, secrets);
     const answer = final
       ? errorAnswer(403, failure.message)
-      : { status: failure.status ?? 500, headers: passed, body: told };
-    return { answer, response: reader.step, uncountedBytes: reader.uncountedBytes, failure };
+      : { status: meant, headers: streams ? { "content-type": "application/json" } : headers, body };
+    return { answer, ...partial(), failure };
   } catch (error) {
+    if (error instanceof Unsent) return unsent(error.failure);
     const { message, code } = error as NodeJS.ErrnoException;
+    if (error instanceof AddressRefused)
+      return unsent({ status: 403, message: `${message} Check ${provider.nameOf("url")}.` });
     const failure = {
-      message: withoutSecrets(`The request to the model provider failed: ${message || code}.`, provider),
+      message: withoutSecrets(`The request to the model provider failed: ${message || code}.`, secrets),
     };
-    return {
-      answer: errorAnswer(502, failure.message),
-      response: reader.step,
-      uncountedBytes: reader.uncountedBytes,
-      failure,
-    };
+    return { ...unsent(failure), ...partial() };
   }
 }
 
-/** Gives the stream's text, and the data of its error event if it has one. Throws if it breaks off. */
-async function readStream(
-  { body }: Dispatcher.ResponseData,
-  reader: StepReader,
-  onEvent: (event: StreamEvent) => void,
-): Promise<{ text: string; error?: string | undefined }> {
-  let text = "";
-  let error: string | undefined;
-  const parser = createParser({
-    onEvent({ data }) {
-      const event: StreamEvent = JSON.parse(data);
-      reader.add(event);
-      onEvent(event);
-      if (event.error) error = data;
-    },
-  });
-  const decoder = new TextDecoder();
-  try {
-    for await (const chunk of body) {
-      const piece = decoder.decode(chunk, { stream: true });
-      text += piece;
-      parser.feed(piece);
-      if (error) return { text, error };
-    }
-  } catch (cause) {
-    if (!reader.complete) throw cause;
-  }
-  if (!reader.complete) throw new Error("its response ended early");
-  return { text };
-}
-
-function pick(headers: IncomingHttpHeaders, names: RegExp): IncomingHttpHeaders {
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => names.test(name)));
+function pick(headers: IncomingHttpHeaders, names: RegExp): Record<string, string> {
+  const picked = Object.entries(headers).filter(([name, value]) => names.test(name) && value !== undefined);
+  return Object.fromEntries(picked.map(([name, value]) => [name, String(value)]));
 }

@@ -3,17 +3,19 @@ import { Agent, fetch } from "undici";
 import { expect, test } from "vitest";
 import { defer, tempDir } from "../../test/support/index.ts";
 import { scriptedModel } from "../testing/scripted-model.ts";
-import { forward } from "./forward.ts";
+import { split } from "./conversation/messages.ts";
+import { forward, prepare } from "./forward.ts";
 import { startModelProxy } from "./model-proxy.ts";
+import { openProviders } from "./providers/providers.ts";
 import { StepReader, streamOf } from "./step-stream.ts";
 
 async function proxied() {
   const model = await scriptedModel(() => ({ text: "Hello.", usage: { input_tokens: 9, output_tokens: 4 } }));
   const socket = join(tempDir(), "s");
   const ends = [];
-  const provider = { url: model.url, key: "real", keyName: "KEY" };
+  const provider = openProviders({ config: { providers: {} }, env: { modelUrl: model.url, modelKey: "real" } }).default;
   const handle = async (request) => {
-    const outgoing = { ...request, body: JSON.stringify(request.body) };
+    const outgoing = prepare(provider, request, split(request.body));
     const { answer, response } = await forward(provider, outgoing, new AbortController().signal);
     ends.push(response);
     return answer;

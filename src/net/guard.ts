@@ -2,11 +2,13 @@
 import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import type { LookupFunction } from "node:net";
-import { Agent, buildConnector, fetch } from "undici";
+import { Agent, buildConnector, type Dispatcher, fetch } from "undici";
 import { hostOf, matchesHost, portOf } from "./hosts.ts";
 import { isPublicAddress } from "./public-address.ts";
 
 const MAX_RESPONSE_BYTES = 32 * 2 ** 20;
+/** A model's longest answer takes some 40 MB when each token is a frame of its own. */
+const MAX_STREAM_BYTES = 64 * 2 ** 20;
 
 export class AddressRefused extends Error {}
 
@@ -15,6 +17,8 @@ export interface Guard {
   resolve(host: string, port: number): Promise<LookupFunction>;
   /** Each connection is checked, so each redirect is. */
   fetch: typeof globalThis.fetch;
+  /** For undici's `request`, where a caller has time limits of its own. It follows no redirect. */
+  dispatcher: Dispatcher;
   close(): Promise<void>;
 }
 
@@ -38,6 +42,7 @@ export function addressGuard(privateHosts: readonly string[]): Guard {
       process.nextTick(() => (all ? answer(null, found) : answer(null, address, family)));
   };
   const dispatcher = new Agent({
+    maxResponseSize: MAX_STREAM_BYTES,
     connect(options, connected) {
       const url = new URL(`${options.protocol}//${options.host}`);
       resolve(hostOf(url), portOf(url)).then(
@@ -59,7 +64,7 @@ export function addressGuard(privateHosts: readonly string[]): Guard {
     });
     return new Response(body?.pipeThrough(counter), { status, headers: [...headers] });
   };
-  return { resolve, fetch: guarded as typeof globalThis.fetch, close: () => dispatcher.destroy() };
+  return { resolve, fetch: guarded as typeof globalThis.fetch, dispatcher, close: () => dispatcher.destroy() };
 }
 
 /** `fetch` says only "fetch failed", and keeps the reason in `cause`. */

@@ -16,6 +16,7 @@ export class Metrics {
   readonly tokens = this.#counter("tokens_total", "Tokens that the provider counted.", "model", "kind");
   readonly cost = this.#counter("cost_usd_total", "The price of those tokens.", "model");
   readonly serverTools = this.#counter("server_tool_uses_total", "Uses of tools that the provider runs.", "tool");
+  readonly modelRequests = this.#counter("model_requests_total", "Requests for a model.", "provider", "outcome");
   readonly refusals = this.#counter(
     "model_refused_requests_total",
     "Requests refused as invalid or too large.",

@@ -46,6 +46,12 @@ export function priceOf(prices: Prices, model: string): Price | undefined {
   return prices.get(model) ?? prices.get(model.replace(/-\d{8}$/, ""));
 }
 
+/** The price where a provider charges `factor` times the list. */
+export function scaled(price: Price, factor: number): Price {
+  const { input, output, cacheRead = input / 10 } = price;
+  return { ...price, input: input * factor, output: output * factor, cacheRead: cacheRead * factor };
+}
+
 export function costOf(
   { input, output, cacheRead = input / 10, long }: Price,
   tokens: Tokens,

@@ -3,7 +3,7 @@ import type { Queries, Tx } from "../db/database.ts";
 import { json } from "../db/json.ts";
 import { type Page, type PageRequest, readPage } from "../db/page.ts";
 import { Refusal } from "../db/refusal.ts";
-import type { TenantLimits, TenantTables } from "../db/tables/tenants.ts";
+import type { TenantLimits, TenantProvider, TenantTables } from "../db/tables/tenants.ts";
 
 export type Tenant = Selectable<TenantTables["tenants"]>;
 
@@ -13,6 +13,7 @@ export interface TenantSettings {
   limits?: TenantLimits | undefined;
   /** Encrypted. Null removes it. */
   model_key?: string | null | undefined;
+  provider?: TenantProvider | undefined;
 }
 
 export function noSuchTenant(id: string): Refusal {
@@ -22,11 +23,18 @@ export function noSuchTenant(id: string): Refusal {
 export async function createTenant(
   tx: Tx,
   id: string,
-  { name = id, vars = {}, limits = {}, model_key }: TenantSettings,
+  { name = id, vars = {}, limits = {}, model_key, provider }: TenantSettings,
 ): Promise<Tenant> {
   const tenant = await tx
     .insertInto("tenants")
-    .values({ id, name: json(name), vars: json(vars), limits: json(limits), model_key })
+    .values({
+      id,
+      name: json(name),
+      vars: json(vars),
+      limits: json(limits),
+      model_key,
+      provider: provider ? json(provider) : null,
+    })
     .onConflict((conflict) => conflict.doNothing())
     .returningAll()
     .executeTakeFirst();
@@ -57,8 +65,9 @@ export function listTenants(queries: Queries, request: PageRequest): Promise<Pag
 }
 
 /** Replaces each setting that is given. */
-export function updateTenant(tx: Tx, id: string, { name, vars, limits, model_key }: TenantSettings): Promise<Tenant> {
-  if ([name, vars, limits, model_key].every((setting) => setting === undefined)) return getTenant(tx, id);
+export function updateTenant(tx: Tx, id: string, settings: TenantSettings): Promise<Tenant> {
+  const { name, vars, limits, model_key, provider } = settings;
+  if ([name, vars, limits, model_key, provider].every((setting) => setting === undefined)) return getTenant(tx, id);
   return tx
     .updateTable("tenants")
     .set({
@@ -66,6 +75,7 @@ export function updateTenant(tx: Tx, id: string, { name, vars, limits, model_key
       vars: vars && json(vars),
       limits: limits && json(limits),
       model_key,
+      provider: provider ? json(provider) : (provider as null | undefined),
     })
     .where("id", "=", id)
     .returningAll()

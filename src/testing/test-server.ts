@@ -7,6 +7,7 @@ import { loadConfig } from "../config/load.ts";
 import { serve } from "../serve.ts";
 import type { Confirmation } from "../sessions/log/events.ts";
 import { addUser, type Identity } from "./client.ts";
+import { isLoopback } from "./loopback.ts";
 import { type Script, type ScriptedModel, scriptedModel } from "./scripted-model.ts";
 import { eventsAfter, say, type Turn, toTurn, waitingIn } from "./turn.ts";
 
@@ -40,7 +41,10 @@ export interface TestSession {
   decide(decision: Omit<Confirmation, "type" | "tool_use_id">, approver?: TestUser): Promise<Turn>;
 }
 
-/** Starts the real server in this process, on a temporary database and a scripted model. */
+/**
+ * Starts the real server in this process, on a temporary database and a scripted model. That model takes the place of
+ * every provider, the config's or a tenant's, whose `url` is not on loopback.
+ */
 export async function testServer(configOrFile: Config | string, options: TestServerOptions): Promise<TestServer> {
   const config = typeof configOrFile === "string" ? await loadConfig(configOrFile) : configOrFile;
   const data = await mkdtemp(join(tmpdir(), "tenantry-test-"));
@@ -59,17 +63,21 @@ export async function testServerIn(
     await model.close();
     await cleanUp?.();
   };
-  const server = await serve(config, {
-    data,
-    port: 0,
-    env: {
-      TENANTRY_LOG_LEVEL: "silent",
-      TENANTRY_SPARES: "0",
-      TENANTRY_MODEL_KEY: "scripted",
-      TENANTRY_MODEL_URL: model.url,
-      ...env,
+  const server = await serve(
+    config,
+    {
+      data,
+      port: 0,
+      env: {
+        TENANTRY_LOG_LEVEL: "silent",
+        TENANTRY_SPARES: "0",
+        TENANTRY_MODEL_KEY: "scripted",
+        TENANTRY_MODEL_URL: model.url,
+        ...env,
+      },
     },
-  }).catch(async (error: unknown) => {
+    (url) => !isLoopback(url),
+  ).catch(async (error: unknown) => {
     await discard();
     throw error;
   });

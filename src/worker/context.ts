@@ -6,7 +6,7 @@ import type { Rule } from "../config/define.ts";
 import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
-import type { Provider } from "../egress/failure.ts";
+import type { ProviderFor } from "../egress/providers/providers.ts";
 import type { Guard } from "../net/guard.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Lease } from "../sessions/dispatch/lease.ts";
@@ -28,7 +28,7 @@ export interface WorkerOptions {
   blobs: Blobs;
   /** How long an idle session is kept. */
   retentionMs: number | undefined;
-  provider: Provider;
+  providerFor: ProviderFor;
   secret: string;
   cipher: Cipher;
   guard: Guard;

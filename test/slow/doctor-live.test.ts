@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { batching, calls, doctor, provider } from "../support/live-doctor.ts";
+import { cloudBefore, freePort } from "../support/index.ts";
+import { batching, calls, doctor, doctorOn, provider } from "../support/live-doctor.ts";
 
 test("it warns of a cache that missed, and of a model that made no batch", async () => {
   const model = await provider((request) => ({
@@ -31,4 +32,15 @@ test("responses that break off leave enough to go on with", async () => {
     model.requests.length < 3 ? { text: "Ha", streamError: { type: "overloaded_error" } } : batching(request),
   );
   expect(await doctor(model.url)).toMatchObject({ code: 0, "live wake": expect.stringMatching(/^ok/) });
+});
+
+test("it tries the provider that is named, at that provider's price", async () => {
+  const eu = await cloudBefore("bedrock", await provider());
+  const config = JSON.stringify({ agents: { a: { model: "claude-sonnet-5-6" } }, providers: { eu: eu.provider } });
+  expect(await doctorOn(config, `http://127.0.0.1:${await freePort()}`, "--live", "--provider", "eu")).toMatchObject({
+    code: 0,
+    err: `Trying claude-sonnet-5-6 at ${eu.url}. This spends at most $0.33.\n`,
+    "live refusals": expect.stringMatching(/^ok: none in 4 requests/),
+    "live cost": "ok: $0.0161",
+  });
 });

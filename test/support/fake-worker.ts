@@ -8,6 +8,7 @@ import { checkConfig } from "../../src/config/check.ts";
 import { BlobWriter } from "../../src/db/blobs/writer.ts";
 import { connectionTo, PGLITE_OPTIONS } from "../../src/db/embedded.ts";
 import { startDatabase } from "../../src/db/open-database.ts";
+import { openProviders } from "../../src/egress/providers/providers.ts";
 import { receiver } from "../../src/gateway/receive.ts";
 import { resumeDelayed } from "../../src/sessions/dispatch/delays.ts";
 import { createHoldQueue } from "../../src/sessions/dispatch/hold-jobs.ts";
@@ -54,7 +55,8 @@ export async function fakeWorker(config) {
   const [audit, metrics, processes, logged] = [auditLog("secret"), new Metrics(), [], []];
   const options = {
     ...{ db, blobs, catalog, audit, metrics, rules: checked.rules, capacity: 100, spares: 0, dataFolder: tempDir() },
-    provider: { url: model.url, key: "key", keyName: "KEY" },
+    providerFor: () =>
+      openProviders({ config: { providers: {} }, env: { modelUrl: model.url, modelKey: "key" } }).default,
     sandbox: { level: "none" },
     log: pino({ level: "warn" }, { write: (line) => logged.push(JSON.parse(line)) }),
     tracing: await startTracing(undefined),

@@ -3,6 +3,7 @@ export { eventsAfter, say, toTurn } from "../../src/testing/turn.ts";
 export { bareQuery } from "./bare.ts";
 export { freePort } from "./child.ts";
 export { defer } from "./cleanup.ts";
+export { cloudBefore, clouds } from "./clouds/index.ts";
 export { databases, freshDatabase, freshDataFolder, query, startPostgres } from "./database.ts";
 export { inProcess } from "./in-process.ts";
 export { loopbackServer } from "./loopback.ts";

@@ -34,3 +34,13 @@ export async function doctor(url: string, model = "claude-sonnet-5-6") {
   const live = JSON.parse(out).filter(({ name }) => name.startsWith("live"));
   return { code, err, ...Object.fromEntries(live.map(({ name, status, detail }) => [name, `${status}: ${detail}`])) };
 }
+
+/** Doctor's findings by name, on a config that is given as source. It is given no TENANTRY_MODEL_KEY. */
+export async function doctorOn(source: string, TENANTRY_MODEL_URL: string, ...flags: string[]) {
+  const config = join(tempDir(), "tenantry.config.mjs");
+  writeFileSync(config, `export default ${source};`);
+  const command = [...cliCommand, "doctor", "--json", "--config", config, ...flags];
+  const { code, out, err } = await runProgram(command, { env: { TENANTRY_MODEL_URL } });
+  const findings = JSON.parse(out).map(({ name, status, detail }) => [name, `${status}: ${detail}`]);
+  return { code, err, ...Object.fromEntries(findings) };
+}

@@ -7,7 +7,7 @@ import { costOf, NANOS_PER_USD, type Price } from "../../tenants/prices.ts";
 import type { Finding } from "../checks.ts";
 import type { Sent } from "./relay.ts";
 
-const REMEDY = "If TENANTRY_MODEL_URL is a gateway, check that it passes requests on unchanged.";
+const REMEDY = "If the provider's URL is a gateway, check that it passes requests on unchanged.";
 
 export const dollars = (nanos: number, digits: number): string => `$${(nanos / NANOS_PER_USD).toFixed(digits)}`;
 

@@ -5,12 +5,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CheckedConfig } from "../../config/check.ts";
-import type { Environment } from "../../config/environment.ts";
 import { isRefusal } from "../../egress/failure.ts";
+import type { Provider } from "../../egress/providers/provider.ts";
 import { tokensOf } from "../../egress/tokens.ts";
 import { type Server, serve } from "../../serve.ts";
-import { costOf, NANOS_PER_CENT, type Price, priceOf, priceTable, unpriced } from "../../tenants/prices.ts";
+import { costOf, NANOS_PER_CENT, type Price, priceOf, priceTable, scaled, unpriced } from "../../tenants/prices.ts";
 import type { Check, Finding } from "../checks.ts";
+import { modelsIn } from "../model-checks.ts";
 import { stopSignal } from "../stop-signal.ts";
 import { tell } from "../terminal.ts";
 import { trialAgent, trialSteps } from "./conversation.ts";
@@ -23,21 +24,26 @@ const STEP_SECONDS = 120;
 
 const limitOf = (price: Price): number => Math.ceil(costOf(price, ALLOWANCE, 0) / NANOS_PER_CENT) * NANOS_PER_CENT;
 
-export async function* liveChecks(config: CheckedConfig, env: Environment): AsyncGenerator<Check> {
+export async function* liveChecks(config: CheckedConfig, provider: Provider): AsyncGenerator<Check> {
   const prices = priceTable(config.prices);
-  const models = [...new Set(Object.values(config.agents).map(({ model }) => model))];
+  const { models, untried } = modelsIn(config);
+  if (untried) yield { name: "live", status: "warning", detail: untried };
+  if (models.length === 0) return;
   const problem = unpriced(prices, models);
   if (problem) return yield { name: "live", status: "failed", detail: problem };
 
-  const trials = models.map((model) => ({ model, price: priceOf(prices, model) as Price }));
+  const trials = models.map((model) => ({
+    model,
+    price: scaled(priceOf(prices, model) as Price, provider.priceFactor(model)),
+  }));
   const most = trials.reduce((sum, { price }) => sum + limitOf(price), 0);
-  tell(`Trying ${models.join(", ")} at ${env.modelUrl}. This spends at most ${dollars(most, 2)}.`);
+  tell(`Trying ${models.join(", ")} at ${provider.url}. This spends at most ${dollars(most, 2)}.`);
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
   void stopSignal().then(() => stop.abort());
   for (const { model, price } of trials) {
     if (stop.signal.aborted) return yield { name: "live", status: "failed", detail: "It was stopped." };
-    for await (const [name, [status, detail]] of trial({ model, price, config, env, stopped: stop.signal }))
+    for await (const [name, [status, detail]] of trial({ model, price, config, provider, stopped: stop.signal }))
       yield { name: `live ${name}`, status, detail: models.length > 1 ? `${model}: ${detail}` : detail };
   }
 }
@@ -46,18 +52,18 @@ interface Trial {
   model: string;
   price: Price;
   config: CheckedConfig;
-  env: Environment;
+  provider: Provider;
   stopped: AbortSignal;
 }
 
-async function* trial({ model, price, config, env, stopped }: Trial): AsyncGenerator<[name: string, Finding]> {
+async function* trial({ model, price, config, provider, stopped }: Trial): AsyncGenerator<[name: string, Finding]> {
   const over = new AbortController();
-  const relay = await startRelay({ providerUrl: env.modelUrl, price, limit: limitOf(price), signal: over.signal });
+  const relay = await startRelay({ provider, price, limit: limitOf(price), signal: over.signal });
   const data = await mkdtemp(join(tmpdir(), "tenantry-doctor-"));
   let server: Server | undefined;
   let step = "server";
   try {
-    const variables = { TENANTRY_MODEL_URL: relay.url, TENANTRY_MODEL_KEY: env.modelKey };
+    const variables = { TENANTRY_MODEL_URL: relay.url, TENANTRY_MODEL_KEY: relay.key };
     server = await serve(
       { agents: { trial: trialAgent(model) }, sandbox: config.sandbox },
       { data, port: 0, env: { ...variables, TENANTRY_LOG_LEVEL: "silent", TENANTRY_SPARES: "0" } },

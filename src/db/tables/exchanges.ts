@@ -3,6 +3,8 @@ import type { Json } from "../json.ts";
 /** How a conversation opened. Every later request sends this `system` and these `tools`. */
 export interface Head {
   model: string;
+  /** The cloud whose form of the Messages API it is written in. Unset for Anthropic's own. */
+  dialect?: string | undefined;
   system: unknown;
   tools: unknown;
   /** A digest of the summary that it opens with, which tells one compaction from the next. */

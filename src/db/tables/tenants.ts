@@ -18,6 +18,17 @@ export interface TenantLimits {
   requests_per_minute?: number | undefined;
 }
 
+/** A provider that a tenant has to itself. */
+export interface OwnProvider {
+  /** Its settings that are no secret. */
+  shown: { type: string };
+  /** All of its settings, as encrypted JSON. */
+  sealed: string;
+}
+
+/** The name of one of the config's providers, or one of its own. Null is the server's default. */
+export type TenantProvider = string | OwnProvider | null;
+
 export interface TenantTables {
   tenants: {
     id: string;
@@ -27,6 +38,7 @@ export interface TenantTables {
     limits: Json<TenantLimits>;
     /** Encrypted. */
     model_key: string | null;
+    provider: OptionalJson<string | OwnProvider>;
     created_at: Generated<Date>;
   };
   /** `month` is like "2026-01", in UTC. */

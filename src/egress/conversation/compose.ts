@@ -8,7 +8,7 @@ import { blamesConversation, isRefusal, type ProviderFailure } from "../failure.
 import { adopt } from "./adopt.ts";
 import { changesSince, toldBy } from "./changes.ts";
 import { BINDING_BETA, type Draft, type DropCause, draft } from "./draft.ts";
-import { blocksOf, countThinking, digest, type Message, type RequestBody, readMessages } from "./messages.ts";
+import { blocksOf, bodyJson, countThinking, digest, type Message, type RequestBody, readMessages } from "./messages.ts";
 import { messagesAfter, notRunYet, regroup } from "./new-messages.ts";
 import { onceEach } from "./once-each.ts";
 import { findReply } from "./replies.ts";
@@ -22,6 +22,8 @@ const SUMMARY = "This session is being continued from a previous conversation";
 export interface Source {
   body: RequestBody;
   betas: readonly string[];
+  /** The cloud that `body` and `betas` have been fitted to. What is on record may hold things that another refuses. */
+  dialect?: string | undefined;
   exchanges: readonly Exchange[];
   /** The text of every `system.message` so far. */
   instructions: readonly string[];
@@ -39,7 +41,8 @@ export function compose(source: Source): Draft {
   const messages = readMessages(body, source.marker);
   const exchanges = source.exchanges.length > 0 ? source.exchanges : adopted(source, messages);
   const [first] = exchanges;
-  if (!first?.head || first.head.model !== body.model) return afresh(source, "change");
+  if (!first?.head || first.head.model !== body.model || first.head.dialect !== source.dialect)
+    return afresh(source, "change");
   if (first.head.summary !== summaryOf(messages) || findReply(messages, first.reply) < 0)
     return afresh(source, "compaction");
 
@@ -62,13 +65,13 @@ export function compose(source: Source): Draft {
 export function afterRefusal(source: Source, sent: Draft, failure: ProviderFailure): Draft | undefined {
   if (!blamesConversation(failure)) return isRefusal(failure) ? withFewerFiles(source, sent) : undefined;
   const fresh = afresh(source, "refusal");
-  return fresh.json === sent.json ? undefined : fresh;
+  return bodyJson(fresh.body) === bodyJson(sent.body) ? undefined : fresh;
 }
 
 /** A fresh start, if the CLI has taken out an image or a document that is on record. */
 function withFewerFiles(source: Source, whole: Draft): Draft | undefined {
   const fresh = afresh(source, "files");
-  return filesIn(fresh.json) < filesIn(whole.json) ? fresh : undefined;
+  return filesIn(fresh.body.messages) < filesIn(whole.body.messages) ? fresh : undefined;
 }
 
 const filesIn = (json: string): number => json.match(/"type":"(?:image|document)"/g)?.length ?? 0;
@@ -80,7 +83,11 @@ function afresh(source: Source, cause: DropCause): Draft {
   const messages = readMessages(body, source.marker);
   const blocks = instructions.flatMap(blocksOf);
   const atTheEnd = blocks.length === 0 || (cause !== "refusal" && takesSystemMessages(body));
-  const head = { ...headOf(body, messages), ...(!atTheEnd && { system: [...blocksOf(body.system), ...blocks] }) };
+  const head = {
+    ...headOf(body, messages),
+    dialect: source.dialect,
+    ...(!atTheEnd && { system: [...blocksOf(body.system), ...blocks] }),
+  };
   const added = [...regroup(messages), ...systemMessage(atTheEnd ? blocks : [])];
   const told = { ...toldBy(body), instructions: instructions.length };
   // The CLI has already taken another model's thinking out of its copy. What a summary replaces is not lost.

@@ -1,7 +1,7 @@
 // Writes a request from its parts, and its exchange once it is answered.
 import type { Step, StepBlock } from "../../db/tables/calls.ts";
 import type { Exchange, Head, Told } from "../../db/tables/exchanges.ts";
-import { blocksOf, type Message, type RequestBody } from "./messages.ts";
+import { blocksOf, type Message, type RequestBody, type SplitBody } from "./messages.ts";
 import { markReply, replyJson, reusesCallId } from "./replies.ts";
 
 /** With it, the provider drops thinking whose signature fails, where it would refuse the request. */
@@ -11,7 +11,7 @@ export type DropCause = "compaction" | "change" | "files" | "refusal";
 
 /** A request for the provider. */
 export interface Draft {
-  json: string;
+  body: SplitBody;
   betas: string[];
   /** Its messages that are not on record. */
   added: Message[];
@@ -41,10 +41,10 @@ export function draft(
   const thinking = lenient
     ? { ...body.thinking, block_binding: { prefix_mismatch_behavior: "drop_block" } }
     : body.thinking;
-  const fields = JSON.stringify({ ...body, system: head.system, tools: head.tools, thinking, messages: undefined });
+  const fields = { ...body, system: head.system, tools: head.tools, thinking, messages: undefined };
   const all = [...kept.map((exchange) => exchange.messages), ...withBreakpoint(added, body).map(toJson)];
   return {
-    json: `${fields.slice(0, -1)},"messages":[${all.join()}]}`,
+    body: { fields, messages: `[${all.join()}]` },
     betas: [...new Set([...betas, ...told.betas])],
     added,
     answered(step, files) {

@@ -13,8 +13,24 @@ export interface RequestBody {
   messages: { role: string; content: string | StepBlock[] }[];
   system?: string | StepBlock[];
   tools?: { name: string; [field: string]: unknown }[];
-  thinking?: { type?: string; display?: string };
+  thinking?: { type?: string; display?: string | undefined; budget_tokens?: number };
   stream?: boolean;
+}
+
+/** A request whose messages are already JSON. Parsing those again would round their numbers, and so break signatures. */
+export interface SplitBody {
+  fields: { model: string; stream?: boolean | undefined; thinking?: RequestBody["thinking"]; max_tokens?: number };
+  messages: string;
+}
+
+export const split = ({ messages = [], ...fields }: RequestBody): SplitBody => ({
+  fields,
+  messages: JSON.stringify(messages),
+});
+
+/** With `changes` to its fields, where `undefined` takes one out. */
+export function bodyJson({ fields, messages }: SplitBody, changes?: object): string {
+  return `${JSON.stringify({ ...fields, ...changes }).slice(0, -1)},"messages":${messages}}`;
 }
 
 /** Stands where the CLI was sent the message that resumes a turn. It is never sent on. */

@@ -19,6 +19,14 @@ import { get, post, type Route, remove } from "../route.ts";
 import type { Services } from "../services.ts";
 import { pairs, text } from "../wire/fields.ts";
 import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
+import {
+  auditedProvider,
+  type GivenProvider,
+  providerField,
+  sealProvider,
+  shownProvider,
+  wireProvider,
+} from "../wire/providers.ts";
 
 const tenantId = z
   .string()
@@ -41,7 +49,7 @@ const limits = z.strictObject({
   requests_per_minute: limit(z.int().min(1).max(10_000_000)).optional(),
 });
 
-const settings = z.strictObject({
+const plainSettings = z.strictObject({
   limits: limits.optional(),
   model_key: z
     .string()
@@ -52,6 +60,8 @@ const settings = z.strictObject({
   vars: pairs(100, variable.transform(String)).optional(),
 });
 
+type Settings = z.output<typeof plainSettings> & { provider?: GivenProvider | undefined };
+
 const tenantSchema = z
   .object({
     id: z.string(),
@@ -60,11 +70,13 @@ const tenantSchema = z
     vars: z.record(z.string(), z.string()),
     limits: z.record(z.string(), z.number().optional()),
     has_model_key: z.boolean(),
+    provider: shownProvider.nullable(),
     created_at: z.string(),
   })
   .openapi("Tenant");
 
-function wireTenant({ id, name, vars, limits, model_key, created_at }: Tenant): z.output<typeof tenantSchema> {
+function wireTenant(tenant: Tenant): z.output<typeof tenantSchema> {
+  const { id, name, vars, limits, model_key, provider, created_at } = tenant;
   return {
     id,
     type: "tenant",
@@ -72,71 +84,88 @@ function wireTenant({ id, name, vars, limits, model_key, created_at }: Tenant): 
     vars,
     limits: { ...limits },
     has_model_key: model_key !== null,
+    provider: wireProvider(provider),
     created_at: created_at.toISOString(),
   };
 }
 
 /** The tenant's admins read the audit log, and the operator's variables may hold things that they should not. */
-function changes({ name, vars, limits, model_key }: z.output<typeof settings>): Record<string, unknown> {
+function changes({ name, vars, limits, model_key, provider }: Settings): Record<string, unknown> {
   return {
     name,
     vars: vars && Object.keys(vars),
     limits,
     has_model_key: model_key === undefined ? undefined : model_key !== null,
+    provider: auditedProvider(provider),
   };
 }
 
-function sealed(cipher: Cipher, id: string, body: z.output<typeof settings>): TenantSettings {
-  return { ...body, model_key: body.model_key && cipher.seal(id, body.model_key) };
+function sealed(cipher: Cipher, id: string, body: Settings): TenantSettings {
+  const model_key = body.model_key && cipher.seal(id, body.model_key);
+  return { ...body, model_key, provider: sealProvider(cipher, id, body.provider) };
+}
+
+/** With both, a key that was given so that the tenant pays would go unused, and nobody would know. */
+function checkOneProvider({ model_key, provider }: Tenant): void {
+  if (!model_key || !provider) return;
+  throw new Refusal(
+    "invalid",
+    "A tenant cannot have both a provider and a model_key, which is for the server's default. Send null for one of them.",
+  );
 }
 
 const all = { path: "/v1/tenants", access: operator, response: tenantSchema } as const;
 const one = { ...all, path: "/v1/tenants/{tenant_id}" } as const;
 
-export const tenantRoutes = ({ audit, cipher }: Pick<Services, "audit" | "cipher">): Route[] => [
-  post(
-    { ...all, summary: "Create a tenant", body: jsonBody(settings.extend({ id: tenantId })) },
-    async ({ tx, http, body }) => {
-      const tenant = await createTenant(tx, body.id, sealed(cipher, body.id, body));
-      await audit(tx, changeBy(http, tenant.id, "tenant.created", changes(body)));
-      return wireTenant(tenant);
-    },
-  ),
-  get(
-    { ...all, summary: "List tenants", query: pageQuery, response: pageOf(tenantSchema) },
-    async ({ queries, query }) => {
-      const { rows, next } = await listTenants(queries, query);
-      return { data: rows.map(wireTenant), next_page: encodeCursor(next) };
-    },
-  ),
-  get({ ...one, summary: "Get a tenant" }, async ({ queries, params }) =>
-    wireTenant(await getTenant(queries, params.tenant_id)),
-  ),
-  post(
-    {
-      ...one,
-      summary: "Replace any of a tenant's settings",
-      body: jsonBody(settings.extend({ id: tenantId.optional() })),
-    },
-    async ({ tx, http, params, body }) => {
-      if (body.id !== undefined && body.id !== params.tenant_id) {
-        throw new Refusal("invalid", "id: A tenant's id cannot be changed. Leave it out.");
-      }
-      const tenant = await updateTenant(tx, params.tenant_id, sealed(cipher, params.tenant_id, body));
-      if (body.limits) await notify(tx, LIMITS_TOPIC);
-      await audit(tx, changeBy(http, tenant.id, "tenant.updated", changes(body)));
-      return wireTenant(tenant);
-    },
-  ),
-  remove(
-    {
-      ...one,
-      summary: "Delete a tenant and all it owns",
-      response: z.object({ id: z.string(), type: z.literal("tenant_deleted") }),
-    },
-    async ({ tx, http, params }) => {
-      await deleteTenant(tx, params.tenant_id, () => audit(tx, changeBy(http, params.tenant_id, "tenant.deleted")));
-      return { id: params.tenant_id, type: "tenant_deleted" as const };
-    },
-  ),
-];
+export function tenantRoutes({ audit, cipher, config }: Pick<Services, "audit" | "cipher" | "config">): Route[] {
+  const settings = plainSettings.extend({ provider: providerField(config) });
+  return [
+    post(
+      { ...all, summary: "Create a tenant", body: jsonBody(settings.extend({ id: tenantId })) },
+      async ({ tx, http, body }) => {
+        const tenant = await createTenant(tx, body.id, sealed(cipher, body.id, body));
+        checkOneProvider(tenant);
+        await audit(tx, changeBy(http, tenant.id, "tenant.created", changes(body)));
+        return wireTenant(tenant);
+      },
+    ),
+    get(
+      { ...all, summary: "List tenants", query: pageQuery, response: pageOf(tenantSchema) },
+      async ({ queries, query }) => {
+        const { rows, next } = await listTenants(queries, query);
+        return { data: rows.map(wireTenant), next_page: encodeCursor(next) };
+      },
+    ),
+    get({ ...one, summary: "Get a tenant" }, async ({ queries, params }) =>
+      wireTenant(await getTenant(queries, params.tenant_id)),
+    ),
+    post(
+      {
+        ...one,
+        summary: "Replace any of a tenant's settings",
+        body: jsonBody(settings.extend({ id: tenantId.optional() })),
+      },
+      async ({ tx, http, params, body }) => {
+        if (body.id !== undefined && body.id !== params.tenant_id) {
+          throw new Refusal("invalid", "id: A tenant's id cannot be changed. Leave it out.");
+        }
+        const tenant = await updateTenant(tx, params.tenant_id, sealed(cipher, params.tenant_id, body));
+        checkOneProvider(tenant);
+        if (body.limits) await notify(tx, LIMITS_TOPIC);
+        await audit(tx, changeBy(http, tenant.id, "tenant.updated", changes(body)));
+        return wireTenant(tenant);
+      },
+    ),
+    remove(
+      {
+        ...one,
+        summary: "Delete a tenant and all it owns",
+        response: z.object({ id: z.string(), type: z.literal("tenant_deleted") }),
+      },
+      async ({ tx, http, params }) => {
+        await deleteTenant(tx, params.tenant_id, () => audit(tx, changeBy(http, params.tenant_id, "tenant.deleted")));
+        return { id: params.tenant_id, type: "tenant_deleted" as const };
+      },
+    ),
+  ];
+}

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import type { Database, Queries } from "../../db/database.ts";
+import type { TenantProvider } from "../../db/tables/tenants.ts";
 import { NANOS_PER_CENT, NANOS_PER_USD } from "../../tenants/prices.ts";
 import { lockSession } from "../session.ts";
 import { apply } from "../state/apply.ts";
@@ -16,13 +17,14 @@ export interface RemainingBudget {
   nanosLeft: number | null;
   /** The tenant's own model key, encrypted. */
   modelKey: string | null;
+  provider: TenantProvider;
 }
 
 export function readRemainingBudget(queries: Queries, sessionId: string): Promise<RemainingBudget> {
   return queries
     .selectFrom("sessions")
     .innerJoin("tenants", "tenants.id", "sessions.tenant_id")
-    .select([NANOS_LEFT.as("nanosLeft"), "tenants.model_key as modelKey"])
+    .select([NANOS_LEFT.as("nanosLeft"), "tenants.model_key as modelKey", "tenants.provider"])
     .where("sessions.id", "=", sessionId)
     .executeTakeFirstOrThrow();
 }

@@ -3,8 +3,7 @@ import type { StepBlock } from "../../db/tables/calls.ts";
 import type { Exchange } from "../../db/tables/exchanges.ts";
 import type { Draft } from "../../egress/conversation/draft.ts";
 import { digest, type Message } from "../../egress/conversation/messages.ts";
-import { type ProviderFailure, TOO_LARGE } from "../../egress/failure.ts";
-import { MAX_REQUEST_BYTES } from "../../egress/model-proxy.ts";
+import { type ProviderFailure, tooLarge } from "../../egress/failure.ts";
 import type { Work } from "../turn/work.ts";
 
 /** What to call files, by a digest of each as it was sent. */
@@ -22,16 +21,18 @@ const filesOfType = (messages: readonly Message[], kind: string): string[] =>
  * the turn, if this was its first step. A file that an ordinary compaction sums up is no news.
  */
 export function followFiles(
-  { json, added, fresh }: Draft,
+  { body, added, fresh }: Draft,
   opening: Work | undefined,
   refusal: ProviderFailure | undefined,
+  megabytes: number,
 ): { files?: Names; notices?: string[] } {
   const replaces = fresh?.replaces ?? [];
   if (!opening?.fileNames.size && !replaces.some(({ files }) => files)) return {};
   const [now, earlier] = [opening && traceFiles(opening, added), traceEarlierFiles(replaces, added)];
   // The CLI may sum up a large conversation before it has tried to send it.
-  const outgrown = replaces.reduce((size, { messages }) => size + messages.length, json.length) > MAX_REQUEST_BYTES;
-  const reason = refusal?.message ?? (outgrown ? TOO_LARGE.message : fresh?.cause === "files" && TOO_MANY);
+  const outgrown =
+    replaces.reduce((size, { messages }) => size + messages.length, body.messages.length) > megabytes * 2 ** 20;
+  const reason = refusal?.message ?? (outgrown ? tooLarge(megabytes).message : fresh?.cause === "files" && TOO_MANY);
   const notices = [
     lostFiles("did not get", now?.lost ?? [], refusal?.message),
     reason && lostFiles("no longer has", earlier.lost, reason),

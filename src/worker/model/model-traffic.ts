@@ -1,15 +1,17 @@
 import { setMaxListeners } from "node:events";
-import type { Cipher } from "../../db/cipher.ts";
 import type { Queries } from "../../db/database.ts";
 import { newId } from "../../db/ids.ts";
 import type { Step } from "../../db/tables/calls.ts";
-import { errorAnswer, refusal, replayAnswer } from "../../egress/answer.ts";
+import { refusal, replayAnswer } from "../../egress/answer.ts";
 import { afterRefusal, compose } from "../../egress/conversation/compose.ts";
 import type { Draft } from "../../egress/conversation/draft.ts";
-import type { RequestBody } from "../../egress/conversation/messages.ts";
-import { isRefusal, type Provider, type ProviderFailure, TOO_LARGE } from "../../egress/failure.ts";
-import { forward, type Outcome } from "../../egress/forward.ts";
+import { type RequestBody, split } from "../../egress/conversation/messages.ts";
+import { isRefusal, type ProviderFailure, tooLarge } from "../../egress/failure.ts";
+import { forward, type Outcome, prepare, unsent } from "../../egress/forward.ts";
 import { MAX_REQUEST_BYTES, type ModelRequest } from "../../egress/model-proxy.ts";
+import { fit } from "../../egress/providers/dialects.ts";
+import type { Provider } from "../../egress/providers/provider.ts";
+import type { ProviderFor } from "../../egress/providers/providers.ts";
 import { searchesOf, serverToolUseOf, tokensOf } from "../../egress/tokens.ts";
 import type { Inexact } from "../../gate/call-request.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
@@ -18,7 +20,7 @@ import type { Preview } from "../../sessions/log/events.ts";
 import { callsOf, journalStep } from "../../sessions/log/journal.ts";
 import { charge, type MeteredRequest } from "../../sessions/spend/meter.ts";
 import { joinWrites } from "../../sessions/state/apply.ts";
-import { costOf, type Prices, priceOf, unpriced } from "../../tenants/prices.ts";
+import { costOf, type Prices, priceOf, scaled, unpriced } from "../../tenants/prices.ts";
 import type { LateCharges } from "../chores/late-charges.ts";
 import type { TurnWatch } from "../turn/turn-watch.ts";
 import type { Work } from "../turn/work.ts";
@@ -29,6 +31,7 @@ import { OpenRequests } from "./open-requests.ts";
 import { errorOf, StepEvents, spanEnd } from "./step-events.ts";
 
 const OVER: Outcome = { answer: refusal("The turn is over.") };
+const NO_SEARCH: Outcome = { answer: refusal("This tenant's model provider cannot search the web.") };
 
 export interface TrafficContext {
   lease: Lease;
@@ -36,9 +39,8 @@ export interface TrafficContext {
   conversation: Conversation;
   queries: Queries;
   lateCharges: LateCharges;
-  provider: Provider;
+  providerFor: ProviderFor;
   prices: Prices;
-  cipher: Cipher;
   watch: TurnWatch;
   preview(preview: Preview): void;
   /** Called when `stalled` may have changed. */
@@ -49,8 +51,7 @@ export interface TrafficContext {
 
 /** One request to the provider. Without a draft, the body goes out as it came. */
 interface Attempt {
-  request: ModelRequest;
-  body: RequestBody;
+  request: ModelRequest & { body: RequestBody };
   provider: Provider;
   draft: Draft | undefined;
 }
@@ -83,7 +84,7 @@ export class ModelTraffic {
   }
 
   async handle(request: ModelRequest): Promise<Outcome> {
-    const { lease, prices, cipher, conversation, fail } = this.#context;
+    const { lease, prices, providerFor, fail } = this.#context;
     const { kind, body } = request;
     const replay = this.#replay;
     if (replay && kind === "main") {
@@ -91,27 +92,19 @@ export class ModelTraffic {
       this.open.inJournal(replay);
       return this.#note({ answer: replayAnswer(replay, body?.stream !== false), response: replay });
     }
-    if (!body) return this.#tooLarge();
+    if (!body) return this.#note(unsent(tooLarge(MAX_REQUEST_BYTES / 2 ** 20)));
 
     const remaining = await this.#budget.whenAffordable(request.gone, this.#closed.signal).catch(fail);
     if (!remaining) return OVER;
     const message = remaining.nanosLeft !== null && unpriced(prices, [body.model]);
     if (message) return this.#note({ answer: refusal(message), failure: { status: 402, message } });
-    const own = remaining.modelKey && {
-      key: cipher.open(lease.session.tenant_id, remaining.modelKey),
-      keyName: "the tenant's model_key",
-    };
-    const provider = { ...this.#context.provider, ...own };
-    if (kind === "count") return forward(provider, { ...request, body: JSON.stringify(body) }, this.#closed.signal);
-
-    if (kind === "main" || kind === "compaction") await this.open.mainRecorded();
-    const source = await conversation.sourceOf(request, body).catch(fail);
-    if (source === undefined) return OVER;
-    const draft = source ? compose({ ...source, pending: replay && callsOf(replay) }) : undefined;
-    if (kind === "main" && draft?.fresh) await conversation.summary.stored();
-    const outcome = await this.#attempt({ request, body, provider, draft });
-    const fresh = source && draft && outcome.failure && afterRefusal(source, draft, outcome.failure);
-    return fresh ? this.#attempt({ request, body, provider, draft: fresh }) : outcome;
+    const provider = providerFor(lease.session.tenant_id, remaining);
+    if (typeof provider === "string") return this.#note(unsent({ status: 403, message: provider }));
+    if (request.searches && provider.dialect.search === false) return NO_SEARCH;
+    const fitted = fit(provider.dialect, { ...request, body });
+    if (kind !== "count") return this.#converse(fitted, provider, replay);
+    const written = prepare(provider, fitted, split(fitted.body));
+    return "answer" in written ? written : forward(provider, written, this.#closed.signal);
   }
 
   /** Has held requests look at their budgets again. */
@@ -132,20 +125,36 @@ export class ModelTraffic {
     await this.#context.conversation.turnEnds();
   }
 
-  async #attempt({ request, body, provider, draft }: Attempt): Promise<Outcome> {
+  /** Sends a request as the next of its conversation, and once more afresh if the provider refuses that. */
+  async #converse(request: Attempt["request"], provider: Provider, replay: Step | undefined): Promise<Outcome> {
+    const { conversation, fail } = this.#context;
+    const { kind, body } = request;
+    if (kind === "main" || kind === "compaction") await this.open.mainRecorded();
+    const known = await conversation.sourceOf(request, body).catch(fail);
+    if (known === undefined) return OVER;
+    const source = known && { ...known, dialect: provider.dialect.name };
+    const draft = source ? compose({ ...source, pending: replay && callsOf(replay) }) : undefined;
+    if (kind === "main" && draft?.fresh) await conversation.summary.stored();
+    const outcome = await this.#attempt({ request, provider, draft });
+    const fresh = source && draft && outcome.failure && afterRefusal(source, draft, outcome.failure);
+    return fresh ? this.#attempt({ request, provider, draft: fresh }) : outcome;
+  }
+
+  async #attempt({ request, provider, draft }: Attempt): Promise<Outcome> {
     const { lease, work, prices, conversation, watch, preview, changed, fail } = this.#context;
     const { signal } = this.#closed;
     if (signal.aborted) return OVER;
-    const bytes = Buffer.from(draft?.json ?? JSON.stringify(body));
-    if (bytes.length > MAX_REQUEST_BYTES) return this.#tooLarge();
+    const { path, body } = request;
+    const headers = { ...request.headers, ...(draft?.betas.length && { "anthropic-beta": draft.betas.join() }) };
+    const written = prepare(provider, { path, headers }, draft?.body ?? split(body));
+    if ("answer" in written) return this.#note(written);
 
     const id = newId("req");
     this.open.add(id, request);
     const started = this.#start(request).catch(fail);
-    const ended = watch.request(body.model);
+    const ended = watch.request(body.model, provider);
     const shown = new StepEvents(body.thinking?.display === "updates");
-    const headers = { ...request.headers, ...(draft?.betas.length && { "anthropic-beta": draft.betas.join() }) };
-    const outcome = await forward(provider, { path: request.path, headers, body: bytes }, signal, (event) => {
+    const outcome = await forward(provider, written, signal, (event) => {
       if (event.type === "content_block_start") watch.output();
       if (request.kind === "main") for (const glimpse of shown.previews(event)) preview(glimpse);
     });
@@ -153,7 +162,9 @@ export class ModelTraffic {
     const { response, failure, uncountedBytes = 0 } = outcome;
     const [tokens, serverTools] = [tokensOf(response?.usage, uncountedBytes), serverToolUseOf(response?.usage)];
     const price = priceOf(prices, body.model);
-    const cost = price ? costOf(price, tokens, searchesOf(response?.usage)) : null;
+    const cost = price
+      ? costOf(scaled(price, provider.priceFactor(body.model)), tokens, searchesOf(response?.usage))
+      : null;
     const metered = {
       id,
       user: work.turn.sender.user,
@@ -170,7 +181,7 @@ export class ModelTraffic {
     if (exchanges) conversation.keepForSubagent(request, exchanges);
     const step = whole && request.kind === "main" ? { step: whole, draft, shown } : undefined;
     // The process claims a step only once it has the answer, so this is not waited for.
-    void this.#record(started, metered, failure !== undefined, step)
+    void this.#record(started, metered, failure !== undefined, step, provider)
       .catch((error: unknown) => {
         fail(error);
         return this.#context.lateCharges.add(lease.session, metered);
@@ -196,6 +207,7 @@ export class ModelTraffic {
     metered: MeteredRequest,
     failed: boolean,
     answered: { step: Step; draft: Draft | undefined; shown: StepEvents } | undefined,
+    { dialect }: Provider,
   ): Promise<void> {
     const { lease, work, conversation } = this.#context;
     const cost = metered.cost ?? 0;
@@ -203,7 +215,7 @@ export class ModelTraffic {
     const { step, draft, shown } = answered && (await this.open.isClaimed(answered.step.id)) ? answered : {};
     // A turn's first step shows which of its message's files the model got.
     const opening = this.stepped || work.lastStep ? undefined : work;
-    const { files, notices = [] } = draft ? followFiles(draft, opening, this.#refusal) : {};
+    const { files, notices = [] } = draft ? followFiles(draft, opening, this.#refusal, dialect.megabytes) : {};
     const exchanges = step && draft?.answered(step, files);
     const errors = notices.map(
       (message): NewEvent => ({ body: { type: "session.error", error: errorOf({ message }) } }),
@@ -222,10 +234,6 @@ export class ModelTraffic {
     if (!step) return;
     this.stepped = true;
     this.open.inJournal(step);
-  }
-
-  #tooLarge(): Outcome {
-    return this.#note({ answer: errorAnswer(413, TOO_LARGE.message), failure: TOO_LARGE });
   }
 
   #note(outcome: Outcome): Outcome {

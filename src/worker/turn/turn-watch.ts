@@ -4,6 +4,7 @@ import type { Turn } from "../../db/tables/sessions.ts";
 import type { Draft } from "../../egress/conversation/draft.ts";
 import type { ProviderFailure } from "../../egress/failure.ts";
 import type { Outcome } from "../../egress/forward.ts";
+import type { Provider } from "../../egress/providers/provider.ts";
 import type { CallRequest } from "../../gate/call-request.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { MeteredRequest } from "../../sessions/spend/meter.ts";
@@ -14,6 +15,12 @@ import type { WorkerContext } from "../context.ts";
 /** Tenants can make any number of agents, so theirs share one label. */
 export const agentLabel = ({ agent, agent_id }: Session): string => (agent.overrides ? agent_id : "tenant");
 
+function outcomeOf(failure: ProviderFailure | undefined): string {
+  if (!failure) return "ok";
+  if (failure.status === 401 || failure.status === 403) return "denied";
+  return failure.status === 429 || failure.status === 529 ? "throttled" : "failed";
+}
+
 type EndRequest = (metered: MeteredRequest, outcome: Outcome, draft: Draft | undefined) => void;
 
 /** The spans and metrics of one process's share of a turn, in OpenTelemetry's conventions for generative AI. They hold no content. */
@@ -23,6 +30,8 @@ export class TurnWatch {
   readonly #span: Span;
   readonly #calls = new Map<string, Span>();
   #sentAt: number | undefined;
+  /** Known from the first request on. */
+  #provider: Record<string, string> = {};
 
   /** `sentAt` is when the message was stored, if the turn has only now begun. */
   constructor(context: WorkerContext, session: Session, agent: Agent, turn: Turn, sentAt: number | undefined) {
@@ -45,12 +54,16 @@ export class TurnWatch {
     this.#sentAt = undefined;
   }
 
-  request(model: string): EndRequest {
-    const { metrics, catalog } = this.#context;
+  request(model: string, { system, label }: Provider): EndRequest {
+    const { metrics, catalog, log } = this.#context;
+    this.#provider = { "gen_ai.provider.name": system, "tenantry.provider": label };
+    this.#span.setAttributes(this.#provider);
     const span = this.#start("chat", model, SpanKind.CLIENT, this.#span).setAttribute("gen_ai.request.model", model);
     const known = catalog.prices.has(model) || catalog.agents.get(this.#session.agent_id)?.model === model;
     const labels = { model: known ? model : "other" };
     return ({ tokens, serverTools, cost }, { response, failure }, draft) => {
+      metrics.modelRequests.inc({ provider: label, outcome: outcomeOf(failure) });
+      if (failure?.detail) log.warn({ provider: label, reason: failure.detail }, "a provider's credentials failed");
       if (!failure && draft?.fresh?.dropped) this.#dropped(draft.fresh.dropped, draft.fresh.cause);
       // The provider reports the same blocks with every request, so only the one that first sends them counts.
       const dropped = response?.input_transformations?.filter(({ type }) => type === "thinking_dropped") ?? [];
@@ -108,7 +121,7 @@ export class TurnWatch {
     const { id, tenant_id } = this.#session;
     const attributes = {
       "gen_ai.operation.name": operation,
-      "gen_ai.provider.name": "anthropic",
+      ...this.#provider,
       "gen_ai.conversation.id": id,
       "tenantry.tenant": tenant_id,
     };

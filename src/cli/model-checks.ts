@@ -1,0 +1,54 @@
+// Doctor's check of one provider. Counting tokens costs nothing, and tries the address, the key and the model's id.
+import { modelsOf } from "../agents/agent.ts";
+import { configAgents } from "../agents/config-agents.ts";
+import type { CheckedConfig } from "../config/check.ts";
+import { split } from "../egress/conversation/messages.ts";
+import { forward, prepare } from "../egress/forward.ts";
+import type { Provider } from "../egress/providers/provider.ts";
+import type { Finding } from "./checks.ts";
+
+const PATIENCE_MS = 15_000;
+const COUNT = { path: "/v1/messages/count_tokens", headers: { "anthropic-version": "2023-06-01" } };
+
+/** The models that the config names, and a sentence on the agents whose model only a session can tell. */
+export function modelsIn(config: CheckedConfig): { models: string[]; untried: string | undefined } {
+  const agents = [...configAgents(config).values()];
+  const computed = agents.filter(({ model }) => !model).map(({ id }) => id);
+  return {
+    models: [...new Set(agents.flatMap(modelsOf))].filter(Boolean),
+    untried: computed.length > 0 ? `The model of ${computed.join(", ")} is computed, and so was not tried.` : undefined,
+  };
+}
+
+/** `servesAll`: any agent may run on it, so a model that it has no id for is a fault. */
+export async function checkProvider(provider: Provider, config: CheckedConfig, servesAll: boolean): Promise<Finding> {
+  const { url, keyName, nameOf } = provider;
+  const { models, untried } = modelsIn(config);
+  const warnings = [];
+  for (const model of models) {
+    const written = prepare(provider, COUNT, split({ model, messages: [{ role: "user", content: "Hello." }] }));
+    if ("answer" in written) {
+      if (servesAll) return ["failed", String(written.failure?.message)];
+      warnings.push(written.failure?.message);
+      continue;
+    }
+    const { failure } = await forward(provider, written, AbortSignal.timeout(PATIENCE_MS));
+    if (!failure) continue;
+    const { status, message, detail } = failure;
+    if (detail) return ["failed", `${message}\n${detail}`];
+    if (!status) return ["failed", `${url} cannot be reached. ${message} Check ${nameOf("url")}.`];
+    // A role that may run a model on Bedrock need not be one that may count.
+    if (/bedrock(-mantle)?:CountTokens|support counting tokens/.test(message))
+      warnings.push(`${url} knows the ${keyName}, but counts no tokens for ${model}. Try it with --live.`);
+    else if (status === 401 || status === 403) return ["failed", `${url} refused the key. ${message}`];
+    else warnings.push(`${url} could not count tokens for ${model}. Check the model's id. ${message}`);
+  }
+  const searches =
+    provider.dialect.search === false
+      ? Object.entries(config.agents).filter(([, { builtins }]) => builtins.web_search)
+      : [];
+  if (searches.length > 0)
+    warnings.push(`It cannot search the web, so ${searches.map(([id]) => id).join(", ")} will go without web_search.`);
+  const known = warnings.length === 0 && models.length > 0 && `${url} knows ${models.join(", ")}`;
+  return [known ? "ok" : "warning", [known, ...warnings, untried].filter(Boolean).join("\n")];
+}
