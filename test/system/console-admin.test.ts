@@ -69,6 +69,12 @@ test("the operator makes a tenant and a key, and sets a budget that usage is sho
   const key = await page.locator(".secret").textContent();
   expect(await connect(desk.url, key).get("/v1/me")).toMatchObject({ user: "peter", tenant: { id: "initech" } });
 
+  await page.getByRole("combobox").selectOption("own");
+  await page.getByLabel("All of its settings").fill('{ "type": "foundry", "resource": "initech", "key": "their-key" }');
+  await press(page, "Change provider");
+  await sees(page, /"resource":"initech"/);
+  expect(await page.getByLabel("All of its settings").inputValue()).toBe("");
+
   await go(page, "Tenants");
   await page.getByRole("link", { name: "acme" }).click();
   await page.getByLabel("US dollars a month").fill("50");

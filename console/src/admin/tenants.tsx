@@ -7,6 +7,7 @@ import { ActionButton, Field, Form } from "../parts/form.tsx";
 import { Empty, Loaded, PageHead } from "../parts/states.tsx";
 import { ListTable } from "../parts/table.tsx";
 import { Keys } from "./keys.tsx";
+import { providerName, TenantProvider } from "./tenant-provider.tsx";
 
 const LIMITS = {
   usd_per_month: "US dollars a month",
@@ -37,6 +38,7 @@ export function Tenants(): ReactNode {
         columns={{
           Name: ({ id, name }) => <a href={`#/tenants/${id}`}>{name}</a>,
           Id: ({ id }) => <code>{id}</code>,
+          Provider: ({ provider }) => providerName(provider),
           Created: ({ created_at }) => dateTime(created_at),
           "#Monthly budget": ({ limits }) => (limits.usd_per_month === undefined ? "none" : usd(limits.usd_per_month)),
         }}
@@ -82,7 +84,7 @@ export function OneTenant({ id }: { id: string }): ReactNode {
         </ActionButton>
       </PageHead>
       <Loaded data={tenant}>
-        {({ name, limits, vars, has_model_key }) => (
+        {({ name, limits, vars, has_model_key, provider }) => (
           <>
             <section className="card stack">
               <Form submit="Save" act={save}>
@@ -117,6 +119,8 @@ export function OneTenant({ id }: { id: string }): ReactNode {
                 </p>
               )}
             </section>
+            <h2>Model provider</h2>
+            <TenantProvider path={path} provider={provider} hasKey={has_model_key} changed={tenant.reload} />
             <h2>Keys</h2>
             <Keys tenant={id} />
           </>

@@ -37,6 +37,8 @@ export interface Tenant {
   vars: Record<string, string>;
   limits: Limits;
   has_model_key: boolean;
+  /** A name in the config, the settings of its own that are no secret, or null for the default. */
+  provider: string | { type: string } | null;
   created_at: string;
 }
 
