@@ -24,6 +24,7 @@ export function modelsIn(config: CheckedConfig): { models: string[]; untried: st
 export async function checkProvider(provider: Provider, config: CheckedConfig, servesAll: boolean): Promise<Finding> {
   const { url, keyName, nameOf } = provider;
   const { models, untried } = modelsIn(config);
+  if (models.length === 0) return ["warning", untried ?? `The config names no model, so ${url} was not tried.`];
   const warnings = [];
   for (const model of models) {
     const written = prepare(provider, COUNT, split({ model, messages: [{ role: "user", content: "Hello." }] }));
@@ -39,7 +40,7 @@ export async function checkProvider(provider: Provider, config: CheckedConfig, s
     if (!status) return ["failed", `${url} cannot be reached. ${message} Check ${nameOf("url")}.`];
     // A role that may run a model on Bedrock need not be one that may count.
     if (/bedrock(-mantle)?:CountTokens|support counting tokens/.test(message))
-      warnings.push(`${url} knows the ${keyName}, but counts no tokens for ${model}. Try it with --live.`);
+      warnings.push(`${url} accepts ${keyName}, but counts no tokens for ${model}. Try it with --live.`);
     else if (status === 401 || status === 403) return ["failed", `${url} refused the key. ${message}`];
     else warnings.push(`${url} could not count tokens for ${model}. Check the model's id. ${message}`);
   }
@@ -49,6 +50,6 @@ export async function checkProvider(provider: Provider, config: CheckedConfig, s
       : [];
   if (searches.length > 0)
     warnings.push(`It cannot search the web, so ${searches.map(([id]) => id).join(", ")} will go without web_search.`);
-  const known = warnings.length === 0 && models.length > 0 && `${url} knows ${models.join(", ")}`;
+  const known = warnings.length === 0 && `${url} knows ${models.join(", ")}`;
   return [known ? "ok" : "warning", [known, ...warnings, untried].filter(Boolean).join("\n")];
 }

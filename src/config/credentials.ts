@@ -21,6 +21,11 @@ export interface ServiceAccount {
   token_uri?: string | undefined;
 }
 
+/** A `GoogleAuth`, or one of its clients. */
+export interface GoogleClient {
+  getAccessToken(): Promise<string | { token?: string | null } | null | undefined>;
+}
+
 /** An application that is registered in Microsoft Entra. */
 export interface EntraCredentials {
   tenantId: string | undefined;
@@ -106,7 +111,7 @@ const serviceAccount = z
     }),
   );
 
-export const googleCredentials = orFunction(z.preprocess(parsedIfJson, serviceAccount));
+export const googleCredentials = z.preprocess(googleForm, orFunction(serviceAccount));
 
 export const entraCredentials = orFunction(
   section("{ tenantId, clientId, clientSecret }", {
@@ -117,7 +122,15 @@ export const entraCredentials = orFunction(
   }),
 );
 
-function parsedIfJson(value: unknown): unknown {
+/** Text becomes what it says, and a client of Google's package the function that gives its token. */
+function googleForm(value: unknown): unknown {
+  const client = value as GoogleClient | null | undefined;
+  if (typeof client?.getAccessToken === "function") {
+    return async () => {
+      const given = await client.getAccessToken();
+      return given instanceof Object ? given.token : given;
+    };
+  }
   try {
     return typeof value === "string" ? JSON.parse(value.trim()) : value;
   } catch {

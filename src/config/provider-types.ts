@@ -1,5 +1,5 @@
 // A provider as it is written, in the config or for a tenant.
-import type { AwsCredentials, EntraCredentials, ServiceAccount, Supplier } from "./credentials.ts";
+import type { AwsCredentials, EntraCredentials, GoogleClient, ServiceAccount, Supplier } from "./credentials.ts";
 
 interface CommonConfig {
   /** The base URL, as the maker's own package takes it. */
@@ -30,8 +30,8 @@ export interface VertexConfig extends CommonConfig {
   region: string | undefined;
   /** Default: the service account's. */
   project?: string | undefined;
-  /** A service account's key, parsed or as text, or a function that gives an access token. */
-  credentials?: ServiceAccount | string | Supplier<string | null | undefined> | undefined;
+  /** A service account's key, parsed or as text; a `GoogleAuth`; or a function that gives an access token. */
+  credentials?: ServiceAccount | string | GoogleClient | Supplier<string | null | undefined> | undefined;
 }
 
 export interface FoundryConfig extends CommonConfig {

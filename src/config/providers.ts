@@ -104,8 +104,9 @@ export const providerSchema = chosen<CheckedProvider>((value) => {
   return Object.hasOwn(TYPES, type) ? TYPES[type as keyof typeof TYPES] : untyped;
 });
 
-const hasBlank = (value: unknown): boolean =>
-  value instanceof Object && Object.values(value).some((inner) => (inner ?? "") === "" || hasBlank(inner));
+const valuesOf = (value: unknown): unknown[] => (value instanceof Object ? Object.values(value) : []);
+const hasBlank = (provider: unknown): boolean =>
+  valuesOf(provider).some((setting) => [setting, ...valuesOf(setting)].some((value) => (value ?? "") === ""));
 
 /** A gateway and a test have no use for a provider's secrets, so one with an unset variable waits for `checkProviders`. */
 const writtenProvider = chosen<unknown>((value) =>

@@ -200,6 +200,28 @@ describe.each(["vertex", "foundry"])("an access token for %s", (name) => {
   });
 });
 
+test.each(["from-a-client", { token: "from-a-client" }])(
+  "a Google client that gives %j signs for Vertex",
+  async (token) => {
+    const { cloud } = await before("vertex");
+    cloud.tokens.add("from-a-client");
+    const credentials = { getAccessToken: async () => token };
+    expect((await send(open({ ...cloud.provider, project: "acme-prod", credentials }))).failure).toBeUndefined();
+  },
+);
+
+test("a rejection that a credentials function leaves unhandled is reported, and ends no process", async () => {
+  const { cloud } = await before("bedrock");
+  const credentials = () => {
+    void Promise.reject(new Error("A refresh in the background."));
+    return cloud.provider.credentials;
+  };
+  const report = vi.fn();
+  const config = { providers: { it: { ...cloud.provider, credentials } }, provider: "it" };
+  expect((await send(openProviders({ config, env: { modelUrl: "" }, report }).default)).failure).toBeUndefined();
+  expect(report.mock.calls).toEqual([["providers.it.credentials", new Error("A refresh in the background.")]]);
+});
+
 test("a key of another service account gets no token", async () => {
   const { cloud } = await before("vertex");
   const private_key = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({
