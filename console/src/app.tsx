@@ -1,8 +1,9 @@
 import { type ReactNode, useEffect, useState } from "react";
+import { finishConnecting } from "./accounts/oauth.ts";
 import { credential, get, SIGNED_OUT } from "./api/client.ts";
 import type { Me } from "./api/types.ts";
 import { useLoad } from "./api/use-data.ts";
-import { Loaded } from "./parts/states.tsx";
+import { Loaded, Problem } from "./parts/states.tsx";
 import { keepFor } from "./parts/use-kept.ts";
 import { Shell } from "./shell.tsx";
 import { SignIn } from "./sign-in.tsx";
@@ -53,12 +54,22 @@ export function App(): ReactNode {
 }
 
 function SignedIn({ path, signOut }: { path: string; signOut(): void }): ReactNode {
+  const [unconnected, setUnconnected] = useState<{ error: Error; hash: string }>();
   const me = useLoad("me", async () => {
+    await finishConnecting().catch((error: Error) => setUnconnected({ error, hash: location.hash }));
     const found = await get<Me>("me");
     keepFor(JSON.stringify([found.tenant?.id, found.user]));
     return found;
   });
-  if (me.value) return <Shell me={me.value} path={path} signOut={signOut} />;
+  if (me.value)
+    return (
+      <Shell
+        me={me.value}
+        path={path}
+        signOut={signOut}
+        notice={unconnected?.hash === location.hash && <Problem error={unconnected.error} />}
+      />
+    );
   return (
     <main className="sign-in stack">
       <Loaded data={me}>{() => null}</Loaded>

@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useState } from "react";
+import { Accounts } from "./accounts/accounts.tsx";
 import { Agents } from "./admin/agents.tsx";
 import { Audit } from "./admin/audit.tsx";
 import { Grants } from "./admin/grants.tsx";
@@ -21,6 +22,8 @@ interface ShellProps {
   me: Me;
   path: string;
   signOut(): void;
+  /** Shown above every page. */
+  notice?: ReactNode;
 }
 
 /** Each page by its name in the address, given the id that may follow it. */
@@ -52,6 +55,7 @@ function TenantShell(props: ShellProps): ReactNode {
     approvals: () => <Inbox pending={pending} />,
     sessions: (id) => (id ? <Timeline key={id} id={id} /> : <Sessions me={me} />),
     grants: () => <Grants />,
+    accounts: () => <Accounts me={me} />,
     ...(admin && {
       audit: () => <Audit />,
       usage: () => <Usage me={me} />,
@@ -79,6 +83,7 @@ function Frame({
   me,
   path,
   signOut,
+  notice,
   home,
   pages,
   waiting,
@@ -123,6 +128,7 @@ function Frame({
         </footer>
       </aside>
       <main tabIndex={-1}>
+        {notice}
         {Object.hasOwn(pages, name) ? (
           pages[name]?.(id)
         ) : (

@@ -29,6 +29,14 @@ export interface Me {
   user: string | null;
   roles: string[];
   agents: { id: string; name: string; description: string | null }[];
+  services?: { name: string; url: string; oauth: boolean }[];
+}
+
+/** What a user can give a credential for. */
+export interface Connectable {
+  url: string;
+  service: string | null;
+  oauth: boolean;
 }
 
 export interface Tenant {
@@ -55,6 +63,7 @@ export interface Approval {
   by: string | null;
   can_decide: boolean;
   rule: string;
+  connect: Connectable | null;
   editable: string[];
   remember: string[];
   suggested_rules: string[];

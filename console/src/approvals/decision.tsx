@@ -1,6 +1,7 @@
 import { isSafeNumber } from "lossless-json";
 import { type ReactNode, useEffect, useState } from "react";
 import { editedField } from "../../../src/clients/edited-field.ts";
+import { AskToConnect } from "../accounts/connect.tsx";
 import { post } from "../api/client.ts";
 import type { Approval, Input } from "../api/types.ts";
 import { useAction } from "../api/use-data.ts";
@@ -54,6 +55,7 @@ export function Decision({ approval, place = "", decided }: DecisionProps): Reac
     tool: `Any use of ${tool}`,
   };
 
+  if (approval.connect) return <AskToConnect approval={approval} to={approval.connect} decided={decided} />;
   if (isQuestion) {
     return (
       <>
