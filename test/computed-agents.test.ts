@@ -20,6 +20,7 @@ const FAULTS = {
 let gateway;
 beforeAll(async () => {
   gateway = await gatewayAlone("embedded", {
+    tenantAgents: { tools: { odd: { description: "Odd.", input: { type: "object" }, available: () => 1, run() {} } } },
     agents: {
       plain: { model, system: "For all." },
       paid: {
@@ -106,6 +107,18 @@ test("a schedule's session gets what the functions give for its owner", async ()
     .execute();
   await runDueDeployments(gateway.options);
   expect((await client.beta.sessions.list()).data).toMatchObject([{ agent: { system: "Secret of timed for root." } }]);
+});
+
+test("a function that fails is named to an admin who asks for its agent, and troubles no agent of the tenant's own", async () => {
+  const admin = await addUser(gateway, { tenant: "faulty", user: "root", roles: ["admin"] });
+  const { agents } = admin.client.beta;
+  await expect(agents.retrieve("throws")).rejects.toMatchObject({ status: 503 });
+  const tools = [{ type: "mcp_toolset", mcp_server_name: "app" }];
+  await expect(create(admin, (await agents.create({ name: "A", model, tools })).id)).rejects.toThrow(
+    "tenantAgents.tools.odd",
+  );
+  expect(await create(admin, (await agents.create({ name: "B", model })).id)).toMatchObject({ status: "idle" });
+  await expect(create(admin, "mistyped")).rejects.toMatchObject({ status: 404 });
 });
 
 test.each(Object.entries(FAULTS))("a function's fault fails that session alone, by name: %s", async (id, [, said]) => {

@@ -24,6 +24,7 @@ let server;
 let oauth;
 let crm;
 let billing;
+let plain;
 let users = 0;
 
 const using = (name: string, url: string, more = {}) => ({
@@ -40,6 +41,7 @@ const using = (name: string, url: string, more = {}) => ({
 beforeAll(async () => {
   oauth = await oauthServer(() => REDIRECT_URI);
   billing = await loopbackServer(({ headers }, response) => response.end(`Billed with ${headers.authorization}`));
+  plain = await loopbackServer((_, response) => response.writeHead(401).end());
   crm = await sdkServer([{ name: "find", inputSchema: { type: "object" } }]);
   crm.state.intercept = ({ headers }, response) => !headers.authorization && response.writeHead(401).end();
   crm.state.onCall = () => `Found with ${crm.requests.at(-1).headers.authorization}`;
@@ -48,6 +50,12 @@ beforeAll(async () => {
     merge: using("merge", GITHUB, { credentials: [GITHUB], approval: {} }),
     post: using("post", OTHER),
     peek: using("peek", OTHER, { effect: "none" }),
+    careful: {
+      description: "Goes on without a token, and then fails.",
+      input: { type: "object" },
+      run: (_, call) => call.credential(OTHER).catch(() => Promise.reject(new Error("The card was declined."))),
+    },
+    plain: { description: "Under no service.", input: { type: "object" }, effect: "none", url: `${plain.url}/tool` },
     bill: { description: "Bills.", input: { type: "object" }, url: `${billing.url}/tools/bill` },
   };
   server = await inProcess({
@@ -167,6 +175,33 @@ test.each(["awake", "sleepy"])(
   },
 );
 
+test("a tool that has caught the lack of a token fails for its own reason", async () => {
+  const session = await openRunner(await newUser(), "awake");
+  expect(await session.run(["careful", {}])).toMatchObject([{ result: expect.stringContaining("card was declined") }]);
+});
+
+test("a call that is interrupted while it waits for a token has failed, and may be made again unasked", async () => {
+  const client = await newUser();
+  const session = await openRunner(client, "awake");
+  await session.turn(["post", {}]);
+  await session.post({ type: "user.interrupt" });
+  await session.nth("session.status_idle", 2);
+  expect((await client.get("/v1/approvals")).data).toMatchObject([{ status: "cancelled" }]);
+  await store(client, OTHER, "other-token");
+  expect(await session.run(["post", {}])).toMatchObject([{ result: "post used [token]" }]);
+});
+
+test("a vault's token for a host does not go to an HTTP tool there, while the caller's own does", async () => {
+  const admin = await newUser({ roles: ["admin"] });
+  const vault = await admin.beta.vaults.create({ display_name: "For MCP" });
+  await store(admin, plain.url, "mcp-vault-token", vault.id);
+  const session = await openRunner(admin, "awake", { vault_ids: [vault.id] });
+  await session.run(["plain", {}]);
+  await store(admin, plain.url, "my-own-token");
+  await session.run(["plain", {}]);
+  expect(plain.requests.map(({ headers }) => headers.authorization)).toEqual([undefined, "Bearer my-own-token"]);
+});
+
 test("a user can decline, and a vault of the session can step in", async () => {
   const admin = await newUser({ roles: ["admin"] });
   const vault = await admin.beta.vaults.create({ display_name: "Shared" });
@@ -198,12 +233,14 @@ test("an MCP server that lists nothing without a credential gives its tools in t
       ],
     };
   });
+  crm.state.tools[0].description = "Signed in with anns-crm-token.";
   const session = await openRunner(ann, "sales");
   expect(await session.turn()).toMatchObject({ stopReason: "requires_action" });
   await store(ann, crm.url, "anns-crm-token");
   expect((await resultsOf(session, 2)).at(-1)).toBe("Found with Bearer [token]");
   expect(await session.events("session.error")).toEqual([]);
 
+  expect(JSON.stringify(server.model.requests)).not.toContain("anns-crm-token");
   await store(admin, crm.url, "admins-crm-token");
   await admin.beta.sessions.events.send(session.id, { events: [order()] });
   await resultsOf(session, 3);

@@ -12,7 +12,9 @@ import {
   openRunner,
   order,
   query,
+  say,
   tempDir,
+  toTurn,
   until,
 } from "./support/index.ts";
 import { sdkServer } from "./support/mcp-server.ts";
@@ -32,6 +34,7 @@ const app = (more = {}) => ({ type: "mcp_toolset", mcp_server_name: "app", ...mo
 
 const ran: string[] = [];
 let prompts = 0;
+let failures = 0;
 let server;
 let crm;
 
@@ -53,12 +56,13 @@ beforeAll(async () => {
     tenantAgents: { tools: { lookup: tool("lookup"), refund } },
     agents: {
       support: {
-        model: (customer) => (isPro(customer) ? OPUS : SONNET),
+        model: (customer) => (failures-- > 0 ? Promise.reject(new Error("Down.")) : isPro(customer) ? OPUS : SONNET),
         system: async ({ tenant, user }) => `Prompt ${++prompts} for ${user.id} of ${tenant.id}. $& \ud83d`,
         available: ({ tenant }) => tenant.vars.plan !== "free",
         tools: { lookup: tool("lookup"), track: tool("track"), refund },
         sleepAfter: "1s",
       },
+      steady: { model: SONNET, mcp: { crm: { url: crm.url } } },
       connected: {
         model: SONNET,
         mcp: ({ tenant }) =>
@@ -138,15 +142,31 @@ describe("functions in a definition", () => {
     );
   });
 
+  test("an MCP server keeps its session when another user, with no credential for it, sends a message", async () => {
+    const session = await openRunner((await user("acme", "pro")).client, "steady");
+    const opened = () => crm.requests.filter(({ body }) => body.includes('"initialize"')).length;
+    await session.run(["mcp__crm__find", {}]);
+    const before = opened();
+    const { client } = await user("acme", "pro", { user: "root", roles: ["admin"] });
+    expect(toTurn(await say(client, session.id, "Hello")).stopReason).toBe("end_turn");
+    expect(opened()).toBe(before);
+  });
+
   test("that the config gains later run when an older session next wakes, and only then", async () => {
     const session = await openRunner((await user("older", "basic")).client, "support", {});
     await asleep(server.databaseUrl, session.id);
     await query(server.databaseUrl, `update tenantry.sessions set computed = null where id = '${session.id}'`);
-    const before = prompts;
-    await session.run();
+    // Opening the stream starts a process ahead, which may use one of these up.
+    failures = 2;
+    expect(await session.turn()).toMatchObject({
+      stopReason: "end_turn",
+      error: expect.stringContaining("tried again"),
+    });
+    const computed = prompts;
     await asleep(server.databaseUrl, session.id);
     await session.run();
-    expect(last()).toMatchObject({ model: SONNET, system: expect.stringContaining(`Prompt ${before + 1} for ann`) });
+    expect(prompts).toBe(computed);
+    expect(last()).toMatchObject({ model: SONNET, system: expect.stringContaining(`Prompt ${computed} for ann`) });
     expect(last().tools).not.toContain("mcp__app__refund");
   });
 });

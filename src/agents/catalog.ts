@@ -5,7 +5,7 @@ import { type Caps, DEFAULT_CAPS } from "../config/settings.ts";
 import { type Cipher, secretCipher } from "../db/cipher.ts";
 import { Refusal } from "../db/refusal.ts";
 import { toolSecret } from "../db/secret.ts";
-import type { AgentSpec, Overrides, ToolChoice, Toolset } from "../db/tables/records.ts";
+import type { AgentSpec, Overrides, ToolChoice, ToolSpec, Toolset } from "../db/tables/records.ts";
 import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 import { type Prices, priceOf, priceTable } from "../tenants/prices.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -85,7 +85,7 @@ export function checkAllowed(
 export function settled<Spec extends Overrides>(catalog: Catalog, spec: Spec, base?: Agent): Spec {
   const { tools } = spec;
   if (!tools) return spec;
-  const own = operatorsServers(catalog, base);
+  const own = operatorsServers(base);
   const servers = tools.servers.map(({ server, all, each }) => {
     // As in Managed Agents, a tenant's server asks unless told otherwise. The operator's tools keep the approvals that they have.
     const definite = <Choice extends ToolChoice>(choice: Choice): Choice => ({
@@ -109,13 +109,13 @@ function withinBounds({ builtins: open }: Catalog, builtins: Toolset, base: Agen
 }
 
 /** The servers that a toolset can name without listing them. */
-function operatorsServers({ tools }: Catalog, base: Agent | undefined): string[] {
-  return base ? ["app", ...base.mcp.map(({ name }) => name)] : tools.length > 0 ? ["app"] : [];
+function operatorsServers(base: Agent | undefined): string[] {
+  return ["app", ...(base?.mcp.map(({ name }) => name) ?? [])];
 }
 
 /** Each MCP server needs a toolset, and each toolset a server. */
-export function checkServers(catalog: Catalog, { tools, mcp }: AgentSpec, base?: Agent): void {
-  const own = operatorsServers(catalog, base);
+export function checkServers({ tools, mcp }: AgentSpec, base?: Agent): void {
+  const own = operatorsServers(base);
   const unused = mcp.find(({ name }) => !tools.servers.some(({ server }) => server === name));
   if (unused)
     throw new Refusal(
@@ -126,12 +126,15 @@ export function checkServers(catalog: Catalog, { tools, mcp }: AgentSpec, base?:
   if (unknown)
     throw new Refusal(
       "invalid",
-      `An mcp_toolset names the server "${unknown.server}". ${unknown.server === "app" ? "The operator offers no tools in tenantAgents.tools, so" : "Add it to mcp_servers, or"} remove the toolset.`,
+      `An mcp_toolset names the server "${unknown.server}". Add it to mcp_servers, or remove the toolset.`,
     );
 }
 
+export const takesOffered = ({ servers }: ToolSpec): boolean => servers.some(({ server }) => server === "app");
+
 /** For a tenant's agent as it is written. One that is stored only loses a tool that the operator takes back. */
 export function checkOffered({ tools: offered }: Catalog, { tools }: Overrides): void {
+  if (tools && takesOffered(tools) && offered.length === 0) refuse("The toolset app", "tools");
   for (const { name, enabled } of tools?.servers.find(({ server }) => server === "app")?.each ?? [])
     if (enabled && !offered.some((tool) => tool.name === name)) refuse(`The tool ${JSON.stringify(name)}`, "tools");
 }

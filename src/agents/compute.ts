@@ -5,14 +5,16 @@ import type { Condition, Customer } from "../config/define.ts";
 import { type AgentFunction, type AgentFunctions, COMPUTABLE } from "../config/schema.ts";
 import type { Queries } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
+import type { SessionPlan } from "../db/tables/records.ts";
 import type { Computed } from "../db/tables/sessions.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import { getTenant } from "../tenants/tenants.ts";
 import { inTime, TooSlow } from "../tools/in-time.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
-import type { Catalog } from "./catalog.ts";
+import { type Catalog, takesOffered } from "./catalog.ts";
 import { configSkills } from "./config-skills.ts";
+import { noSuchAgent, tenantsAgent } from "./pin.ts";
 import type { Skill } from "./skill.ts";
 
 const MAX_CHARS = 1_000_000;
@@ -36,8 +38,13 @@ export class Definitions {
   }
 
   /** What a new session of an agent is to keep. Refuses an agent that is not available as one that does not exist. */
-  async forNewSession(id: string): Promise<Computed> {
+  async forNewSession({ id, version, overrides }: SessionPlan["agent"]): Promise<Computed> {
+    const { catalog, db } = this.#context;
     await this.refuseUnavailable(id);
+    if (!catalog.agents.has(id) && lacksAnswers(catalog, id, {})) {
+      const { spec } = await tenantsAgent(db.queries, this.#principal.tenant, id, version);
+      if (!takesOffered(overrides?.tools ?? spec.tools)) return {};
+    }
     return this.complete(id, {});
   }
 
@@ -158,11 +165,4 @@ function failed(log: Logger, source: string, fault: string, err?: unknown): Refu
 export function leaveOut(error: unknown): never[] {
   if (error instanceof Refusal) return [];
   throw error;
-}
-
-export function noSuchAgent(id: string): Refusal {
-  return new Refusal(
-    "not_found",
-    `There is no agent ${JSON.stringify(id.slice(0, 100))}. Use a key of "agents" in the server's config, or the id of one that you created.`,
-  );
 }

@@ -5,7 +5,6 @@ import type { Computed } from "../db/tables/sessions.ts";
 import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 import { getRecord, refuseIfArchived, type Stored, selectRecords } from "../tenants/records.ts";
 import { type Catalog, checkAllowed, checkOffered, checkServers, settled } from "./catalog.ts";
-import { noSuchAgent } from "./compute.ts";
 import { describeAgent, describeOverridden } from "./describe.ts";
 import { baseAgent, type Pinned } from "./resolve.ts";
 import { pinSkills } from "./stored-skills.ts";
@@ -22,6 +21,24 @@ export async function getAgentVersion(
   }).executeTakeFirst();
   if (!found) throw noSuchVersion(agent.id, version, agent.body.version);
   return found.body;
+}
+
+/** For a new session of an agent that is not in the config. */
+export async function tenantsAgent(
+  queries: Queries,
+  tenant: string,
+  id: string,
+  version: number | undefined,
+): Promise<RecordBodies["agent"]> {
+  if (!id.startsWith("agent_")) throw noSuchAgent(id);
+  return getAgentVersion(queries, refuseIfArchived(await getRecord(queries, tenant, "agent", id)), version);
+}
+
+export function noSuchAgent(id: string): Refusal {
+  return new Refusal(
+    "not_found",
+    `There is no agent ${JSON.stringify(id.slice(0, 100))}. Use a key of "agents" in the server's config, or the id of one that you created.`,
+  );
 }
 
 function noSuchVersion(id: string, version: number, latest: number): Refusal {
@@ -43,10 +60,9 @@ export async function pinAgent(
   const computed = Object.keys(answers).length > 0 ? answers : null;
   const base = baseAgent(catalog, { tenant_id: tenant, agent_id: id, computed });
   if (base && version !== undefined && version !== base.version) throw noSuchVersion(id, version, base.version);
-  if (!base && !id.startsWith("agent_")) throw noSuchAgent(id);
   const source = base
     ? { spec: describeAgent(base), version: base.version }
-    : await getAgentVersion(queries, refuseIfArchived(await getRecord(queries, tenant, "agent", id)), version);
+    : await tenantsAgent(queries, tenant, id, version);
 
   checkAllowed(catalog, given, base);
   if (!base) checkOffered(catalog, given);
@@ -59,7 +75,7 @@ export async function pinAgent(
   const skills = await pinSkills(queries, tenant, given.skills ?? source.spec.skills);
   const overrides = settled(catalog, { ...given, ...(given.skills && { skills }) }, base);
   const spec = { ...source.spec, ...overrides, skills };
-  checkServers(catalog, spec, base);
+  checkServers(spec, base);
   const pinned = {
     tenant_id: tenant,
     computed,

@@ -2,7 +2,7 @@ import { EventEmitter, once } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import type { Tx } from "../db/database.ts";
 import type { CallResult } from "../db/tables/calls.ts";
-import { bearerFor } from "../tenants/credentials.ts";
+import { bearerFor, keyringAt } from "../tenants/credentials.ts";
 import { CONNECT_TOOL } from "../tools/connect-tool.ts";
 import { runTool } from "../tools/run-tool.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -162,10 +162,10 @@ export class Gate {
     if ("isError" in session) return session;
     const user = { id: turn.sender.user, roles: turn.sender.roles };
     const ran = await runTool(tool, call.input, { id: call.id, tenant, user, session, signal }, (url, refusedToken) =>
-      bearerFor(keyring, url, refusedToken),
+      bearerFor(keyringAt(keyring, tool.url), url, refusedToken),
     );
     if (ran.missing && !signal.aborted && !this.#context.stopped()) {
-      const requirements = [mustConnect(keyring.services, ran.missing)];
+      const requirements = [mustConnect(keyring.services, ran.missing, { stopped: true })];
       const next = await this.#meetRequirements(request, { ...ruling, requirements }, { asks: false });
       return "deny" in next ? refused(next.deny) : this.#runHere(tool, request, next);
     }

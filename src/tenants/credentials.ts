@@ -10,7 +10,7 @@ import type { Principal } from "../db/tables/tenants.ts";
 import type { Guard } from "../net/guard.ts";
 import { clientOf, requestTokens, TOKEN_REQUEST_MS, type TokenClient, TokenRefused } from "./oauth.ts";
 import { createRecord, deleteRecord, type Stored, selectRecords } from "./records.ts";
-import { coveringTags, serverTag } from "./services.ts";
+import { coveringTags, serverTag, serviceFor } from "./services.ts";
 
 /** A token with less than this left is refreshed first. */
 const MARGIN_MS = 30_000;
@@ -38,6 +38,11 @@ export interface Keyring {
   vaults: readonly string[];
   /** Whether a vault's credential must name the very URL, and not a path above it. */
   exactVaults?: boolean;
+}
+
+/** For the address of an HTTP tool or an MCP server. Unless that is a service's, a vault's credential must name its very URL. */
+export function keyringAt(keyring: Keyring, url: string | undefined): Keyring {
+  return url && !serviceFor(keyring.services, url) ? { ...keyring, exactVaults: true } : keyring;
 }
 
 export const openSecrets = (cipher: Cipher, { tenant_id, secret }: Stored<"credential">): Secrets =>

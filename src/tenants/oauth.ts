@@ -6,6 +6,9 @@ import type { Refresh } from "../db/tables/records.ts";
 
 export const TOKEN_REQUEST_MS = 10_000;
 
+/** The standard's word, then GitHub's and Slack's. */
+const SPENT = ["invalid_grant", "bad_refresh_token", "invalid_refresh_token"];
+
 export interface TokenClient extends Refresh {
   client_secret: string | undefined;
   /** Guarded, unless the endpoint is the operator's choice. */
@@ -26,7 +29,7 @@ export class TokenRefused extends Error {
   constructor(status: number, code: string | undefined) {
     super(`the token endpoint answered ${status} with no token${code ? ` (${code})` : ""}`);
     this.status = status;
-    this.spent = code === "invalid_grant";
+    this.spent = SPENT.includes(code ?? "");
   }
 }
 

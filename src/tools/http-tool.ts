@@ -53,7 +53,8 @@ export async function postCall(
     const said = `The tool ${tool} answered ${answer.status}`;
     // A proxy in between gives these when it has lost touch with the tool.
     const result = [502, 504].includes(answer.status) ? unknownResult(`${said}.`) : errorResult(`${said}: ${text}`);
-    const renewed = answer.status === 401 && token && (await bearer(url, token).catch(() => token)) !== token;
+    const next = answer.status === 401 && token ? await bearer(url, token).catch(() => undefined) : undefined;
+    const renewed = next !== undefined && next !== token;
     // The tool's own code may give any status, after it has had some of its effect.
     return renewed || NOT_NOW.includes(answer.status) ? { result, mayHaveRun: true, transient: true } : result;
   } catch (error) {

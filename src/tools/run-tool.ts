@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import type { ToolCall } from "../config/define.ts";
-import { CallCredentials } from "./call-credentials.ts";
+import { CallCredentials, missingIn } from "./call-credentials.ts";
 import { limitResult } from "./limit-result.ts";
 import { type Bearer, errorResult, MAY_HAVE_ACTED, type Tool, type ToolResult, withoutTokens } from "./tool.ts";
 
@@ -32,7 +32,7 @@ export async function runTool(
     return told(await Promise.race([timeUp, attempt(tool, input, { ...call, signal: stop.signal }, credentials)]));
   } catch (error) {
     const caveat = call.signal.aborted ? `\nIt was interrupted.${mayHaveActed(tool)}` : "";
-    const { missing } = credentials;
+    const missing = missingIn(error);
     return {
       ...told(errorResult(`The tool ${tool.name} failed: ${describeThrown(error)}${caveat}`)),
       ...(missing && { missing }),

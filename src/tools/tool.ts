@@ -66,11 +66,16 @@ export const acceptAny = async (value: unknown): Promise<Parsed> => ({ ok: true,
 const MIN_TOKEN_CHARS = 8;
 
 /** A service or a tool may quote the token that it was given, and the agent must never hold one. */
-export function withoutTokens(result: ToolResult, tokens: Iterable<string>): ToolResult {
+export function hideTokens(text: string, tokens: Iterable<string>): string {
   const long = [...tokens].filter(({ length }) => length >= MIN_TOKEN_CHARS);
-  const hide = (text: string): string => long.reduce((left, token) => left.replaceAll(token, "[token]"), text);
+  return long.reduce((left, token) => left.replaceAll(token, "[token]"), text);
+}
+
+export function withoutTokens(result: ToolResult, tokens: Iterable<string>): ToolResult {
   return {
     ...result,
-    content: result.content.map((block) => (block.type === "text" ? { ...block, text: hide(block.text) } : block)),
+    content: result.content.map((block) =>
+      block.type === "text" ? { ...block, text: hideTokens(block.text, tokens) } : block,
+    ),
   };
 }

@@ -39,6 +39,8 @@ export interface ApprovalRequest extends Presentation {
   subagent?: string;
   /** Set if a credential meets it, and no decision can. */
   connect?: Connect | undefined;
+  /** With `connect`: the call has started, and is known to have failed for want of it. */
+  stopped?: boolean | undefined;
 }
 
 export interface Decision {

@@ -28,7 +28,7 @@ export interface Asking {
 export async function askForApproval({ tx, audit }: AuditedTx, call: Call, asking: Asking): Promise<string> {
   const { session, sender, requirement, presentation, fingerprint, workspace } = asking;
   const id = newEventId();
-  const { connect, tags } = requirement.credential ?? {};
+  const { connect, tags, stopped } = requirement.credential ?? {};
   const waitMs = call.subagent
     ? Math.min(requirement.expiresMs ?? SUBAGENT_WAIT_MS, SUBAGENT_WAIT_MS)
     : requirement.expiresMs;
@@ -49,6 +49,7 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
     remember: requirement.waivable ? scopes : [],
     subagent: call.subagent ?? undefined,
     connect,
+    stopped,
   };
   await tx
     .insertInto("approvals")

@@ -22,14 +22,15 @@ const IS_CONNECTED: RawBuilder<boolean> = sql`exists (
     and tags && approvals.credential_tags and (user_id = approvals.requested_by
       or parent_id in (select unnest(vault_ids) from sessions where id = approvals.session_id)))`;
 
-export function mustConnect(services: readonly Service[], url: string): ApprovalRequirement {
+/** `stopped`: the tool found out as it ran, and has ended there. */
+export function mustConnect(services: readonly Service[], url: string, { stopped = false } = {}): ApprovalRequirement {
   const connect = whatToConnect(services, url);
   return {
     rule: "credential",
     reason: `This call needs the user's own credential for ${connect.url}.`,
     editable: [],
     waivable: false,
-    credential: { connect, tags: coveringTags(url) },
+    credential: { connect, tags: coveringTags(url), stopped },
   };
 }
 

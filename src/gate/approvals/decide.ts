@@ -11,7 +11,7 @@ import { isAdmin } from "../../tenants/roles.ts";
 import { inTime } from "../../tools/in-time.ts";
 import type { AuditedTx } from "../ledger/audited-tx.ts";
 import { closeCall } from "../ledger/close-calls.ts";
-import { finishCall, getCall, updateCall } from "../ledger/ledger.ts";
+import { getCall, updateCall } from "../ledger/ledger.ts";
 import { refused } from "../ledger/results.ts";
 import { toolOf } from "../policy/verdict.ts";
 import { type Approval, closeApproval, getApproval, isRequester, mayDecide } from "./approvals.ts";
@@ -103,9 +103,7 @@ export async function decide(audited: AuditedTx, deciding: Deciding, confirmatio
       ? `The user chose not to connect ${connect.url}, which this call needs.`
       : "Not run: the approver denied this call.";
     const result = refused(`${cause}${message ? ` They said: ${message}` : ""}`);
-    // A tool that stopped for want of a credential is known to have failed.
-    if (connect && call.state === "started") await finishCall(audited, call, "failed", result);
-    else await closeCall(audited, call, { outcome: "denied", result });
+    await closeCall(audited, call, { outcome: "denied", result });
   } else {
     const edit = edited && { input: edited, original_input: call.original_input ?? call.input };
     await updateCall(tx, call, { ...edit, state: call.state === "started" ? "started" : "decided" });

@@ -1,19 +1,25 @@
 import type { CallResult, Outcome } from "../../db/tables/calls.ts";
-import { pendingApprovals } from "../approvals/approvals.ts";
+import { approvalsOf, closeApproval, pendingApprovals } from "../approvals/approvals.ts";
 import type { AuditedTx } from "./audited-tx.ts";
 import { openClientCalls } from "./client-calls.ts";
 import { type Call, finishCall, getCall, listCalls, outlivesProcess } from "./ledger.ts";
 import { NOT_RUN, OUTCOME_UNKNOWN, refused, textOf, toldResult } from "./results.ts";
 
 const QUOTED_CHARS = 500;
+const NOT_CONNECTED = refused("The tool stopped where it needed the user's credential, which they have not connected.");
 
-/** Ends a call that will not be run, or not again. One that had started ends as unknown, whatever the reason given. */
+/** Ends a call that will not be run, or not again. One that had started ends as unknown, unless it waits for a credential. */
 export async function closeCall(
   audited: AuditedTx,
   call: Call,
   { outcome, result }: { outcome: Outcome; result: CallResult } = { outcome: "cancelled", result: NOT_RUN },
 ): Promise<CallResult> {
   const started = call.state === "started";
+  const last = started ? (await approvalsOf(audited.tx, call)).at(-1) : undefined;
+  if (last?.request.stopped && last.status !== "allowed") {
+    await closeApproval(audited, call, "cancelled");
+    return toldResult(await finishCall(audited, call, "failed", outcome === "denied" ? result : NOT_CONNECTED));
+  }
   return toldResult(await finishCall(audited, call, started ? "unknown" : outcome, started ? OUTCOME_UNKNOWN : result));
 }
 

@@ -15,7 +15,7 @@ export interface ApprovalRequirement {
   /** Whether only answers meet it, and not a mere approval. */
   wantsAnswers?: boolean;
   /** A credential that the caller lacks, with the tags of those that would do. No approval meets it. */
-  credential?: { connect: Connect; tags: string[] };
+  credential?: { connect: Connect; tags: string[]; stopped: boolean };
 }
 
 /**

@@ -55,12 +55,16 @@ async function ofConfig(services: Services, admin: Principal, only?: string): Pr
   const { catalog } = services;
   const definitions = new Definitions(services, admin);
   const describe = async (agent: Agent): Promise<Stored<"agent">[]> => {
-    const tailored = tailor(catalog, agent, admin.tenant, await definitions.forNewSession(agent.id));
+    const tailored = tailor(catalog, agent, admin.tenant, await definitions.forNewSession(agent));
     const spec = { ...describeAgent(tailored), system: tailored.system };
     return [fixedRecord("agent", agent.id, { spec, version: agent.version, metadata: {} })];
   };
   const wanted = [...catalog.agents.values()].filter(({ id }) => id === (only ?? id));
-  return (await Promise.all(wanted.map((agent) => describe(agent).catch(leaveOut)))).flat();
+  const unlessAskedFor = (error: unknown): never[] => {
+    if (only && error instanceof Refusal && error.kind === "unavailable") throw error;
+    return leaveOut(error);
+  };
+  return (await Promise.all(wanted.map((agent) => describe(agent).catch(unlessAskedFor)))).flat();
 }
 
 export function agentRoutes(services: Services): Route[] {
@@ -74,7 +78,7 @@ export function agentRoutes(services: Services): Route[] {
   const checked = async (tx: Tx, tenant: string, spec: AgentSpec): Promise<AgentSpec> => {
     checkAllowed(catalog, spec);
     checkOffered(catalog, spec);
-    checkServers(catalog, spec);
+    checkServers(spec);
     await pinSkills(tx, tenant, spec.skills);
     return settled(catalog, spec);
   };

@@ -74,6 +74,8 @@ function routesOf(credentials: Collection<"credential">, cipher: Cipher): Route[
       return updateRecord(tx, credential, {
         body: {
           ...old,
+          // A user's own would otherwise count as run out with the last token.
+          ...(newToken && credential.user_id && { expires_at: null }),
           ...given({ display_name, expires_at: oauth?.expires_at }),
           refresh,
           metadata: patchMetadata(old.metadata, metadata),

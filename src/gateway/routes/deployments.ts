@@ -156,7 +156,7 @@ export function deploymentRoutes(services: Services): Route[] {
           deploymentFields({ name, description, metadata, schedule, plan, owner, paused: false, last_run_at: null }),
         );
       },
-      ({ principal, body }) => new Definitions(services, principal).forNewSession(body.agent.id),
+      ({ principal, body }) => new Definitions(services, principal).forNewSession(body.agent),
     ),
     deployments.list(
       { agent_id: z.string().optional(), status: z.enum(["active", "paused"]).optional() },
@@ -180,7 +180,7 @@ export function deploymentRoutes(services: Services): Route[] {
       },
       {
         prepare: ({ record: { body: stored }, body }) =>
-          new Definitions(services, stored.owner).forNewSession((body.agent ?? stored.plan.agent).id),
+          new Definitions(services, stored.owner).forNewSession(body.agent ?? stored.plan.agent),
       },
     ),
     setPaused(true),

@@ -6,6 +6,7 @@ import { resolveAgent } from "../../agents/resolve.ts";
 import type { Audit } from "../../audit/audit.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { cancelWaitingCalls } from "../../gate/ledger/close-calls.ts";
+import { ownerOf } from "../../sessions/log/inbox.ts";
 import { archiveSession } from "../../sessions/manage/archive-session.ts";
 import { createSession, refuseUnpriced } from "../../sessions/manage/create-session.ts";
 import { deleteSession } from "../../sessions/manage/delete-session.ts";
@@ -39,7 +40,7 @@ export function sessionRoutes(services: Services): Route[] {
       ...all,
       summary: "Create a session",
       body: createBody,
-      prepare: ({ principal, body }) => new Definitions(services, principal).forNewSession(body.agent.id),
+      prepare: ({ principal, body }) => new Definitions(services, principal).forNewSession(body.agent),
     },
     async ({ tx, principal, prepared: computed, body: { title = null, budget = null, ...body } }) =>
       wireSession(
@@ -105,7 +106,10 @@ const fork = (services: Services): Route =>
       path: `${one.path}/fork`,
       summary: "Copy an idle session's history and files into a new one",
       body: jsonBody(z.strictObject({})),
-      prepare: ({ principal, session }) => new Definitions(services, principal).refuseUnavailable(session.agent_id),
+      async prepare({ queries, principal, session }) {
+        const owner = principal.user === session.user_id ? principal : await ownerOf(queries, session);
+        await new Definitions(services, owner).refuseUnavailable(session.agent_id);
+      },
     },
     async ({ tx, principal, session }) =>
       wireSession(await forkSession(tx, await lockVisibleSession(tx, principal, session.id)), principal),

@@ -64,7 +64,7 @@ export interface PreparedRun {
 }
 
 export async function prepareRun(context: ComputeContext, { owner, plan }: Deployment): Promise<PreparedRun> {
-  const computed = new Definitions(context, owner).forNewSession(plan.agent.id);
+  const computed = new Definitions(context, owner).forNewSession(plan.agent);
   // A failure is for the run to record.
   await Promise.allSettled([computed]);
   return { agent: plan.agent.id, computed };

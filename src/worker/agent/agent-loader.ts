@@ -1,4 +1,5 @@
 import type { Agent } from "../../agents/agent.ts";
+import { takesOffered } from "../../agents/catalog.ts";
 import { computedSkills, Definitions, lacksAnswers } from "../../agents/compute.ts";
 import { resolveAgent } from "../../agents/resolve.ts";
 import { loadSkill } from "../../agents/stored-skills.ts";
@@ -6,7 +7,6 @@ import { Refusal } from "../../db/refusal.ts";
 import { objectionTo } from "../../sandbox/check-agents.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import { ownerOf } from "../../sessions/log/inbox.ts";
-import { urlOf } from "../../tools/mcp-server.ts";
 import type { WorkerContext } from "../context.ts";
 import { keyringOf } from "./keyring.ts";
 import { McpTools, type OpenCalls } from "./mcp-tools.ts";
@@ -18,7 +18,7 @@ export class AgentLoader {
   readonly #context: WorkerContext;
   readonly #lease: Lease;
   #base: Agent | undefined;
-  #mcp: { caller: string; servers: McpTools } | undefined;
+  #mcp: McpTools | undefined;
   #agent: Agent | undefined;
 
   constructor(context: WorkerContext, lease: Lease) {
@@ -38,14 +38,10 @@ export class AgentLoader {
     this.#base ??= await withUsableTools(this.#context.db.queries, this.#lease, await this.#load());
     const base = this.#base;
     if (base.mcp.length === 0) return base;
-    // A server may tie its session to whoever opened it.
-    if (this.#mcp?.caller !== caller && base.mcp.some(urlOf)) await this.close();
     unwanted.throwIfAborted();
-    this.#mcp ??= {
-      caller,
-      servers: new McpTools(keyringOf(this.#context, this.#lease.session, caller), this.#lease, base),
-    };
-    const tools = [...base.tools, ...(await this.#mcp.servers.list(await awaited(), unwanted))];
+    const keyring = keyringOf(this.#context, this.#lease.session, caller);
+    this.#mcp ??= new McpTools(keyring, this.#lease, base);
+    const tools = [...base.tools, ...(await this.#mcp.list(keyring, await awaited(), unwanted))];
     const last = this.#agent;
     if (last?.tools.length === tools.length && tools.every((tool, index) => tool === last.tools[index])) return last;
     this.#agent = { ...base, tools };
@@ -53,9 +49,7 @@ export class AgentLoader {
   }
 
   async close(): Promise<void> {
-    const mcp = this.#mcp;
-    this.#mcp = undefined;
-    await mcp?.servers.close();
+    await this.#mcp?.close();
   }
 
   async #load(): Promise<Agent> {
@@ -82,7 +76,8 @@ export class AgentLoader {
   async #catchUp(): Promise<void> {
     const { session } = this.#lease;
     const stored = session.computed ?? {};
-    if (!lacksAnswers(this.#context.catalog, session.agent_id, stored)) return;
+    const hasFunctions = session.agent.overrides !== null || takesOffered(session.agent.tools);
+    if (!hasFunctions || !lacksAnswers(this.#context.catalog, session.agent_id, stored)) return;
     const owner = await ownerOf(this.#context.db.queries, session);
     const computed = await new Definitions(this.#context, owner).complete(session.agent_id, stored);
     await this.#lease.commit(() => ({ set: { computed } }));

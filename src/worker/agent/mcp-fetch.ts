@@ -1,25 +1,28 @@
 import { describeFetchError } from "../../net/guard.ts";
-import { bearerFor, type Keyring } from "../../tenants/credentials.ts";
-import { serviceFor } from "../../tenants/services.ts";
+import { bearerFor, type Keyring, keyringAt } from "../../tenants/credentials.ts";
 import { type McpServer, urlOf } from "../../tools/mcp-server.ts";
 import { NotAuthorized, TokenUnavailable } from "../../tools/mcp-transport.ts";
 import { isPassing } from "../../tools/retry-call.ts";
 
-/** For a server that is none of the config's services, a header of the operator's stands, and a vault must name its very URL. */
-function keyringFor(keyring: Keyring, { address }: McpServer): Keyring {
-  if (!("url" in address) || serviceFor(keyring.services, address.url)) return keyring;
-  const hasLogin = Object.keys(address.headers).some((name) => name.toLowerCase() === "authorization");
-  return { ...keyring, user: hasLogin ? undefined : keyring.user, exactVaults: true };
+/** Unless the server is a service's, a header of the operator's goes before the user's own token. */
+export function keyringFor(all: Keyring, server: McpServer): Keyring {
+  const keyring = keyringAt(all, urlOf(server));
+  const headers = "headers" in server.address ? Object.keys(server.address.headers) : [];
+  const hasLogin = keyring.exactVaults && headers.some((name) => name.toLowerCase() === "authorization");
+  return hasLogin ? { ...keyring, user: undefined } : keyring;
 }
 
 /**
  * Every request to an MCP server goes through this, whatever its transport: it adds the credential and the address guard.
  * `sent` is told of each token.
  */
-export function authorizedFetch(all: Keyring, server: McpServer, sent: (token: string) => void): typeof fetch {
-  const keyring = keyringFor(all, server);
+export function authorizedFetch(
+  current: () => Keyring,
+  server: McpServer,
+  sent: (token: string) => void,
+): typeof fetch {
   const bearer = (refused?: string): Promise<string | undefined> =>
-    bearerFor(keyring, urlOf(server) as string, refused).catch((error: unknown) => {
+    bearerFor(keyringFor(current(), server), urlOf(server) as string, refused).catch((error: unknown) => {
       throw new (isPassing(error) ? TokenUnavailable : NotAuthorized)(
         `its token could not be refreshed, as ${describeFetchError(error)}`,
       );
@@ -29,7 +32,7 @@ export function authorizedFetch(all: Keyring, server: McpServer, sent: (token: s
       if (token) sent(token);
       const headers = Object.fromEntries(new Headers(init?.headers));
       // A redirect could take the token to another server.
-      return (server.trusted ? fetch : keyring.guard.fetch)(url, {
+      return (server.trusted ? fetch : current().guard.fetch)(url, {
         ...init,
         headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) },
         redirect: "manual",

@@ -10,9 +10,9 @@ import { McpConnection } from "../../tools/mcp-connection.ts";
 import { isTransient } from "../../tools/mcp-fault.ts";
 import { type McpServer, urlOf } from "../../tools/mcp-server.ts";
 import { NotAuthorized } from "../../tools/mcp-transport.ts";
-import { type Tool, withoutTokens } from "../../tools/tool.ts";
+import { hideTokens, type Tool, withoutTokens } from "../../tools/tool.ts";
 import { storedListing, storeListing } from "./listings.ts";
-import { authorizedFetch } from "./mcp-fetch.ts";
+import { authorizedFetch, keyringFor } from "./mcp-fetch.ts";
 
 export class McpServerDown extends Error {
   readonly report: Omit<McpError, "retry_status">;
@@ -35,9 +35,10 @@ interface Known {
 /** The calls that a turn has open. */
 export type OpenCalls = readonly { server: string; tool: string }[];
 
-/** A held session's MCP servers, for one caller. They are reached from the worker, so no credential enters the agent's process. */
+/** A held session's MCP servers. They are reached from the worker, so no credential enters the agent's process. */
 export class McpTools {
-  readonly #keyring: Keyring;
+  /** Of the latest caller. */
+  #keyring: Keyring;
   readonly #lease: Lease;
   readonly #connections: McpConnection[];
   readonly #tokens = new Set<string>();
@@ -50,7 +51,11 @@ export class McpTools {
       (server) =>
         new McpConnection(
           server,
-          authorizedFetch(keyring, server, (token) => this.#tokens.add(token)),
+          authorizedFetch(
+            () => this.#keyring,
+            server,
+            (token) => this.#tokens.add(token),
+          ),
         ),
     );
   }
@@ -60,7 +65,9 @@ export class McpTools {
    * listed, since another list would cost the conversation its cache and its thinking. An unchanged list gives the same objects.
    * If that server is `awaited` by a call, this throws `McpServerDown`, so that the call is not spent on it.
    */
-  async list(awaited: OpenCalls, unwanted: AbortSignal): Promise<Tool[]> {
+  async list(keyring: Keyring, awaited: OpenCalls, unwanted: AbortSignal): Promise<Tool[]> {
+    if (keyring.user !== this.#keyring.user) await this.#handOver(keyring);
+    unwanted.throwIfAborted();
     const due = this.#connections.filter((connection) => !this.#known.get(connection)?.fresh);
     await Promise.all(due.map((connection) => this.#refresh(connection, awaited, unwanted)));
     return this.#connections.flatMap((connection) => this.#known.get(connection)?.tools ?? []);
@@ -70,13 +77,31 @@ export class McpTools {
     await Promise.all(this.#connections.map((connection) => connection.close()));
   }
 
+  /** A server may tie its session to whoever opened it, so one that the new caller has another credential for starts afresh. */
+  async #handOver(next: Keyring): Promise<void> {
+    for (const connection of this.#connections) {
+      const [{ server }, known] = [connection, this.#known.get(connection)];
+      const url = urlOf(server);
+      if (!url) continue;
+      const [was, is] = await Promise.all(
+        [this.#keyring, next].map((each) => findCredential(keyringFor(each, server), url)),
+      );
+      // The last caller may have removed theirs since.
+      if (was?.id === is?.id && (is || this.#tokens.size === 0)) continue;
+      await connection.close();
+      if (known) known.fresh = false;
+    }
+    this.#keyring = next;
+  }
+
   #refresh(connection: McpConnection, awaited: OpenCalls, unwanted: AbortSignal): Promise<void> {
     const [{ name }, { queries }] = [connection.server, this.#keyring];
     const open = awaited.filter(({ server }) => server === name);
     const connecting = open.some(({ tool }) => tool === CONNECT_TOOL);
     return connection.list().then(
-      async (listing) => {
+      async (given) => {
         unwanted.throwIfAborted();
+        const listing: Listing = JSON.parse(hideTokens(JSON.stringify(given), this.#tokens));
         await storeListing(queries, this.#lease, name, listing);
         this.#keep(connection, listing, { fresh: true, connecting });
       },
@@ -91,7 +116,7 @@ export class McpTools {
         // A refused credential is an answer, which the call can be given as long as its tool is known.
         const known = stored ?? (connecting ? [] : undefined);
         if (open.length > 0 && !(known && cause instanceof NotAuthorized && !isTransient(cause))) throw down;
-        if (known) this.#keep(connection, known, { fresh: false, connecting });
+        if (known) this.#keep(connection, known, { fresh: false, connecting, refusal: down.message });
         const consequence = stored
           ? "Calls of its tools fail until it is back."
           : "This turn goes on without its tools.";
@@ -113,9 +138,9 @@ export class McpTools {
   #keep(
     connection: McpConnection,
     listing: Listing,
-    { fresh, connecting }: { fresh: boolean; connecting: boolean },
+    { fresh, connecting, refusal }: { fresh: boolean; connecting: boolean; refusal?: string },
   ): void {
-    const [known, source] = [this.#known.get(connection), JSON.stringify([listing, connecting])];
+    const [known, source] = [this.#known.get(connection), JSON.stringify([listing, connecting, connecting && refusal])];
     if (known?.source === source) return void this.#known.set(connection, { ...known, fresh });
     const tools = connection
       .toolsOf(listing)
@@ -123,7 +148,7 @@ export class McpTools {
     this.#known.set(connection, {
       source,
       fresh,
-      tools: connecting ? [connectTool(connection.server), ...tools] : tools,
+      tools: connecting ? [connectTool(connection.server, refusal), ...tools] : tools,
     });
   }
 }

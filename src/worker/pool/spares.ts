@@ -121,7 +121,10 @@ export class Spares {
     )
       return;
     const having = (kind: string): number => this.#all.filter((each) => each.kind === kind).length;
-    const [neediest] = [...this.#uses].filter(([, { common }]) => common).sort(([a], [b]) => having(a) - having(b));
+    const [neediest] = [...this.#uses]
+      .reverse()
+      .filter(([, { common }]) => common)
+      .sort(([a], [b]) => having(a) - having(b));
     if (!neediest || having(neediest[0]) >= this.#context.spares) return;
     const launch = await this.#launch(neediest[1].agent);
     this.#all.push({ kind: neediest[0], launch });

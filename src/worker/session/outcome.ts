@@ -7,6 +7,7 @@ import { closeCalls } from "../../gate/ledger/close-calls.ts";
 import { openCalls } from "../../gate/ledger/ledger.ts";
 import { withOutput } from "../../gate/ledger/output.ts";
 import { type Plan, withRetry } from "../../sessions/dispatch/lease.ts";
+import type { McpError, SessionError } from "../../sessions/log/events.ts";
 import { inlineAttachments, withoutAttachments } from "../../sessions/messages/attachments.ts";
 import { endTurn } from "../../sessions/state/end-turn.ts";
 import { type Ending, failure } from "../../sessions/state/ending.ts";
@@ -29,8 +30,9 @@ const NO_FILES = {
 
 /** For a turn that could not be prepared. A fault outside is no verdict on it: it is tried again, with no process meanwhile. */
 export async function haltOf({ context, lease }: HeldSession, turn: Turn, cause: unknown): Promise<Halt> {
-  if (cause instanceof Refusal) return { why: "failed", ending: failure(cause.message) };
-  const fault = cause instanceof McpServerDown ? cause.report : cause instanceof StorageFault ? NO_FILES : undefined;
+  if (cause instanceof Refusal && cause.kind !== "unavailable")
+    return { why: "failed", ending: failure(cause.message) };
+  const fault = faultOutside(cause);
   if (!fault) return { why: "crashed", cause };
   context.fault("prepare_turn", cause);
 
@@ -47,6 +49,13 @@ export async function haltOf({ context, lease }: HeldSession, turn: Turn, cause:
     why: "delayed",
     delay: { ms, counts: "retries", error: { ...fault, message, retry_status: { type: "retrying" } } },
   };
+}
+
+/** What to tell clients of a fault that may pass. */
+function faultOutside(cause: unknown): Omit<McpError, "retry_status"> | Omit<SessionError, "retry_status"> | undefined {
+  if (cause instanceof McpServerDown) return cause.report;
+  if (cause instanceof Refusal) return { type: "unknown_error", message: cause.message };
+  return cause instanceof StorageFault ? NO_FILES : undefined;
 }
 
 export async function recordHalt(held: HeldSession, turn: Turn, halt: Halt): Promise<void> {
