@@ -13,6 +13,7 @@ export type {
   ToolConfig,
 } from "./config/define.ts";
 export { defineConfig, defineTool } from "./config/define.ts";
+export type { ProviderConfig } from "./config/provider-types.ts";
 export type { ServiceConfig } from "./config/services.ts";
 export type { ServeOptions, Server };
 

@@ -18,6 +18,7 @@ import {
 import { doctorOn } from "./support/live-doctor.ts";
 
 const tool = (approval?) => defineTool({ description: "Acts.", input: z.object({}), approval, run: () => "Done." });
+const isPro = ({ tenant }) => tenant.vars.plan === "pro";
 const fronts = {};
 let behind;
 let server;
@@ -40,7 +41,15 @@ beforeAll(async () => {
     production: { type: "bedrock", region: "us-east-1", key: undefined },
   };
   server = await inProcess({
-    agents: { agent },
+    agents: {
+      agent,
+      support: {
+        model: ({ tenant }) => (isPro({ tenant }) ? "claude-opus-5-5" : "claude-sonnet-5-6"),
+        system: ({ tenant }) => `You work for ${tenant.vars.name}.`,
+        tools: { look: tool(), refund: { ...tool(), available: isPro } },
+        sleepAfter: "0s",
+      },
+    },
     providers,
     provider: "production",
     privateHosts: [`127.0.0.1:${fronts.own.port}`],
@@ -182,6 +191,28 @@ test("the command line sets a tenant's provider, and takes a key only from stand
   expect(await providerAfter("tenants update flags --default-provider --json")).toBeNull();
 });
 
+test("one agent serves two tenants on two plans, and each provider sees only its tenant's prompt and tools", async () => {
+  const tenants = [
+    { id: "umbrella", provider: "bedrock", vars: { name: "Umbrella", plan: "pro" } },
+    { id: "hooli", provider: "vertex", vars: { name: "Hooli", plan: "starter" } },
+  ];
+  behind.script(({ results }) => (results.length > 0 ? "Done." : { calls: [{ tool: "look", input: {} }] }));
+  await Promise.all(
+    tenants.map(async (body) => {
+      await operator.post("/v1/tenants", { body });
+      const session = await (await server.as({ tenant: body.id })).session("support");
+      expect(await session.send("Hello")).toMatchObject({ text: "Done.", calls: [{ isError: false }] });
+    }),
+  );
+  const seenBy = ({ requests }) =>
+    requests
+      .filter(({ body }) => body.startsWith("{"))
+      .map(({ url, body }) => [...new Set(`${url} ${body}`.match(/opus|sonnet|Umbrella|Hooli|mcp__app__\w+/g))].sort());
+  expect(seenBy(fronts.bedrock)).toEqual(Array(2).fill(["Umbrella", "mcp__app__look", "mcp__app__refund", "opus"]));
+  expect(seenBy(fronts.vertex)).toEqual(Array(2).fill(["Hooli", "mcp__app__look", "sonnet"]));
+  expect(reached()).toEqual(["bedrock", "vertex"]);
+});
+
 test("doctor checks each provider, with no TENANTRY_MODEL_KEY, and says what it did not try", async () => {
   const { bedrock, own } = fronts;
   const providers = {
@@ -193,9 +224,11 @@ test("doctor checks each provider, with no TENANTRY_MODEL_KEY, and says what it 
   const config = `{ agents: ${agents}, providers: ${JSON.stringify(providers)}, provider: "eu" }`;
   expect(await doctorOn(config, server.model.url)).toMatchObject({
     code: 1,
-    model: `ok: ${bedrock.url} knows claude-sonnet-5-6\nThe model of b is computed, and so was not tried.`,
+    model: `ok: ${bedrock.url} knows claude-sonnet-5-6\nThe model of b is computed, and so was not tried. Name one with --model.`,
     "provider us": expect.stringMatching(/^failed: .*refused the key.*providers\.us\.key/),
     "provider bare": expect.stringMatching(/^warning: .*no id for claude-sonnet-5-6/),
   });
   expect(reached()).toEqual(["bedrock", "own"]);
+  const named = await doctorOn(config, server.model.url, "--provider", "eu", "--model", "claude-opus-5-5");
+  expect(named.model).toBe(`ok: ${bedrock.url} knows claude-sonnet-5-6, claude-opus-5-5`);
 });

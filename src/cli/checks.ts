@@ -26,12 +26,12 @@ export type Finding = [status: Check["status"], detail: string];
 /** The CLI reads these whatever it is told. */
 const MANAGED_FOLDERS = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
 
-/** `only` names the provider to try in place of the default. */
+/** `only` names the provider to try in place of the default. `model` stands in for each that a function gives. */
 export async function* runChecks(
   configFile: string,
   data: string,
   live: boolean,
-  only?: string,
+  { only, model }: { only?: string | undefined; model?: string | undefined } = {},
 ): AsyncGenerator<Check> {
   let config: CheckedConfig | undefined;
   let env: Environment | undefined;
@@ -41,6 +41,7 @@ export async function* runChecks(
   const checks: Record<string, () => Promise<Finding>> = {
     async config() {
       config = checkConfig(await loadConfig(configFile));
+      for (const agent of Object.values(config.agents)) agent.model ||= model ?? "";
       return ["ok", `agents: ${Object.keys(config.agents).join(", ")}`];
     },
     async environment() {

@@ -44,10 +44,11 @@ async function run({ config, ...options }: ServerFlags): Promise<void> {
       options.role === "worker"
         ? undefined
         : {
-            alice: (await addUser(server, { tenant: "acme", user: "alice" })).key,
+            alice: (await addUser(server, { tenant: "acme", user: "alice", vars: { name: "Acme", plan: "pro" } })).key,
             manager: (await addUser(server, { tenant: "acme", user: "max", roles: ["manager"] })).key,
             admin: (await addUser(server, { tenant: "acme", user: "ada", roles: ["admin"] })).key,
-            gita: (await addUser(server, { tenant: "globex", user: "gita" })).key,
+            gita: (await addUser(server, { tenant: "globex", user: "gita", vars: { name: "Globex", plan: "starter" } }))
+              .key,
             operator: env.TENANTRY_OPERATOR_KEY?.trim() ? undefined : server.operatorKey,
           };
     console.log(demoGuide({ url: server.url, scripted, keys, askFile: example("ask.js") }));

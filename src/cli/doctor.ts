@@ -7,6 +7,7 @@ interface Flags {
   data: string;
   live?: true;
   provider?: string;
+  model?: string;
   json?: true;
 }
 
@@ -17,6 +18,7 @@ export function doctorCommand(): Command {
     .option("--data <dir>", "the data folder", "./.tenantry")
     .option("--live", "also try a paused conversation with each agent's model; says first the most that it spends")
     .option("--provider <name>", "try only this one of the config's providers, also with --live")
+    .option("--model <id>", "the model to try for agents whose model is a function")
     .option("--json", "print JSON")
     .addHelpText(
       "after",
@@ -25,10 +27,10 @@ export function doctorCommand(): Command {
     .action(run);
 }
 
-async function run({ config, data, live, provider, json }: Flags): Promise<void> {
+async function run({ config, data, live, provider, model, json }: Flags): Promise<void> {
   const { runChecks } = await import("./checks.ts");
   const checks: Check[] = [];
-  for await (const check of runChecks(config, data, live === true, provider?.trim())) {
+  for await (const check of runChecks(config, data, live === true, { only: provider?.trim(), model: model?.trim() })) {
     checks.push(check);
     if (!json)
       print(

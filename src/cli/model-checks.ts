@@ -15,8 +15,11 @@ export function modelsIn(config: CheckedConfig): { models: string[]; untried: st
   const agents = [...configAgents(config).values()];
   const computed = agents.filter(({ model }) => !model).map(({ id }) => id);
   return {
-    models: [...new Set(agents.flatMap(modelsOf))].filter(Boolean),
-    untried: computed.length > 0 ? `The model of ${computed.join(", ")} is computed, and so was not tried.` : undefined,
+    models: [...new Set(agents.flatMap(modelsOf))],
+    untried:
+      computed.length > 0
+        ? `The model of ${computed.join(", ")} is computed, and so was not tried. Name one with --model.`
+        : undefined,
   };
 }
 
