@@ -9,3 +9,19 @@ export function hashOf(key: Buffer, previous: string, record: Omit<AuditRecord, 
   const fields = [previous, chain, position, tenant_id, at.toISOString(), action, actor, session_id, tool, body];
   return createHmac("sha256", key).update(JSON.stringify(fields)).digest("hex");
 }
+
+/**
+ * A stub is a record whose actor and body an erasure has changed. It keeps its hash, so the chain and every earlier head still
+ * hold, and this vouches for the rest of it and for its place. Part of the stored format too.
+ */
+export function sealOf(key: Buffer, previous: string, stub: Omit<AuditRecord, "seal">): string {
+  return createHmac("sha256", key)
+    .update(JSON.stringify(["stub", stub.hash, hashOf(key, previous, stub)]))
+    .digest("hex");
+}
+
+export function isSound(key: Buffer, previous: string, record: AuditRecord): boolean {
+  return record.seal === null
+    ? record.hash === hashOf(key, previous, record)
+    : record.seal === sealOf(key, previous, record);
+}

@@ -4,7 +4,7 @@ import { type Page, type PageRequest, readPage, readPages } from "../db/page.ts"
 import { deriveKey } from "../db/secret.ts";
 import type { Tables } from "../db/tables/index.ts";
 import { type TimeRange, within } from "../db/time-range.ts";
-import { type AuditRecord, hashOf } from "./chain.ts";
+import { type AuditRecord, isSound } from "./chain.ts";
 
 const VERIFY_BATCH = 500;
 
@@ -41,6 +41,14 @@ export function listRecords(
   );
 }
 
+/** Whether one record was written with the secret, in its place. */
+export async function isAuthentic(queries: Queries, secret: string, record: AuditRecord): Promise<boolean> {
+  const previous = await recordsOf(queries, record.chain)
+    .where("position", "=", record.position - 1)
+    .executeTakeFirst();
+  return isSound(deriveKey(secret, "audit"), previous?.hash ?? "", record);
+}
+
 /** Whoever can write to the database can cut records off the end unseen. Only an `earlier` head, kept elsewhere, shows that. */
 export async function verifyChain(
   queries: Queries,
@@ -56,7 +64,7 @@ export async function verifyChain(
   for await (const record of readPages(queries, recordsOf(queries, chain), { limit: VERIFY_BATCH, order: "asc" })) {
     if (record.position > head.seq + 1) return broken("missing");
     const replaced = record.position === earlier?.seq && record.hash !== earlier.hash;
-    if (replaced || record.hash !== hashOf(key, head.hash, record)) return broken("altered");
+    if (replaced || !isSound(key, head.hash, record)) return broken("altered");
     head = { seq: record.position, hash: record.hash };
   }
   return head.seq < Math.max(stored?.seq ?? 0, earlier?.seq ?? 0) ? broken("missing") : { head };
