@@ -18,6 +18,8 @@ export interface Database {
   readonly boss: PgBoss;
   readonly listen: Listen;
   transaction<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
+  /** Rids the embedded database's files of what was deleted, and holds up every query meanwhile. PostgreSQL's are its own. */
+  scrub(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -27,6 +29,7 @@ export interface Connection {
   readonly bossOptions: ConstructorParameters<typeof PgBoss>[0];
   /** Calls `deliver` with each payload on the channel, and `missed` whenever some may have been lost. */
   subscribe(channel: string, deliver: (payload: string) => void, missed: () => void): Promise<void>;
+  scrub?(): Promise<void>;
   close(): Promise<void>;
 }
 

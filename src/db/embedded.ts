@@ -6,6 +6,7 @@ import { Kysely, PostgresDialect, type PostgresPool } from "kysely";
 import { fromPglite } from "pg-boss";
 import { type Connection, SCHEMA } from "./database.ts";
 import { lockFolder } from "./folder-lock.ts";
+import { scrub } from "./scrub.ts";
 import type { Tables } from "./tables/index.ts";
 
 export const PGLITE_OPTIONS: PGliteOptions = { parsers: { [types.INT8]: Number } };
@@ -15,15 +16,17 @@ const EMPTY_DATABASE = new URL("../../dist/empty-database.tgz", import.meta.url)
 export async function connectEmbedded(dataFolder: string): Promise<Connection> {
   await mkdir(dataFolder, { recursive: true, mode: 0o700 });
   const unlock = await lockFolder(dataFolder);
-  const pglite = await openFolder(join(dataFolder, "database")).catch(async (error: unknown) => {
+  const folder = join(dataFolder, "database");
+  const pglite = await openFolder(folder).catch(async (error: unknown) => {
     await unlock();
     throw error;
   });
-  const connection = await connectionTo(pglite);
+  const connection = await connectionTo(pglite, folder);
   return { ...connection, close: () => connection.close().then(unlock) };
 }
 
-export async function connectionTo(pglite: PGlite): Promise<Connection> {
+/** Without a `folder`, the database is in memory. */
+export async function connectionTo(pglite: PGlite, folder?: string): Promise<Connection> {
   await pglite.exec(`set search_path to ${SCHEMA}`);
 
   const borrow = takingTurns();
@@ -53,6 +56,11 @@ export async function connectionTo(pglite: PGlite): Promise<Connection> {
     },
     async subscribe(channel, deliver) {
       await pglite.listen(channel, deliver);
+    },
+    async scrub() {
+      if (!folder) return;
+      const release = await borrow();
+      await scrub(pglite, folder).finally(release);
     },
     async close() {
       const release = await borrow();

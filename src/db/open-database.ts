@@ -26,7 +26,7 @@ export async function startDatabase(
   connection: Connection,
   { embedded, report }: { embedded: boolean; report: DatabaseOptions["report"] },
 ): Promise<Database> {
-  const { queries } = connection;
+  const { queries, scrub = async (): Promise<void> => {} } = connection;
   const boss = new PgBoss({
     ...connection.bossOptions,
     schema: JOBS_SCHEMA,
@@ -42,7 +42,15 @@ export async function startDatabase(
     await migrate(queries);
     const listen = await startListening(connection);
     await boss.start();
-    return { embedded, queries, boss, listen, transaction: (work) => queries.transaction().execute(work), close };
+    return {
+      embedded,
+      queries,
+      boss,
+      listen,
+      transaction: (work) => queries.transaction().execute(work),
+      scrub,
+      close,
+    };
   } catch (error) {
     await close();
     throw error;
