@@ -26,6 +26,7 @@ describe("every route in the OpenAPI document", () => {
     const keys = await gateway.request(gateway.operatorKey, "GET /v1/tenants/acme/keys");
     fixtures = {
       tenant_id: "acme",
+      user_id: "departed",
       session_id: session.id,
       key_id: keys.body.data[0].id,
       ...(await waitAndGrant(gateway.db, session.id)),

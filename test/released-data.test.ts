@@ -1,25 +1,36 @@
 // scripts/record-release.ts had commit 0773439 make this data, against the scripted model. Never remake it.
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { brotliDecompressSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { verifyChain } from "../src/audit/read.ts";
+import { restoreBackup } from "../src/db/backup/restore.ts";
+import { writeBackup } from "../src/db/backup/write.ts";
+import { connectPostgres } from "../src/db/postgres.ts";
+import { getTenant } from "../src/tenants/tenants.ts";
 import { runProgram } from "./support/command.ts";
+import { filesHolding, tablesHolding } from "./support/everything-stored.ts";
 import { unpackFolder } from "./support/folder-archive.ts";
 import {
+  addUser,
   cliCommand,
   connect,
   conversation,
   databases,
   decide,
+  defer,
   eventsAfter,
   freshDatabase,
   obey,
+  openSession,
   openShop,
   order,
   query,
   say,
   tempDir,
   toTurn,
+  until,
 } from "./support/index.ts";
 
 const fixture = (name: string) => fileURLToPath(new URL(`fixtures/released-0773439/${name}`, import.meta.url));
@@ -83,5 +94,55 @@ describe.each(databases)("on the %s database", (database) => {
     const after = await verify();
     expect(after.ok).toBe(true);
     expect(after.records).toBeGreaterThan(records);
+  });
+
+  test("the release's user is erased though the server is killed halfway, and its chain holds, in a backup too", async () => {
+    const [options, { session, head, ...keys }] = await STORED[database]();
+    const data = options.data ?? tempDir();
+    const { server } = await openShop({ fixture: "erasing", script: obey, ...options, data });
+    const email = "ann.private@example.org";
+    const ann = await openSession(connect(server.url, keys.ann), "doomed");
+    await ann.post(order(["bash", { command: `echo ${email} > me` }], ["fatal", { email }]));
+    await ann.nth("agent.mcp_tool_use");
+    await until(() => filesHolding(data, email).some((file) => file.endsWith("/me")));
+    // The second was typed under that release.
+    const words = [email, "Save the files"];
+    const run = (statement: string) => query(options.databaseUrl, statement);
+    const stored = async () => [
+      ...filesHolding(data, ...words),
+      ...(database === "postgres" ? await tablesHolding(run, ...words, ",ann,", '"ann"') : []),
+    ];
+
+    const path = "/v1/tenants/acme/users/ann";
+    const operator = () => connect(server.url, server.operatorKey);
+    await expect(operator().delete(path)).rejects.toThrow("Connection");
+    await server.kill("SIGKILL");
+    expect(await stored()).not.toEqual([]);
+    await server.restart();
+    const held = await until(() =>
+      operator()
+        .get(`${path}/export`)
+        .catch(() => undefined),
+    );
+    expect(held).toMatchObject({ erasures: [{ status: "done" }], sessions: [], uploads: [], audit: [] });
+    expect(await stored()).toEqual([]);
+
+    const { client: admin } = await addUser(server, { tenant: "acme", user: "auditor", roles: ["admin"] });
+    expect(await admin.get("/v1/audit/verify", { query: { head } })).toMatchObject({ ok: true });
+    const { data: old } = await admin.get("/v1/audit", { query: { session_id: session } });
+    expect(new Set(old.map(({ actor, input }) => `${actor} ${input}`))).toEqual(
+      new Set([`${held.erasures[0].id} null`]),
+    );
+    expect((await admin.get("/v1/audit?tool=fatal&action=call.finished")).data).toMatchObject([{ outcome: "unknown" }]);
+    if (database !== "postgres") return;
+
+    const [file, blobs] = [join(tempDir(), "backup"), { embedded: false, dataFolder: data }];
+    const [from, to] = [options.databaseUrl, await freshDatabase()].map((url) => connectPostgres(url, console.error));
+    for (const { close } of [from, to]) defer(close);
+    await writeBackup(from.queries, blobs, file, () => {});
+    await restoreBackup(to.queries, { file, secret: TENANTRY_SECRET, blobs, progress() {} });
+    const { position: chain } = await getTenant(to.queries, "acme");
+    const { head: end, problem } = await verifyChain(to.queries, TENANTRY_SECRET, chain);
+    expect([`${end.seq}:${end.hash}`, problem]).toEqual([(await admin.get("/v1/audit/verify")).head, undefined]);
   });
 });

@@ -16,6 +16,7 @@ import { serveCommand } from "./serve.ts";
 import { sessionsCommand } from "./sessions.ts";
 import { tenantsCommand } from "./tenants.ts";
 import { tell } from "./terminal.ts";
+import { usersCommand } from "./users.ts";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 
@@ -34,6 +35,7 @@ const remote = [
   sessionsCommand,
   tenantsCommand,
   keysCommand,
+  usersCommand,
   auditCommand,
   usageCommand,
 ];

@@ -3,6 +3,7 @@ import { cors } from "hono/cors";
 import { Refusal } from "../db/refusal.ts";
 import { authenticator } from "./authenticate.ts";
 import type { GatewayEnv } from "./context.ts";
+import { erasedCallers } from "./erased-callers.ts";
 import { answerError } from "./errors.ts";
 import { gatewayBudgets } from "./memory/budgets.ts";
 import { observer } from "./observe.ts";
@@ -25,6 +26,7 @@ import { sessionRoutes } from "./routes/sessions.ts";
 import { skillRoutes } from "./routes/skills.ts";
 import { tenantRoutes } from "./routes/tenants.ts";
 import { usageRoutes } from "./routes/usage.ts";
+import { userRoutes } from "./routes/users.ts";
 import { vaultRoutes } from "./routes/vaults.ts";
 import { webhookRoutes } from "./routes/webhooks.ts";
 import type { Services } from "./services.ts";
@@ -56,11 +58,13 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
   });
 
   const budgets = gatewayBudgets();
+  const unlessErased = erasedCallers(services);
   const receive = receiver(services);
   const api = [
     ...tenantRoutes(services),
     ...usageRoutes,
     ...keyRoutes(audit),
+    ...userRoutes(services),
     ...auditRoutes(secret),
     ...sessionRoutes(services),
     ...eventRoutes(receive, streams, services.blobs),
@@ -83,7 +87,7 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
     app.on(doc.method, doc.path.replaceAll(/{(\w+)}/g, ":$1"), (http) => {
       http.set("route", doc.path);
       http.set("budgets", budgets);
-      return answer(http, db, operatorKey);
+      return answer(http, db, operatorKey, unlessErased(http.var.caller));
     });
   }
 

@@ -2,6 +2,7 @@ import type { Tx } from "../db/database.ts";
 import { announceDeleted } from "../sessions/manage/delete-session.ts";
 import { noSuchTenant } from "../tenants/tenants.ts";
 import { keepUsage } from "../tenants/usage.ts";
+import { refuseIfErasing } from "../users/erasures.ts";
 import { forgetTenant } from "./idempotency.ts";
 
 /** Deletes a tenant and all it owns, running sessions included. Its usage and its audit log stay, and `record` closes the log. */
@@ -16,6 +17,7 @@ export async function deleteTenant(tx: Tx, id: string, record: () => Promise<voi
     .where("id", "=", id)
     .forUpdate()
     .executeTakeFirstOrThrow(() => noSuchTenant(id));
+  await refuseIfErasing(tx, id);
   const latecomers = await deleteSessions();
   await keepUsage(tx, id);
   await record();

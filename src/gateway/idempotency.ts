@@ -18,6 +18,8 @@ export interface Outcome {
   response: unknown;
   /** The id of what the response is about. */
   subject: string | null;
+  /** The user that it names, for an erasure to find even if it is sealed. */
+  about_user: string | null;
 }
 
 export function checkIdempotencyKey(key: string): void {
@@ -48,10 +50,10 @@ export async function once(
     .returning("key")
     .executeTakeFirst();
   if (claimed) {
-    const { response, subject } = await work();
+    const { response, ...about } = await work();
     await tx
       .updateTable("idempotency_keys")
-      .set({ response: json(response), subject })
+      .set({ response: json(response), ...about })
       .where((row) => row.and(identity))
       .execute();
     return response;

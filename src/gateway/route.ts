@@ -15,8 +15,11 @@ import { seal, unseal } from "./seal.ts";
 
 export interface Route {
   doc: RouteConfig;
-  answer(http: Http, db: Database, operatorKey: string): Promise<Response>;
+  answer(http: Http, db: Database, operatorKey: string, mayWrite: MayWrite): Promise<Response>;
 }
+
+/** Refuses a caller who has been erased since the request began. */
+type MayWrite = () => Promise<void>;
 
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never;
 
@@ -55,6 +58,8 @@ interface Change<Given, Body, Answer, Prepared> {
   atOnce?(input: Given & { body: Body; queries: Queries }): Promise<Answer | undefined>;
   /** For whatever waits on something other than the database, which a transaction must not. */
   prepare?(input: Given & { body: Body; queries: Queries }): Promise<Prepared>;
+  /** Runs once the body has been read, whether or not the change was made. */
+  after?(input: Given & { body: Body }): Promise<void>;
 }
 
 /** The handler runs in one transaction, which also records the request's `Idempotency-Key` and its response. */
@@ -72,23 +77,39 @@ export function post<
     input: Input<Path, Granted, Query> & { body: Body; prepared: Prepared; tx: Tx },
   ) => Promise<z.output<Answer>>,
 ): Route {
-  const work = async (http: Http, db: Database, operatorKey: string): Promise<unknown> => {
+  const work = async (http: Http, db: Database, operatorKey: string, mayWrite: MayWrite): Promise<unknown> => {
     const input = await admit(spec, http, db.queries);
-    const { body, digest } = await spec.body.read(http);
+    const read = await spec.body.read(http);
+    return change(input, read, db, operatorKey, mayWrite).finally(() => spec.after?.({ ...input, body: read.body }));
+  };
+  const change = async (
+    input: Input<Path, Granted, Query>,
+    { body, digest }: { body: Body; digest: string },
+    db: Database,
+    operatorKey: string,
+    mayWrite: MayWrite,
+  ): Promise<unknown> => {
+    const { http } = input;
+    await mayWrite();
     const key = http.req.header("idempotency-key");
     const given = { ...input, body, queries: db.queries };
     const done = key === undefined ? await spec.atOnce?.(given) : undefined;
     if (done) return done;
     const prepared = (await spec.prepare?.(given)) as Prepared;
+    if (spec.prepare) await mayWrite();
     if (key === undefined) return db.transaction((tx) => handle({ ...input, body, prepared, tx }));
 
     checkIdempotencyKey(key);
     const attempt = { caller: http.var.caller, key, fingerprint: `${http.req.path} ${digest}` };
     const kept = await db.transaction((tx) =>
       once(tx, attempt, async () => {
-        const answer: { id?: string } = await handle({ ...input, body, prepared, tx });
+        const answer: { id?: string; user?: string } = await handle({ ...input, body, prepared, tx });
         const subject = Object.values<string>(input.params)[0] ?? answer.id ?? null;
-        return { subject, response: spec.holdsSecret ? await seal(answer, operatorKey) : answer };
+        return {
+          subject,
+          about_user: answer.user ?? null,
+          response: spec.holdsSecret ? await seal(answer, operatorKey) : answer,
+        };
       }),
     );
     return spec.holdsSecret ? unseal(kept, operatorKey) : kept;
@@ -96,13 +117,13 @@ export function post<
   const { formBytes } = spec.body;
   return {
     doc: describeRoute("post", spec),
-    answer: (http, db, operatorKey) =>
+    answer: (http, db, operatorKey, mayWrite) =>
       withRoomForBody(http, formBytes ?? MAX_BODY_BYTES, async () => {
         // A form may take minutes to arrive, and its routes read and answer little.
-        if (formBytes) return http.json((await work(http, db, operatorKey)) as object);
+        if (formBytes) return http.json((await work(http, db, operatorKey, mayWrite)) as object);
         // First, so that a slow sender keeps no row in memory and no room from the caller's other requests.
         await bodyArrives(http);
-        return withRoomForAnswer(http, ROW_BYTES, () => work(http, db, operatorKey));
+        return withRoomForAnswer(http, ROW_BYTES, () => work(http, db, operatorKey, mayWrite));
       }),
   };
 }
@@ -114,11 +135,23 @@ export function remove<Path extends string, Granted, Query extends z.ZodObject, 
 ): Route {
   return {
     doc: describeRoute("delete", spec),
-    answer: (http, db) =>
+    answer: (http, db, _, mayWrite) =>
       withRoomForAnswer(http, ROW_BYTES, async () => {
         const input = await admit(spec, http, db.queries);
+        await mayWrite();
         return db.transaction((tx) => handle({ ...input, tx }));
       }),
+  };
+}
+
+/** A DELETE that takes more than one transaction. It holds no room in memory, since it may wait for long. */
+export function removeInSteps<Path extends string, Granted, Query extends z.ZodObject, Answer extends z.ZodType>(
+  spec: Spec<Path, Granted, Query, Answer>,
+  handle: (input: Input<Path, Granted, Query>) => Promise<Response>,
+): Route {
+  return {
+    doc: describeRoute("delete", spec),
+    answer: async (http, db) => handle(await admit(spec, http, db.queries)),
   };
 }
 

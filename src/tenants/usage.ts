@@ -40,6 +40,7 @@ export type UsageRow = Partial<Record<Exclude<UsageGroup, "revision">, string>> 
 export interface UsageQuery {
   /** Undefined for every tenant. */
   tenant: string | undefined;
+  user?: string;
   groups: readonly UsageGroup[];
   at: TimeRange;
   offset: number;
@@ -48,7 +49,7 @@ export interface UsageQuery {
 
 export async function readUsage(
   queries: Queries,
-  { tenant, groups, at, offset, limit }: UsageQuery,
+  { tenant, user, groups, at, offset, limit }: UsageQuery,
 ): Promise<UsageRow[]> {
   const keys = groups.map((group) => sql`${COLUMNS[group]} as ${sql.id(group)}`);
   if (groups.includes("tenant")) keys.push(sql`tenant_id is null as tenant_deleted`);
@@ -67,6 +68,7 @@ export async function readUsage(
       sum(web_fetch_requests)::bigint as web_fetch_requests
     from model_requests
     where ${tenant === undefined ? sql`true` : sql`tenant_id = ${tenant}`} and ${within("at", at)}
+      and ${user === undefined ? sql`true` : sql`user_id = ${user}`}
     group by ${places} order by ${places} offset ${offset} limit ${limit}`.execute(queries);
   return rows.map(({ tenant_deleted, estimated_requests, web_search_requests, web_fetch_requests, ...row }) => ({
     ...row,

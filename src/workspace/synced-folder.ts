@@ -94,8 +94,8 @@ export class SyncedFolder {
 
   /** Stores what has changed here since the last save or restore. */
   save(cap: number, commit: Commit): Promise<void> {
-    return this.#inTurn(async () => {
-      const writer = new BlobWriter(this.#store.blobs, this.#tree.tenant);
+    const writer = new BlobWriter(this.#store.blobs, this.#tree.tenant);
+    const saved = this.#inTurn(async () => {
       const now: Known = new Map();
       await inParallel(await this.scan(cap), async ([path, found]) => {
         const entry = this.#unchanged(path, found) ?? (await this.#read(path, found, writer).catch(ifGone));
@@ -123,6 +123,7 @@ export class SyncedFolder {
       }
       this.#known = now;
     });
+    return saved.finally(() => writer.abandon());
   }
 
   #unchanged(path: Bytes, found: Found | undefined): Entry | undefined {

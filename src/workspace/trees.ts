@@ -24,6 +24,9 @@ export function sessionTree(
   return { tenant: tenant_id, id: part ? `${id} ${part}` : id, session: id };
 }
 
+/** What an agent with `memory: "user"` remembers of one. */
+export const userMemory = (tenant: string, user: string): TreeKey => ({ tenant, id: `memory of ${user}` });
+
 export const sameContent = (a: Entry | undefined, b: Entry | undefined): boolean =>
   a?.kind === b?.kind && a?.target === b?.target && isDeepStrictEqual(a?.chunks, b?.chunks);
 

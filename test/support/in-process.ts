@@ -45,5 +45,5 @@ export async function inProcess(configOrFile, env = {}) {
     // The spy would keep every closed database in memory.
     opened.mockClear();
   });
-  return { ...server, databaseUrl };
+  return { ...server, databaseUrl, data };
 }

@@ -74,7 +74,19 @@ export class BlobWriter {
 
   /** Call this in the transaction that refers to the content. */
   async release(tx: Tx): Promise<void> {
-    if (this.#pinned.length > 0) await pin(tx, sql`key = any(${this.#pinned}::text[])`, -1);
+    await this.#unpin(tx);
+  }
+
+  /** Lets the content be collected now, and not in a day, unless `release` was called. True if there was any. */
+  abandon(): Promise<boolean> {
+    // If this fails, so did the write that it follows, and that is the error to report.
+    return this.#unpin(this.#blobs.queries).catch(() => false);
+  }
+
+  async #unpin(queries: Queries): Promise<boolean> {
+    const keys = this.#pinned.splice(0);
+    if (keys.length > 0) await pin(queries, sql`key = any(${keys}::text[])`, -1);
+    return keys.length > 0;
   }
 }
 

@@ -1,5 +1,7 @@
 import { ConnectionLog, type ConnectionRecords } from "../../egress/connection-log.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
+import { formerOwner } from "../../sessions/manage/former-owner.ts";
+import { lockSession } from "../../sessions/session.ts";
 import type { WorkerContext } from "../context.ts";
 
 /** The log of a session's network connections, kept in its tenant's audit log. */
@@ -32,9 +34,12 @@ export function auditConnections(
       ),
     // Not under the lease: the connections were made even if the session has since been deleted or taken over.
     writeCount: (count) =>
-      db.transaction((tx) =>
-        audit(tx, { tenant, session_id, action: "network.counted", actor: user_id, details: { ...count } }),
-      ),
+      db.transaction(async (tx) => {
+        const former = (await lockSession(tx, tenant, session_id)) ? undefined : await formerOwner(tx, session_id);
+        const { allowed, denied } = count;
+        const details = former?.erased ? { allowed, denied, erased: former.user_id } : { ...count };
+        await audit(tx, { tenant, session_id, action: "network.counted", actor: former?.user_id ?? user_id, details });
+      }),
   };
   return new ConnectionLog(records, (err, lost) => {
     const numbers = lost && { allowed: lost.allowed, denied: lost.denied };

@@ -1,0 +1,61 @@
+import { once } from "node:events";
+import type { Command } from "commander";
+import { userPath } from "../clients/user-path.ts";
+import { Api, pathOf } from "./api.ts";
+import { EXIT, Exit } from "./exit.ts";
+import { command, group } from "./flags.ts";
+import { progressLine } from "./progress.ts";
+import { type Format, printOne, safe } from "./terminal.ts";
+
+interface Erasure {
+  id: string;
+  status: "done" | "pending";
+}
+
+const pathTo = (tenant: string, user: string): string => {
+  if (!user.trim()) throw new Exit("usage", "The user's id is empty. Give one, as tenantry keys list shows it.");
+  return `${pathOf("tenants", tenant)}/${userPath(user)}`;
+};
+
+export function usersCommand(): Command {
+  const exporting = command(
+    "export <tenant> <user>",
+    "print all that is held about a user, as JSON",
+    "tenantry users export acme alice > alice.json",
+  ).action(async (tenant: string, user: string) => {
+    const { body } = await new Api("operator").send(`${pathTo(tenant, user)}/export`);
+    try {
+      for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? [])
+        if (!process.stdout.write(safe(text))) await once(process.stdout, "drain");
+    } catch {
+      throw new Exit("failed", "The export was cut short, so do not use it. The server's log has the cause.");
+    }
+  });
+  const erase = command("erase <tenant> <user>", "erase a user for good", "tenantry users erase acme alice --yes")
+    .option("--yes", "confirm it")
+    .action(async (tenant: string, user: string, flags: Format & { yes?: true }) => {
+      const path = pathTo(tenant, user);
+      if (!flags.yes)
+        throw new Exit(
+          "usage",
+          `This erases all of ${user}'s sessions, files and keys for good. Add --yes to go ahead.`,
+        );
+      const [api, line] = [new Api("operator"), progressLine()];
+      line.show("Erasing…");
+      const erasure = (await api.delete(path).finally(line.clear)) as Erasure;
+      const pending = `The erasure of ${user} is not done yet, and goes on by itself. Run this again to wait for it.`;
+      printOne(
+        flags,
+        erasure,
+        erasure.status === "done" ? `Erased ${user}. What stays calls them ${erasure.id}.` : pending,
+      );
+      if (erasure.status !== "done") process.exitCode = EXIT.failed;
+    });
+  return group(
+    "users",
+    "export or erase a user, as the operator or a tenant's admin",
+    ["tenantry users export acme alice > alice.json", "tenantry users erase acme alice --yes"],
+    exporting,
+    erase,
+  );
+}

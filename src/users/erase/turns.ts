@@ -1,0 +1,76 @@
+// Stops what runs in a user's sessions, and what runs on their word in anyone's.
+import { randomUUID } from "node:crypto";
+import { sql } from "kysely";
+import { cancelWaitingCalls } from "../../gate/ledger/close-calls.ts";
+import { isMessage, readInbox } from "../../sessions/log/inbox.ts";
+import { sendEvents } from "../../sessions/messages/send-events.ts";
+import { lockSession, type Session } from "../../sessions/session.ts";
+import { apply } from "../../sessions/state/apply.ts";
+import { endTurn } from "../../sessions/state/end-turn.ts";
+import { COMPLETED } from "../../sessions/state/ending.ts";
+import { phaseOf } from "../../sessions/state/phase.ts";
+import { actedIn, hasField } from "../person.ts";
+import type { Batch, Progress } from "./step.ts";
+import { renamedSender } from "./traces.ts";
+
+const QUEUED = sql`from events where session_id = sessions.id and processed_at is null`;
+
+/** One session in each batch, since closing its calls locks the audit chain. */
+export async function interruptTurns(batch: Batch): Promise<Progress> {
+  const { tx, db, audit, tenant, user, alias } = batch;
+  const mustStop = sql<boolean>`(turn is not null and (user_id = ${user} or ${actedIn("turn", user)})
+    and not exists (select ${QUEUED} and type = 'user.interrupt'))`;
+  const busy = tx
+    .selectFrom("sessions")
+    .select(["id", mustStop.as("stop")])
+    .where("tenant_id", "=", tenant)
+    .where(sql<boolean>`(turn is not null or status = 'running')`);
+  const found = await busy
+    .where(sql<boolean>`(${mustStop} or exists (select ${QUEUED} and ${actedIn("sender", user)}))`)
+    .limit(1)
+    .executeTakeFirst();
+  if (!found) return "done";
+  const locked = await lockSession(tx, tenant, found.id);
+  if (!locked) return "more";
+
+  const session = await withdrawMessages(batch, locked);
+  if ((await busy.where("id", "=", session.id).executeTakeFirst())?.stop) {
+    await sendEvents(tx, db.boss, session, { tenant, user: alias, roles: [] }, [{ type: "user.interrupt" }]);
+    // Were these left open under another name, whoever asked for one could come back and approve it.
+    await cancelWaitingCalls({ tx, audit }, session.id);
+  }
+  return "more";
+}
+
+/** A worker has its turn's sender in memory, and writes that name until the turn ends. */
+export async function awaitTurns(batch: Batch): Promise<Progress> {
+  if ((await interruptTurns(batch)) !== "done") return "more";
+  const open = await batch.tx
+    .selectFrom("sessions")
+    .select("id")
+    .where("tenant_id", "=", batch.tenant)
+    .where(actedIn("turn", batch.user))
+    .limit(1)
+    .executeTakeFirst();
+  return open ? "wait" : "done";
+}
+
+/** Takes the user's messages out of a locked session's inbox. One that they sent for another user is that user's, and stays. */
+async function withdrawMessages(batch: Batch, locked: Session): Promise<Session> {
+  const { tx, db, tenant, user, alias } = batch;
+  const queued = sql`session_id = ${locked.id} and processed_at is null`;
+  const theirs = sql`select seq from events where ${queued} and type = 'user.message' and ${hasField("sender", ["user"], user)}`;
+  await sql`delete from events where session_id = ${locked.id}
+    and (seq in (${theirs}) or (type = 'system.message' and seq - 1 in (${theirs})))`.execute(tx);
+  await sql`update events set sender = ${renamedSender(batch)} where ${queued}`.execute(tx);
+  // Even a write of nothing voids what the session's worker knows of the inbox.
+  const session = await apply(tx, db.boss, locked);
+  if (session.turn || phaseOf(session) !== "queued" || (await readInbox(tx, session.id)).some(isMessage))
+    return session;
+
+  // Its clients were told that it runs, and wait to hear the end.
+  const message = { id: "", sender: { tenant, user: alias, roles: [] } };
+  const begun = await apply(tx, db.boss, session, { type: "begin", turnId: randomUUID(), message });
+  await endTurn(tx, db.boss, begun, COMPLETED);
+  return begun;
+}

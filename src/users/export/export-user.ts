@@ -1,0 +1,76 @@
+import { sql } from "kysely";
+import type { Blobs } from "../../db/blobs/blobs.ts";
+import type { Queries } from "../../db/database.ts";
+import { getTenant } from "../../tenants/tenants.ts";
+import { readUsage } from "../../tenants/usage.ts";
+import { entryOf } from "../../workspace/files.ts";
+import { userMemory } from "../../workspace/trees.ts";
+import { APPROVERS_WORDS, factsOf, findMentions } from "../audit-records.ts";
+import { deploymentsOf } from "../deployments.ts";
+import { deletedSessionsOf, type Person } from "../person.ts";
+import { contentOf, filesIn } from "./files.ts";
+import { rowsOf } from "./rows.ts";
+import { sentToOthers, sessionsOf, teamsOf } from "./sessions.ts";
+
+const USAGE_ROWS = 5000;
+
+/** All that is held about a user, for `jsonPieces`. Nothing is read until it is asked for. */
+export function holdingsOf(blobs: Blobs, person: Person): Record<string, AsyncGenerator<object>> {
+  const { queries } = blobs;
+  const { tenant, user } = person;
+  const theirs = sql<boolean>`tenant_id = ${tenant} and user_id = ${user}`;
+  const keys = queries.selectFrom("api_keys").select(["position", "id", "roles", "created_at"]);
+  const grants = queries
+    .selectFrom("grants")
+    .select(["position", "id", "agent_id", "server", "tool", "scope", "input", "rules", "granted_by", "created_at"]);
+  const credentials = queries.selectFrom("records").select(["position", "id", "body", "created_at", "updated_at"]);
+  const uploads = queries.selectFrom("files").selectAll().where("session_id", "is", null);
+  return {
+    keys: rowsOf(queries, keys.where(theirs), "position"),
+    credentials: rowsOf(queries, credentials.where(theirs), "position"),
+    grants: rowsOf(queries, grants.where(theirs), "position"),
+    deployments: deployments(queries, person),
+    sessions: sessionsOf(blobs, person),
+    sent_to_others: sentToOthers(queries, person),
+    uploads: rowsOf(queries, uploads.where(theirs), "position", async (file) => {
+      const { id, filename, mime_type, size, created_at, expires_at } = file;
+      const content = await contentOf(blobs, tenant, (await entryOf(queries, file)).chunks);
+      return { id, filename, mime_type, size, created_at, expires_at, ...content };
+    }),
+    memory: filesIn(blobs, userMemory(tenant, user)),
+    teams: teamsOf(blobs, person),
+    usage: usage(queries, person),
+    audit: auditRecords(queries, person),
+  };
+}
+
+async function* deployments(queries: Queries, person: Person): AsyncGenerator<object> {
+  for await (const { id, body, created_at } of deploymentsOf(queries, person)) yield { id, ...body, created_at };
+}
+
+async function* usage(queries: Queries, { tenant, user }: Person): AsyncGenerator<object> {
+  const groups = ["session", "day", "agent", "model"] as const;
+  for (let offset = 0; ; offset += USAGE_ROWS) {
+    const rows = await readUsage(queries, { tenant, user, groups, at: {}, offset, limit: USAGE_ROWS });
+    yield* rows;
+    if (rows.length < USAGE_ROWS) return;
+  }
+}
+
+/** Of another user's record, only this user's part. */
+async function* auditRecords(queries: Queries, person: Person): AsyncGenerator<object> {
+  const { tenant, user } = person;
+  const { position: chain } = await getTenant(queries, tenant);
+  const { rows } = await sql<{ id: string }>`${deletedSessionsOf(person)}
+    union all select id from sessions where tenant_id = ${tenant} and user_id = ${user}`.execute(queries);
+  const sessions = sql`select unnest(${rows.map(({ id }) => id)}::text[])`;
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const { mentions, next } = await findMentions(queries, { chain, user, sessions }, after);
+    for (const { record, fields, owns, acted } of mentions) {
+      const { position: seq, at, action, actor, session_id, tool } = record;
+      const words = acted ? Object.fromEntries(APPROVERS_WORDS.map((name) => [name, fields[name]])) : {};
+      yield { seq, at, action, actor, session_id, tool, ...(owns ? fields : { ...factsOf(fields), ...words }) };
+    }
+    after = next;
+  }
+}
