@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
 import { downloaded, PHONE, press, sees, startBrowser } from "../support/browser.ts";
 import { callText, openDesk } from "../support/desk.ts";
-import { connect } from "../support/index.ts";
+import { addUser, connect } from "../support/index.ts";
 
 let desk, browser, session;
 beforeAll(async () => {
@@ -83,6 +83,23 @@ test("the operator makes a tenant and a key, and sets a budget that usage is sho
   await go(page, "Usage");
   await sees(page, /\$(49\.\d\d|50\.00) left of \$50\.00/);
   expect(await page.getByRole("img", { name: /Spend by day/ }).count()).toBe(1);
+});
+
+test("an admin exports and erases a user, and the audit page marks what was erased", async () => {
+  const { client } = await addUser(desk, { tenant: "acme", user: "li/雷" });
+  const page = await open(desk.ada.key);
+  await go(page, "Usage");
+  await page.getByLabel("Group by").selectOption("session");
+  await sees(page, session.id);
+  await go(page, "Keys");
+  await page.getByLabel("Their id").fill("li/雷");
+  expect(JSON.parse((await downloaded(page, "Export")).text)).toMatchObject({ user: "li/雷", keys: [{}] });
+  page.once("dialog", (dialog) => dialog.accept());
+  await press(page, "Erase");
+  await sees(page, /Erased li\/雷/);
+  await expect(client.get("/v1/me")).rejects.toMatchObject({ status: 401 });
+  await go(page, "Audit");
+  await sees(page, "key.created erased");
 });
 
 test("a page that fails to load says so, and tries again", async () => {

@@ -17,6 +17,8 @@ interface AuditRecord extends Record<string, unknown> {
   verdict?: string;
   outcome?: string;
   result?: string;
+  /** The erasure that took a name or content out of it. */
+  erased?: string;
 }
 
 interface Verification {
@@ -78,9 +80,10 @@ export function Audit(): ReactNode {
           "No.": ({ seq }) => seq,
           Time: ({ at }) => <time>{dateTime(at)}</time>,
           Actor: ({ actor }) => actor,
-          Action: ({ action, verdict, outcome, result }) => (
+          Action: ({ action, verdict, outcome, result, erased }) => (
             <span className="nowrap">
-              {action} {(verdict ?? outcome ?? result) && <Badge>{String(verdict ?? outcome ?? result)}</Badge>}
+              {action} {(verdict ?? outcome ?? result) && <Badge>{String(verdict ?? outcome ?? result)}</Badge>}{" "}
+              {erased && <Badge>erased</Badge>}
             </span>
           ),
           Tool: ({ tool, session_id }) => session_id && <a href={`#/sessions/${session_id}`}>{tool ?? "session"}</a>,

@@ -5,6 +5,7 @@ import { dateTime } from "../format.ts";
 import { ActionButton, Field, Form } from "../parts/form.tsx";
 import { Empty } from "../parts/states.tsx";
 import { ListTable } from "../parts/table.tsx";
+import { UserData } from "./user-data.tsx";
 
 interface Key {
   id: string;
@@ -56,6 +57,7 @@ export function Keys({ tenant }: { tenant: string }): ReactNode {
           ),
         }}
       />
+      <UserData tenant={tenant} erased={list.reload} />
     </>
   );
 }
