@@ -97,6 +97,7 @@ test("a call that lacks a credential waits with no process, says what to connect
   expect(await resultsOf(session, 2)).toEqual(["issue used [token]"]);
   expect([started, got]).toEqual([["issue"], [oauth.state.tokens.at(-1)]]);
   expect(faultsIn(server.model.requests)).toEqual([]);
+  expect(await session.events("user.tool_confirmation")).toMatchObject([{ tool_use_id: asked.id, result: "allow" }]);
   await session.post(confirm(asked.id));
 
   const stored = await query(

@@ -54,6 +54,7 @@ test("in the console, a user connects by OAuth or with a token, the call goes on
   await write(page, callText("issue", {}));
   await press(page, "Connect github");
   await sees(page, "Done.");
+  expect(await page.locator(".call .badge").allTextContents()).toEqual(["done"]);
   expect(page.url()).toMatch(/\/#\/chat\/sesn_\w+$/);
   await write(page, callText("note", {}));
   await page.getByLabel("Your token for notes").fill(" notes-token ");

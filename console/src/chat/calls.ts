@@ -49,7 +49,11 @@ export function callsIn(events: readonly SessionEvent[]): Map<string, Call> {
       const closed =
         verdict === "ask" &&
         [...calls.values()].findLast(
-          (call) => call.tool === tool && call.state === "failed" && call.decision && call.ended === began,
+          (call) =>
+            call.tool === tool &&
+            call.state === "failed" &&
+            (call.decision || "connect" in event) &&
+            call.ended === began,
         );
       if (closed) closed.state = "asked again";
       calls.set(id, { id, tool, input, subagent, began, state, builtin: event.type === "agent.tool_use" });
@@ -62,7 +66,8 @@ export function callsIn(events: readonly SessionEvent[]): Map<string, Call> {
       );
       if (call)
         Object.assign(call, {
-          state: event.result === "allow" ? "running" : "denied",
+          // A credential's request may be confirmed after its call has gone on.
+          state: call.ended ? call.state : event.result === "allow" ? "running" : "denied",
           decision: { by: event.actor, edits },
         });
     } else if (event.type === "agent.tool_result") finish(event.tool_use_id, event);

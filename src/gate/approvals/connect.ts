@@ -1,10 +1,13 @@
 // A call that lacks its caller's credential waits as it would for an approval. Storing the credential is what allows it.
 import { type RawBuilder, sql } from "kysely";
+import type { PgBoss } from "pg-boss";
 import type { Audit } from "../../audit/audit.ts";
 import type { Service } from "../../config/services.ts";
 import type { Database, Queries } from "../../db/database.ts";
-import { lockSession } from "../../sessions/session.ts";
-import { apply } from "../../sessions/state/apply.ts";
+import type { Principal } from "../../db/tables/tenants.ts";
+import type { StoredEvent } from "../../sessions/log/events.ts";
+import { lockSession, type Session } from "../../sessions/session.ts";
+import { applyWrite } from "../../sessions/state/apply.ts";
 import { bearerFor, type Keyring } from "../../tenants/credentials.ts";
 import { coveringTags, serviceFor, whatToConnect } from "../../tenants/services.ts";
 import type { Tool } from "../../tools/tool.ts";
@@ -47,16 +50,28 @@ export async function isConnected(queries: Queries, { id }: Approval): Promise<b
   return (await found.executeTakeFirst()) !== undefined;
 }
 
-/** Closes the request of a locked session. A call that had started, and cannot start twice, is left to the model to make again. */
-export async function closeConnected(audited: AuditedTx, approval: Approval): Promise<void> {
-  const call = await getCall(audited.tx, approval);
-  await closeApproval(audited, call, "allowed", { by: approval.requested_by, roles: [] });
-  if (call.state !== "started") return updateCall(audited.tx, call, { state: "decided" });
-  if (mayStart(call)) return;
-  const text =
+/**
+ * Allows the request of a locked session, with the confirmation that clients expect of one. A call that had started, and cannot
+ * start twice, is left to the model to make again.
+ */
+export async function allowConnected(
+  audited: AuditedTx,
+  boss: PgBoss,
+  session: Session,
+  approval: Approval,
+  sender: Principal = { tenant: approval.tenant_id, user: approval.requested_by, roles: [] },
+): Promise<StoredEvent> {
+  const { tx } = audited;
+  const body = { type: "user.tool_confirmation", tool_use_id: approval.id, result: "allow" } as const;
+  const { stored } = await applyWrite(tx, boss, session, { events: [{ body, sender }], changes: [{ type: "answer" }] });
+  const call = await getCall(tx, approval);
+  await closeApproval(audited, call, "allowed", { by: sender.user, via: sender.via, roles: [] });
+  const stopped =
     `The tool ${call.tool} stopped where it needed the user's credential for ${approval.request.connect?.url}. ` +
     "The user has now connected it, so you can call the tool again.";
-  await finishCall(audited, call, "failed", refused(text));
+  if (call.state !== "started") await updateCall(tx, call, { state: "decided" });
+  else if (!mayStart(call)) await finishCall(audited, call, "failed", refused(stopped));
+  return stored[0] as StoredEvent;
 }
 
 /** Has the turns go on whose credential has been stored. Safe to run on many workers at once. */
@@ -72,9 +87,7 @@ export async function resumeConnected(db: Database, audit: Audit): Promise<void>
     await db.transaction(async (tx) => {
       const session = await lockSession(tx, tenant_id, session_id);
       const approval = session && (await getApproval(tx, tenant_id, id));
-      if (!session || approval?.status !== "pending") return;
-      await apply(tx, db.boss, session, { type: "answer" });
-      await closeConnected({ tx, audit }, approval);
+      if (session && approval?.status === "pending") await allowConnected({ tx, audit }, db.boss, session, approval);
     });
   }
 }

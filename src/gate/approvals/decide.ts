@@ -4,6 +4,7 @@ import type { Parsed } from "../../config/tool-input.ts";
 import type { Queries } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
+import { appendEvents } from "../../sessions/log/append-events.ts";
 import type { Confirmation, StoredEvent } from "../../sessions/log/events.ts";
 import type { Session } from "../../sessions/session.ts";
 import { applyWrite } from "../../sessions/state/apply.ts";
@@ -16,7 +17,7 @@ import { refused } from "../ledger/results.ts";
 import { toolOf } from "../policy/verdict.ts";
 import { type Approval, closeApproval, getApproval, isRequester, mayDecide } from "./approvals.ts";
 import { checkDecision, editedInput } from "./check-decision.ts";
-import { closeConnected, isConnected } from "./connect.ts";
+import { allowConnected, isConnected } from "./connect.ts";
 import { createGrant } from "./grants.ts";
 
 export interface Deciding {
@@ -122,21 +123,14 @@ async function confirmConnected(
   confirmation: Confirmation,
 ): Promise<StoredEvent> {
   const { status, request } = approval;
-  const pending = status === "pending";
-  if (!pending && status !== "allowed")
+  if (status !== "pending" && status !== "allowed")
     throw new Refusal("conflict", `This approval was already ${status}. Nothing was changed.`);
   await checkDecision(request, confirmation, undefined);
-  if (pending && !(await isConnected(audited.tx, approval))) {
-    throw new Refusal(
-      "invalid",
-      `This call waits for its user's credential for ${request.connect?.url}. Store one with POST /v1/vaults/me/credentials, or deny the call.`,
-    );
-  }
-  const events = [{ body: confirmation, sender: decider }];
-  const { stored } = await applyWrite(audited.tx, boss, session, {
-    events,
-    changes: pending ? [{ type: "answer" }] : [],
-  });
-  if (pending) await closeConnected(audited, approval);
-  return stored[0] as StoredEvent;
+  if (status === "allowed")
+    return (await appendEvents(audited.tx, session.id, [{ body: confirmation, sender: decider }]))[0] as StoredEvent;
+  if (await isConnected(audited.tx, approval)) return allowConnected(audited, boss, session, approval, decider);
+  throw new Refusal(
+    "invalid",
+    `This call waits for its user's credential for ${request.connect?.url}. Store one with POST /v1/vaults/me/credentials, or deny the call.`,
+  );
 }
