@@ -15,6 +15,16 @@ export async function tablesHolding(run: Run, ...words: string[]): Promise<strin
   return holding;
 }
 
+/** Starts again if a running server removes a folder in the middle of the walk. */
+function entriesIn(folder: string) {
+  try {
+    return readdirSync(folder, { recursive: true, withFileTypes: true });
+  } catch (error) {
+    if (error.code === "ENOENT" && error.path !== folder) return entriesIn(folder);
+    throw error;
+  }
+}
+
 /** The files under a folder whose name or raw bytes hold one of the words. */
 export function filesHolding(folder: string, ...words: string[]): string[] {
   const bytesOf = (file: string) => {
@@ -26,7 +36,7 @@ export function filesHolding(folder: string, ...words: string[]): string[] {
       throw error;
     }
   };
-  return readdirSync(folder, { recursive: true, withFileTypes: true })
+  return entriesIn(folder)
     .filter((entry) => entry.isFile())
     .map((entry) => join(entry.parentPath, entry.name))
     .filter((file) => [file, bytesOf(file)].some((content) => words.some((word) => content.includes(word))))
