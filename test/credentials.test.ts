@@ -111,7 +111,8 @@ test("an authorization is finished only by the user who began it, and only once"
   const [ann, bob] = [await newUser(), await newUser()];
   const answer = await authorize(ann, "github");
   await expect(complete(bob, answer)).rejects.toThrow("did not begin this authorization");
-  await complete(ann, answer);
+  const retried = ann.withOptions({ defaultHeaders: { "idempotency-key": "first" } });
+  expect(await complete(retried, answer)).toEqual(await complete(retried, answer));
   await expect(complete(ann, answer)).rejects.toThrow("invalid_grant");
   await expect(authorize(ann, "billing")).rejects.toMatchObject({ status: 404 });
 });

@@ -31,13 +31,8 @@ export function checkIdempotencyKey(key: string): void {
  * Does `work` unless this attempt was made before, and gives the first response. The key commits or rolls back with
  * the work, and a concurrent duplicate waits on its row.
  */
-export async function once(
-  tx: Tx,
-  { caller, key, fingerprint }: Attempt,
-  work: () => Promise<Outcome>,
-): Promise<unknown> {
-  const { tenant, user } = caller === "operator" ? OPERATOR : caller;
-  const identity = { tenant_id: tenant, user_id: user, key };
+export async function once(tx: Tx, attempt: Attempt, work: () => Promise<Outcome>): Promise<unknown> {
+  const [identity, { fingerprint }] = [identityOf(attempt), attempt];
   const claimed = await tx
     .insertInto("idempotency_keys")
     .values({ ...identity, fingerprint })
@@ -58,13 +53,24 @@ export async function once(
       .execute();
     return response;
   }
+  return firstResponse(tx, attempt);
+}
 
-  const first = await tx
+function identityOf({ caller, key }: Attempt): { tenant_id: string; user_id: string; key: string } {
+  const { tenant, user } = caller === "operator" ? OPERATOR : caller;
+  return { tenant_id: tenant, user_id: user, key };
+}
+
+/** Undefined if the attempt has not been made. */
+export async function firstResponse(queries: Queries, attempt: Attempt): Promise<unknown> {
+  const first = await queries
     .selectFrom("idempotency_keys")
     .selectAll()
-    .where((row) => row.and(identity))
-    .executeTakeFirstOrThrow();
-  if (first.fingerprint !== fingerprint) {
+    .where((row) => row.and(identityOf(attempt)))
+    .where("created_at", ">=", EXPIRY)
+    .executeTakeFirst();
+  if (!first) return undefined;
+  if (first.fingerprint !== attempt.fingerprint) {
     throw new Refusal(
       "conflict",
       "This Idempotency-Key was used for a different request. Use a new key for each request.",

@@ -6,7 +6,7 @@ import { Refusal } from "../db/refusal.ts";
 import type { Access } from "./access.ts";
 import type { Http } from "./context.ts";
 import { describeRoute } from "./describe-route.ts";
-import { checkIdempotencyKey, once } from "./idempotency.ts";
+import { checkIdempotencyKey, firstResponse, once } from "./idempotency.ts";
 import { type BodyReader, bodyArrives, MAX_BODY_BYTES } from "./json-body.ts";
 import { ROW_BYTES } from "./memory/budgets.ts";
 import { withRoomForAnswer, withRoomForBody } from "./memory/holds.ts";
@@ -95,12 +95,21 @@ export function post<
     const given = { ...input, body, queries: db.queries };
     const done = key === undefined ? await spec.atOnce?.(given) : undefined;
     if (done) return done;
-    const prepared = (await spec.prepare?.(given)) as Prepared;
-    if (spec.prepare) await mayWrite();
-    if (key === undefined) return db.transaction((tx) => handle({ ...input, body, prepared, tx }));
+    const prepare = async (): Promise<Prepared> => {
+      const prepared = await spec.prepare?.(given);
+      if (spec.prepare) await mayWrite();
+      return prepared as Prepared;
+    };
+    if (key === undefined)
+      return prepare().then((prepared) => db.transaction((tx) => handle({ ...input, body, prepared, tx })));
 
     checkIdempotencyKey(key);
     const attempt = { caller: http.var.caller, key, fingerprint: `${http.req.path} ${digest}` };
+    const opened = (response: unknown): unknown => (spec.holdsSecret ? unseal(response, operatorKey) : response);
+    // What is prepared may work only once, as the exchange of an OAuth code does.
+    const first = spec.prepare && (await firstResponse(db.queries, attempt));
+    if (first !== undefined) return opened(first);
+    const prepared = await prepare();
     const kept = await db.transaction((tx) =>
       once(tx, attempt, async () => {
         const answer: { id?: string; user?: string } = await handle({ ...input, body, prepared, tx });
@@ -112,7 +121,7 @@ export function post<
         };
       }),
     );
-    return spec.holdsSecret ? unseal(kept, operatorKey) : kept;
+    return opened(kept);
   };
   const { formBytes } = spec.body;
   return {
