@@ -91,6 +91,12 @@ test.each([
   expect(await ada(line)).toMatchObject({ code: 2, out: "", err: expect.stringContaining("--help") });
 });
 
+test("a user stores a token as an editor saved it, lists it without its secret, and removes it", async () => {
+  const { id } = await json(alice("credentials add https://api.example --json", "\ufeffmy-own-token\r\n"));
+  expect((await alice("credentials")).out).toMatch(/^ID .*\nvcrd_\w+ +https:\/\/api.example +static_bearer /);
+  expect((await alice(`credentials remove ${id}`)).out).toBe(`Removed ${id}.\n`);
+});
+
 test("init keeps what a project has, and overwrites nothing", async () => {
   const cwd = tempDir();
   const init = () => runProgram([...cliCommand, "init"], { cwd });

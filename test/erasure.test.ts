@@ -179,8 +179,7 @@ describe.each(databases)("on the %s database", (database) => {
 
     const env = { TENANTRY_URL: server.url, TENANTRY_KEY: max.key };
     const erase = (...more) => runProgram([...cliCommand, "users", "erase", "beta", user, ...more], { env });
-    expect(await erase()).toMatchObject({ code: 2, err: expect.stringContaining("Add --yes") });
-    const { id: alias } = JSON.parse((await erase("--yes", "--json")).out);
+    const { id: alias } = JSON.parse((await erase("--json")).out);
     // Another admin wrote it there.
     expect(await tables(user)).toEqual(["records"]);
     expect((await eve.beta.deployments.list()).data).toMatchObject([{ name: "Eve's" }]);

@@ -5,6 +5,7 @@ import { ApiError } from "./api.ts";
 import { approvalsCommand } from "./approvals.ts";
 import { backupCommand, restoreCommand } from "./backup.ts";
 import { chatCommand } from "./chat.ts";
+import { credentialsCommand } from "./credentials.ts";
 import { demoCommand } from "./demo.ts";
 import { doctorCommand } from "./doctor.ts";
 import { EXIT, EXIT_HELP, Exit } from "./exit.ts";
@@ -33,6 +34,7 @@ const remote = [
   runCommand,
   approvalsCommand,
   sessionsCommand,
+  credentialsCommand,
   tenantsCommand,
   keysCommand,
   usersCommand,

@@ -5,6 +5,7 @@ import { Api, pathOf } from "./api.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { command, group } from "./flags.ts";
 import { progressLine } from "./progress.ts";
+import { Prompter } from "./prompter.ts";
 import { type Format, printOne, safe } from "./terminal.ts";
 
 interface Erasure {
@@ -16,6 +17,14 @@ const pathTo = (tenant: string, user: string): string => {
   if (!user.trim()) throw new Exit("usage", "The user's id is empty. Give one, as tenantry keys list shows it.");
   return `${pathOf("tenants", tenant)}/${userPath(user)}`;
 };
+
+async function confirm(user: string): Promise<void> {
+  const prompter = new Prompter(() => {});
+  const question = `This erases all of ${user}'s sessions, files and keys for good. Go ahead? [y]es, [n]o: `;
+  const typed = await prompter.answer(question).catch(() => "");
+  prompter.close();
+  if (!/^y(es)?$/i.test(typed.normalize("NFKC").trim())) throw new Exit("failed", "Nothing was erased.");
+}
 
 export function usersCommand(): Command {
   const exporting = command(
@@ -31,15 +40,11 @@ export function usersCommand(): Command {
       throw new Exit("failed", "The export was cut short, so do not use it. The server's log has the cause.");
     }
   });
-  const erase = command("erase <tenant> <user>", "erase a user for good", "tenantry users erase acme alice --yes")
-    .option("--yes", "confirm it")
+  const erase = command("erase <tenant> <user>", "erase a user for good", "tenantry users erase acme alice")
+    .option("--yes", "do not ask first, at a terminal")
     .action(async (tenant: string, user: string, flags: Format & { yes?: true }) => {
       const path = pathTo(tenant, user);
-      if (!flags.yes)
-        throw new Exit(
-          "usage",
-          `This erases all of ${user}'s sessions, files and keys for good. Add --yes to go ahead.`,
-        );
+      if (process.stdin.isTTY && !flags.yes) await confirm(user);
       const [api, line] = [new Api("operator"), progressLine()];
       line.show("Erasing…");
       const erasure = (await api.delete(path).finally(line.clear)) as Erasure;
@@ -54,7 +59,7 @@ export function usersCommand(): Command {
   return group(
     "users",
     "export or erase a user, as the operator or a tenant's admin",
-    ["tenantry users export acme alice > alice.json", "tenantry users erase acme alice --yes"],
+    ["tenantry users export acme alice > alice.json", "tenantry users erase acme alice"],
     exporting,
     erase,
   );

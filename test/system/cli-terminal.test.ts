@@ -23,6 +23,18 @@ test("a terminal shows notes, and chat marks a response that broke off", async (
   await start("run Hi").waitFor(/Checking the \\u001b\[2Jorder\..*The whole answer/s);
 });
 
+test("at a terminal, erasing a user asks first", async () => {
+  const { client } = await desk.as({ tenant: "acme", user: "kept" });
+  const command = `exec ${process.execPath} ${cliPath} users erase acme kept`;
+  const erase = programGroup().start(["script", "--quiet", "--return", "--command", command, "/dev/null"], {
+    env: { ...builtEnvironment(), TENANTRY_URL: desk.url, TENANTRY_KEY: desk.ada.key },
+  });
+  await erase.waitFor(/Go ahead\?/);
+  erase.type("\r");
+  expect(await erase.exited).toBe(1);
+  expect(await client.get("/v1/me")).toMatchObject({ user: "kept" });
+});
+
 test("in a terminal, chat streams, Ctrl-C stops the turn, and a line typed ahead approves nothing", async () => {
   desk.model.script(async ({ prompt, results }) => {
     if (prompt.endsWith("story")) return { text: ["Once", ...Array(500).fill(" more")], chunkDelayMs: 100 };

@@ -1,8 +1,6 @@
 import type { Generated } from "kysely";
 
 export interface ErasureTables {
-  /** The rest of this table is in `TenantTables`. */
-  idempotency_keys: { about_user: string | null };
   /** Whose each deleted session was. Its audit records and usage outlive it, and an erasure must find them. */
   deleted_sessions: {
     id: string;

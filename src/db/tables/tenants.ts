@@ -61,6 +61,8 @@ export interface TenantTables {
     fingerprint: string;
     /** The id of what the response is about. Deleting that erases the response. */
     subject: string | null;
+    /** The user that the response names, for an erasure to find. */
+    about_user: string | null;
     response: OptionalJson<unknown>;
     created_at: Generated<Date>;
   };

@@ -8,7 +8,7 @@ import { FOLDER } from "../../workspace/merge.ts";
 import { ifGone, toBytes } from "../../workspace/pinned.ts";
 import { Overflow, scan } from "../../workspace/scan.ts";
 import { type Commit, SyncedFolder } from "../../workspace/synced-folder.ts";
-import { sessionTree, type TreeKey } from "../../workspace/trees.ts";
+import { sessionTree, type TreeKey, userMemory } from "../../workspace/trees.ts";
 import type { WorkerContext } from "../context.ts";
 
 /** `results` is where the CLI saves output that is too long to show. The conversation refers to it. */
@@ -86,10 +86,11 @@ export class SessionFiles {
   ): Promise<SessionFiles> {
     const { session } = lease;
     const folders = foldersIn(context.local.of(session.id));
-    const memoryId = agent.memory === "user" ? `memory of ${session.user_id}` : "memory";
+    const { tenant_id: tenant, user_id } = session;
+    const memoryTree = agent.memory === "user" ? userMemory(tenant, user_id) : { tenant, id: "memory" };
     const [own, memory, uploads] = await Promise.all([
       openSynced(context, sessionTree(session), folders.files, PARTS),
-      agent.memory && openSynced(context, { tenant: session.tenant_id, id: memoryId }, folders.memory),
+      agent.memory && openSynced(context, memoryTree, folders.memory),
       usesFiles(agent) ? openSynced(context, sessionTree(session, "uploads"), folders.uploads) : undefined,
     ]);
     return new SessionFiles(lease, agent, folders.config, { own, memory, uploads, shared });
