@@ -7,7 +7,7 @@ x-tenantry: &tenantry
     TENANTRY_DATABASE_URL: postgres://tenantry:${POSTGRES_PASSWORD:?}@postgres/tenantry
     TENANTRY_OPERATOR_KEY: ${TENANTRY_OPERATOR_KEY:?make one with openssl rand -hex 32}
     TENANTRY_SECRET: ${TENANTRY_SECRET:?make one with openssl rand -hex 32}
-    TENANTRY_MODEL_KEY: ${TENANTRY_MODEL_KEY:?give your model provider's key}
+    TENANTRY_MODEL_KEY: ${TENANTRY_MODEL_KEY:-}
   volumes:
     - ${PROJECT:-../examples/starter}:/app:ro
   depends_on:

@@ -2,10 +2,11 @@ import { resolve } from "node:path";
 import { makeCatalog } from "./agents/catalog.ts";
 import { configAgents } from "./agents/config-agents.ts";
 import { auditLog } from "./audit/audit.ts";
-import { checkConfig } from "./config/check.ts";
+import { type CheckedConfig, checkConfig } from "./config/check.ts";
 import { ConfigError } from "./config/config-error.ts";
 import type { Config } from "./config/define.ts";
 import { type Environment, readEnvironment } from "./config/environment.ts";
+import { noDefaultProvider } from "./config/providers.ts";
 import { keptSecret } from "./config/server-secrets.ts";
 import { openBlobs } from "./db/blobs/blobs.ts";
 import { secretCipher } from "./db/cipher.ts";
@@ -61,7 +62,7 @@ export async function serve(
   let secret = "";
   const agents = configAgents(checked, () => toolSecret(secret));
   const env = readEnvironment(options.env ?? process.env);
-  checkRole(role, env, checked.provider !== undefined);
+  checkRole(role, env, checked);
   const providers =
     role === "gateway" ? undefined : openProviders({ config: checked, env, diverts, report: reportStray });
   const log = makeLog(env.logLevel);
@@ -142,13 +143,10 @@ export async function serve(
   }
 }
 
-function checkRole(role: string, env: Environment, hasProvider: boolean): void {
+function checkRole(role: string, env: Environment, { provider, providers }: CheckedConfig): void {
   const mistakes = [
     !["all", "gateway", "worker"].includes(role) && `The role "${role}" is unknown. Use all, gateway or worker.`,
-    role !== "gateway" &&
-      !env.modelKey &&
-      !hasProvider &&
-      "TENANTRY_MODEL_KEY is not set. Set it to your model provider's key, name a provider in the config, or try Tenantry without one: tenantry demo",
+    role !== "gateway" && !env.modelKey && provider === undefined && noDefaultProvider(providers),
     role !== "all" &&
       !env.databaseUrl &&
       `The role "${role}" needs a database that other processes can share. Set TENANTRY_DATABASE_URL, or use the role "all".`,

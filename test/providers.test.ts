@@ -158,12 +158,12 @@ test("a tenant whose provider is refused by the guard, or has left the config, g
   });
   expect((await session.send("Hi")).error).toMatch(/localhost is not a public address.*privateHosts/);
   await query(server.databaseUrl, `update tenantry.tenants set provider = '"retired"' where id = 'stranded'`);
-  expect((await session.send("Again")).error).toMatch(/"retired", is no longer in the config/);
+  expect((await session.send("Again")).error).toMatch(/"retired", is not in this worker's config/);
   expect(reached()).toEqual([]);
 });
 
 test.each([
-  [{ provider: "Vertex" }, /provider: .*Vertex.* is not among the config's providers. Did you mean/],
+  [{ provider: "Vertex" }, /provider: This is not among the config's providers. Did you mean/],
   [{ provider: 7 }, /Give the name of one/],
   [{ provider: { type: "bedrock", region: "us-east-1" } }, /needs either key or credentials/],
   [{ provider: { type: "bedrock", region: "x.example/", key: "k" } }, /provider\.region: This is not usable/],
@@ -224,11 +224,11 @@ test("doctor checks each provider, with no TENANTRY_MODEL_KEY, and says what it 
   const config = `{ agents: ${agents}, providers: ${JSON.stringify(providers)}, provider: "eu" }`;
   expect(await doctorOn(config, server.model.url)).toMatchObject({
     code: 1,
-    model: `ok: ${bedrock.url} knows claude-sonnet-5-6\nThe model of b is computed, and so was not tried. Name one with --model.`,
+    model: expect.stringMatching(/^ok: .* knows claude-sonnet-5-6, claude-opus-5-5, .*\nThe model of b is computed/),
     "provider us": expect.stringMatching(/^failed: .*refused the key.*providers\.us\.key/),
     "provider bare": expect.stringMatching(/^warning: .*no id for claude-sonnet-5-6/),
   });
   expect(reached()).toEqual(["bedrock", "own"]);
   const named = await doctorOn(config, server.model.url, "--provider", "eu", "--model", "claude-opus-5-5");
-  expect(named.model).toBe(`ok: ${bedrock.url} knows claude-sonnet-5-6, claude-opus-5-5`);
+  expect(named.model).toMatch(/^ok: .* knows claude-sonnet-5-6, claude-opus-5-5\nCounting does not try/);
 });

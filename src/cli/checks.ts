@@ -6,7 +6,7 @@ import { configAgents } from "../agents/config-agents.ts";
 import { type CheckedConfig, checkConfig } from "../config/check.ts";
 import { type Environment, readEnvironment } from "../config/environment.ts";
 import { loadConfig } from "../config/load.ts";
-import { unknownProvider } from "../config/providers.ts";
+import { noDefaultProvider, unknownProvider } from "../config/providers.ts";
 import { connectPostgres } from "../db/postgres.ts";
 import type { Provider } from "../egress/providers/provider.ts";
 import { openProviders, type Providers } from "../egress/providers/providers.ts";
@@ -61,13 +61,13 @@ export async function* runChecks(
       if (!env || !config) return ["failed", "Correct the config and the environment first."];
       const problem = only !== undefined && unknownProvider(only, config.providers);
       if (problem) return ["failed", `${JSON.stringify(only)} ${problem}`];
-      providers = openProviders({ config, env });
+      providers = openProviders({
+        config: only === undefined ? config : { providers: { [only]: config.providers[only] } },
+        env,
+      });
       provider = only === undefined ? providers.default : providers.named.get(only);
-      if (provider) return checkProvider(provider, config, provider === providers.default);
-      return [
-        "failed",
-        "TENANTRY_MODEL_KEY is not set. Set it to your model provider's key, or name a provider in the config.",
-      ];
+      if (provider) return checkProvider(provider, config, only === undefined || only === config.provider);
+      return ["failed", noDefaultProvider(config.providers)];
     },
     "host settings": async () => checkHostSettings(sandbox),
   };

@@ -85,3 +85,13 @@ test.each([
     models: {},
   });
 });
+
+test.each([
+  [{ type: "anthropic", key: "k", url: undefined }, "providers.it.url is undefined"],
+  [
+    { type: "foundry", resource: "r", credentials: { ...entra, authorityHost: undefined } },
+    "it.credentials.authorityHost is undefined",
+  ],
+])("an address from an unset variable never means the public one: %j", (it, mistake) => {
+  expect(() => checkProviders({ it })).toThrow(mistake);
+});

@@ -14,6 +14,7 @@ import { suggest } from "./suggest.ts";
 export type { ProviderSettings };
 
 const MAX_MODELS = 100;
+const ADDRESSES = ["url", "authorityHost", "token_uri"];
 const PROJECT = /^[a-z0-9][a-z0-9.:-]{0,99}$/;
 
 const lowered = (word: unknown): unknown => (typeof word === "string" ? word.trim().toLowerCase() : word);
@@ -32,7 +33,7 @@ const typed = <const Type extends string>(type: Type): z.ZodType<Type> => z.unkn
 const common = {
   // Consoles show the whole address of a request.
   url: baseUrl("https://models.example.com")
-    .transform((url) => url.replace(/\/v1\/messages$/, ""))
+    .transform((url) => url.replace(/\/v1(\/messages)?$/, ""))
     .optional(),
   key: secret("the provider's key").optional(),
   models: z
@@ -70,6 +71,8 @@ const bedrock = section("a provider", {
 const vertex = section("a provider", {
   ...common,
   type: typed("vertex"),
+  // Its base URL ends in the version.
+  url: baseUrl("https://models.example.com").optional(),
   region: label('"global", "us", "eu", or a region such as "us-east5"'),
   project: label("the project's id", PROJECT).optional(),
   credentials: googleCredentials.optional(),
@@ -121,9 +124,36 @@ export const providerKeys = {
 /** For a process that is to use them. Throws a ConfigError that lists every mistake. */
 export function checkProviders(providers: Record<string, unknown>): Record<string, CheckedProvider> {
   const { data, error } = z.record(z.string(), providerSchema).safeParse(providers);
-  if (data) return data;
-  const mistakes = error.issues.map(({ path, message }) => `providers.${z.core.toDotPath(path)} ${message}`);
-  throw ConfigError.listing("The config", mistakes);
+  const mistakes = [
+    ...(error?.issues ?? []).map(({ path, message }) => `${z.core.toDotPath(path)} ${message}`),
+    ...unsetAddresses(providers).map(
+      (path) => `${path} is undefined. Set its variable, or leave the key out to use the public endpoint.`,
+    ),
+  ];
+  if (data && mistakes.length === 0) return data;
+  throw ConfigError.listing(
+    "The config",
+    mistakes.map((mistake) => `providers.${mistake}`),
+  );
+}
+
+/** An unset variable must not send what was meant for a private endpoint to the public one. */
+function unsetAddresses(settings: unknown, depth = 0): string[] {
+  if (!z.core.util.isPlainObject(settings) || depth > 2) return [];
+  return Object.entries(settings).flatMap(([key, value]) =>
+    value === undefined && ADDRESSES.includes(key)
+      ? [key]
+      : unsetAddresses(value, depth + 1).map((path) => `${key}.${path}`),
+  );
+}
+
+/** Why a worker has no default provider, with the remedy. */
+export function noDefaultProvider(providers: object): string {
+  const [first] = Object.keys(providers);
+  const other = first
+    ? `make one of "providers" the default with provider: "${first}" in the config`
+    : "try Tenantry without one: tenantry demo";
+  return `TENANTRY_MODEL_KEY is not set. Set it to your model provider's key, or ${other}`;
 }
 
 /** What is wrong with a provider's name, if anything. */

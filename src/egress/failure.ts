@@ -46,27 +46,40 @@ export function withoutSecrets(text: string, secrets: readonly string[]): string
     .replace(/\s*The Canonical String for this request should have been.*/s, "");
 }
 
-/** Reads an error's body. Without `answer`, it came in mid-stream. `reason` is the provider's words alone. */
+/** Reads an error's body. Without `answer`, it came in mid-stream. `reason` is what the agent's process may be told. */
 export function readFailure(
   text: string,
-  { keyName, nameOf, dialect }: Provider,
+  { keyName, nameOf, dialect, dispatcher }: Provider,
   secrets: readonly string[],
   answer?: { status: number; headers: IncomingHttpHeaders },
 ): { failure: ProviderFailure; reason: string } {
   const { status, ...said } = readError(text, answer);
-  const [type, reason] = [
+  const [type, words] = [
     said.type && withoutSecrets(said.type, secrets).slice(0, 100),
     withoutSecrets(said.reason, secrets),
   ];
   const what = `${answer ? `answered ${answer.status}` : "failed mid-response"}${type ? ` (${type})` : ""}`;
   const lost =
-    dialect.name && (status === 404 || (status === 400 && /model (id|identifier)\b|inference profile/i.test(reason)));
+    dialect.name && (status === 404 || (status === 400 && /model (id|identifier)\b|inference profile/i.test(words)));
   const refused = status === 401 || (status === 403 && type !== "billing_error");
-  const setting = refused ? keyName : status < 400 ? nameOf("url") : lost && nameOf("models");
+  const setting = refused
+    ? keyName
+    : status < 400
+      ? nameOf("url")
+      : lost && `${status === 404 ? `${nameOf("url")} and ` : ""}${nameOf("models")}`;
+  // A cloud names the account, the role and the project in these. They are the operator's, unless the tenant gave the provider.
+  const withheld = Boolean(dialect.name) && !dispatcher && (refused || status === 404);
+  const reason = withheld ? "Its reason is in the server's log." : words;
   const message = `The model provider ${what}: ${reason.slice(0, MAX_REASON).toWellFormed()}${setting ? ` Check ${setting}.` : ""}`;
   const retries = (status === 429 || status >= 500) && answer?.headers["x-should-retry"] !== "false";
   return {
-    failure: { status, type, message, ...(answer && retries && { retryAfterMs: retryAfter(answer.headers) }) },
+    failure: {
+      status,
+      type,
+      message,
+      ...(withheld && { detail: words.slice(0, MAX_REASON) }),
+      ...(answer && retries && { retryAfterMs: retryAfter(answer.headers) }),
+    },
     reason,
   };
 }

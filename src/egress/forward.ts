@@ -80,8 +80,10 @@ export async function forward(
       ...pick(got.headers, RETURNED),
       "content-type": streams ? "text/event-stream" : "application/json",
     };
-    if (status === 200 && error === undefined)
-      return { answer: { status, headers, body: text }, response: streams ? reader.step : readWholeStep(text) };
+    const response = status === 200 && error === undefined && (streams ? reader.step : readWholeStep(text));
+    // Bedrock answers a path that it does not know with 200 and other JSON.
+    if (response && ("content" in response || "input_tokens" in response))
+      return { answer: { status, headers, body: text }, response };
 
     const { failure, reason } = readFailure(
       error ?? text,

@@ -19,7 +19,7 @@ export function validate<Schema extends z.ZodType>(
   if (result.success) return result.data;
   const problems = result.error.issues.slice(0, MAX_PROBLEMS).map(({ path, message }) => {
     const place = z.core.toDotPath(path).slice(0, MAX_QUOTED);
-    return `${place && `${place}: `}${message.replace(/\.?$/, ".")}`;
+    return `${place && `${place}: `}${message.replace(/(?<![.?])$/, ".")}`;
   });
   throw new Refusal("invalid", problems.join(" "));
 }

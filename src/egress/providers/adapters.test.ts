@@ -111,9 +111,9 @@ describe.each(clouds)("on %s", (name) => {
     };
     const outcome = await send(open({ ...cloud.provider, credentials: { ...cloud.provider.credentials, ...wrong } }));
     expect(outcome.answer).toMatchObject({ status: 403, headers: { "x-should-retry": "false" } });
-    expect(outcome.failure.message).toMatch(
-      /(does not match|not found|Invalid client secret).* Check providers\.it\.credentials\.$/,
-    );
+    const { message, detail = message } = outcome.failure;
+    expect(message).toMatch(/Check providers\.it\.credentials\.$/);
+    expect(detail).toMatch(/does not match|not found|Invalid client secret/);
     expect(JSON.stringify(outcome)).not.toMatch(/hunter2|session\+token|ASIA|[\da-f]{64}/);
     expect(cloud.requests).toHaveLength(1);
   });
@@ -129,7 +129,7 @@ describe.each(clouds)("on %s", (name) => {
   test("an id that it does not know points to `models`", async () => {
     const { cloud } = await before(name, undefined, true);
     const { failure } = await send(open({ ...cloud.provider, models: { [ASK.model]: "other" } }));
-    expect(failure.message).toMatch(/Check providers\.it\.models\.$/);
+    expect(failure.message).toMatch(/Check (providers\.it\.url and )?providers\.it\.models\.$/);
   });
 
   test("a request over its limit is not sent", async () => {
@@ -345,4 +345,21 @@ test.each([
   const [provider, model] = [open({ ...settings, key: "a-key" }), "claude-haiku-4-5-20251001"];
   expect(prepare(provider, { path: "/v1/messages", headers }, split({ model, messages: [] })).url).toBe(url);
   expect(provider.priceFactor(model)).toBe(factor);
+});
+
+test("a cloud's refusal names the operator's account to the operator alone", async () => {
+  const message = "User: arn:aws:sts::123456789012:assumed-role/worker is not authorized.";
+  const { url } = await loopbackServer((_, response) => response.writeHead(403).end(JSON.stringify({ message })));
+  const { answer, failure } = await send(
+    open({ type: "bedrock", endpoint: "mantle", region: "r", url, key: "secret" }),
+  );
+  expect(failure.detail).toBe(message);
+  expect(failure.message + answer.body).not.toContain("123456789012");
+});
+
+test("a wrong path on Bedrock, which answers 200, is a final failure that names the url", async () => {
+  const { cloud } = await before("bedrock", undefined, true);
+  const { answer, failure } = await send(open({ ...cloud.provider, url: `${cloud.url}/wrong` }));
+  expect(failure.message).toMatch(/UnknownOperationException.*Check providers\.it\.url\.$/);
+  expect(answer.headers["x-should-retry"]).toBe("false");
 });

@@ -17,6 +17,7 @@ export function openProvider(settings: CheckedProvider, origin: Origin): Provide
     ...origin,
     ...adapter,
     keyName: origin.nameOf(key ? "key" : "credentials"),
+    listedModels: Object.keys(models),
     priceFactor: (model) => priceFactor ?? (isRegional(idOf(model) ?? "") ? REGIONAL_FACTOR : 1),
     write(request) {
       const { model } = request.body.fields;

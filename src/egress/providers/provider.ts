@@ -58,6 +58,8 @@ export interface Origin {
 export interface Provider extends Origin, Pick<Adapter, "system" | "url" | "dialect" | "authorize"> {
   /** Where its key came from, for the message when that is refused. */
   keyName: string;
+  /** The keys of its `models`. */
+  listedModels: string[];
   /** Gives a failure for a request that cannot be sent. */
   write(request: Outgoing): Written | ProviderFailure;
   priceFactor(model: string): number;

@@ -51,7 +51,7 @@ test("a tenant gets the default, a named provider or its own, each under its own
 test("a name that has left the config is no provider", () => {
   for (const provider of ["gone", "constructor"])
     expect(chooser({ providers: { eu }, provider: "eu" })("acme", { provider, modelKey: null })).toMatch(
-      /is no longer in the config/,
+      /is not in this worker's config/,
     );
 });
 

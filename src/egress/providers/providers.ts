@@ -86,7 +86,7 @@ export function providerChooser(providers: Providers, cipher: Cipher, dispatcher
     if (typeof provider === "string") {
       return (
         providers.named.get(provider) ??
-        `This tenant's model provider, "${provider}", is no longer in the config. The operator can put it back in "providers", or give the tenant another.`
+        `This tenant's model provider, "${provider}", is not in this worker's config. The operator can put it in "providers", or give the tenant another.`
       );
     }
     if (provider) return ownProvider(tenant, provider.sealed);

@@ -7,7 +7,6 @@ import type { Cipher } from "../../db/cipher.ts";
 import type { TenantProvider } from "../../db/tables/tenants.ts";
 import { checkAddresses } from "../../net/guard.ts";
 import { hostOf, portOf } from "../../net/hosts.ts";
-import { quote } from "../validate.ts";
 
 export type GivenProvider = string | CheckedProvider | null;
 
@@ -26,13 +25,23 @@ export function providerField({ providers, privateHosts }: CheckedConfig): z.Zod
         context.addIssue({ code: "custom", message, path });
       if (typeof given === "string") {
         const problem = unknownProvider(given, providers);
-        if (problem) refuse(`${quote(given)} ${problem}`);
+        // It is not quoted, since a key may have been pasted in its place.
+        if (problem) refuse(`This ${problem}`);
         return given;
       }
       const { data, error } = providerSchema.safeParse(given);
       for (const { message, path } of error?.issues ?? []) refuse(`This ${message}`, ...path);
-      const refused = data?.url && refusedAddress(new URL(data.url), privateHosts);
-      if (refused) refuse(refused, "url");
+      const { authorityHost, token_uri } = Object(data && "credentials" in data && data.credentials) as Record<
+        string,
+        string | undefined
+      >;
+      for (const [url, setting] of [
+        [data?.url, "url"],
+        [authorityHost ?? token_uri, "credentials"],
+      ] as const) {
+        const refused = url && refusedAddress(new URL(url), privateHosts);
+        if (refused) refuse(refused, setting);
+      }
       return data ?? z.NEVER;
     })
     .nullish();
@@ -70,6 +79,7 @@ export function auditedProvider(given: GivenProvider | undefined): unknown {
   return {
     type: given.type,
     region: "region" in given ? given.region : undefined,
+    resource: "resource" in given ? given.resource : undefined,
     host: given.url && new URL(given.url).host,
   };
 }

@@ -5,6 +5,7 @@ import type { Exchange } from "../../db/tables/exchanges.ts";
 import type { Source } from "../../egress/conversation/compose.ts";
 import type { RequestBody } from "../../egress/conversation/messages.ts";
 import type { ModelRequest } from "../../egress/model-proxy.ts";
+import { betasIn } from "../../egress/providers/dialects.ts";
 import { readExchanges, saveExchanges } from "../../sessions/log/exchanges.ts";
 import { readInstructions } from "../../sessions/log/inbox.ts";
 import { isRevised, reviseSession } from "../../sessions/manage/revise-session.ts";
@@ -65,11 +66,10 @@ export class Conversation {
 
   /** Null for a request that is part of no conversation, such as one to sum up a web page. */
   async sourceOf(request: ModelRequest, body: RequestBody): Promise<Source | null> {
-    const { kind, searches, headers } = request;
+    const { kind, searches } = request;
     // A search that was kept on record could be made again without passing the gate.
     if (kind === "other" || searches) return null;
-    const betas = String(headers["anthropic-beta"] ?? "").match(/[^,\s]+/g) ?? [];
-    const known = { body, betas, marker: resumeMarker(this.#session) };
+    const known = { body, betas: betasIn(request), marker: resumeMarker(this.#session) };
     const subagent = subagentOf(request);
     if (kind !== "main" && subagent)
       return { ...known, exchanges: this.#subagents.get(subagent)?.exchanges ?? [], instructions: [] };

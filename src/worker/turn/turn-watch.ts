@@ -63,7 +63,7 @@ export class TurnWatch {
     const labels = { model: known ? model : "other" };
     return ({ tokens, serverTools, cost }, { response, failure }, draft) => {
       metrics.modelRequests.inc({ provider: label, outcome: outcomeOf(failure) });
-      if (failure?.detail) log.warn({ provider: label, reason: failure.detail }, "a provider's credentials failed");
+      if (failure?.detail) log.warn({ provider: label, reason: failure.detail }, "a provider could not be used");
       if (!failure && draft?.fresh?.dropped) this.#dropped(draft.fresh.dropped, draft.fresh.cause);
       // The provider reports the same blocks with every request, so only the one that first sends them counts.
       const dropped = response?.input_transformations?.filter(({ type }) => type === "thinking_dropped") ?? [];

@@ -71,7 +71,7 @@ export const runtime = (url: string) => ({
   read(request) {
     const [, id, action] =
       /^\/model\/([^/]+)\/(invoke|invoke-with-response-stream|count-tokens)$/.exec(request.url) ?? [];
-    refuseIf(!id, 404, "Unknown operation.");
+    refuseIf(!id, 200, "com.amazon.coral.service#UnknownOperationException");
     const counts = action === "count-tokens";
     const given = JSON.parse(request.body);
     const {
@@ -94,6 +94,7 @@ export const runtime = (url: string) => ({
     };
   },
   fail(response, status: number, message: string) {
+    if (status === 200) return sendJson(response, 200, { Output: { __type: message }, Version: "1.0" });
     const [code, name] = EXCEPTIONS[status === 401 ? 403 : status];
     sendJson(
       response,
