@@ -14,7 +14,7 @@ describe.each(databases)("on the %s database", (database) => {
     const { id } = await client.beta.sessions.create(support);
     return gateway.db.queries.selectFrom("sessions").selectAll().where("id", "=", id).executeTakeFirstOrThrow();
   }
-  const spend = (session, usd: number, more = {}) => chargeLate(gateway.db, session, chargeOf(session, usd, more));
+  const spend = (session, usd: number, more = {}) => chargeLate(gateway.db, session, chargeOf(session, usd, more), "");
   const usage = async (client, group_by: string) => (await client.get("/v1/usage", { query: { group_by } })).data;
 
   test("usage adds up by session and by revision", async () => {

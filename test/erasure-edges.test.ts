@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { toFile } from "@anthropic-ai/sdk";
 import { sql } from "kysely";
 import { beforeAll, describe, expect, test } from "vitest";
 import { userPath } from "../src/clients/user-path.ts";
@@ -147,8 +148,9 @@ describe.each(databases)("on the %s database", (database) => {
     writeFileSync(join(folder.path, "notes"), "zq7late");
 
     const erasure = await erase("zq7late");
-    await chargeLate(db, lease.session, chargeOf(lease.session, 1));
-    await chargeLate(db, others.session, chargeOf(lease.session, 2));
+    await chargeLate(db, lease.session, chargeOf(lease.session, 1), erasure.subject);
+    await chargeLate(db, others.session, chargeOf(lease.session, 2), erasure.subject);
+    await chargeLate(db, others.session, { ...chargeOf(lease.session, 4), user: "staff" }, "another subject");
     await log.close();
     await expect(folder.save(1e6, (write) => lease.write(write))).rejects.toThrow();
 
@@ -157,9 +159,37 @@ describe.each(databases)("on the %s database", (database) => {
     expect(await tablesHolding(run, "zq7late")).toEqual([]);
     expect(await audit({ action: "network.counted" })).toMatchObject([{ actor: erasure.id, allowed: 1 }]);
     expect((await admin.get("/v1/usage?group_by=user")).data).toMatchObject([
-      { user: "erased", cost_usd: 2 },
-      { user: erasure.id, cost_usd: 1 },
+      { user: erasure.id, cost_usd: 3 },
+      { user: "staff", cost_usd: 4 },
     ]);
+  });
+
+  test("a repeat gives the same erasure, unless the id is in use again", async () => {
+    const { add, erase } = await newTenant();
+    await add("zq7again");
+    const first = await erase("zq7again");
+    expect(await erase("zq7again")).toEqual(first);
+    await add("zq7again");
+    expect((await erase("zq7again")).id).not.toBe(first.id);
+    expect(await tablesHolding(run, "zq7again")).toEqual([]);
+  });
+
+  test("a message of theirs that is queued in another's session goes with its attachment", async () => {
+    const { tenant, add, erase } = await newTenant();
+    const [{ client }, bob] = [await add("zq7staff", ["admin"]), await add("bob")];
+    const { id } = await bob.client.beta.sessions.create(support);
+    const attach = async (sender, text: string) => {
+      const file = await sender.beta.files.upload({ file: await toFile(Buffer.from(text), "a.txt") });
+      const content = [{ type: "document", source: { type: "file", file_id: file.id } }];
+      await sender.beta.sessions.events.send(id, { events: [{ type: "user.message", content }] });
+      return file.id;
+    };
+    const [kept] = [await attach(bob.client, "Bob's."), await attach(client, "The staff's.")];
+    await erase("zq7staff");
+    const left = await run(
+      `select path from tree_entries where tenant_id = '${tenant}' and tree_id like '% attachments'`,
+    );
+    expect(left).toEqual([{ path: expect.stringContaining(kept) }]);
   });
 
   test("an upload that was in flight is refused", async () => {

@@ -4,7 +4,7 @@ import type { Service } from "../config/services.ts";
 import { type Caps, DEFAULT_CAPS } from "../config/settings.ts";
 import { type Cipher, secretCipher } from "../db/cipher.ts";
 import { Refusal } from "../db/refusal.ts";
-import { toolSecret } from "../db/secret.ts";
+import { deriveKey, toolSecret } from "../db/secret.ts";
 import type { AgentSpec, Overrides, ToolChoice, ToolSpec, Toolset } from "../db/tables/records.ts";
 import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 import { type Prices, priceOf, priceTable } from "../tenants/prices.ts";
@@ -31,6 +31,7 @@ export interface Catalog {
   folder: string;
   /** For what a session keeps of its computed MCP servers. */
   cipher: Cipher;
+  revisionKey: Buffer;
   prices: Prices;
   caps: Caps;
   models: readonly string[] | undefined;
@@ -53,6 +54,7 @@ export function makeCatalog(
     folder: config.folder,
     services: config.services,
     cipher: secretCipher(secret),
+    revisionKey: deriveKey(secret, "revisions"),
     prices: priceTable(config.prices),
     caps: { ...DEFAULT_CAPS, ...config.caps },
     models,

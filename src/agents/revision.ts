@@ -1,5 +1,5 @@
 // An agent of the config can be edited under its sessions. These say what a session runs with now.
-import { createHash } from "node:crypto";
+import { createHash, createHmac } from "node:crypto";
 import type { AgentSnapshot } from "../db/tables/sessions.ts";
 import type { Agent } from "./agent.ts";
 import type { Catalog } from "./catalog.ts";
@@ -12,10 +12,16 @@ export interface Revision {
 }
 
 /** A hash of the prompt, model and tools. What an MCP server lists is not the definition's, and does not count. */
-export function revisionOf({ model, effort, system, tools, builtins, subagents, mcp }: Agent): string {
+export function revisionOf({ agents, revisionKey }: Catalog, agent: Agent): string {
+  const { id, model, effort, system, tools, builtins, subagents, mcp } = agent;
   const offered = tools.map(({ server, name, description, inputSchema }) => [server, name, description, inputSchema]);
   const parts = [model, effort, system, offered, Object.keys(builtins).sort(), subagents, mcp.map(({ name }) => name)];
-  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 16);
+  // A session's own prompt may name its user, and the hash outlives their erasure. A guess must not be able to match it.
+  const isOwn = agents.has(id) && agents.get(id)?.system !== system;
+  return (isOwn ? createHmac("sha256", revisionKey) : createHash("sha256"))
+    .update(JSON.stringify(parts))
+    .digest("hex")
+    .slice(0, 16);
 }
 
 /** For a session whose agent this process has. */
@@ -24,6 +30,6 @@ export function currentRevision(catalog: Catalog, session: Pinned): Revision {
   const base = overrides && baseAgent(catalog, session);
   return {
     agent: base ? describeOverridden(base, overrides) : session.agent,
-    revision: revisionOf(resolveAgent(catalog, session) as Agent),
+    revision: revisionOf(catalog, resolveAgent(catalog, session) as Agent),
   };
 }

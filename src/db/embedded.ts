@@ -6,7 +6,7 @@ import { Kysely, PostgresDialect, type PostgresPool } from "kysely";
 import { fromPglite } from "pg-boss";
 import { type Connection, SCHEMA } from "./database.ts";
 import { lockFolder } from "./folder-lock.ts";
-import { scrub } from "./scrub.ts";
+import { paced, scrub } from "./scrub.ts";
 import type { Tables } from "./tables/index.ts";
 
 export const PGLITE_OPTIONS: PGliteOptions = { parsers: { [types.INT8]: Number } };
@@ -57,11 +57,11 @@ export async function connectionTo(pglite: PGlite, folder?: string): Promise<Con
     async subscribe(channel, deliver) {
       await pglite.listen(channel, deliver);
     },
-    async scrub() {
+    scrub: paced(async () => {
       if (!folder) return;
       const release = await borrow();
       await scrub(pglite, folder).finally(release);
-    },
+    }),
     async close() {
       const release = await borrow();
       await pglite.close().finally(release);

@@ -1,9 +1,13 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { PGlite } from "@electric-sql/pglite";
 
 /** Twice what the queue of notices holds in memory and in one file. Each of these fills a page. */
 const FILLER_NOTICES = 128;
+/** The rest is so many times what a scrub took beyond `SHORT_MS`. */
+const REST_FACTOR = 3;
+const SHORT_MS = 1000;
 /** Lower numbers are the system's own. */
 const FIRST_USER_FILE = 16384;
 
@@ -51,4 +55,26 @@ async function removeOrphans(pglite: PGlite, folder: string): Promise<void> {
       if (file >= FIRST_USER_FILE && !files.includes(String(file))) await rm(join(base, name));
     }
   }
+}
+
+/**
+ * Everything waits for a scrub, so all who ask before one starts share it, and a long one is followed by a rest. However many
+ * erasures a tenant asks for, the others then have most of the time.
+ */
+export function paced(work: () => Promise<void>): () => Promise<void> {
+  let next: Promise<void> | undefined;
+  let rested: Promise<unknown> = Promise.resolve();
+  const run = async (): Promise<void> => {
+    next = undefined;
+    const began = performance.now();
+    const done = work();
+    const rest = (): Promise<void> =>
+      sleep(REST_FACTOR * Math.max(0, performance.now() - began - SHORT_MS), undefined, { ref: false });
+    rested = done.then(rest, rest);
+    return done;
+  };
+  return () => {
+    next ??= rested.then(run);
+    return next;
+  };
 }

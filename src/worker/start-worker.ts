@@ -66,7 +66,7 @@ export async function startWorker(
     return chore;
   };
   const fault = faultReporter(options);
-  const lateCharges = new LateCharges(db, fault);
+  const lateCharges = new LateCharges(options, fault);
   const context: WorkerContext = {
     takeSpare: (agent, tenant) => {
       const spare = spares.take(agent, tenant);

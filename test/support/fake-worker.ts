@@ -57,6 +57,7 @@ export async function fakeWorker(config) {
     ...{ db, blobs, catalog, audit, metrics, rules: checked.rules, capacity: 100, spares: 0, dataFolder: tempDir() },
     providerFor: () =>
       openProviders({ config: { providers: {} }, env: { modelUrl: model.url, modelKey: "key" } }).default,
+    secret: "secret",
     sandbox: { level: "none" },
     log: pino({ level: "warn" }, { write: (line) => logged.push(JSON.parse(line)) }),
     tracing: await startTracing(undefined),

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "@hono/zod-openapi";
-import type { Queries } from "../../db/database.ts";
 import { unlessLate } from "../../db/deadline.ts";
 import { noSuchTenant } from "../../tenants/tenants.ts";
 import { STARTED } from "../../users/erase/audit-log.ts";
@@ -8,6 +7,7 @@ import { advanceErasure, beginErasure } from "../../users/erase/erase-user.ts";
 import { beingErased, type Erasure, erasuresOf } from "../../users/erasures.ts";
 import { holdingsOf } from "../../users/export/export-user.ts";
 import { jsonPieces } from "../../users/export/json-stream.ts";
+import { hasReturned, ownsAnything } from "../../users/holdings.ts";
 import { type Person, subjectOf } from "../../users/person.ts";
 import { type Access, tenantAdminOrOperator } from "../access.ts";
 import { changeBy } from "../audit-change.ts";
@@ -71,7 +71,7 @@ export function userRoutes(services: Services): Route[] {
       const erasures = (await history(person)).map(wireErasure);
       if (erasures.some(({ status }) => status === "pending")) throw beingErased();
       // Checking on an erasure must not write the id back.
-      const named = erasures.length === 0 || (await isActive(queries, person));
+      const named = erasures.length === 0 || (await ownsAnything(queries, person));
       const details = { user: named ? person.user : undefined, subject: subjectOf(secret, person) };
       await db.transaction((tx) => audit(tx, changeBy(http, person.tenant, "user.exported", details)));
       const head = { type: "user_export", ...person, exported_at: new Date(), erasures };
@@ -83,6 +83,9 @@ export function userRoutes(services: Services): Route[] {
   const erasing = removeInSteps(
     { path, access, summary: "Erase a user", response: erasureSchema },
     async ({ http, person }) => {
+      const last = (await history(person)).at(-1);
+      if (last?.finished_at && !(await hasReturned(db.queries, person, last.created_at)))
+        return http.json(wireErasure(last));
       const entry = changeBy(http, person.tenant, STARTED);
       const id = await db.transaction((tx) => beginErasure(tx, services, person, entry));
       const deadline = Date.now() + PATIENCE_MS;
@@ -102,12 +105,4 @@ export function userRoutes(services: Services): Route[] {
     },
   );
   return [exporting, erasing];
-}
-
-async function isActive(queries: Queries, { tenant, user }: Person): Promise<boolean> {
-  for (const table of ["api_keys", "sessions"] as const) {
-    const theirs = queries.selectFrom(table).select("id").where("tenant_id", "=", tenant).where("user_id", "=", user);
-    if (await theirs.limit(1).executeTakeFirst()) return true;
-  }
-  return false;
 }

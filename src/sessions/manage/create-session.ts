@@ -73,7 +73,7 @@ export async function createSession(
       agent: json(pinned.agent),
       computed: pinned.computed && json(pinned.computed),
       network: pinned.network && json(pinned.network),
-      revision: revisionOf(agent),
+      revision: revisionOf(catalog, agent),
       lifecycle: agent.lifecycle,
       id: newId("sesn"),
       user_id: owner.user,

@@ -35,14 +35,15 @@ export function charge(session: Session, request: MeteredRequest): Write {
 
 /**
  * Charges a request that could not be charged with its step. What was spent stays spent, so this needs no lease and not even
- * the session or its tenant. It does nothing if that commit took effect after all.
+ * the session or its tenant. It does nothing if that commit took effect after all. `subject` is what an erasure of the
+ * request's user would be filed under.
  */
-export function chargeLate(db: Database, payer: Payer, request: MeteredRequest): Promise<void> {
+export function chargeLate(db: Database, payer: Payer, request: MeteredRequest, subject: string): Promise<void> {
   return db.transaction(async (tx) => {
     const session = await lockSession(tx, payer.tenant_id, payer.id);
     if (await tx.selectFrom("model_requests").select("id").where("id", "=", request.id).executeTakeFirst()) return;
     const paidBy = session ?? (await tenantOf(tx, payer));
-    const late = { ...request, user: paidBy ? await userToCharge(tx, payer, request.user) : NO_USER };
+    const late = { ...request, user: paidBy ? await userToCharge(tx, payer, request.user, subject) : NO_USER };
     if (session) await writeSession(tx, session, charge(session, late));
     else await sql`with ${chargeTenant(payer, late, sql``, !paidBy)} select`.execute(tx);
   });
@@ -60,16 +61,16 @@ function tenantOf(tx: Tx, { tenant_id, created_at }: Payer): Promise<{ id: strin
 }
 
 /** A late charge must not bring back the id of a user who was erased meanwhile. */
-async function userToCharge(tx: Tx, payer: Payer, user: string): Promise<string> {
+async function userToCharge(tx: Tx, payer: Payer, user: string, subject: string): Promise<string> {
   if (user === payer.user_id) return (await formerOwner(tx, payer.id))?.user_id ?? user;
-  // An admin spoke in another user's session. Erasures name nobody, so any recent one may have been theirs.
+  // An admin spoke in another user's session.
   const erasure = await tx
     .selectFrom("erasures")
     .select("id")
-    .where("tenant_id", "=", payer.tenant_id)
+    .where((row) => row.and({ tenant_id: payer.tenant_id, subject }))
     .where((row) => row("finished_at", "is", null).or("finished_at", ">=", payer.updated_at))
     .executeTakeFirst();
-  return erasure ? NO_USER : user;
+  return erasure?.id ?? user;
 }
 
 function chargeTenant(

@@ -1,6 +1,7 @@
 import { collectBlobs } from "../../db/blobs/collect.ts";
 import { notify } from "../../db/notices.ts";
 import { DELETIONS_TOPIC } from "../../sessions/topics.ts";
+import { ownsAnything } from "../holdings.ts";
 import { recordErased, stubRecords } from "./audit-log.ts";
 import { deleteFiles, renameUsage, revokeAccess } from "./belongings.ts";
 import { awaitBackup, awaitWorkers, FOLDERS_STEP } from "./copies.ts";
@@ -34,10 +35,8 @@ export const STEPS: readonly Step[] = [
 
 /** Something may have slipped in behind the steps, such as a key that was minted meanwhile. */
 async function forgetId(batch: Batch): Promise<Progress> {
-  const { tx, tenant, user, erasure } = batch;
-  for (const table of ["api_keys", "sessions", "files", "grants", "records", "deleted_sessions"] as const) {
-    const theirs = tx.selectFrom(table).select("id").where("tenant_id", "=", tenant).where("user_id", "=", user);
-    if (!(await theirs.limit(1).executeTakeFirst())) continue;
+  const { tx, tenant, erasure } = batch;
+  if (await ownsAnything(tx, batch)) {
     await revokeAccess(tx, batch);
     return "start over";
   }

@@ -9,6 +9,7 @@ import { apply } from "../../sessions/state/apply.ts";
 import { endTurn } from "../../sessions/state/end-turn.ts";
 import { COMPLETED } from "../../sessions/state/ending.ts";
 import { phaseOf } from "../../sessions/state/phase.ts";
+import { inTree, sessionTree } from "../../workspace/trees.ts";
 import { actedIn, hasField } from "../person.ts";
 import type { Batch, Progress } from "./step.ts";
 import { renamedSender } from "./traces.ts";
@@ -62,6 +63,13 @@ async function withdrawMessages(batch: Batch, locked: Session): Promise<Session>
   const theirs = sql`select seq from events where ${queued} and type = 'user.message' and ${hasField("sender", ["user"], user)}`;
   await sql`delete from events where session_id = ${locked.id}
     and (seq in (${theirs}) or (type = 'system.message' and seq - 1 in (${theirs})))`.execute(tx);
+  // A message's files were copied to the session, under paths that start with their ids.
+  await tx
+    .deleteFrom("tree_entries")
+    .where(inTree(sessionTree(locked, "attachments")))
+    .where(sql<boolean>`not exists (select from events where session_id = ${locked.id} and type = 'user.message'
+      and strpos(body::text, split_part(path, '/', 1)) > 0)`)
+    .execute();
   await sql`update events set sender = ${renamedSender(batch)} where ${queued}`.execute(tx);
   // Even a write of nothing voids what the session's worker knows of the inbox.
   const session = await apply(tx, db.boss, locked);

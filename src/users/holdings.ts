@@ -1,0 +1,34 @@
+// Whether anything is stored under a user's id.
+import { sql } from "kysely";
+import type { Queries } from "../db/database.ts";
+import { getTenant } from "../tenants/tenants.ts";
+import { findMentions } from "./audit-records.ts";
+import { actedIn, type Person } from "./person.ts";
+
+/** Whether they have something that an erasure deletes, or a deleted session that it has yet to go through. */
+export async function ownsAnything(queries: Queries, { tenant, user }: Person): Promise<boolean> {
+  for (const table of ["api_keys", "sessions", "files", "grants", "records", "deleted_sessions"] as const) {
+    const theirs = queries.selectFrom(table).select("id").where("tenant_id", "=", tenant).where("user_id", "=", user);
+    if (await theirs.limit(1).executeTakeFirst()) return true;
+  }
+  return false;
+}
+
+/** Whether their id has been stored again since an erasure. */
+export async function hasReturned(queries: Queries, person: Person, since: Date): Promise<boolean> {
+  const { tenant, user } = person;
+  if (await ownsAnything(queries, person)) return true;
+  const { rows } = await sql`
+    select from model_requests where tenant_id = ${tenant} and at >= ${since} and user_id = ${user}
+    union all select from events where created_at >= ${since} and ${actedIn("sender", user)}
+      and session_id in (select id from sessions where tenant_id = ${tenant} and updated_at >= ${since})
+    limit 1`.execute(queries);
+  if (rows.length > 0) return true;
+  const search = { chain: (await getTenant(queries, tenant)).position, user, sessions: sql`select null::text` };
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const { mentions, next } = await findMentions(queries, search, after);
+    if (mentions.length > 0) return true;
+    after = next;
+  }
+  return false;
+}
