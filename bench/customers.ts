@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { settled } from "./latency.ts";
 import { compare, interleaved, judge, median, ROUNDS } from "./report.ts";
 import { startModel } from "./rig.ts";
@@ -44,8 +45,13 @@ export async function customers() {
 /** Each tenant has a prompt of 80 KB and a network of its own, and runs one turn. Its session is kept, and falls asleep. */
 export async function definitions() {
   const [FEW, MANY] = [250, 1000];
-  const tenantry = await startTenantry(await startModel(), { BENCH_PERSONAL: "1", TENANTRY_CAPACITY: "8" });
-  let count = 0;
+  const tenantry = await startTenantry(await startModel(), {
+    BENCH_PERSONAL: "1",
+    TENANTRY_CAPACITY: "8",
+    NODE_OPTIONS: `--require "${fileURLToPath(new URL("live-heap.cjs", import.meta.url))}"`,
+  });
+  const { pid, waitFor } = tenantry.server;
+  let [count, readings] = [0, 0];
   const memoryAt = async (tenants) => {
     const lane = async () => {
       while (count < tenants) {
@@ -55,10 +61,14 @@ export async function definitions() {
       }
     };
     await Promise.all([lane(), lane(), lane()]);
-    await sleep(30_000);
-    return pssMb(tenantry.server.pid);
+    await sleep(5000);
+    const pss = pssMb(pid);
+    // The PSS swings by a fifth with when the heap last shrank, which would hide a leak or fake one.
+    process.kill(pid, "SIGUSR2");
+    const live = Number((await waitFor(new RegExp(`live heap ${++readings}: (\\d+)\n`)))[1]) / 2 ** 20;
+    console.log(`After ${tenants} tenants: ${live.toFixed(1)} MB of live heap, ${pss.toFixed(0)} MB PSS`);
+    return live;
   };
   const [few, many] = [await memoryAt(FEW), await memoryAt(MANY)];
-  console.log(`The server's PSS: ${few.toFixed(0)} MB after ${FEW} tenants, ${many.toFixed(0)} MB after ${MANY}`);
-  judge(`${MANY} tenants against ${FEW}`, many / few, 1.1);
+  judge(`live heap with ${MANY} tenants against ${FEW}`, many / few, 1.1);
 }
