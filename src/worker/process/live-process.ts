@@ -148,9 +148,7 @@ export class LiveProcess implements SessionProcess {
     const { session } = this.#lease;
     await Promise.all([
       this.#context.local.discard(home).then(() => rename(from, home)),
-      this.#lease.write((tx) =>
-        tx.updateTable("sessions").set({ transcript_id }).where("id", "=", session.id).execute(),
-      ),
+      this.#lease.commit(() => ({ set: { transcript_id } })),
     ]);
     session.transcript_id = transcript_id;
   }
