@@ -6,7 +6,7 @@ import type { Service } from "../../config/services.ts";
 import type { Database, Queries } from "../../db/database.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import type { StoredEvent } from "../../sessions/log/events.ts";
-import { lockSession, type Session } from "../../sessions/session.ts";
+import type { Session } from "../../sessions/session.ts";
 import { applyWrite } from "../../sessions/state/apply.ts";
 import { bearerFor, type Keyring } from "../../tenants/credentials.ts";
 import { coveringTags, serviceFor, whatToConnect } from "../../tenants/services.ts";
@@ -15,9 +15,8 @@ import type { AuditedTx } from "../ledger/audited-tx.ts";
 import { finishCall, getCall, mayStart, updateCall } from "../ledger/ledger.ts";
 import { refused } from "../ledger/results.ts";
 import type { ApprovalRequirement } from "../policy/requirements.ts";
-import { type Approval, closeApproval, getApproval } from "./approvals.ts";
-
-const BATCH = 200;
+import { type Approval, closeApproval } from "./approvals.ts";
+import { settlePending } from "./settle.ts";
 
 /** On a row of `approvals`. It holds exactly when `findCredential` finds one, or the call would wake only to wait again. */
 const IS_CONNECTED: RawBuilder<boolean> = sql`exists (
@@ -75,19 +74,8 @@ export async function allowConnected(
 }
 
 /** Has the turns go on whose credential has been stored. Safe to run on many workers at once. */
-export async function resumeConnected(db: Database, audit: Audit): Promise<void> {
-  const connected = await db.queries
-    .selectFrom("approvals")
-    .select(["id", "tenant_id", "session_id"])
-    .where(sql<boolean>`status = 'pending' and credential_tags is not null`)
-    .where(IS_CONNECTED)
-    .limit(BATCH)
-    .execute();
-  for (const { id, tenant_id, session_id } of connected) {
-    await db.transaction(async (tx) => {
-      const session = await lockSession(tx, tenant_id, session_id);
-      const approval = session && (await getApproval(tx, tenant_id, id));
-      if (session && approval?.status === "pending") await allowConnected({ tx, audit }, db.boss, session, approval);
-    });
-  }
+export function resumeConnected(db: Database, audit: Audit): Promise<void> {
+  return settlePending(db, sql`credential_tags is not null and ${IS_CONNECTED}`, (tx, session, approval) =>
+    allowConnected({ tx, audit }, db.boss, session, approval),
+  );
 }
