@@ -3,7 +3,7 @@
 import { createPrivateKey } from "node:crypto";
 import { z } from "zod";
 import { isBaseUrl } from "./environment.ts";
-import { expected, filledText, section } from "./fields.ts";
+import { chosen, expected, filledText, section } from "./fields.ts";
 
 /** A value may be `undefined`, as a variable of the environment is, and is then reported at start. */
 export interface AwsCredentials {
@@ -51,15 +51,6 @@ export function baseUrl(example: string): z.ZodType<string, string> {
     .max(2048, "is longer than 2048 characters.")
     .refine(isBaseUrl, `is not a base URL. Give one like ${example}, with no login, query or fragment.`)
     .transform((url) => new URL(url).href.replace(/\/+$/, ""));
-}
-
-/** Parses by the schema that `pick` gives, so that a message is about the form that was meant. */
-export function chosen<Output>(pick: (value: unknown) => z.ZodType<Output>): z.ZodType<Output> {
-  return z.unknown().transform((value, context) => {
-    const result = pick(value).safeParse(value);
-    for (const { message, path } of result.error?.issues ?? []) context.addIssue({ code: "custom", message, path });
-    return result.data ?? z.NEVER;
-  });
 }
 
 function orFunction<Output>(given: z.ZodType<Output>): z.ZodType<Output | Supplier<unknown>> {

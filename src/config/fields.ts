@@ -104,15 +104,15 @@ export function httpUrl(what: string): z.ZodString {
   );
 }
 
-/** Picks by the value's type. A union's message could not say which of its forms was meant. */
-export function either<Match, Other>(
-  match: z.ZodType<Match>,
-  other: z.ZodType<Other>,
-  type: "object" | "function" = "object",
-): z.ZodType<Match | Other> {
+/** Parses by the schema that `pick` gives. A union's message could not say which of its forms was meant. */
+export function chosen<Output>(pick: (value: unknown) => z.ZodType<Output>): z.ZodType<Output> {
   return z.unknown().transform((value, context) => {
-    const result = (typeof value === type ? match : other).safeParse(value);
+    const result = pick(value).safeParse(value);
     for (const { message, path } of result.error?.issues ?? []) context.addIssue({ code: "custom", message, path });
     return result.success ? result.data : z.NEVER;
   });
+}
+
+export function either<Whole, Word>(object: z.ZodType<Whole>, word: z.ZodType<Word>): z.ZodType<Whole | Word> {
+  return chosen<Whole | Word>((value) => (typeof value === "object" ? object : word));
 }

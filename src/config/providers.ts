@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ConfigError } from "./config-error.ts";
-import { awsCredentials, baseUrl, chosen, entraCredentials, googleCredentials, secret } from "./credentials.ts";
-import { expected, filledText, type Keys, named, oneOf, section } from "./fields.ts";
+import { awsCredentials, baseUrl, entraCredentials, googleCredentials, secret } from "./credentials.ts";
+import { chosen, expected, filledText, type Keys, named, oneOf, section } from "./fields.ts";
 import type {
   AnthropicConfig,
   BedrockConfig,

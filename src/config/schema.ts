@@ -18,6 +18,7 @@ import type {
 } from "./define.ts";
 import {
   callback,
+  chosen,
   duration,
   either,
   expected,
@@ -140,8 +141,8 @@ export const COMPUTABLE = {
 export type AgentFunction = (customer: Customer) => unknown;
 export type AgentFunctions = Partial<Record<keyof typeof COMPUTABLE, AgentFunction>>;
 
-const orFunction = <Value>(value: z.ZodType<Value>): z.ZodType<AgentFunction | Value> =>
-  either(z.custom<AgentFunction>(), value, "function");
+const orFunction = <Value>(given: z.ZodType<Value>): z.ZodType<AgentFunction | Value> =>
+  chosen<AgentFunction | Value>((value) => (typeof value === "function" ? z.custom<AgentFunction>() : given));
 
 const writtenAgent = section('an agent, such as { model: "claude-sonnet-5-6" }', {
   model: orFunction(COMPUTABLE.model),
