@@ -37,6 +37,15 @@ export function factsOf(fields: Fields): Fields {
   return Object.fromEntries(Object.entries(fields).filter(([name]) => FACTS.has(name) || name.endsWith("_id")));
 }
 
+/** Every record about a user, oldest first. */
+export async function* allMentions(queries: Queries, search: Search): AsyncGenerator<Mention> {
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const { mentions, next } = await findMentions(queries, search, after);
+    yield* mentions;
+    after = next;
+  }
+}
+
 /** The next few records about a user, oldest first. `next` is undefined at the end of the chain. */
 export async function findMentions(
   queries: Queries,

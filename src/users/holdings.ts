@@ -2,7 +2,7 @@
 import { sql } from "kysely";
 import type { Queries } from "../db/database.ts";
 import { getTenant } from "../tenants/tenants.ts";
-import { findMentions } from "./audit-records.ts";
+import { allMentions } from "./audit-records.ts";
 import { actedIn, type Person } from "./person.ts";
 
 /** Whether they have something that an erasure deletes, or a deleted session that it has yet to go through. */
@@ -25,10 +25,5 @@ export async function hasReturned(queries: Queries, person: Person, since: Date)
     limit 1`.execute(queries);
   if (rows.length > 0) return true;
   const search = { chain: (await getTenant(queries, tenant)).position, user, sessions: sql`select null::text` };
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const { mentions, next } = await findMentions(queries, search, after);
-    if (mentions.length > 0) return true;
-    after = next;
-  }
-  return false;
+  return !(await allMentions(queries, search).next()).done;
 }

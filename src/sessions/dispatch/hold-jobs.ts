@@ -9,6 +9,8 @@ import { JOBS_TOPIC, teamTopic } from "../topics.ts";
 export const HOLD_QUEUE = "hold-session";
 /** pg-boss's minimum. A silent worker loses its sessions after this long. */
 export const HEARTBEAT_SECONDS = 10;
+/** A worker that was last seen before this counts as gone. */
+export const SILENT_SINCE = sql<Date>`now() - make_interval(secs => ${sql.lit(HEARTBEAT_SECONDS)})`;
 const JOB_EXPIRY_SECONDS = 23 * 60 * 60;
 
 const MAX_BACKLOG = 3600;

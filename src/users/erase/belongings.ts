@@ -3,6 +3,7 @@ import { sql } from "kysely";
 import type { Tx } from "../../db/database.ts";
 import { notify } from "../../db/notices.ts";
 import { REVOCATIONS_TOPIC } from "../../tenants/api-keys.ts";
+import { deleteRecord } from "../../tenants/records.ts";
 import { deleteTree, userMemory } from "../../workspace/trees.ts";
 import { deploymentsOf } from "../deployments.ts";
 import type { Person } from "../person.ts";
@@ -16,7 +17,7 @@ export async function revokeAccess(tx: Tx, { tenant, user }: Person): Promise<vo
   for (const table of ["api_keys", "grants", "records"] as const)
     await tx.deleteFrom(table).where("tenant_id", "=", tenant).where("user_id", "=", user).execute();
   for await (const { id } of deploymentsOf(tx, { tenant, user })) {
-    await tx.deleteFrom("records").where("id", "=", id).execute();
+    await deleteRecord(tx, { id });
     await tx.updateTable("idempotency_keys").set({ response: null }).where("subject", "=", id).execute();
   }
   await notify(tx, REVOCATIONS_TOPIC);

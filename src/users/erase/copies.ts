@@ -2,7 +2,7 @@
 import { sql } from "kysely";
 import { COLLECTION_LOCK } from "../../db/blobs/collect.ts";
 import type { Queries } from "../../db/database.ts";
-import { HEARTBEAT_SECONDS } from "../../sessions/dispatch/hold-jobs.ts";
+import { SILENT_SINCE } from "../../sessions/dispatch/hold-jobs.ts";
 import type { Erasure } from "../erasures.ts";
 import type { Batch, Progress } from "./step.ts";
 
@@ -15,8 +15,7 @@ export async function awaitWorkers({ tx, db, erasure, elapsedMs }: Batch): Promi
   // It has one worker. Any other that is listed was killed.
   if (db.embedded && erasure.tidied_by.length > 0) return "done";
   const { rows: behind } = await sql`
-    select from workers where seen_at > now() - make_interval(secs => ${sql.lit(HEARTBEAT_SECONDS)})
-      and id <> all(${erasure.tidied_by}::text[])`.execute(tx);
+    select from workers where seen_at > ${SILENT_SINCE} and id <> all(${erasure.tidied_by}::text[])`.execute(tx);
   return behind.length > 0 && elapsedMs < FOLDERS_MS ? "wait" : "done";
 }
 

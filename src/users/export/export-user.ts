@@ -5,7 +5,7 @@ import { getTenant } from "../../tenants/tenants.ts";
 import { readUsage } from "../../tenants/usage.ts";
 import { entryOf } from "../../workspace/files.ts";
 import { userMemory } from "../../workspace/trees.ts";
-import { APPROVERS_WORDS, factsOf, findMentions } from "../audit-records.ts";
+import { APPROVERS_WORDS, allMentions, factsOf } from "../audit-records.ts";
 import { deploymentsOf } from "../deployments.ts";
 import { deletedSessionsOf, type Person } from "../person.ts";
 import { contentOf, filesIn } from "./files.ts";
@@ -64,13 +64,9 @@ async function* auditRecords(queries: Queries, person: Person): AsyncGenerator<o
   const { rows } = await sql<{ id: string }>`${deletedSessionsOf(person)}
     union all select id from sessions where tenant_id = ${tenant} and user_id = ${user}`.execute(queries);
   const sessions = sql`select unnest(${rows.map(({ id }) => id)}::text[])`;
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const { mentions, next } = await findMentions(queries, { chain, user, sessions }, after);
-    for (const { record, fields, owns, acted } of mentions) {
-      const { position: seq, at, action, actor, session_id, tool } = record;
-      const words = acted ? Object.fromEntries(APPROVERS_WORDS.map((name) => [name, fields[name]])) : {};
-      yield { seq, at, action, actor, session_id, tool, ...(owns ? fields : { ...factsOf(fields), ...words }) };
-    }
-    after = next;
+  for await (const { record, fields, owns, acted } of allMentions(queries, { chain, user, sessions })) {
+    const { position: seq, at, action, actor, session_id, tool } = record;
+    const words = acted ? Object.fromEntries(APPROVERS_WORDS.map((name) => [name, fields[name]])) : {};
+    yield { seq, at, action, actor, session_id, tool, ...(owns ? fields : { ...factsOf(fields), ...words }) };
   }
 }

@@ -1,9 +1,7 @@
 // Which workers are up, and which of the config's agents each has. During a rolling deploy they differ.
 import { sql } from "kysely";
 import type { Queries } from "../../db/database.ts";
-import { HEARTBEAT_SECONDS } from "../../sessions/dispatch/hold-jobs.ts";
-
-const SILENT_SINCE = sql<Date>`now() - make_interval(secs => ${sql.lit(HEARTBEAT_SECONDS)})`;
+import { SILENT_SINCE } from "../../sessions/dispatch/hold-jobs.ts";
 
 export async function checkIn(queries: Queries, id: string, agents: string[]): Promise<void> {
   await queries
