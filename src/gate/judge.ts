@@ -89,9 +89,9 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ve
       throw new Error(`${verdict.rule} failed on an approved call: ${verdict.cause}`, { cause: verdict.cause });
     deps.log.error({ err: verdict.cause, rule: verdict.rule }, "a rule failed, so the call was denied");
   }
-  const requirements =
-    "deny" in verdict ? [] : [...verdict.requirements, ...(await unconnected(deps.keyring, toolOf(agent, request)))];
-  const fingerprint = `${agent.version} ${toolOf(agent, request)?.fingerprint ?? ""}`;
+  const tool = toolOf(agent, request);
+  const requirements = "deny" in verdict ? [] : [...verdict.requirements, ...(await unconnected(deps.keyring, tool))];
+  const fingerprint = `${agent.version} ${tool?.fingerprint ?? ""}`;
 
   return lease.write(async (tx) => {
     const call = await open(tx, deps, request);
