@@ -11,6 +11,7 @@ import { estimates } from "./010-estimates.ts";
 import { customers } from "./011-customers.ts";
 import { providers } from "./012-providers.ts";
 import { erasure } from "./013-erasure.ts";
+import { policy } from "./014-policy.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -35,4 +36,5 @@ export const MIGRATIONS: readonly Migration[] = [
   customers,
   providers,
   erasure,
+  policy,
 ];

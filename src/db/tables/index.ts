@@ -5,6 +5,7 @@ import type { ErasureTables } from "./erasures.ts";
 import type { ExchangeTables } from "./exchanges.ts";
 import type { FileTables } from "./files.ts";
 import type { McpListingTables } from "./mcp-listings.ts";
+import type { PolicyTables } from "./policy.ts";
 import type { RecordTables } from "./records.ts";
 import type { SessionTables } from "./sessions.ts";
 import type { TenantTables } from "./tenants.ts";
@@ -22,5 +23,6 @@ export type Tables = TenantTables &
   ApprovalTables &
   FileTables &
   McpListingTables &
+  PolicyTables &
   RecordTables &
   UsageTables;

@@ -120,6 +120,10 @@ export interface SessionTables {
     metadata: Json<Record<string, string>>;
     /** The Agent SDK's id for the session. A fork keeps it, since paths in the conversation hold it. */
     transcript_id: Generated<string>;
+    /** For a fork: the session that it comes from, through any other forks. */
+    origin_id: string | null;
+    /** Whether it has a `system.message` that came with no user message. */
+    annotated: Generated<boolean>;
     last_seq: Generated<number>;
     budget_cents: number | null;
     cost_nanos: Generated<number>;

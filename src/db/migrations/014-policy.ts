@@ -1,0 +1,85 @@
+import type { Migration } from "./index.ts";
+
+export const policy: Migration = {
+  name: "014-policy",
+  statements: [
+    `alter table approvals add roles text[], add people integer not null default 1, add signatures json,
+      add escalates_at timestamptz(3), add escalated_at timestamptz(3)`,
+    "create index on approvals (escalates_at) where status = 'pending'",
+    "alter table sessions add origin_id text, add annotated boolean not null default false",
+    "create index on sessions (origin_id) where origin_id is not null",
+    "create index on api_keys (tenant_id, user_id)",
+    "create index on audit_records (chain, actor, position) where action = 'call.finished'",
+    "create index on audit_records (chain, at) where action = 'call.finished'",
+
+    `create table allowance_uses (
+      call_id text not null,
+      name text not null,
+      key text not null,
+      tenant_id text not null references tenants on delete cascade,
+      amount numeric not null,
+      at timestamptz not null,
+      primary key (call_id, name, key)
+    )`,
+    "create index on allowance_uses (tenant_id, name, key, at)",
+    `create table allowance_totals (
+      tenant_id text not null references tenants on delete cascade,
+      name text not null,
+      key text not null,
+      within_ms bigint not null,
+      position bigint generated always as identity,
+      used numeric not null,
+      since timestamptz not null,
+      per text not null,
+      max numeric,
+      label json,
+      used_by text,
+      used_at timestamptz(3) not null,
+      primary key (tenant_id, name, key, within_ms)
+    )`,
+    "create index on allowance_totals (tenant_id, position)",
+
+    `create table suspensions (
+      tenant_id text not null references tenants on delete cascade,
+      user_id text not null,
+      position bigint generated always as identity,
+      created_at timestamptz(3) not null default clock_timestamp(),
+      primary key (tenant_id, user_id)
+    )`,
+    `create table disabled_tools (
+      id text primary key,
+      position bigint generated always as identity,
+      tenant_id text references tenants on delete cascade,
+      server text not null,
+      tool text not null,
+      created_at timestamptz(3) not null default clock_timestamp(),
+      unique nulls not distinct (tool, server, tenant_id)
+    )`,
+
+    `create table unknown_calls (
+      id text primary key,
+      position bigint generated always as identity,
+      tenant_id text not null references tenants on delete cascade,
+      session_id text not null,
+      user_id text not null,
+      server text not null,
+      tool text not null,
+      input json,
+      created_at timestamptz(3) not null default clock_timestamp(),
+      outcome text,
+      note json,
+      resolved_by text,
+      resolved_at timestamptz(3)
+    )`,
+    "create index on unknown_calls (tenant_id, position)",
+    "create index on unknown_calls (tenant_id, position) where outcome is null",
+    // A fork has copies, under the same ids.
+    `insert into unknown_calls (id, tenant_id, session_id, user_id, server, tool, input, created_at)
+      select id, tenant_id, session_id, requested_by, server, tool, input, coalesce(
+        (select created_at from events where session_id = first.session_id and id = first.event_id), clock_timestamp())
+      from (
+        select distinct on (id) * from calls
+        where state = 'unknown' and effect <> 'none' and (server, tool) <> ('builtin', 'agent') order by id, position
+      ) first order by position`,
+  ],
+};
