@@ -1,18 +1,18 @@
 import type { Config } from "./config/define.ts";
 import type { ServeOptions, Server } from "./serve.ts";
 
-export type {
-  AgentConfig,
-  ApprovalConfig,
-  Config,
-  Customer,
-  GateInput,
-  McpConfig,
-  Rule,
-  ToolCall,
-  ToolConfig,
-} from "./config/define.ts";
+export type { AgentConfig, Config, Customer, McpConfig, ToolCall, ToolConfig } from "./config/define.ts";
 export { defineConfig, defineTool } from "./config/define.ts";
+export type {
+  AllowanceConfig,
+  ApprovalConfig,
+  GateInput,
+  HistoryFilter,
+  PastCall,
+  Rule,
+  RuleConfig,
+  RuleInput,
+} from "./config/policy-types.ts";
 export type { ProviderConfig } from "./config/provider-types.ts";
 export type { ServiceConfig } from "./config/services.ts";
 export type { ServeOptions, Server };

@@ -2,6 +2,7 @@ import { beforeAll, beforeEach, expect, test } from "vitest";
 import { z } from "zod";
 import { defineTool } from "../src/index.ts";
 import { confirm, conversation, decide, inProcess, message, obey, openSession, order, until } from "./support/index.ts";
+import { statusOf } from "./support/till.ts";
 
 let ran = [];
 const tool = (name, more) =>
@@ -66,11 +67,6 @@ async function ask(...calls) {
   return { session, ids, id: ids[0] };
 }
 const refund = ["refund", { amount: 500 }];
-const statusOf = (request) =>
-  request.then(
-    () => 200,
-    ({ status }) => status,
-  );
 const send = (client, session, ...events) => client.beta.sessions.events.send(session.id, { events });
 const lastResult = () => server.model.requests.at(-1).results.at(-1);
 
@@ -212,11 +208,16 @@ test("an edit that is not allowed or not valid is refused and changes nothing; a
   ]);
 });
 
-test("edited input goes through the rules again: it can be denied, or need another role", async () => {
+test("an edit that a rule denies is refused and uses nothing up, and one can need another role", async () => {
   const over = await ask(refund);
-  await decide(max, over.id, { result: "allow", input: { amount: 99_999 } });
-  await over.session.nth("session.status_idle", 2);
-  expect(lastResult().text).toContain("Over the hard limit.");
+  await expect(decide(max, over.id, { result: "allow", input: { amount: 99_999 } })).rejects.toThrow(
+    /^400 .*Over the hard limit/,
+  );
+  expect(await max.get(`/v1/approvals/${over.id}`)).toMatchObject({
+    status: "pending",
+    input: { amount: 500 },
+    decisions: [],
+  });
 
   const large = await ask(["email", { amount: 1 }]);
   await decide(ann, large.id, { result: "allow", input: { amount: 6000 } });
@@ -236,7 +237,10 @@ test("an edited shell command runs as edited, unless a deny rule covers it", asy
   expect(JSON.stringify(server.model.requests.at(-1).messages)).toContain("An approver edited this call");
 
   const banned = await ask(["bash", { command: "echo one" }]);
-  await decide(ann, banned.id, { result: "allow", input: { command: "rm -f x" } });
+  const edit = (command) => decide(ann, banned.id, { result: "allow", input: { command } });
+  await expect(edit("rm -f x")).rejects.toThrow(/^400 .*Bash\(rm \*\)/);
+  // Only the agent's process can tell that this one is covered too.
+  await edit("echo one && rm -f x");
   await banned.session.nth("session.status_idle", 2);
   expect(lastResult()).toMatchObject({ isError: true, text: expect.stringContaining("denied") });
 });

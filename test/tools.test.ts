@@ -37,6 +37,7 @@ test("a tool is told the caller's tenant, user and session", async () => {
   const { id } = await openSession(user.client, "agent", { metadata: { ticket: "7" } });
   expect(JSON.parse(toTurn(await say(user.client, id, "Go")).calls[0].result)).toEqual({
     id: expect.stringMatching(/^call_/),
+    approvedBy: [],
     tenant: { id: "acme", vars: { region: "eu" } },
     user: { id: "ann", roles: ["clerk"] },
     session: { id, metadata: { ticket: "7" } },

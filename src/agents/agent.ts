@@ -1,5 +1,5 @@
-import type { CheckedApproval } from "../config/check.ts";
 import type { BuiltinName, Condition } from "../config/define.ts";
+import type { Policy } from "../config/policy.ts";
 import type { AgentFunctions } from "../config/schema.ts";
 import type { Caps } from "../config/settings.ts";
 import type { ToolInput } from "../config/tool-input.ts";
@@ -23,7 +23,7 @@ export interface Agent {
   effort?: Effort | undefined;
   system: string | null;
   tools: Tool[];
-  builtins: Partial<Record<BuiltinName, "allow" | CheckedApproval>>;
+  builtins: Partial<Record<BuiltinName, Policy>>;
   permissions: { allow: string[]; ask: string[]; deny: string[] };
   subagents: Record<string, { description: string; system: string; tools: string[]; model: string }>;
   mcp: McpServer[];

@@ -1,10 +1,10 @@
-import type { CheckedApproval } from "../config/check.ts";
+import type { Policy } from "../config/policy.ts";
 import type { AgentSpec, Overrides, ToolChoice, Toolset } from "../db/tables/records.ts";
 import type { AgentSnapshot } from "../db/tables/sessions.ts";
 import type { Agent } from "./agent.ts";
 import { choiceFor, TOOLSET } from "./catalog.ts";
 
-const choiceOf = (policy: "allow" | CheckedApproval | undefined): ToolChoice => ({
+const choiceOf = (policy: Policy | undefined): ToolChoice => ({
   enabled: policy !== undefined,
   ask: typeof policy === "object",
 });

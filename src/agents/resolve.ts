@@ -1,6 +1,6 @@
 // Brings a session's agent, wherever it was defined, into the one form that workers run.
 import { createHash } from "node:crypto";
-import type { CheckedApproval } from "../config/check.ts";
+import type { CheckedApproval, Policy } from "../config/policy.ts";
 import type { Overrides, ToolChoice, ToolSpec } from "../db/tables/records.ts";
 import type { AgentSnapshot, Computed } from "../db/tables/sessions.ts";
 import type { McpServer } from "../tools/mcp-server.ts";
@@ -9,10 +9,8 @@ import type { Agent } from "./agent.ts";
 import { type Catalog, checkAllowed, choiceFor, TOOLSET } from "./catalog.ts";
 import { availableIn, tailor } from "./tailor.ts";
 
-const ASK: CheckedApproval = { editable: [], expiresMs: undefined };
+const ASK: CheckedApproval = { roles: [], people: 1, forced: true };
 const MINUTE_MS = 60_000;
-
-type Policy = "allow" | CheckedApproval | undefined;
 
 export interface Pinned {
   tenant_id: string;
@@ -35,27 +33,30 @@ export function baseAgent(
 /** Undefined if it is an agent of the config that this process lacks. Refuses one that the operator no longer allows. */
 export function resolveAgent(catalog: Catalog, session: Pinned): Agent | undefined {
   const { agent: snapshot, network } = session;
-  if (!snapshot.overrides) return override(catalog, blankAgent(catalog, session), snapshot);
+  if (!snapshot.overrides) return override(catalog, tenantsAgent(catalog, session), snapshot);
   const base = baseAgent(catalog, session);
   // An environment can only narrow what the operator gave an agent.
   return base && override(catalog, network ? { ...base, networkBound: network } : base, snapshot.overrides, base);
 }
 
-function blankAgent(
-  { caps, tools, network: networkBound }: Catalog,
-  { agent_id: id, agent_version: version, agent, network, computed }: Pinned,
-): Agent {
+function tenantsAgent(catalog: Catalog, { agent_id, agent_version: version, agent, network, computed }: Pinned): Agent {
+  const own = { version, description: agent.description, model: agent.model.id, network: network ?? [] };
+  return { ...blankAgent(catalog, agent_id), ...own, tools: availableIn(computed, catalog.tools) };
+}
+
+/** What a tenant's agent has from the operator. */
+export function blankAgent({ caps, tools, network: networkBound }: Catalog, id: string): Agent {
   return {
     id,
-    version,
-    description: agent.description,
-    model: agent.model.id,
+    version: 1,
+    description: null,
+    model: "",
     system: null,
     caps,
-    network: network ?? [],
+    network: [],
     networkBound,
     functions: {},
-    tools: availableIn(computed, tools),
+    tools,
     builtins: {},
     permissions: { allow: [], ask: [], deny: [] },
     subagents: {},
@@ -116,10 +117,15 @@ function chooseTools(catalog: Catalog, agent: Agent, spec: ToolSpec): Pick<Agent
 }
 
 /** A tenant can turn a tool off or have it ask, but never lift the operator's approval. */
-function stricter(offered: Policy, choice: ToolChoice | undefined): Policy {
+function stricter(offered: Policy | undefined, choice: ToolChoice | undefined): Policy | undefined {
   if (!offered || !choice?.enabled) return undefined;
-  if (!choice.ask) return offered;
-  return offered === "allow" ? ASK : { ...offered, when: undefined };
+  return choice.ask ? alwaysAsking(offered) : offered;
+}
+
+/** The first approval applies to every call, and the others as before. */
+export function alwaysAsking(policy: Policy): CheckedApproval[] {
+  const [first = ASK, ...others] = policy === "allow" ? [] : policy;
+  return [{ ...first, when: undefined, forced: true }, ...others];
 }
 
 function clientTool({ name, description, schema, ask }: ToolSpec["client"][number]): Tool {
@@ -132,7 +138,7 @@ function clientTool({ name, description, schema, ask }: ToolSpec["client"][numbe
     parse: acceptAny,
     // To go on after a wake is only to wait again: the client is not asked twice.
     effect: "idempotent",
-    approval: ask ? ASK : undefined,
+    approval: ask ? [ASK] : undefined,
     fingerprint: createHash("sha256")
       .update(JSON.stringify([description, schema]))
       .digest("hex"),

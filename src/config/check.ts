@@ -5,7 +5,7 @@ import { crossCheck } from "./cross-checks.ts";
 import { unknownProvider } from "./providers.ts";
 import { configSchema, type ParsedConfig } from "./schema.ts";
 
-export type { CheckedAgent, CheckedApproval, CheckedTool } from "./schema.ts";
+export type { CheckedAgent, CheckedTool } from "./schema.ts";
 
 /** A config with its defaults applied, its schemas compiled and its durations in milliseconds. */
 export interface CheckedConfig extends z.output<typeof configSchema> {

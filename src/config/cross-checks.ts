@@ -2,25 +2,11 @@
 import { CLI_NAMES } from "./builtins.ts";
 import type { BuiltinName } from "./define.ts";
 import { coversTool, parseRule } from "./permission-rule.ts";
+import { policyMistakes } from "./policy-checks.ts";
 import type { CheckedAgent, ParsedConfig } from "./schema.ts";
 import { suggest } from "./suggest.ts";
 
-const BUILTIN_FIELDS: Record<BuiltinName, string[]> = {
-  bash: ["command", "timeout"],
-  read: ["file_path", "offset", "limit"],
-  write: ["file_path", "content"],
-  edit: ["file_path", "old_string", "new_string", "replace_all"],
-  glob: ["pattern", "path"],
-  grep: ["pattern", "path", "glob"],
-  web_fetch: ["url", "prompt"],
-  web_search: ["query"],
-  ask_user: [],
-};
-
 export function crossCheck(config: ParsedConfig): string[] {
-  const offered = editableMistakes({ ...config.tenantAgents, builtins: {} }).map(
-    (mistake) => `tenantAgents.${mistake}`,
-  );
   const ofAgents = Object.entries(config.agents).flatMap(([id, agent]) =>
     [
       ...(agent.builtins.web_fetch && agent.network.length === 0 && !agent.functions.network
@@ -29,27 +15,11 @@ export function crossCheck(config: ParsedConfig): string[] {
       ...(agent.memory && !agent.builtins.read && !agent.builtins.bash
         ? ['memory is a folder, and this agent cannot read files. Add builtins: { read: "allow", write: "allow" }.']
         : []),
-      ...editableMistakes(agent),
       ...ruleMistakes(agent),
       ...subagentMistakes(agent),
     ].map((mistake) => `agents.${id}.${mistake}`),
   );
-  return [...ofAgents, ...offered];
-}
-
-function editableMistakes({ tools, builtins }: Pick<CheckedAgent, "tools" | "builtins">): string[] {
-  const check = (key: string, editable: string[], fields: string[]): string[] =>
-    editable
-      .filter((field) => !fields.includes(field))
-      .map((field) => `${key}.editable names "${field}", which the input does not have. ${suggest(field, fields)}`);
-  return [
-    ...Object.entries(tools).flatMap(([name, { approval, input }]) =>
-      check(`tools.${name}.approval`, approval?.editable ?? [], Object.keys(input.jsonSchema.properties ?? {})),
-    ),
-    ...Object.entries(builtins).flatMap(([name, policy]) =>
-      policy === "allow" ? [] : check(`builtins.${name}`, policy.editable, BUILTIN_FIELDS[name as BuiltinName]),
-    ),
-  ];
+  return [...ofAgents, ...policyMistakes(config)];
 }
 
 /** A misspelt deny rule would silently deny nothing. */

@@ -1,3 +1,4 @@
+import type { AllowanceConfig, ApprovalConfig, Rule, RuleConfig } from "./policy-types.ts";
 import type { ProviderSettings } from "./providers.ts";
 import type { ServiceConfig } from "./services.ts";
 import type { AuthConfig, CapsConfig, PriceConfig } from "./settings.ts";
@@ -28,6 +29,8 @@ export interface ToolCall extends Customer {
   id: string;
   /** `metadata` comes from the caller: never authorize on it. */
   session: { id: string; metadata: Record<string, string> };
+  /** The ids of the people who allowed it. */
+  approvedBy: string[];
   /** Aborted when the turn is interrupted or the tool's time is up. */
   signal: AbortSignal;
   /** The caller's own token for a URL, refreshed. If they have none, this throws, and the call waits until they do. */
@@ -41,33 +44,6 @@ interface ZodSchema<Output = object> {
 
 type InputSchema = ZodSchema | (JsonSchema & { readonly "~standard"?: never });
 type InputOf<Schema> = Schema extends ZodSchema<infer Output> ? Output : Record<string, unknown>;
-
-/** A call as rules and approvals see it. */
-export interface GateInput<Input = Record<string, unknown>> extends Customer {
-  /** "app" for a config tool, "builtin", "client", "team", or an MCP server's name. */
-  server: string;
-  tool: string;
-  input: Input;
-  /** The agent's id. */
-  agent: string;
-}
-
-// biome-ignore lint/suspicious/noConfusingVoidType: a rule with no return statement is the commonest way to pass a call.
-type RuleAnswer = void | undefined | { deny: string } | { ask: string };
-
-/** Runs on every call of every agent. Return nothing to pass it, `{ deny: reason }`, or `{ ask: role }`. */
-export type Rule = (call: GateInput) => RuleAnswer | Promise<RuleAnswer>;
-
-export interface ApprovalConfig<Input = Record<string, unknown>, Field = string> {
-  /** Default: always. */
-  when?(call: GateInput<Input>): boolean | Promise<boolean>;
-  /** The role that decides, and never the requester. Default: the session's user or an admin. */
-  by?: string;
-  /** The input's fields that the approver may change. */
-  editable?: readonly Field[];
-  /** After this long it is denied. Default: never. */
-  expires?: Duration;
-}
 
 export type BuiltinName =
   "bash" | "read" | "write" | "edit" | "glob" | "grep" | "web_fetch" | "web_search" | "ask_user";
@@ -95,8 +71,10 @@ export interface ToolConfig<Input = Record<string, unknown>, Schema = InputSchem
   available?: Condition;
   /** The URLs that `run` will ask `call.credential` for. The call does not start until the caller has connected them. */
   credentials?: readonly string[];
-  /** Has a person approve the call first. `{}` always asks. */
-  approval?: ApprovalConfig<Input, Field>;
+  /** Has a person approve the call first. `{}` always asks. Of a list, each that applies must be met. */
+  approval?: ApprovalConfig<Input, Field> | readonly ApprovalConfig<Input, Field>[];
+  /** Limits on what its calls add up to. */
+  allowances?: readonly AllowanceConfig<Input, Field>[];
   /** A string reaches the model as text, any other value as JSON, and a throw as an error. */
   run?(input: Input, call: ToolCall): unknown;
   /** In place of `run`: each call is a signed POST to this URL. */
@@ -105,7 +83,7 @@ export interface ToolConfig<Input = Record<string, unknown>, Schema = InputSchem
   secret?: string;
 }
 
-type Policy = "allow" | "ask" | ApprovalConfig;
+type Policy = "allow" | "ask" | ApprovalConfig | readonly ApprovalConfig[];
 
 /** Give `url`, or else `command`. */
 export interface McpConfig {
@@ -158,7 +136,7 @@ export interface Config extends ProviderSettings {
   /** Each key is an agent's id, in every tenant. */
   agents: Record<string, AgentConfig>;
   /** The hard gate. No allow rule, grant or approval gets past these. */
-  rules?: readonly Rule[];
+  rules?: readonly (Rule | RuleConfig)[];
   /** Outside services, by name, at which tools act with each user's own credential. */
   services?: Record<string, ServiceConfig>;
   /** Lets users in with JSON Web Tokens from your identity provider. */

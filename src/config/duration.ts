@@ -6,3 +6,10 @@ export function parseDuration(text: string): number | undefined {
   const unitMs = UNIT_MS[unit];
   return unitMs === undefined ? undefined : Math.round(Number(amount) * unitMs);
 }
+
+/** In the largest unit that it is a whole number of. One day reads better as "24h". */
+export function formatDuration(ms: number): string {
+  const fitting = Object.entries(UNIT_MS).filter(([unit, size]) => ms % size === 0 && !(unit === "d" && ms === size));
+  const [unit, size] = fitting.at(-1) as [string, number];
+  return `${ms / size}${unit}`;
+}

@@ -116,3 +116,7 @@ export function chosen<Output>(pick: (value: unknown) => z.ZodType<Output>): z.Z
 export function either<Whole, Word>(object: z.ZodType<Whole>, word: z.ZodType<Word>): z.ZodType<Whole | Word> {
   return chosen<Whole | Word>((value) => (typeof value === "object" ? object : word));
 }
+
+export function orFunction<Callback, Value>(given: z.ZodType<Value>): z.ZodType<Callback | Value> {
+  return chosen<Callback | Value>((value) => (typeof value === "function" ? z.custom<Callback>() : given));
+}

@@ -1,24 +1,21 @@
 // Every key of the config, with its default. The compiler keeps these in step with the types in define.ts.
 
 import { z } from "zod";
+import { type Allowance, nameAllowances } from "./allowance-names.ts";
 import { CLI_NAMES, isServerName, MAX_SERVER_NAME, SERVER_NAME_RULE } from "./builtins.ts";
 import type {
   AgentConfig,
-  ApprovalConfig,
   BuiltinName,
   Condition,
   Config,
   Customer,
-  GateInput,
   McpConfig,
-  Rule,
   SubagentConfig,
   ToolCall,
   ToolConfig,
 } from "./define.ts";
 import {
   callback,
-  chosen,
   duration,
   either,
   expected,
@@ -28,9 +25,11 @@ import {
   list,
   named,
   oneOf,
+  orFunction,
   section,
   text,
 } from "./fields.ts";
+import { allowances, approvals, policyWord, rules } from "./policy.ts";
 import { providerKeys } from "./providers.ts";
 import { services } from "./services.ts";
 import { auth, caps, hosts, origins, prices } from "./settings.ts";
@@ -55,16 +54,7 @@ const input = z
     }
   });
 
-const approval = section('an approval, such as { by: "manager" }, or {} to always ask', {
-  when: callback<(call: GateInput) => boolean | Promise<boolean>>("({ input, tenant, user }) => boolean").optional(),
-  by: filledText("the name of a role").optional(),
-  editable: list("a list of the input's fields", text("the name of a field")),
-  expires: duration("1ms", "365d").optional(),
-} satisfies Keys<ApprovalConfig>).transform(({ expires, ...rest }) => ({ ...rest, expiresMs: expires }));
-
-const builtinWord = oneOf(["allow", "ask"]).transform((word) => (word === "ask" ? approval.parse({}) : word));
-
-const builtin = either(approval, builtinWord);
+const builtin = either(approvals, policyWord);
 
 const builtins = section(
   'an object such as { read: "allow", write: "ask" }',
@@ -92,7 +82,8 @@ const tool = section("a tool, made with defineTool({ ... })", {
   timeout: duration("1ms", "24h").prefault("60s"),
   available,
   credentials: list("a list of URLs", httpUrl("the URL of a service")).unwrap().optional(),
-  approval: approval.optional(),
+  approval: approvals.optional(),
+  allowances,
   run: callback<(input: unknown, call: ToolCall) => unknown>("(input, call) => result").optional(),
   url: httpUrl("the URL that takes its calls").optional(),
   secret: text("a secret")
@@ -105,7 +96,16 @@ const tool = section("a tool, made with defineTool({ ... })", {
   .refine(({ run, url }) => Boolean(run) !== Boolean(url), "needs either run or url. Give one of them.")
   .transform(({ timeout, ...rest }) => ({ ...rest, timeoutMs: timeout }));
 
-const tools = named("an object of tools by name, such as { refund }", MAX_TOOL_NAME, tool).default({});
+const tools = named("an object of tools by name, such as { refund }", MAX_TOOL_NAME, tool)
+  .default({})
+  .transform((written) =>
+    Object.fromEntries(
+      Object.entries(written).map(([name, { allowances: own = [], ...rest }]): [string, CheckedTool] => [
+        name,
+        { ...rest, allowances: nameAllowances(name, own) },
+      ]),
+    ),
+  );
 
 const strings = z.record(z.string(), text("a string"), { error: expected("an object of strings") }).default({});
 const policies = z.record(z.string(), builtin);
@@ -118,7 +118,7 @@ const mcpServer = section('an MCP server, such as { url: "https://crm.example/mc
   env: strings,
   tools: either(
     policies.transform((each) => new Map(Object.entries(each))),
-    builtinWord,
+    policyWord,
   ).prefault("allow"),
   timeout: duration("1ms", "24h").prefault("60s"),
 } satisfies Keys<McpConfig>).refine(
@@ -141,14 +141,13 @@ export const COMPUTABLE = {
 export type AgentFunction = (customer: Customer) => unknown;
 export type AgentFunctions = Partial<Record<keyof typeof COMPUTABLE, AgentFunction>>;
 
-const orFunction = <Value>(given: z.ZodType<Value>): z.ZodType<AgentFunction | Value> =>
-  chosen<AgentFunction | Value>((value) => (typeof value === "function" ? z.custom<AgentFunction>() : given));
+const computable = <Value>(given: z.ZodType<Value>): z.ZodType<AgentFunction | Value> => orFunction(given);
 
 const writtenAgent = section('an agent, such as { model: "claude-sonnet-5-6" }', {
-  model: orFunction(COMPUTABLE.model),
+  model: computable(COMPUTABLE.model),
   description: text("a string").optional(),
   available,
-  system: orFunction(COMPUTABLE.system).optional(),
+  system: computable(COMPUTABLE.system).optional(),
   tools,
   builtins: builtins.prefault({}),
   permissions: section("an object with lists named allow, ask or deny", {
@@ -157,10 +156,10 @@ const writtenAgent = section('an agent, such as { model: "claude-sonnet-5-6" }',
     deny: permissionRules,
   }).prefault({}),
   subagents: named("an object of subagents by name", MAX_AGENT_ID, subagent).default({}),
-  skills: orFunction(COMPUTABLE.skills).default([]),
-  mcp: orFunction(COMPUTABLE.mcp).default({}),
+  skills: computable(COMPUTABLE.skills).default([]),
+  mcp: computable(COMPUTABLE.mcp).default({}),
   output: input.optional(),
-  network: orFunction(COMPUTABLE.network).default([]),
+  network: computable(COMPUTABLE.network).default([]),
   memory: oneOf(["user", "tenant"]).optional(),
   lifecycle: oneOf(["ephemeral", "long-running", "hybrid", "multi-agent"]).default("hybrid"),
   caps,
@@ -190,7 +189,7 @@ const agent = writtenAgent.transform(({ sleepAfter, ...written }) => {
 
 export const configSchema = section("an object, made with defineConfig({ agents: { ... } })", {
   agents: named('an object of agents by id, such as { support: { model: "claude-sonnet-5-6" } }', MAX_AGENT_ID, agent),
-  rules: list("a list of functions", callback<Rule>("({ server, tool, input }) => undefined | { deny } | { ask }")),
+  rules,
   services,
   auth: auth.optional(),
   cors: origins,
@@ -210,7 +209,6 @@ export const configSchema = section("an object, made with defineConfig({ agents:
   ...providerKeys,
 } satisfies Keys<Config>);
 
-export type CheckedTool = z.output<typeof tool>;
+export type CheckedTool = Omit<z.output<typeof tool>, "allowances"> & { allowances?: Allowance[] | undefined };
 export type CheckedAgent = z.output<typeof agent>;
-export type CheckedApproval = z.output<typeof approval>;
 export type ParsedConfig = z.output<typeof configSchema>;

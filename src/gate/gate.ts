@@ -14,18 +14,20 @@ import { type GateDeps, judge, open, type Ruling, recordRefusal } from "./judge.
 import type { AuditedTx } from "./ledger/audited-tx.ts";
 import { isWithClient } from "./ledger/call-events.ts";
 import { closeCall } from "./ledger/close-calls.ts";
-import { finishCall, getCall, isInterrupted, startCall } from "./ledger/ledger.ts";
-import { editNote, fromToolResult, refused, textOf, toldResult } from "./ledger/results.ts";
+import { finishCall, getCall, isInterrupted } from "./ledger/ledger.ts";
+import { editNote, refused, textOf, toldResult } from "./ledger/results.ts";
 import { Phases } from "./phases.ts";
-import { type ApprovalRequirement, nextRequirement } from "./policy/requirements.ts";
-import { isQuestion, toolOf, wouldRound } from "./policy/verdict.ts";
+import { isQuestion, toolOf } from "./policy/reach.ts";
+import { type ApprovalRequirement, approversOf, BY_THE_USER, nextRequirement } from "./policy/requirements.ts";
+import { wouldRound } from "./policy/verdict.ts";
+import { endingOf, type Started, start } from "./start.ts";
 
 const CUT_OFF = { rule: "journal", deny: "Not run: the response that held this call was cut off." };
 const NOT_PASSED = "Not run: this call did not pass the gate.";
 const CLI_ASKS: ApprovalRequirement = {
+  ...BY_THE_USER,
   rule: "permissions.ask",
   reason: "A permission rule requires approval.",
-  editable: [],
   waivable: false,
 };
 
@@ -93,7 +95,8 @@ export class Gate {
     if (!isDeepStrictEqual(input, judged.ruling.call.input)) return "replay";
     const refusal = await this.#start(request, ruling);
     if ("isError" in refusal) return this.#answer(request, { deny: textOf(refusal) });
-    return { input: isQuestion(request) ? { ...input, answers: ruling.approvals.at(-1)?.decision?.answers } : input };
+    const answers = ruling.signatures.findLast((signature) => signature.answers)?.answers;
+    return { input: isQuestion(request) ? { ...input, answers } : input };
   }
 
   /** The third step, for one of the agent's own tools. It runs with the input that was judged, not one from the process. */
@@ -156,43 +159,54 @@ export class Gate {
   }
 
   async #runHere(tool: Tool, request: CallRequest, ruling: Ruling): Promise<CallResult> {
-    const { lease, turn, keyring, signal } = this.#context;
-    const { call, tenant } = ruling;
-    const session = await this.#start(request, ruling);
-    if ("isError" in session) return session;
-    const user = { id: turn.sender.user, roles: turn.sender.roles };
-    const ran = await runTool(tool, call.input, { id: call.id, tenant, user, session, signal }, (url, refusedToken) =>
+    const { lease, keyring, signal } = this.#context;
+    const { call, tenant, user } = ruling;
+    const started = await this.#start(request, ruling);
+    if ("isError" in started) return started;
+    const { session } = started;
+    if (!session) {
+      this.phases.set(request, { is: "decided" });
+      return this.#runAgain(tool, request, await judge(this.#context, request));
+    }
+    const approvedBy = approversOf([], ruling.signatures).approved_by;
+    const caller = { id: call.id, tenant, user, session, approvedBy, signal };
+    const ran = await runTool(tool, call.input, caller, (url, refusedToken) =>
       bearerFor(keyringAt(keyring, tool.url), url, refusedToken),
     );
     if (ran.missing && !signal.aborted && !this.#context.stopped()) {
       const requirements = [mustConnect(keyring.services, ran.missing, { stopped: true })];
-      const next = await this.#meetRequirements(request, { ...ruling, requirements }, { asks: false });
-      return "deny" in next ? refused(next.deny) : this.#runHere(tool, request, next);
+      return this.#runAgain(tool, request, { ...ruling, requirements });
     }
-    const outcome = ran.cutOff && tool.effect !== "none" ? "unknown" : ran.isError ? "failed" : "succeeded";
+    const { outcome, result } = endingOf(tool, ruling, ran);
     return lease.writeWithRetry(async (tx) =>
-      toldResult(await finishCall(this.#audited(tx), await getCall(tx, call), outcome, fromToolResult(ran))),
+      toldResult(await finishCall(this.#audited(tx), await getCall(tx, call), outcome, result)),
     );
   }
 
+  /** For a call that turned out to need more, after the process had let it go. */
+  async #runAgain(tool: Tool, request: CallRequest, ruling: Ruling | Denial): Promise<CallResult> {
+    const next = "deny" in ruling ? ruling : await this.#meetRequirements(request, ruling, { asks: false });
+    return "deny" in next ? refused(next.deny) : this.#runHere(tool, request, next);
+  }
+
   #ask(
-    { call, fingerprint }: Ruling,
+    ruling: Ruling,
     requirement: ApprovalRequirement,
     presentation: Omit<CliOpinion, "asks">,
   ): Promise<string | Denial> {
     const { lease, turn, roots } = this.#context;
+    const { call } = ruling;
     return lease.write(async (tx, session) => {
       const current = await getCall(tx, call);
       if (current.result || (await isInterrupted(tx, call)))
         return { deny: textOf(await closeCall(this.#audited(tx), current)) };
-      const workspace = roots[0]?.path ?? "";
       return askForApproval(this.#audited(tx), current, {
         session,
         sender: turn.sender,
         requirement,
         presentation,
-        fingerprint,
-        workspace,
+        ruling,
+        roots,
       });
     });
   }
@@ -219,19 +233,9 @@ export class Gate {
     }
   }
 
-  /** Gives the session as the tool is to see it, or else the result of a call that may not start. */
-  #start(
-    request: CallRequest,
-    { call }: Ruling,
-  ): Promise<{ id: string; metadata: Record<string, string> } | CallResult> {
+  #start(request: CallRequest, ruling: Ruling): Promise<Started | CallResult> {
     this.phases.set(request, { is: "running" });
-    return this.#context.lease.write(async (tx, { id, metadata }) => {
-      const current = await getCall(tx, call);
-      const unchanged = isDeepStrictEqual(current.input, call.input);
-      return unchanged && (await startCall(this.#audited(tx), current))
-        ? { id, metadata }
-        : closeCall(this.#audited(tx), current);
-    });
+    return this.#context.lease.write((tx, session) => start(tx, this.#context, session, ruling));
   }
 
   #answer(request: CallRequest, denial: Denial): Denial {
@@ -245,14 +249,11 @@ export class Gate {
 }
 
 function requirementOf(
-  { requirements, approvals, call, fingerprint }: Ruling,
+  { requirements, signatures }: Ruling,
   extra: readonly ApprovalRequirement[],
 ): ApprovalRequirement | undefined {
   const terms = { editable: requirements[0]?.editable ?? [], expiresMs: requirements[0]?.expiresMs };
-  return nextRequirement([...requirements, ...extra.map((requirement) => ({ ...requirement, ...terms }))], approvals, {
-    input: call.input,
-    fingerprint,
-  });
+  return nextRequirement([...requirements, ...extra.map((requirement) => ({ ...requirement, ...terms }))], signatures);
 }
 
 function take<Value>(map: Map<string, Value>, key: string): Value | undefined {

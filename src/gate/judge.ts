@@ -1,26 +1,34 @@
 import type { Logger } from "pino";
 import type { Agent } from "../agents/agent.ts";
-import type { Audit } from "../audit/audit.ts";
-import type { GateInput, Rule } from "../config/define.ts";
-import type { Queries, Tx } from "../db/database.ts";
+import type { Audit, AuditEntry } from "../audit/audit.ts";
+import type { Customer } from "../config/define.ts";
+import type { GateInput } from "../config/policy-types.ts";
+import type { Tx } from "../db/database.ts";
+import { newId } from "../db/ids.ts";
+import type { Signature } from "../db/tables/approvals.ts";
 import type { CallResult } from "../db/tables/calls.ts";
 import type { Turn } from "../db/tables/sessions.ts";
 import type { Lease } from "../sessions/dispatch/lease.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Keyring } from "../tenants/credentials.ts";
+import { suspendedAmong } from "../tenants/suspensions.ts";
 import { type Approval, approvalsOf } from "./approvals/approvals.ts";
 import { unconnected } from "./approvals/connect.ts";
 import { findGrant } from "./approvals/grants.ts";
 import type { CallRequest, Denial } from "./call-request.ts";
+import { type PolicyDeps, readCircumstances } from "./circumstances.ts";
 import { callEntry } from "./ledger/audited-tx.ts";
 import { isWithClient } from "./ledger/call-events.ts";
 import { closeCall } from "./ledger/close-calls.ts";
 import { type Call, openCall } from "./ledger/ledger.ts";
+import { findRepeat } from "./ledger/repeats.ts";
 import { refused, textOf, toldResult } from "./ledger/results.ts";
-import { inputDigest } from "./policy/input-digest.ts";
+import type { Claim } from "./policy/claims.ts";
 import type { Root } from "./policy/path-guard.ts";
-import { type ApprovalRequirement, nextRequirement } from "./policy/requirements.ts";
-import { reachVerdict, toolOf, type Verdict } from "./policy/verdict.ts";
+import { policyOf, toolOf } from "./policy/reach.ts";
+import { type ApprovalRequirement, needsOf, nextRequirement, signaturesOn, whoIn } from "./policy/requirements.ts";
+import type { Observation } from "./policy/rules.ts";
+import type { Objection } from "./policy/verdict.ts";
 
 const READING_BUILTINS = new Set([
   "read",
@@ -36,14 +44,11 @@ const READING_BUILTINS = new Set([
 /** A call that cannot be checked is denied. One that a person has approved is first tried this many times more. */
 export const RETRIES_IF_APPROVED = 3;
 
-export interface GateDeps {
-  queries: Queries;
+export interface GateDeps extends PolicyDeps {
   audit: Audit;
   log: Logger;
   metrics: Metrics;
-  rules: readonly Rule[];
   lease: Lease;
-  agent: Agent;
   turn: Turn;
   /** Of the turn's sender. */
   keyring: Keyring;
@@ -51,11 +56,13 @@ export interface GateDeps {
 }
 
 /** A call that was not denied, with all that was known when it was judged. */
-export interface Ruling {
+export interface Ruling extends Customer {
   call: Call;
-  tenant: GateInput["tenant"];
   requirements: ApprovalRequirement[];
+  claims: Claim[];
   approvals: Approval[];
+  /** Those that stand. */
+  signatures: Signature[];
   fingerprint: string;
 }
 
@@ -63,25 +70,27 @@ export interface Ruling {
  * Judges a call as things stand now, and records the verdict. A call is judged anew after every wait and every wake,
  * so a new denial wins over an old approval. `objection` denies it out of hand.
  */
-export async function judge(deps: GateDeps, request: CallRequest, objection?: Verdict): Promise<Ruling | Denial> {
-  const { queries, lease, agent, turn, audit } = deps;
+export async function judge(deps: GateDeps, request: CallRequest, objection?: Objection): Promise<Ruling | Denial> {
+  const { queries, lease, agent, turn, audit, roots } = deps;
   const { id: session_id, tenant_id } = lease.session;
-  const [tenant, approvals] = await Promise.all([
-    queries.selectFrom("tenants").select(["id", "vars"]).where("id", "=", tenant_id).executeTakeFirstOrThrow(),
+  const [circumstances, approvals] = await Promise.all([
+    readCircumstances(deps, session_id, turn.sender, request),
     approvalsOf(queries, { session_id, tool_use_id: request.toolUseId }),
   ]);
   const last = approvals.at(-1);
   const input = last?.decision?.input ?? last?.request.input ?? request.input;
-  const user = { id: turn.sender.user, roles: turn.sender.roles };
-  const seen: GateInput = { server: request.server, tool: request.tool, input, tenant, user, agent: agent.id };
+  const seen: GateInput = { ...circumstances.caller, server: request.server, tool: request.tool, input };
+  const policy = policyOf(seen, agent, request.subagent);
+  const observations: Observation[] = [];
   const verdict =
     objection ??
-    (await reachVerdict(seen, {
-      ...deps,
-      subagent: request.subagent,
-      findGrant: () => findGrant(queries, seen, deps.roots),
-      repeatsUnknown: async () =>
-        effectOf(agent, request) !== "none" && (await repeatsUnknown(queries, session_id, seen)),
+    circumstances.objection ??
+    (await circumstances.verdictOn(seen, {
+      policy,
+      roots,
+      observed: (observation) => observations.push(observation),
+      findGrant: () => findGrant(queries, seen, roots),
+      repeats: async () => (effectOf(agent, request) === "none" ? undefined : findRepeat(queries, session_id, seen)),
     }));
   if ("deny" in verdict && verdict.cause) {
     // Throwing has the turn resumed, and the call judged again.
@@ -92,37 +101,74 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ve
   const tool = toolOf(agent, request);
   const requirements = "deny" in verdict ? [] : [...verdict.requirements, ...(await unconnected(deps.keyring, tool))];
   const fingerprint = `${agent.version} ${tool?.fingerprint ?? ""}`;
+  const given = signaturesOn(approvals, { input, fingerprint });
+  const suspended = await suspendedAmong(
+    queries,
+    tenant_id,
+    given.map(({ by }) => by),
+  );
+  const signatures = given.filter(({ by }) => !suspended.includes(by));
+  const { tenant, user } = seen;
+  // A replay needs these, and the session may be gone by then.
+  const facts = {
+    agent: agent.id,
+    roles: user.roles,
+    origin_id: circumstances.origin === session_id ? undefined : circumstances.origin,
+    always_ask: policy === "allow" ? undefined : policy?.[0]?.forced,
+    tenant_tools: lease.session.agent.overrides?.tools ? true : undefined,
+    repeat: requirements.some(({ rule }) => rule === "repeat") || undefined,
+    via: turn.sender.via,
+  };
 
   return lease.write(async (tx) => {
-    const call = await open(tx, deps, request);
+    const call = await open(tx, deps, request, circumstances.id);
     // Its client may have answered while the session was waking.
     if (call.turn_id === turn.id && isWithClient(call))
-      return { call, tenant, requirements: [], approvals: [], fingerprint };
+      return { call, tenant, user, requirements: [], claims: [], approvals: [], signatures: [], fingerprint };
     if (call.turn_id !== turn.id || (call.result && !last))
       return { deny: "Not run: an earlier call had the same id." };
     if (call.result) return { deny: textOf(toldResult({ ...call, result: call.result })) };
-    if ("deny" in verdict) {
-      deps.metrics.verdicts.inc({ verdict: "deny" });
-      await audit(tx, callEntry(call, "call.judged", { verdict: "deny", rule: verdict.rule, reason: verdict.deny }));
-      return {
-        deny: textOf(await closeCall({ tx, audit }, call, { outcome: "denied", result: refused(verdict.deny) })),
-      };
-    }
-    const requirement = nextRequirement(requirements, approvals, { input, fingerprint });
+    for (const observation of observations) await audit(tx, observed(deps, call, observation));
+    if ("deny" in verdict) return { deny: textOf(await denyCall(tx, deps, call, verdict, facts)) };
+    const requirement = nextRequirement(requirements, signatures);
     deps.metrics.verdicts.inc({ verdict: requirement ? "ask" : "allow" });
     const decided = approvals.findLast(({ request }) => !request.connect);
-    const approved = decided?.status === "allowed" ? { approval_id: decided.id } : {};
     await audit(
       tx,
       callEntry(call, "call.judged", {
         verdict: requirement ? "ask" : "allow",
         rule: requirement?.rule ?? verdict.rule,
-        via: turn.sender.via,
-        ...approved,
+        needs: needsOf(requirements) || undefined,
+        ...facts,
+        approval_id: decided?.status === "allowed" ? decided.id : undefined,
       }),
     );
-    return { call: { ...call, input }, tenant, requirements, approvals, fingerprint };
+    const { claims } = verdict;
+    return { call: { ...call, input }, tenant, user, requirements, claims, approvals, signatures, fingerprint };
   });
+}
+
+export async function denyCall(
+  tx: Tx,
+  { audit, metrics }: GateDeps,
+  call: Call,
+  { rule, deny: reason }: Objection,
+  facts: object = {},
+): Promise<CallResult> {
+  metrics.verdicts.inc({ verdict: "deny" });
+  await audit(tx, callEntry(call, "call.judged", { verdict: "deny", rule, reason, ...facts }));
+  return closeCall({ tx, audit }, call, { outcome: "denied", result: refused(reason) });
+}
+
+function observed({ log, metrics }: GateDeps, call: Call, observation: Observation): AuditEntry {
+  const { rule } = observation;
+  if ("cause" in observation) log.error({ err: observation.cause, rule }, "a rule in observe mode failed");
+  const details =
+    "deny" in observation
+      ? { verdict: "deny", reason: observation.deny }
+      : { verdict: "ask", needs: whoIn(observation.ask) };
+  metrics.observed.inc({ rule, verdict: details.verdict });
+  return callEntry(call, "rule.observed", { rule, ...details });
 }
 
 /** Records that a call was turned away without a verdict: by the CLI's own checks, or because the gate failed. */
@@ -143,8 +189,14 @@ export async function recordRefusal(deps: GateDeps, request: CallRequest, result
   }
 }
 
-export function open(tx: Tx, { lease, agent, turn }: GateDeps, request: CallRequest): Promise<Call> {
+export function open(
+  tx: Tx,
+  { lease, agent, turn }: GateDeps,
+  request: CallRequest,
+  id: string = newId("call"),
+): Promise<Call> {
   return openCall(tx, {
+    id,
     tenant_id: lease.session.tenant_id,
     session_id: lease.session.id,
     tool_use_id: request.toolUseId,
@@ -160,24 +212,4 @@ export function open(tx: Tx, { lease, agent, turn }: GateDeps, request: CallRequ
 
 function effectOf(agent: Agent, request: CallRequest): Call["effect"] {
   return toolOf(agent, request)?.effect ?? (READING_BUILTINS.has(request.tool) ? "none" : "once");
-}
-
-/** Whether the last identical call to have started has an unknown outcome. */
-async function repeatsUnknown(queries: Queries, sessionId: string, call: GateInput): Promise<boolean> {
-  const ofTool = queries
-    .selectFrom("calls")
-    .where((row) => row.and({ session_id: sessionId, server: call.server, tool: call.tool }));
-  const firstUnknown = ofTool.select(({ fn }) => fn.min("position").as("position")).where("state", "=", "unknown");
-  const since = await ofTool
-    .select(["server", "tool", "input", "original_input", "state"])
-    .where("state", "in", ["unknown", "succeeded", "failed"])
-    .where((row) => row.exists(firstUnknown.clearSelect().select("position")))
-    .where("position", ">=", firstUnknown)
-    .orderBy("position", "desc")
-    .execute();
-  const digest = inputDigest(call, "");
-  const last = since.find((earlier) =>
-    [earlier.input, earlier.original_input].some((input) => input && inputDigest({ ...earlier, input }, "") === digest),
-  );
-  return last?.state === "unknown";
 }

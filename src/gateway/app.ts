@@ -68,7 +68,7 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
     ...auditRoutes(secret),
     ...sessionRoutes(services),
     ...eventRoutes(receive, streams, services.blobs),
-    ...approvalRoutes(receive),
+    ...approvalRoutes(receive, audit),
     ...grantRoutes(audit),
     ...resourceRoutes,
     ...[

@@ -4,21 +4,25 @@ import type { CheckedAuth } from "../config/settings.ts";
 import type { Database } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal, TenantLimits } from "../db/tables/tenants.ts";
-import { findKeyOwner, hashKey, REVOCATIONS_TOPIC } from "../tenants/api-keys.ts";
+import { findKeyOwner, hashKey } from "../tenants/api-keys.ts";
 import { countRequest } from "../tenants/rate.ts";
 import { isAdmin } from "../tenants/roles.ts";
+import { anySuspended, isSuspended, REVOCATIONS_TOPIC, userSuspended } from "../tenants/suspensions.ts";
 import type { Caller, Http } from "./context.ts";
 import { tokenVerifier } from "./tokens.ts";
 import { quote, validate } from "./validate.ts";
 import { identifier } from "./wire/fields.ts";
 
-/** How often a stream's key is looked up, in case the notice of its revocation was lost. */
+/** How often a stream's caller is looked up, in case the notice of a revocation or a suspension was lost. */
 const RECHECK_MS = 10_000;
 
 interface Credential {
   principal: Principal;
   limits: TenantLimits;
-  stillValid(): Promise<boolean>;
+  suspended: boolean;
+  /** Whether the key or token itself still holds. A key's answer costs a query. */
+  stillHolds(): Promise<boolean>;
+  expiresAt: number;
 }
 
 export type Authenticate = (http: Http) => Promise<{ caller: Caller; stillValid(): Promise<boolean> }>;
@@ -35,19 +39,18 @@ export function authenticator(
   listen(REVOCATIONS_TOPIC, () => revocations++);
 
   const byKey = async (key: string): Promise<Credential> => {
-    let checked = { at: Date.now(), revocations };
     const owner = await findKeyOwner(queries, key);
     if (!owner)
       throw new Refusal("unauthenticated", "This API key is unknown or was revoked. Ask your admin for a new one.");
-    const { limits, ...principal } = owner;
-    const stillValid = async (): Promise<boolean> => {
-      if (checked.revocations === revocations && Date.now() < checked.at + RECHECK_MS) return true;
-      const now = { at: Date.now(), revocations };
-      if (!(await findKeyOwner(queries, key))) return false;
-      checked = now;
-      return true;
+    const { limits, suspended, ...principal } = owner;
+    const stillHolds = async (): Promise<boolean> => (await findKeyOwner(queries, key)) !== undefined;
+    return {
+      principal: { ...principal, signedIn: "key" },
+      limits,
+      suspended,
+      stillHolds,
+      expiresAt: Number.POSITIVE_INFINITY,
     };
-    return { principal, limits, stillValid };
   };
 
   const byToken = async (token: string): Promise<Credential> => {
@@ -59,7 +62,7 @@ export function authenticator(
     const { principal, expiresAt } = await verifyToken(token);
     const tenant = await queries
       .selectFrom("tenants")
-      .select("limits")
+      .select(["limits", anySuspended(principal.tenant, [principal.user]).as("suspended")])
       .where("id", "=", principal.tenant)
       .executeTakeFirst();
     if (!tenant)
@@ -67,14 +70,17 @@ export function authenticator(
         "forbidden",
         `The token's tenant ${quote(principal.tenant)} does not exist here. The operator can create it.`,
       );
-    return { principal, limits: tenant.limits, stillValid: async () => Date.now() < expiresAt };
+    return { ...tenant, principal: { ...principal, signedIn: "token" }, stillHolds: async () => true, expiresAt };
   };
 
   return async (http) => {
     const key = presentedKey(http);
     if (timingSafeEqual(Buffer.from(hashKey(key)), operatorHash))
       return { caller: actingAs(http, "operator"), stillValid: async () => true };
-    const { principal, limits, stillValid } = await (/^[\w-]+\.[\w-]+\.[\w-]*$/.test(key) ? byToken(key) : byKey(key));
+    let checked = { at: Date.now(), revocations };
+    const credential = await (/^[\w-]+\.[\w-]+\.[\w-]*$/.test(key) ? byToken(key) : byKey(key));
+    const { principal, limits } = credential;
+    if (credential.suspended) throw userSuspended();
     const perMinute = limits.requests_per_minute;
     const wait = perMinute && (await countRequest(queries, principal.tenant, perMinute));
     if (wait) {
@@ -84,7 +90,17 @@ export function authenticator(
         `This tenant may make ${perMinute} requests a minute. Try again in ${wait} seconds.`,
       );
     }
-    return { caller: actingAs(http, principal), stillValid };
+    const caller = actingAs(http, principal) as Principal;
+    if (caller.via !== undefined && (await isSuspended(queries, caller))) throw userSuspended();
+    const stillValid = async (): Promise<boolean> => {
+      const now = { at: Date.now(), revocations };
+      if (now.at >= credential.expiresAt) return false;
+      if (checked.revocations === revocations && now.at < checked.at + RECHECK_MS) return true;
+      if (!(await credential.stillHolds()) || (await isSuspended(queries, caller))) return false;
+      checked = now;
+      return true;
+    };
+    return { caller, stillValid };
   };
 }
 
@@ -110,6 +126,7 @@ function actingAs(http: Http, caller: Caller): Caller {
     user: validate(identifier(256), percentDecode(header), "field"),
     roles: [],
     via: caller.user,
+    signedIn: caller.signedIn,
   };
 }
 

@@ -2,7 +2,8 @@
 import type { Queries, Tx } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
-import { decide, type Edits, parseEdits } from "../gate/approvals/decide.ts";
+import { decide } from "../gate/approvals/decide.ts";
+import { type Edits, judgeEdits } from "../gate/approvals/edits.ts";
 import { answerCall } from "../gate/ledger/client-calls.ts";
 import { cancelWaitingCalls } from "../gate/ledger/close-calls.ts";
 import { appendEvents } from "../sessions/log/append-events.ts";
@@ -26,12 +27,11 @@ export interface Receiver {
   ): Promise<StoredEvent[]>;
 }
 
-export function receiver({ catalog, db: { boss }, audit }: Services): Receiver {
+export function receiver({ catalog, config, secret, db: { boss }, audit }: Services): Receiver {
   return {
     prepare: (queries, sender, events) =>
-      parseEdits(
-        queries,
-        catalog,
+      judgeEdits(
+        { queries, catalog, secret, rules: config.rules },
         sender,
         events.filter((event) => event.type === "user.tool_confirmation"),
       ),

@@ -13,6 +13,12 @@ export class Metrics {
   );
   readonly queueWait = this.#histogram("queue_wait_seconds", "From a message being stored to its turn beginning.");
   readonly verdicts = this.#counter("gate_verdicts_total", "Verdicts of the gate.", "verdict");
+  readonly observed = this.#counter(
+    "gate_observed_total",
+    "What rules in observe mode would have done.",
+    "rule",
+    "verdict",
+  );
   readonly tokens = this.#counter("tokens_total", "Tokens that the provider counted.", "model", "kind");
   readonly cost = this.#counter("cost_usd_total", "The price of those tokens.", "model");
   readonly serverTools = this.#counter("server_tool_uses_total", "Uses of tools that the provider runs.", "tool");

@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
-import type { Selectable } from "kysely";
+import { type Selectable, sql } from "kysely";
 import type { Queries, Tx } from "../db/database.ts";
 import { newId } from "../db/ids.ts";
 import { json } from "../db/json.ts";
@@ -7,6 +7,7 @@ import { notify } from "../db/notices.ts";
 import { type Page, type PageRequest, readPage } from "../db/page.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal, TenantLimits, TenantTables } from "../db/tables/tenants.ts";
+import { anySuspended, REVOCATIONS_TOPIC } from "./suspensions.ts";
 import { keepTenant } from "./tenants.ts";
 
 export type ApiKey = Selectable<TenantTables["api_keys"]>;
@@ -31,11 +32,12 @@ export async function mintKey(tx: Tx, { tenant, user, roles }: Principal): Promi
 export function findKeyOwner(
   queries: Queries,
   secret: string,
-): Promise<(Principal & { limits: TenantLimits }) | undefined> {
+): Promise<(Principal & { limits: TenantLimits; suspended: boolean }) | undefined> {
   return queries
     .selectFrom("api_keys")
     .innerJoin("tenants", "tenants.id", "api_keys.tenant_id")
     .select(["tenant_id as tenant", "user_id as user", "roles", "limits"])
+    .select(anySuspended(sql`api_keys.tenant_id`, [sql`api_keys.user_id`]).as("suspended"))
     .where("hash", "=", hashKey(secret))
     .executeTakeFirst();
 }
@@ -43,9 +45,6 @@ export function findKeyOwner(
 export function listKeys(queries: Queries, tenantId: string, request: PageRequest): Promise<Page<ApiKey>> {
   return readPage(queries, queries.selectFrom("api_keys").selectAll().where("tenant_id", "=", tenantId), request);
 }
-
-/** Some key was revoked. */
-export const REVOCATIONS_TOPIC = "revocations";
 
 export async function revokeKey(tx: Tx, tenantId: string, id: string): Promise<ApiKey> {
   await notify(tx, REVOCATIONS_TOPIC);

@@ -37,8 +37,8 @@ export interface TestSession {
   id: string;
   /** Resolves when the session is idle again. Await one before you send the next. */
   send(text: string): Promise<Turn>;
-  /** Decides the first call that waits, as `approver` or else the session's user. Gives the whole turn so far. */
-  decide(decision: Omit<Confirmation, "type" | "tool_use_id">, approver?: TestUser): Promise<Turn>;
+  /** Decides the first call that waits, as `approver` or else the session's user. Gives the whole turn so far, which still waits if more people must decide. */
+  decide(decision: Omit<Confirmation, "type" | "tool_use_id" | "still_needed">, approver?: TestUser): Promise<Turn>;
 }
 
 /**
@@ -114,8 +114,9 @@ async function openSession(client: Anthropic, agent: string): Promise<TestSessio
       if (!call) {
         throw new Error("No call waits for a decision. Check that the last turn's stopReason is requires_action.");
       }
-      const path = `/v1/approvals/${call}`;
-      events = [...events, ...(await eventsAfter(client, id, () => (approver?.client ?? client).post(path, { body })))];
+      const decide = (): Promise<{ status: string }> =>
+        (approver?.client ?? client).post(`/v1/approvals/${call}`, { body });
+      events = [...events, ...(await eventsAfter(client, id, decide, ({ status }) => status !== "pending"))];
       return toTurn(events);
     },
   };

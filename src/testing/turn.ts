@@ -31,16 +31,17 @@ export function say(client: Anthropic, sessionId: string, text: string): Promise
   );
 }
 
-/** Gives the events that follow `act`, up to `session.status_idle`. */
-export async function eventsAfter(
+/** Gives the events that follow `act`, up to `session.status_idle`. None follow unless its answer `wakes` the session. */
+export async function eventsAfter<Answer>(
   client: Anthropic,
   sessionId: string,
-  act: () => Promise<unknown>,
+  act: () => Promise<Answer>,
+  wakes: (answer: Answer) => boolean = () => true,
 ): Promise<SessionEvent[]> {
   const stream = await client.beta.sessions.events.stream(sessionId);
   const events: SessionEvent[] = [];
   try {
-    await act();
+    if (!wakes(await act())) return events;
     for await (const event of stream) {
       events.push(event);
       if (event.type === "session.status_idle") return events;

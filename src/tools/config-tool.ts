@@ -20,6 +20,7 @@ export function configTool(name: string, checked: CheckedTool, serverSecret: () 
     credentials: checked.credentials,
     available: checked.available,
     approval: checked.approval,
+    allowances: checked.allowances,
     fingerprint: createHash("sha256").update(identity).digest("hex"),
     parse: input.parse,
     run: async (value, call, bearer) =>

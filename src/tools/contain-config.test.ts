@@ -76,7 +76,9 @@ test("rules, conditions and schemas are reported by their place in the config", 
   const input = z.object({}).refine(when);
   const { config, reported, heard } = embed(
     {
-      tools: { refund: { ...refund(() => {}), input, approval: { when } } },
+      tools: {
+        refund: { ...refund(() => {}), input, approval: { when }, allowances: [{ sum: when, per: when, max: when }] },
+      },
       builtins: { bash: { when } },
       mcp: { crm: { url: "https://crm.example/mcp", tools: { merge: { when } } } },
       output: input,
@@ -84,10 +86,15 @@ test("rules, conditions and schemas are reported by their place in the config", 
     { rules: [leak] },
   );
   const { tools, builtins, mcp, output } = config.agents.desk;
-  const { approval, input: schema } = tools.refund;
-  const conditions = [approval, builtins.bash, mcp.crm.tools.get("merge")].map(({ when }) => when);
-  for (const check of [config.rules[0], ...conditions, schema.parse, output.parse]) await check({});
-  await until(() => reported.length + heard.length >= 6);
+  const {
+    approval,
+    allowances: [{ sum, per, max }],
+    input: schema,
+  } = tools.refund;
+  const conditions = [approval, builtins.bash, mcp.crm.tools.get("merge")].map(([{ when }]) => when);
+  for (const check of [config.rules[0].check, ...conditions, schema.parse, output.parse, sum, per, max])
+    await check({});
+  await until(() => reported.length + heard.length >= 9);
   expect(reported.map(({ source }) => source)).toEqual([
     "rules[0]",
     "agents.desk.tools.refund.approval.when",
@@ -95,6 +102,7 @@ test("rules, conditions and schemas are reported by their place in the config", 
     "agents.desk.mcp.crm.tools.merge.when",
     "agents.desk.tools.refund.input",
     "agents.desk.output",
+    ...["sum", "per", "max"].map((key) => `agents.desk.tools.refund.allowances[0].${key}`),
   ]);
 });
 

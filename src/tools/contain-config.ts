@@ -1,4 +1,6 @@
-import type { CheckedAgent, CheckedApproval, CheckedConfig, CheckedTool } from "../config/check.ts";
+import type { Allowance } from "../config/allowance-names.ts";
+import type { CheckedAgent, CheckedConfig, CheckedTool } from "../config/check.ts";
+import type { CheckedApproval, Policy } from "../config/policy.ts";
 import type { ToolInput } from "../config/tool-input.ts";
 import { catchingStrays } from "./stray-errors.ts";
 
@@ -10,7 +12,7 @@ export function containConfig(config: CheckedConfig, report: ReportStray): Check
   const at = (source: string): Place => ({ source, report });
   return {
     ...config,
-    rules: config.rules.map((rule, index) => contain(at(`rules[${index}]`), rule)),
+    rules: config.rules.map((rule, index) => ({ ...rule, check: contain(at(`rules[${index}]`), rule.check) })),
     agents: mapValues(config.agents, (agent, id) => containAgent(at(`agents.${id}`), agent)),
     tenantAgents: { ...config.tenantAgents, tools: containTools(at("tenantAgents"), config.tenantAgents.tools) },
   };
@@ -24,8 +26,8 @@ interface Place {
 const under = (place: Place, key: string): Place => ({ ...place, source: `${place.source}.${key}` });
 
 function containAgent(place: Place, agent: CheckedAgent): CheckedAgent {
-  const policy = (key: string, given: "allow" | CheckedApproval): "allow" | CheckedApproval =>
-    given === "allow" ? given : containApproval(under(place, key), given);
+  const policy = (key: string, given: Policy): Policy =>
+    given === "allow" ? given : containApprovals(under(place, key), given);
   return {
     ...agent,
     available: agent.available && contain(under(place, "available"), agent.available),
@@ -52,7 +54,8 @@ function containTool(place: Place, tool: CheckedTool): CheckedTool {
     ...tool,
     available: tool.available && contain(under(place, "available"), tool.available),
     input: containInput(under(place, "input"), tool.input),
-    approval: tool.approval && containApproval(under(place, "approval"), tool.approval),
+    approval: tool.approval && containApprovals(under(place, "approval"), tool.approval),
+    allowances: tool.allowances?.map((each, index) => containAllowance(under(place, `allowances[${index}]`), each)),
     run: tool.run && containRun(under(place, "run"), tool.run),
   };
 }
@@ -70,8 +73,21 @@ function containRun(place: Place, run: NonNullable<CheckedTool["run"]>): Checked
   return Object.assign(contained, { toString: () => String(run) });
 }
 
-function containApproval(place: Place, approval: CheckedApproval): CheckedApproval {
-  return approval.when ? { ...approval, when: contain(under(place, "when"), approval.when) } : approval;
+function containApprovals(place: Place, approvals: CheckedApproval[]): CheckedApproval[] {
+  return approvals.map((approval, index) => {
+    const own = approvals.length > 1 ? { ...place, source: `${place.source}[${index}]` } : place;
+    return approval.when ? { ...approval, when: contain(under(own, "when"), approval.when) } : approval;
+  });
+}
+
+function containAllowance(place: Place, allowance: Allowance): Allowance {
+  const { sum, per, max } = allowance;
+  return {
+    ...allowance,
+    sum: typeof sum === "function" ? contain(under(place, "sum"), sum) : sum,
+    per: typeof per === "function" ? contain(under(place, "per"), per) : per,
+    max: typeof max === "function" ? contain(under(place, "max"), max) : max,
+  };
 }
 
 function containInput(place: Place, input: ToolInput): ToolInput {

@@ -1,4 +1,4 @@
-import type { CheckedApproval } from "../config/check.ts";
+import type { Policy } from "../config/policy.ts";
 
 export interface McpServer {
   name: string;
@@ -9,7 +9,7 @@ export interface McpServer {
   trusted: boolean;
   timeoutMs: number;
   /** Undefined for a tool that the agent is not to have. */
-  policy(tool: string): "allow" | CheckedApproval | undefined;
+  policy(tool: string): Policy | undefined;
 }
 
 export const urlOf = ({ address }: McpServer): string | undefined => ("url" in address ? address.url : undefined);

@@ -34,7 +34,7 @@ export async function retryCall(
   let worst: Fault | undefined;
   for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
     const fault = await attempt();
-    if (!("result" in fault)) return fault;
+    if (!("result" in fault)) return fault.isError && worst?.result.cutOff ? { ...fault, doubtful: true } : fault;
     // That the last attempt did not run says nothing of an earlier one.
     if (!worst || doubtOf(fault) >= doubtOf(worst)) worst = fault;
     const mayRepeat = fault.transient && (!fault.mayHaveRun || effect !== "once");

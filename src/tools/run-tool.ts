@@ -36,6 +36,7 @@ export async function runTool(
     return {
       ...told(errorResult(`The tool ${tool.name} failed: ${describeThrown(error)}${caveat}`)),
       ...(missing && { missing }),
+      ...(call.signal.aborted && { doubtful: true }),
     };
   } finally {
     clearTimeout(timer);

@@ -1,5 +1,6 @@
-import type { CheckedApproval } from "../config/check.ts";
+import type { Allowance } from "../config/allowance-names.ts";
 import type { Condition, Effect, ToolCall } from "../config/define.ts";
+import type { CheckedApproval } from "../config/policy.ts";
 import type { ObjectSchema, Parsed } from "../config/tool-input.ts";
 
 /** The most text that one result carries to the model, counting the notice that it was cut. */
@@ -16,6 +17,8 @@ export interface ToolResult {
   isError: boolean;
   /** Set when the tool was given up on, so that whether it had its effect is unknown. */
   cutOff?: true;
+  /** Set on an error that does not rule the effect out: the tool was interrupted, or an earlier attempt was cut off. */
+  doubtful?: true;
   /** The URL that the tool stopped at, as its caller has no credential for it. */
   missing?: string;
 }
@@ -38,7 +41,8 @@ export interface Tool {
   /** The URLs that its caller must have connected. */
   credentials?: readonly string[] | undefined;
   available?: Condition | undefined;
-  approval?: CheckedApproval | undefined;
+  approval?: CheckedApproval[] | undefined;
+  allowances?: Allowance[] | undefined;
   /** Changes with the description, the schema, the effect or the source of `run`, but not with code that `run` calls. */
   fingerprint: string;
   parse(input: unknown): Promise<Parsed>;

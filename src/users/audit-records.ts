@@ -2,14 +2,15 @@
 import { type RawBuilder, sql } from "kysely";
 import type { AuditRecord } from "../audit/chain.ts";
 import type { Queries } from "../db/database.ts";
+import { hasField } from "../db/json.ts";
 import { readPage } from "../db/page.ts";
-import { hasField } from "./person.ts";
 
 const BATCH = 200;
 /** The fields that say what happened and hold nobody's words. Any other, also one that is added later, counts as content. */
 const FACTS = new Set([
   ...["server", "subagent", "agent", "verdict", "rule", "outcome", "result", "role", "roles", "scope"],
   ...["allowed", "denied", "actor_type", "user", "via", "subject", "erased"],
+  ...["needs", "always_ask", "tenant_tools", "repeat", "people", "still_needed", "voided", "approved_by", "met"],
 ]);
 /** What an approver writes on another's call. */
 export const APPROVERS_WORDS = ["message", "answers"];
@@ -58,13 +59,15 @@ export async function findMentions(
     and asked.action = 'approval.requested' and asked.actor in (${user}, ${alias})
     and ${approvalIn("asked.body")} = ${approvalIn("audit_records.body")}`;
   const onTheirCall = sql<boolean>`(action = 'approval.decided' and exists (select ${requests}))`;
+  const mayHaveSigned = sql`(action = 'call.started' and strpos(body, ${JSON.stringify(user)}) > 0)`;
   const likely = queries
     .selectFrom("audit_records")
     .selectAll()
     .select(sql<boolean>`${inTheirs} or ${onTheirCall}`.as("theirs"))
     .where("chain", "=", chain)
     .where(
-      sql<boolean>`(actor = ${user} or ${hasField("body", ["user", "via"], user)} or ${inTheirs} or ${onTheirCall})`,
+      sql<boolean>`(actor = ${user} or ${hasField("body", ["user", "via"], user)} or ${inTheirs} or ${onTheirCall}
+        or ${mayHaveSigned})`,
     );
   const page = { position: after, back: false };
   const { rows, next } = await readPage(queries, likely, { limit: BATCH, order: "asc", page });
@@ -74,7 +77,8 @@ export async function findMentions(
     const acted = record.actor === user && fields.actor_type !== "operator";
     const forAnother = record.action === "approval.decided" || fields.user !== undefined;
     const owns = theirs || fields.user === user || (acted && !forAnother);
-    return owns || acted || fields.via === user ? [{ record, fields, owns, acted }] : [];
+    const signed = Array.isArray(fields.approved_by) && fields.approved_by.includes(user);
+    return owns || acted || signed || fields.via === user ? [{ record, fields, owns, acted }] : [];
   });
   return { mentions, next: next?.position };
 }

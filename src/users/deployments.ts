@@ -1,7 +1,8 @@
 import type { Queries } from "../db/database.ts";
+import { hasField } from "../db/json.ts";
 import { readPages } from "../db/page.ts";
 import { type Stored, selectRecords } from "../tenants/records.ts";
-import { hasField, type Person } from "./person.ts";
+import type { Person } from "./person.ts";
 
 /** The deployments that run as a user. */
 export async function* deploymentsOf(queries: Queries, { tenant, user }: Person): AsyncGenerator<Stored<"deployment">> {

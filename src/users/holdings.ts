@@ -7,8 +7,20 @@ import { actedIn, type Person } from "./person.ts";
 
 /** Whether they have something that an erasure deletes, or a deleted session that it has yet to go through. */
 export async function ownsAnything(queries: Queries, { tenant, user }: Person): Promise<boolean> {
-  for (const table of ["api_keys", "sessions", "files", "grants", "records", "deleted_sessions"] as const) {
-    const theirs = queries.selectFrom(table).select("id").where("tenant_id", "=", tenant).where("user_id", "=", user);
+  for (const table of [
+    "api_keys",
+    "sessions",
+    "files",
+    "grants",
+    "records",
+    "deleted_sessions",
+    "suspensions",
+  ] as const) {
+    const theirs = queries
+      .selectFrom(table)
+      .select("user_id")
+      .where("tenant_id", "=", tenant)
+      .where("user_id", "=", user);
     if (await theirs.limit(1).executeTakeFirst()) return true;
   }
   return false;

@@ -1,6 +1,7 @@
 // How to find one user in what is stored. Each test is exact, so an id that is part of another's matches only itself.
 import { createHmac } from "node:crypto";
 import { type RawBuilder, sql } from "kysely";
+import { hasField } from "../db/json.ts";
 import { deriveKey } from "../db/secret.ts";
 
 export interface Person {
@@ -13,15 +14,6 @@ export function subjectOf(secret: string, { tenant, user }: Person): string {
   return createHmac("sha256", deriveKey(secret, "users"))
     .update(JSON.stringify([tenant, user]))
     .digest("hex");
-}
-
-/** A field as `json()` writes it. */
-export const fieldText = (name: string, value: string): string => `"${name}":${JSON.stringify(value)}`;
-
-/** Whether JSON has one of these fields with this value, at any depth. PostgreSQL's operators refuse JSON that holds a NUL. */
-export function hasField(column: string, names: readonly string[], value: string): RawBuilder<boolean> {
-  const tests = names.map((name) => sql`strpos(${sql.ref(column)}::text, ${fieldText(name, value)}) > 0`);
-  return sql`(${sql.join(tests, sql` or `)})`;
 }
 
 /** For a column that holds a principal: whether the user acted, as themself or for another. */

@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { Agent } from "../agents/agent.ts";
 import type { Catalog } from "../agents/catalog.ts";
 import type { Audit } from "../audit/audit.ts";
-import type { Rule } from "../config/define.ts";
+import type { CheckedRule } from "../config/policy.ts";
 import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
@@ -23,7 +23,7 @@ import type { ProcessStart, SessionProcess } from "./process/session-process.ts"
 export interface WorkerOptions {
   db: Database;
   catalog: Catalog;
-  rules: readonly Rule[];
+  rules: readonly CheckedRule[];
   audit: Audit;
   blobs: Blobs;
   /** How long an idle session is kept. */

@@ -1,6 +1,6 @@
 import { newId } from "../db/ids.ts";
 import { resumeConnected } from "../gate/approvals/connect.ts";
-import { expireApprovals } from "../gate/approvals/expire-approvals.ts";
+import { settleDueApprovals } from "../gate/approvals/due.ts";
 import { resumeDelayed } from "../sessions/dispatch/delays.ts";
 import { HEARTBEAT_SECONDS } from "../sessions/dispatch/hold-jobs.ts";
 import { callNextInLine } from "../sessions/dispatch/slots.ts";
@@ -116,7 +116,7 @@ export async function startWorker(
   every(SWEEP_MS, "sweep sessions", () => enqueueForgotten(db));
   every(SWEEP_MS, "remove deleted files", tidy, DELETIONS_TOPIC);
   every(POLL_MS, "charge requests late", () => lateCharges.retry());
-  every(POLL_MS, "expire approvals", () => expireApprovals(db, options.audit));
+  every(POLL_MS, "escalate and expire approvals", () => settleDueApprovals(db, options.audit));
   every(SWEEP_MS, "resume connected calls", () => resumeConnected(db, options.audit), CREDENTIALS_TOPIC);
   every(POLL_MS, "resume delayed turns", () => resumeDelayed(db));
   every(POLL_MS, "run deployments", () => runDueDeployments(options));

@@ -41,7 +41,13 @@ export async function configKeysOf(root: string): Promise<string[]> {
   };
   // The schema of a part that may be a function does not show what else it takes.
   const { configSchema, COMPUTABLE = {} } = await load(root, "dist/config/schema.js");
-  const paths = [...below(configSchema, ""), ...below({ def: { shape: COMPUTABLE } }, ".agents.*")];
+  // Nor does that of a part that may be a list.
+  const { approval = { def: {} } } = await load(root, "dist/config/policy.js").catch(() => ({}));
+  const paths = [
+    ...below(configSchema, ""),
+    ...below(approval, ".agents.*.tools.*.approval"),
+    ...below({ def: { shape: COMPUTABLE } }, ".agents.*"),
+  ];
   return sorted(paths.map((path) => path.slice(1)));
 }
 

@@ -2,8 +2,9 @@ import { getApproval } from "../../src/gate/approvals/approvals.ts";
 import { askForApproval } from "../../src/gate/approvals/ask.ts";
 import { createGrant } from "../../src/gate/approvals/grants.ts";
 import { openCall } from "../../src/gate/ledger/ledger.ts";
+import { listAsUnknown } from "../../src/gate/ledger/unknown-calls.ts";
 
-/** Gives a session that no worker holds an open approval, and its user a grant. */
+/** Gives a session that no worker holds an open approval, a call with an unknown outcome, and its user a grant. */
 export function waitAndGrant(db, session_id: string) {
   return db.transaction(async (tx) => {
     const audited = { tx, audit: async () => {} };
@@ -11,6 +12,7 @@ export function waitAndGrant(db, session_id: string) {
     const { tenant_id, user_id: user } = session;
     const input = { note: "confidential" };
     const call = await openCall(tx, {
+      id: "call_1",
       tenant_id,
       session_id,
       tool_use_id: "toolu_1",
@@ -21,14 +23,21 @@ export function waitAndGrant(db, session_id: string) {
       input,
       effect: "once",
     });
-    const requirement = { rule: "test", reason: "A test.", editable: [], waivable: true };
+    const requirement = { rule: "test", reason: "A test.", roles: [], people: 1, waivable: true };
     const approval_id = await askForApproval(audited, call, {
       session,
       sender: { user },
       requirement,
       presentation: {},
+      ruling: { requirements: [], signatures: [] },
+      roots: [],
     });
     await createGrant(audited, await getApproval(tx, tenant_id, approval_id), { scope: "input", input, by: user });
-    return { approval_id, grant_id: (await tx.selectFrom("grants").select("id").executeTakeFirst()).id };
+    await listAsUnknown(tx, call);
+    return {
+      approval_id,
+      call_id: call.id,
+      grant_id: (await tx.selectFrom("grants").select("id").executeTakeFirst()).id,
+    };
   });
 }

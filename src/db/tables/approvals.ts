@@ -22,7 +22,24 @@ export interface Connect {
   oauth: boolean;
 }
 
-/** What a person is asked to approve. */
+/** Names one of a tenant's running totals. */
+export interface TotalKey {
+  name: string;
+  /** A digest of whose it is. */
+  key: string;
+  /** 0 is for ever. */
+  withinMs: number;
+}
+
+/** An allowance that a call goes over. */
+export interface Overdraft extends TotalKey {
+  rule: string;
+  per: string;
+  used: string;
+  max: string;
+}
+
+/** What a person is asked to approve. An edit that leaves it pending replaces `input`, and nothing else changes. */
 export interface ApprovalRequest extends Presentation {
   server: string;
   tool: string;
@@ -31,6 +48,15 @@ export interface ApprovalRequest extends Presentation {
   fingerprint: string;
   /** What asked for it, such as `rules[0]`. */
   rule: string;
+  /** The roles that `rule` named, whoever may decide by now. */
+  roles?: string[];
+  /** Who may decide too, from `escalates_at` on. */
+  escalateTo?: string[] | undefined;
+  overdrafts?: Overdraft[] | undefined;
+  /** Counts the inputs that it has had. Left out, it is 1. */
+  revision?: number;
+  /** For an edit of a file tool's path: where it may lead. */
+  folders?: { path: string; writable: boolean }[] | undefined;
   editable: string[];
   /** The ways it may be remembered. */
   remember: GrantScope[];
@@ -55,6 +81,15 @@ export interface Decision {
   message?: string;
 }
 
+/** One person's "allow". */
+export interface Signature extends Decision {
+  at?: string;
+  /** The requirement that they were asked about. */
+  asked?: { rule: string; roles: string[] };
+  /** The rules of the overdrafts that they were shown. */
+  saw?: string[] | undefined;
+}
+
 export interface ApprovalTables {
   approvals: {
     /** The id of the tool-use event. */
@@ -70,15 +105,24 @@ export interface ApprovalTables {
     requested_by: string;
     /** Everyone who counts as having asked, and so cannot decide for a role. */
     requesters: string[];
-    /** Without one, the owner or an admin decides. */
+    /** The first of the roles that it was given to. Without one, the owner or an admin decides. */
     role: string | null;
+    /** Every role that may decide now. An earlier release stored only `role`. */
+    roles: string[] | null;
+    people: Generated<number>;
+    /** Those that count towards `people`. */
+    signatures: OptionalJson<Signature[]>;
     request: Json<ApprovalRequest>;
     /** With `request.connect`: a credential that has one of these tags meets it. */
     credential_tags: string[] | null;
     status: Generated<ApprovalStatus>;
+    /** The one that closed it. */
     decision: OptionalJson<Decision>;
     created_at: Generated<Date>;
     expires_at: Date | null;
+    /** Null once it has. */
+    escalates_at: Date | null;
+    escalated_at: Date | null;
     closed_at: Date | null;
   };
   grants: {

@@ -1,4 +1,5 @@
 import type { Generated } from "kysely";
+import type { Outcome } from "../../config/policy-types.ts";
 import type { Json, OptionalJson } from "../json.ts";
 
 /** A content block as the Messages API writes it. Its other fields depend on `type`, and are kept as they came. */
@@ -31,9 +32,6 @@ export interface CallResult {
   content: ResultBlock[];
   isError: boolean;
 }
-
-/** How a call ended. Only "succeeded", "failed" and "unknown" calls were ever started. */
-export type Outcome = "succeeded" | "failed" | "unknown" | "denied" | "cancelled";
 
 export interface CallTables {
   /** The steps of each session's open turn. */

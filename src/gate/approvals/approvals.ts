@@ -17,10 +17,33 @@ export function isRequester(principal: Principal, { requesters }: Approval): boo
   return identitiesOf(principal).some((user) => requesters.includes(user));
 }
 
-/** Who may decide: a holder of its role who did not ask for it or, where it names no role, the owner or an admin. */
+export const rolesOf = ({ roles, role }: Approval): string[] => roles ?? (role === null ? [] : [role]);
+
+export const revisionOf = ({ request }: Approval): number => request.revision ?? 1;
+
+/** Whether they have one of its roles, and did not ask for it. */
+export function holdsRole(principal: Principal, approval: Approval): boolean {
+  return rolesOf(approval).some((role) => principal.roles.includes(role)) && !isRequester(principal, approval);
+}
+
+/** Who may decide: a holder of its role or, where it was not given to a role, the owner or an admin. */
 export function mayDecide(principal: Principal, approval: Approval): boolean {
-  if (approval.role === null) return isAdmin(principal) || principal.user === approval.owner;
-  return principal.roles.includes(approval.role) && !isRequester(principal, approval);
+  if (holdsRole(principal, approval)) return true;
+  return approval.role === null && (isAdmin(principal) || principal.user === approval.owner);
+}
+
+export function refuseUnlessTheirs(decider: Principal, approval: Approval): void {
+  if (mayDecide(decider, approval)) return;
+  const who = approval.role
+    ? `someone with the role ${rolesOf(approval).join(" or ")} who did not ask for it`
+    : "the session's user or an admin";
+  throw new Refusal("forbidden", `This approval is not yours to decide. It needs ${who}.`);
+}
+
+export function refuseUnlessPending({ status, expires_at }: Approval): void {
+  const overdue = status === "pending" && expires_at !== null && expires_at <= new Date();
+  if (overdue || status !== "pending")
+    throw new Refusal("conflict", `This approval was already ${overdue ? "expired" : status}. Nothing was changed.`);
 }
 
 /** `mayDecide` in SQL, less the admin's right. */
@@ -30,7 +53,8 @@ function theirsToDecide(
   return (where) =>
     where.or([
       where("role", "is", null).and("owner", "=", principal.user),
-      sql<boolean>`role = any(${principal.roles}::text[]) and not requesters && ${identitiesOf(principal)}::text[]`,
+      sql<boolean>`coalesce(roles, array[role]) && ${principal.roles}::text[]
+        and not requesters && ${identitiesOf(principal)}::text[]`,
     ]);
 }
 

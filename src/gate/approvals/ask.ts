@@ -6,11 +6,13 @@ import { appendEvents, newEventId } from "../../sessions/log/append-events.ts";
 import type { Session } from "../../sessions/session.ts";
 import { CREDENTIALS_TOPIC } from "../../tenants/credentials.ts";
 import { identitiesOf } from "../../tenants/roles.ts";
+import type { Ruling } from "../judge.ts";
 import { type AuditedTx, callEntry } from "../ledger/audited-tx.ts";
 import { resultEvent, useEvent } from "../ledger/call-events.ts";
 import { type Call, updateCall } from "../ledger/ledger.ts";
 import { refused } from "../ledger/results.ts";
-import type { ApprovalRequirement } from "../policy/requirements.ts";
+import type { Root } from "../policy/path-guard.ts";
+import { type ApprovalRequirement, countedFor } from "../policy/requirements.ts";
 
 /** A subagent cannot be parked, so its approvals hold a process. */
 const SUBAGENT_WAIT_MS = 60 * 60_000;
@@ -20,13 +22,14 @@ export interface Asking {
   sender: Principal;
   requirement: ApprovalRequirement;
   presentation: Presentation;
-  fingerprint: string;
-  workspace: string;
+  ruling: Ruling;
+  roots: readonly Root[];
 }
 
 /** Stores a request for a person's approval and tells clients of it. Gives the approval's id. */
 export async function askForApproval({ tx, audit }: AuditedTx, call: Call, asking: Asking): Promise<string> {
-  const { session, sender, requirement, presentation, fingerprint, workspace } = asking;
+  const { session, sender, requirement, presentation, ruling, roots } = asking;
+  const { rule, roles, people, escalate } = requirement;
   const id = newEventId();
   const { connect, tags, stopped } = requirement.credential ?? {};
   const waitMs = call.subagent
@@ -35,17 +38,26 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
   const scopes: GrantScope[] = presentation.suggested_rules?.length
     ? ["input", "suggested", "tool"]
     : ["input", "tool"];
+  // An edited built-in goes back through the CLI's own rules by a replay, and a subagent cannot be replayed.
+  // A call that has started may have had its effect, and is counted, with the input that it has.
+  const fixed = (call.subagent && call.server === "builtin") || call.state === "started";
+  const editable = fixed ? [] : (requirement.editable ?? []);
+  const overdrafts = ruling.requirements.flatMap(({ overdraft }) => (connect ? [] : (overdraft ?? [])));
+  const signatures = connect ? [] : countedFor(requirement, ruling.signatures);
   const request: ApprovalRequest = {
     ...presentation,
     reason: presentation.reason ?? requirement.reason,
     server: call.server,
     tool: call.tool,
     input: call.input,
-    fingerprint,
-    workspace,
-    rule: requirement.rule,
-    // An edited built-in goes back through the CLI's own rules by a replay, and a subagent cannot be replayed.
-    editable: call.subagent && call.server === "builtin" ? [] : requirement.editable,
+    fingerprint: ruling.fingerprint,
+    workspace: roots[0]?.path ?? "",
+    folders: call.server === "builtin" ? roots.map(({ path, writable }) => ({ path, writable })) : undefined,
+    rule,
+    roles,
+    escalateTo: escalate?.to,
+    overdrafts: overdrafts.length > 0 ? overdrafts : undefined,
+    editable,
     remember: requirement.waivable ? scopes : [],
     subagent: call.subagent ?? undefined,
     connect,
@@ -63,10 +75,14 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
       owner: session.user_id,
       requested_by: sender.user,
       requesters: [...new Set([session.user_id, ...identitiesOf(sender)])],
-      role: requirement.role ?? null,
+      role: roles[0] ?? null,
+      roles,
+      people,
+      signatures: signatures.length > 0 ? json(signatures) : null,
       request: json(request),
       credential_tags: tags,
       expires_at: waitMs === undefined ? null : new Date(Date.now() + waitMs),
+      escalates_at: escalate ? new Date(Date.now() + escalate.afterMs) : null,
     })
     .execute();
 
@@ -83,8 +99,9 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
     tx,
     callEntry(call, "approval.requested", {
       approval_id: id,
-      rule: requirement.rule,
-      role: requirement.role,
+      rule,
+      role: roles[0],
+      ...(roles.length > 0 && { roles, people }),
       url: connect?.url,
     }),
   );

@@ -1,17 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Parsed } from "../../config/tool-input.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { ApprovalRequest } from "../../db/tables/approvals.ts";
 import type { Confirmation } from "../../sessions/log/events.ts";
+import { type Approval, revisionOf } from "./approvals.ts";
+import type { JudgedEdit } from "./edits.ts";
 
 const invalid = (message: string): Refusal => new Refusal("invalid", message);
 
 /** Refuses a decision that does not fit what was asked. Gives the whole input if the decision edits it. */
 export async function checkDecision(
-  request: ApprovalRequest,
+  approval: Approval,
   decision: Omit<Confirmation, "type" | "tool_use_id">,
-  parsedEdit: Promise<Parsed | undefined> | undefined,
+  judgedEdit: Promise<JudgedEdit> | undefined,
 ): Promise<Record<string, unknown> | undefined> {
+  const { request } = approval;
   const misplaced = (
     decision.result === "allow" ? (["deny_message", "interrupt"] as const) : (["input", "remember", "answers"] as const)
   ).find((field) => decision[field]);
@@ -20,8 +22,15 @@ export async function checkDecision(
 
   checkAnswers(request, decision.answers);
   const edited = editedInput(request, decision.input);
-  const parsed = await parsedEdit;
-  if (parsed?.ok === false) throw invalid(`input: The edited input is invalid. ${parsed.problem}`);
+  const { revision, objection } = (await judgedEdit) ?? {};
+  if ([decision.revision, revision].some((seen) => seen !== undefined && seen !== revisionOf(approval)))
+    throw new Refusal("conflict", "Another approver has edited this call. Look at it again, then decide.");
+  if (objection) {
+    const cause = objection.deny.replace(/^Not run[:.] (.)/, (_, first: string) => first.toUpperCase());
+    throw invalid(
+      `input: As edited, this call would be denied by ${objection.rule}, so the approval still waits. ${cause}`,
+    );
+  }
   const { remember } = decision;
   // The suggested rules were made for the input as it was.
   const scopes = request.remember.filter((scope) => !edited || scope !== "suggested");

@@ -14,7 +14,7 @@ import type { Tool } from "../../tools/tool.ts";
 import type { AuditedTx } from "../ledger/audited-tx.ts";
 import { finishCall, getCall, mayStart, updateCall } from "../ledger/ledger.ts";
 import { refused } from "../ledger/results.ts";
-import type { ApprovalRequirement } from "../policy/requirements.ts";
+import { type ApprovalRequirement, BY_THE_USER } from "../policy/requirements.ts";
 import { type Approval, closeApproval } from "./approvals.ts";
 import { settlePending } from "./settle.ts";
 
@@ -28,9 +28,9 @@ const IS_CONNECTED: RawBuilder<boolean> = sql`exists (
 export function mustConnect(services: readonly Service[], url: string, { stopped = false } = {}): ApprovalRequirement {
   const connect = whatToConnect(services, url);
   return {
+    ...BY_THE_USER,
     rule: "credential",
     reason: `This call needs the user's own credential for ${connect.url}.`,
-    editable: [],
     waivable: false,
     credential: { connect, tags: coveringTags(url), stopped },
   };

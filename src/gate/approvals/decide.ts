@@ -1,7 +1,4 @@
 import type { PgBoss } from "pg-boss";
-import type { Catalog } from "../../agents/catalog.ts";
-import type { Parsed } from "../../config/tool-input.ts";
-import type { Queries } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { appendEvents } from "../../sessions/log/append-events.ts";
@@ -9,16 +6,24 @@ import type { Confirmation, StoredEvent } from "../../sessions/log/events.ts";
 import type { Session } from "../../sessions/session.ts";
 import { applyWrite } from "../../sessions/state/apply.ts";
 import { isAdmin } from "../../tenants/roles.ts";
-import { inTime } from "../../tools/in-time.ts";
 import type { AuditedTx } from "../ledger/audited-tx.ts";
 import { closeCall } from "../ledger/close-calls.ts";
-import { getCall, updateCall } from "../ledger/ledger.ts";
+import { getCall } from "../ledger/ledger.ts";
 import { refused } from "../ledger/results.ts";
-import { toolOf } from "../policy/verdict.ts";
-import { type Approval, closeApproval, getApproval, isRequester, mayDecide } from "./approvals.ts";
-import { checkDecision, editedInput } from "./check-decision.ts";
+import {
+  type Approval,
+  closeApproval,
+  getApproval,
+  holdsRole,
+  isRequester,
+  refuseUnlessPending,
+  refuseUnlessTheirs,
+} from "./approvals.ts";
+import { checkDecision } from "./check-decision.ts";
 import { allowConnected, isConnected } from "./connect.ts";
+import type { Edits } from "./edits.ts";
 import { createGrant } from "./grants.ts";
+import { sign, withSignature } from "./sign.ts";
 
 export interface Deciding {
   boss: PgBoss;
@@ -28,41 +33,7 @@ export interface Deciding {
   edits: Edits;
 }
 
-/** What each tool's schema made of an approver's edit. */
-export type Edits = ReadonlyMap<Confirmation, Promise<Parsed | undefined>>;
-
-/** A schema is the operator's code and may be slow, so it runs before the session is locked. What a request holds never changes. */
-export async function parseEdits(
-  queries: Queries,
-  catalog: Catalog,
-  decider: Principal,
-  confirmations: readonly Confirmation[],
-): Promise<Edits> {
-  const edits = new Map<Confirmation, Promise<Parsed | undefined>>();
-  for (const confirmation of confirmations) {
-    if (!confirmation.input || confirmation.result !== "allow") continue;
-    const parsed = getApproval(queries, decider.tenant, confirmation.tool_use_id).then((approval) => {
-      refuseUnlessTheirs(decider, approval);
-      const agent = catalog.agents.get(approval.agent_id) ?? catalog;
-      const edited = editedInput(approval.request, confirmation.input);
-      return edited && inTime(() => toolOf(agent, approval.request)?.parse(structuredClone(edited)));
-    });
-    edits.set(confirmation, parsed);
-    // A failure is for `decide` to meet, in its place among the other checks.
-    await Promise.allSettled([parsed]);
-  }
-  return edits;
-}
-
-export function refuseUnlessTheirs(decider: Principal, approval: Approval): void {
-  if (mayDecide(decider, approval)) return;
-  const who = approval.role
-    ? `someone with the role ${approval.role} who did not ask for it`
-    : "the session's user or an admin";
-  throw new Refusal("forbidden", `This approval is not yours to decide. It needs ${who}.`);
-}
-
-/** Records a person's decision, and has the turn go on. */
+/** Records a person's decision. Unless more people must allow the call, its turn goes on. */
 export async function decide(audited: AuditedTx, deciding: Deciding, confirmation: Confirmation): Promise<StoredEvent> {
   const { boss, session, decider, edits } = deciding;
   const { tx } = audited;
@@ -73,31 +44,32 @@ export async function decide(audited: AuditedTx, deciding: Deciding, confirmatio
   refuseUnlessTheirs(decider, approval);
   if (approval.request.connect && confirmation.result === "allow")
     return confirmConnected(audited, deciding, approval, confirmation);
-  const overdue = approval.status === "pending" && approval.expires_at !== null && approval.expires_at <= new Date();
-  if (overdue || approval.status !== "pending") {
-    throw new Refusal(
-      "conflict",
-      `This approval was already ${overdue ? "expired" : approval.status}. Nothing was changed.`,
-    );
-  }
-  const edited = await checkDecision(approval.request, confirmation, edits.get(confirmation));
-  const forAnother = approval.role === null && approval.requested_by !== decider.user && !isAdmin(decider);
-  if (forAnother && (edited || confirmation.remember)) {
+  refuseUnlessPending(approval);
+  const edited = await checkDecision(approval, confirmation, edits.get(confirmation));
+  const { deny_message: message, answers, remember } = confirmation;
+  const forAnother = approval.requested_by !== decider.user && !isAdmin(decider);
+  if (forAnother && (remember || (edited && !holdsRole(decider, approval)))) {
     throw new Refusal(
       "forbidden",
-      `This call runs as ${approval.requested_by}, so you may allow or deny it, but not edit or remember it.`,
+      `This call runs as ${approval.requested_by}, so you may allow or deny it, but not ${remember ? "remember" : "edit"} it.`,
     );
   }
 
+  const decision = { by: decider.user, via: decider.via, roles: isRequester(decider, approval) ? [] : decider.roles };
+  const signatures =
+    confirmation.result === "allow" && withSignature(approval, { ...decision, input: edited, answers });
+  const still_needed = signatures ? approval.people - signatures.length : 0;
   const { stored } = await applyWrite(tx, boss, session, {
-    events: [{ body: confirmation, sender: decider }],
-    changes: [{ type: "answer" }],
+    events: [{ body: still_needed > 0 ? { ...confirmation, still_needed } : confirmation, sender: decider }],
+    changes: still_needed > 0 ? [] : [{ type: "answer" }],
   });
   const call = await getCall(tx, approval);
-  const { deny_message: message, answers, remember } = confirmation;
-  const decision = { by: decider.user, via: decider.via, roles: isRequester(decider, approval) ? [] : decider.roles };
 
-  if (confirmation.result === "deny") {
+  if (signatures) {
+    await sign(audited, approval, call, signatures);
+    if (remember)
+      await createGrant(audited, approval, { scope: remember, input: edited ?? call.input, by: decider.user });
+  } else {
     await closeApproval(audited, call, "denied", { ...decision, message: message ?? undefined });
     const { connect } = approval.request;
     const cause = connect
@@ -105,12 +77,6 @@ export async function decide(audited: AuditedTx, deciding: Deciding, confirmatio
       : "Not run: the approver denied this call.";
     const result = refused(`${cause}${message ? ` They said: ${message}` : ""}`);
     await closeCall(audited, call, { outcome: "denied", result });
-  } else {
-    const edit = edited && { input: edited, original_input: call.original_input ?? call.input };
-    await updateCall(tx, call, { ...edit, state: call.state === "started" ? "started" : "decided" });
-    await closeApproval(audited, { ...call, ...edit }, "allowed", { ...decision, input: edited, answers });
-    if (remember)
-      await createGrant(audited, approval, { scope: remember, input: edited ?? call.input, by: decider.user });
   }
   return stored[0] as StoredEvent;
 }
@@ -125,7 +91,7 @@ async function confirmConnected(
   const { status, request } = approval;
   if (status !== "pending" && status !== "allowed")
     throw new Refusal("conflict", `This approval was already ${status}. Nothing was changed.`);
-  await checkDecision(request, confirmation, undefined);
+  await checkDecision(approval, confirmation, undefined);
   if (status === "allowed")
     return (await appendEvents(audited.tx, session.id, [{ body: confirmation, sender: decider }]))[0] as StoredEvent;
   if (await isConnected(audited.tx, approval)) return allowConnected(audited, boss, session, approval, decider);

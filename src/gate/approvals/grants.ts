@@ -1,6 +1,6 @@
 import type { Selectable } from "kysely";
 import type { AuditEntry } from "../../audit/audit.ts";
-import type { GateInput } from "../../config/define.ts";
+import type { GateInput } from "../../config/policy-types.ts";
 import type { Queries } from "../../db/database.ts";
 import { newId } from "../../db/ids.ts";
 import { json } from "../../db/json.ts";

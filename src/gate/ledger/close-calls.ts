@@ -1,4 +1,5 @@
-import type { CallResult, Outcome } from "../../db/tables/calls.ts";
+import type { Outcome } from "../../config/policy-types.ts";
+import type { CallResult } from "../../db/tables/calls.ts";
 import { approvalsOf, closeApproval, pendingApprovals } from "../approvals/approvals.ts";
 import type { AuditedTx } from "./audited-tx.ts";
 import { openClientCalls } from "./client-calls.ts";

@@ -1,19 +1,21 @@
 import type { Selectable } from "kysely";
+import type { Outcome } from "../../config/policy-types.ts";
 import type { Queries, Tx } from "../../db/database.ts";
-import { newId } from "../../db/ids.ts";
 import { json } from "../../db/json.ts";
-import type { CallResult, CallTables, Outcome } from "../../db/tables/calls.ts";
+import type { CallResult, CallTables } from "../../db/tables/calls.ts";
 import { appendEvents, newEventId } from "../../sessions/log/append-events.ts";
 import { isInterrupt, readInbox } from "../../sessions/log/inbox.ts";
+import { release } from "../allowances/totals.ts";
 import { closeApproval } from "../approvals/approvals.ts";
 import { type AuditedTx, callEntry } from "./audited-tx.ts";
 import { handOverEvents, isWithClient, resultEvent, useEvent } from "./call-events.ts";
+import { listAsUnknown } from "./unknown-calls.ts";
 
 // A transaction here must have locked the call's session.
 
 export type Call = Selectable<CallTables["calls"]>;
 export type CallKey = Pick<Call, "session_id" | "tool_use_id">;
-export type NewCall = Omit<Call, "id" | "position" | "event_id" | "original_input" | "state" | "result">;
+export type NewCall = Omit<Call, "position" | "event_id" | "original_input" | "state" | "result">;
 
 export function getCall(tx: Tx, { session_id, tool_use_id }: CallKey): Promise<Call> {
   return tx
@@ -51,7 +53,7 @@ export function outlivesProcess(call: Pick<Call, "state" | "effect" | "subagent"
 export function openCall(tx: Tx, call: NewCall): Promise<Call> {
   return tx
     .insertInto("calls")
-    .values({ ...call, id: newId("call"), input: json(call.input), state: "open" })
+    .values({ ...call, input: json(call.input), state: "open" })
     .onConflict((conflict) =>
       conflict.columns(["session_id", "tool_use_id"]).doUpdateSet({ session_id: call.session_id }),
     )
@@ -67,15 +69,17 @@ export async function isInterrupted(tx: Tx, call: CallKey): Promise<boolean> {
   return (await readInbox(tx, call.session_id)).some(isInterrupt);
 }
 
-/** The one way to "started". False if the ledger, an open approval or a pending interrupt forbids it. */
-export async function startCall({ tx, audit }: AuditedTx, call: Call): Promise<boolean> {
-  if (!mayStart(call) || (await isInterrupted(tx, call))) return false;
+/** For `start` alone, which makes the checks. */
+export async function markStarted(
+  { tx, audit }: AuditedTx,
+  call: Call,
+  details: Record<string, unknown>,
+): Promise<void> {
   const event_id = (call.server !== "client" && call.event_id) || newEventId();
   await updateCall(tx, call, { state: "started", event_id });
   if (call.server === "client") await appendEvents(tx, call.session_id, handOverEvents(call, event_id));
   else if (!call.event_id) await appendEvents(tx, call.session_id, [{ id: event_id, body: useEvent(call, "allow") }]);
-  await audit(tx, callEntry(call, "call.started"));
-  return true;
+  await audit(tx, callEntry(call, "call.started", details));
 }
 
 /** Records how a call ended, and gives the call as it then stands. The first ending is final. */
@@ -102,6 +106,8 @@ export async function finishCall(
         ],
   );
   await audit(tx, callEntry(call, "call.finished", { outcome }));
+  if (outcome === "unknown") await listAsUnknown(tx, call);
+  if (outcome === "failed" && call.server === "app") await release(tx, call.id);
   return { ...call, state: outcome, event_id, result };
 }
 

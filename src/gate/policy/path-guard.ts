@@ -7,8 +7,8 @@ const MAX_LINKS = 40;
 export interface Root {
   /** As the agent sees it. */
   path: string;
-  /** On the host. */
-  real: string;
+  /** On the host. Without it, no link is followed. */
+  real?: string;
   writable: boolean;
 }
 
@@ -75,7 +75,7 @@ async function follow(path: string, roots: readonly Root[]): Promise<Target | un
     const next = posix.join(current, names.shift() as string);
     const root = rootOf(next);
     if (!root && !roots.some((below) => below.path.startsWith(next === "/" ? next : `${next}/`))) return undefined;
-    const real = root && root.real + next.slice(root.path.length);
+    const real = root?.real && root.real + next.slice(root.path.length);
     const found =
       real &&
       (await lstat(real).catch((error: NodeJS.ErrnoException) => error.code === "ENOENT" || error.code === "ENOTDIR"));

@@ -1,48 +1,109 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Connect } from "../../db/tables/approvals.ts";
+import type { CheckedTerms } from "../../config/policy.ts";
+import type { Connect, Overdraft, Signature } from "../../db/tables/approvals.ts";
 import type { Approval } from "../approvals/approvals.ts";
 
-/** One reason why a call must wait for a person. A call can have several, and runs only when each is met. */
-export interface ApprovalRequirement {
+/** One reason why a call must wait for people. A call can have several, and runs only when each is met. */
+export interface ApprovalRequirement extends CheckedTerms {
   /** What asks for it, such as `rules[0]`. */
   rule: string;
   reason: string;
-  role?: string | undefined;
-  editable: string[];
-  expiresMs?: number | undefined;
   /** Whether an allow rule or a grant can stand in for the person. */
   waivable: boolean;
   /** Whether only answers meet it, and not a mere approval. */
   wantsAnswers?: boolean;
+  /** The allowance that the call goes over. Only someone who was shown that can meet it. */
+  overdraft?: Overdraft;
   /** A credential that the caller lacks, with the tags of those that would do. No approval meets it. */
   credential?: { connect: Connect; tags: string[]; stopped: boolean };
 }
 
+export const BY_THE_USER: CheckedTerms = { roles: [], people: 1 };
+
+export function whoIn({ roles, people }: Pick<CheckedTerms, "roles" | "people">): string {
+  if (roles.length === 0) return "the user";
+  return `${people > 1 ? `${people} people with ` : ""}the role ${roles.join(" or ")}`;
+}
+
+/** All that a call needs, in words that are the same whenever the needs are. */
+export function needsOf(requirements: readonly ApprovalRequirement[]): string {
+  const needs = requirements.flatMap(({ roles, people, credential }) =>
+    credential ? [] : [whoIn({ roles: roles.toSorted(), people })],
+  );
+  return [...new Set(needs)].sort().join(", and ");
+}
+
+/** What a requirement takes from the tool's approvals if it does not say for itself. */
+export function sharedTerms(all: readonly CheckedTerms[]): Pick<CheckedTerms, "editable" | "expiresMs"> {
+  const expiries = all.flatMap(({ expiresMs }) => expiresMs ?? []);
+  return {
+    editable: [...new Set(all.flatMap(({ editable = [] }) => editable))],
+    expiresMs: expiries.length > 0 ? Math.min(...expiries) : undefined,
+  };
+}
+
+/** An approval from before there could be several has only its decision. */
+export function signaturesOf({ signatures, status, decision }: Approval): Signature[] {
+  return signatures ?? (status === "allowed" && decision ? [decision] : []);
+}
+
+/** The signatures that stand. Each holds only for the very input and tool definition that it was given for. */
+export function signaturesOn(
+  approvals: readonly Approval[],
+  call: { input: unknown; fingerprint: string },
+): Signature[] {
+  return approvals
+    .filter(
+      ({ status, request, decision }) =>
+        status === "allowed" &&
+        !request.connect &&
+        request.fingerprint === call.fingerprint &&
+        isDeepStrictEqual(decision?.input ?? request.input, call.input),
+    )
+    .flatMap(signaturesOf);
+}
+
+/** The signatures that count towards a requirement, one for each user. */
+export function countedFor(requirement: ApprovalRequirement, signatures: readonly Signature[]): Signature[] {
+  const { rule, roles, wantsAnswers, overdraft } = requirement;
+  // Someone who was brought in by an escalation or a reassignment speaks for that requirement, and for no other.
+  const mayMeet = ({ roles: held, asked }: Signature): boolean =>
+    roles.length === 0 || roles.some((role) => held.includes(role)) || isDeepStrictEqual(asked, { rule, roles });
+  const counted = signatures.filter(
+    (signature) =>
+      mayMeet(signature) && (!wantsAnswers || signature.answers) && (!overdraft || signature.saw?.includes(rule)),
+  );
+  return [...new Map(counted.map((signature) => [signature.by, signature])).values()];
+}
+
 /**
- * The requirement to ask about next, or undefined if all are met. An approval counts only for the very input and tool
- * definition that it was given for. A credential is asked for first, while its user is there. Then come roles,
- * because their approval also meets any requirement without one.
+ * The requirement to ask about next, or undefined if all are met. A credential is asked for first, while its user is there. Then
+ * come roles, and of those what needs the most people, because their signatures may meet the rest too.
  */
 export function nextRequirement(
   requirements: readonly ApprovalRequirement[],
-  approvals: readonly Approval[],
-  call: { input: unknown; fingerprint: string },
+  signatures: readonly Signature[],
 ): ApprovalRequirement | undefined {
-  const given = approvals.filter(
-    ({ status, request, decision }) =>
-      status === "allowed" &&
-      !request.connect &&
-      request.fingerprint === call.fingerprint &&
-      isDeepStrictEqual(decision?.input ?? request.input, call.input),
-  );
-  const unmet = requirements.filter(
-    ({ role, wantsAnswers }) =>
-      !given.some(({ decision }) => (!role || decision?.roles.includes(role)) && (!wantsAnswers || decision?.answers)),
-  );
+  const unmet = requirements.filter((requirement) => countedFor(requirement, signatures).length < requirement.people);
   return (
     requirements.find(({ credential }) => credential) ??
-    unmet.find(({ role }) => role) ??
+    unmet.toSorted((a, b) => b.people - a.people).find(({ roles }) => roles.length > 0) ??
     unmet.find(({ waivable }) => !waivable) ??
     unmet[0]
   );
+}
+
+/** Who allowed a call whose requirements are all met, and which of them each person met. */
+export function approversOf(
+  requirements: readonly ApprovalRequirement[],
+  signatures: readonly Signature[],
+): { approved_by: string[]; met: { rule: string; by: string[] }[] } {
+  const usersIn = (some: readonly Signature[]): string[] => [...new Set(some.map(({ by }) => by))];
+  return {
+    approved_by: usersIn(signatures),
+    met: requirements.map((requirement) => ({
+      rule: requirement.rule,
+      by: usersIn(countedFor(requirement, signatures)),
+    })),
+  };
 }

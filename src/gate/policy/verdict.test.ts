@@ -2,6 +2,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { configAgents } from "../../agents/config-agents.ts";
 import { checkConfig } from "../../config/check.ts";
+import { policyOf } from "./reach.ts";
 import { reachVerdict } from "./verdict.ts";
 
 class Money {
@@ -30,6 +31,16 @@ const support = {
     ),
     tip: tool({}),
     refund: tool({ when: ({ input }) => input.amount > 100, by: "manager", editable: ["amount"], expires: "1h" }),
+    payout: tool([
+      {
+        when: ({ input }) => input.amount > 100,
+        by: "manager",
+        editable: ["amount"],
+        escalate: { after: "4h", to: "cfo" },
+      },
+      { when: ({ input }) => input.amount > 5000, by: ["manager", "director"], people: 2, expires: "1h" },
+      { when: ({ input }) => input.amount > 9000, by: "cfo", editable: [] },
+    ]),
     vague: tool({ when: () => "yes" }),
   },
   builtins: { bash: "ask", read: "ask", ask_user: "allow", web_fetch: "allow" },
@@ -39,22 +50,28 @@ const support = {
 };
 const agent = configAgents(checkConfig({ agents: { support } })).get("support");
 
-function judge(tool: string, input: object, { grant = undefined, repeats = false, ...context } = {}) {
+function judge(tool: string, input: object, { grant, repeats, subagent, rules = [], ...context } = {}) {
   const server = Object.hasOwn(support.tools, tool) ? "app" : "builtin";
-  return reachVerdict(
-    { server, tool, input, agent: "support", tenant: { id: "acme", vars: {} }, user: { id: "ann", roles: [] } },
-    {
-      agent,
-      rules: [],
-      roots: [{ path: "/workspace", real: "/no/such/folder", writable: true }],
-      subagent: undefined,
-      findGrant: async () => grant,
-      repeatsUnknown: async () => repeats,
-      ...context,
-    },
-  );
+  const call = {
+    server,
+    tool,
+    input,
+    agent: "support",
+    tenant: { id: "acme", vars: {} },
+    user: { id: "ann", roles: [] },
+  };
+  return reachVerdict(call, {
+    agent,
+    policy: policyOf(call, agent, subagent),
+    rules: checkConfig({ agents: {}, rules }).rules,
+    roots: [{ path: "/workspace", writable: true }],
+    known: { id: "call_1" },
+    findGrant: async () => grant,
+    repeats: async () => repeats,
+    ...context,
+  });
 }
-const allowed = (rule: string) => ({ rule, requirements: [] });
+const allowed = (rule: string) => ({ rule, requirements: [], claims: [] });
 const askOf = (role: string) => () => ({ ask: role });
 const FAILED = { rule: "rules[0]", deny: "Not run: a rule failed while checking this call.", cause: expect.any(Error) };
 
@@ -67,7 +84,7 @@ test("a call that nothing asks about is allowed", async () => {
 
 test("an approval gives its role, editable fields and expiry", async () => {
   expect((await judge("refund", { amount: 101 })).requirements).toMatchObject([
-    { rule: "tools.refund.approval", role: "manager", editable: ["amount"], expiresMs: 3_600_000, waivable: false },
+    { rule: "tools.refund.approval", roles: ["manager"], editable: ["amount"], expiresMs: 3_600_000, waivable: false },
   ]);
 });
 
@@ -106,7 +123,7 @@ test("a later rule's denial beats an earlier rule's ask, an allow rule and a gra
 
 test("each rule that asks adds its role to the tool's own approval", async () => {
   const { requirements } = await judge("refund", { amount: 500 }, { rules: [askOf("legal"), askOf("risk")] });
-  expect(requirements.map(({ role }) => role)).toEqual(["legal", "risk", "manager"]);
+  expect(requirements.flatMap(({ roles }) => roles)).toEqual(["legal", "risk", "manager"]);
 });
 
 test.each([
@@ -114,9 +131,55 @@ test.each([
   ["returns nonsense", () => ({ denied: true })],
   ["returns false", () => false],
   ["asks for no role", askOf("")],
+  ["asks for an empty list of roles", askOf([])],
+  ["asks on terms that name no role", askOf({ expires: "1h" })],
+  ["asks with a misspelt term", askOf({ by: "manager", peple: 2 })],
+  ["asks with an expiry that is no duration", () => ({ ask: "manager", expires: 60 })],
   ["asks beside a denial with no reason", () => ({ ask: "manager", deny: true })],
 ])("a rule that %s denies the call, without saying why to the model", async (_, rule) => {
   expect(await judge("pay", { amount: 1 }, { rules: [rule] })).toEqual(FAILED);
+});
+
+test.each([
+  [
+    "beside the role",
+    { ask: ["legal", "risk"], people: 2, expires: "2h", escalate: { after: "1h", to: "cfo" }, why: "" },
+  ],
+  ["in its place", { ask: { by: ["legal", "risk"], people: 2, expires: "2h", escalate: { after: "1h", to: "cfo" } } }],
+])("a rule can give an approval's terms %s", async (_, answer) => {
+  const rules = [{ name: "audit", check: () => answer }];
+  expect((await judge("pay", { amount: 1 }, { rules })).requirements).toMatchObject([
+    {
+      rule: "audit",
+      roles: ["legal", "risk"],
+      people: 2,
+      expiresMs: 7_200_000,
+      escalate: { afterMs: 3_600_000, to: ["cfo"] },
+    },
+  ]);
+});
+
+test("a rule in observe mode decides nothing, even when it fails, and says what it would have done", async () => {
+  const checks = [() => ({ deny: "No." }), askOf("legal"), () => {}, () => Promise.reject(new Error("Broken."))];
+  const observed = vi.fn();
+  const rules = checks.map((check) => ({ mode: "observe", check }));
+  expect(await judge("pay", { amount: 1 }, { rules, observed })).toEqual(allowed("default"));
+  expect(observed.mock.calls.flat()).toMatchObject([
+    { rule: "rules[0]", deny: "No." },
+    { rule: "rules[1]", ask: { roles: ["legal"] } },
+    { ...FAILED, rule: "rules[3]" },
+  ]);
+});
+
+test("each approval of a list that applies is required, and takes the terms that it lacks from the others", async () => {
+  const requirements = async (amount) => (await judge("payout", { amount })).requirements;
+  expect(await requirements(100)).toEqual([]);
+  expect(await requirements(101)).toMatchObject([{ rule: "tools.payout.approval[0]", expiresMs: undefined }]);
+  expect(await requirements(9001)).toMatchObject([
+    { roles: ["manager"], people: 1, editable: ["amount"], expiresMs: 3_600_000, escalate: { to: ["cfo"] } },
+    { roles: ["manager", "director"], people: 2, editable: ["amount"], escalate: undefined },
+    { roles: ["cfo"], editable: [] },
+  ]);
 });
 
 test("a rule that hangs denies the call", async () => {
@@ -161,7 +224,7 @@ test.each([
     "a repeat of a call that was cut off",
     "bash",
     { command: "echo hi" },
-    { repeats: true },
+    { repeats: "unknown" },
     ["builtins.bash", "repeat"],
   ],
 ])("neither an allow rule nor a grant waives %s", async (_, tool, input, context, rules) => {
@@ -171,5 +234,5 @@ test.each([
 
 test("a question needs answers, after any role that a rule asks for, whatever is granted", async () => {
   const { requirements } = await judge("ask_user", {}, { rules: [askOf("compliance")], grant: "grant_1" });
-  expect(requirements).toMatchObject([{ role: "compliance" }, { role: undefined, wantsAnswers: true }]);
+  expect(requirements).toMatchObject([{ roles: ["compliance"] }, { roles: [], wantsAnswers: true }]);
 });

@@ -1,118 +1,193 @@
-import { type Agent, lists, mayReach } from "../../agents/agent.ts";
-import type { CheckedApproval } from "../../config/check.ts";
-import type { BuiltinName, GateInput, Rule } from "../../config/define.ts";
+import type { Agent } from "../../agents/agent.ts";
+import type { CheckedApproval, CheckedRule, CheckedTerms, FromCall, Policy } from "../../config/policy.ts";
+import type { GateInput, RuleInput } from "../../config/policy-types.ts";
 import type { Parsed } from "../../config/tool-input.ts";
-import { hostOf } from "../../net/hosts.ts";
 import { inTime } from "../../tools/in-time.ts";
-import type { Tool } from "../../tools/tool.ts";
 import type { Inexact } from "../call-request.ts";
 import { allowedBy } from "./allow-rules.ts";
-import { guardPaths, type Root } from "./path-guard.ts";
-import type { ApprovalRequirement } from "./requirements.ts";
+import { type Claim, claimOf, fits, overdraftDenial, overdraftOf, type Tally } from "./claims.ts";
+import type { Root } from "./path-guard.ts";
+import { isOutput, isQuestion, outOfReach, toolOf } from "./reach.ts";
+import { type ApprovalRequirement, BY_THE_USER, sharedTerms, whoIn } from "./requirements.ts";
+import { type Observation, RULE_FAILED, readAnswer } from "./rules.ts";
 
-export type Verdict =
-  | { rule: string; deny: string; cause?: unknown }
-  /** With no requirements, it is allowed. */
-  | { rule: string; requirements: ApprovalRequirement[] };
+export interface Objection {
+  rule: string;
+  deny: string;
+  cause?: unknown;
+}
+
+/** With no requirements, it is allowed. */
+export type Verdict = Objection | { rule: string; requirements: ApprovalRequirement[]; claims: Claim[] };
+
+/** What became of an identical call in the session that was cut off, unless it is known to have failed. */
+export type Repeat = "unknown" | "succeeded" | undefined;
 
 export interface PolicyContext {
   agent: Agent;
-  rules: readonly Rule[];
-  roots: readonly Root[];
-  /** The subagent that makes the call. */
-  subagent: string | undefined;
+  /** What the agent's definition says of the tool. Undefined if it has no such tool. */
+  policy: Policy | undefined;
+  rules: readonly CheckedRule[];
+  roots: readonly Root[] | undefined;
+  /** The rest of what a rule is given. */
+  known: Omit<RuleInput, keyof GateInput>;
+  /** The session that this one was forked from, at any remove, or else itself. */
+  origin: string;
+  /** Undefined for a call that has started before, and so is already counted. */
+  tally: Tally | undefined;
+  observed(observation: Observation): void;
   /** Names a grant that covers the call. */
   findGrant(): Promise<string | undefined>;
-  /** Whether an identical call in this session has an unknown outcome. */
-  repeatsUnknown(): Promise<boolean>;
+  repeats(): Promise<Repeat>;
 }
 
-export function toolOf(
-  agent: Pick<Agent, "tools">,
-  { server, tool }: { server: string; tool: string },
-): Tool | undefined {
-  return agent.tools.find((known) => known.server === server && known.name === tool);
-}
+const REPEATS = {
+  unknown: "An identical call was cut off, and may have had its effect.",
+  succeeded: "An identical call was cut off, and an admin has found that it had its effect.",
+};
+
+type Consult = (check: FromCall) => Promise<unknown>;
 
 /** What the operator's policy makes of a call, before any approval is counted. */
 export async function reachVerdict(call: GateInput, context: PolicyContext): Promise<Verdict> {
-  const { agent, rules, roots, subagent } = context;
-  const { tenant, user } = call;
-  const policy = policyOf(call, agent, subagent);
+  const { agent, policy, roots } = context;
   if (!policy) return { rule: "tools", deny: `This agent has no tool named ${call.tool}.` };
-  const parse = (): Promise<Parsed | undefined> =>
-    inTime(() => (isOutput(call) ? agent.output : toolOf(agent, call))?.parse(structuredClone(call.input)));
-  const parsed = await parse();
+  const parsed = await parse(call, agent);
   if (parsed?.ok === false) return { rule: "input", deny: `The input of ${call.tool} is invalid. ${parsed.problem}` };
-  const outside = call.server === "builtin" && (await guardPaths(call.tool, call.input, roots));
-  if (outside) return { rule: "workspace", deny: outside };
-  // The CLI would read the file that such a word names, unseen (see test/system/skills.test.ts).
-  if (call.server === "builtin" && call.tool === "skill" && /(?<![\w.+-])@/.test(String(call.input.args ?? "")))
-    return { rule: "input", deny: "Not run: a skill's arguments may not have a word that starts with @." };
-  if (call.server === "builtin" && call.tool === "web_fetch" && !inNetwork(agent, String(call.input.url)))
-    return { rule: "network", deny: "Not run: that host is not in this agent's network." };
+  const consult = consulter(call, context);
 
-  // Rules judge the input as the tool will get it. Each gets a parse of its own, since a copy would lose any class.
-  const consult = async (check: (call: GateInput) => unknown): Promise<unknown> => {
-    const [seen, fresh] = [structuredClone(call), await parse()];
-    if (fresh?.ok === false) throw new Error(fresh.problem);
-    return inTime(() => check(fresh ? { ...seen, input: fresh.value as GateInput["input"] } : seen));
-  };
-  const terms = policy === "allow" ? { editable: [] } : { editable: policy.editable, expiresMs: policy.expiresMs };
-  const requirements: ApprovalRequirement[] = [];
-  const demand = (rule: string, reason: string, role?: string, waivable = false): void =>
-    void requirements.push({ ...terms, rule, reason, role, waivable });
+  const objection = (await outOfReach(call, agent, roots)) ?? (await unavailable(call, agent));
+  if (objection) return objection;
+  const ofRules = await applyRules(context, consult);
+  if ("deny" in ofRules) return ofRules;
+  const claims = await claimsOf(call, context);
+  if ("deny" in claims) return claims;
+  const ofAllowances = await overdrafts(claims, context.tally);
+  if ("deny" in ofAllowances) return ofAllowances;
+  const approvals = policy === "allow" ? [] : policy;
+  const ofTool = await applyApprovals(call, approvals, consult);
+  if ("deny" in ofTool) return ofTool;
 
-  let rule = "available";
-  try {
-    for (const available of [agent.available, toolOf(agent, call)?.available]) {
-      if (!available || isTrue("available", await inTime(() => available(structuredClone({ tenant, user }))))) continue;
-      return { rule, deny: `Not run: ${call.tool} is not available to this user now.` };
-    }
-    for (const [index, check] of rules.entries()) {
-      rule = `rules[${index}]`;
-      const answer = await consult(check);
-      if (answer === undefined || answer === null) continue;
-      if (isText(answer, "deny")) return { rule, deny: answer.deny };
-      if (!isText(answer, "ask") || !answer.ask || "deny" in answer)
-        throw new Error("A rule must return nothing, { deny: reason } or { ask: role }.");
-      demand(rule, `A rule requires approval by the role ${answer.ask}.`, answer.ask);
-    }
-    rule = call.server === "builtin" ? `builtins.${call.tool}` : `tools.${call.tool}.approval`;
-    if (policy !== "allow" && (!policy.when || isTrue("when", await consult(policy.when)))) {
-      demand(
-        rule,
-        policy.by ? `This call needs approval by the role ${policy.by}.` : "This call needs approval.",
-        policy.by,
-        !policy.by,
-      );
-    }
-  } catch (cause) {
-    return { rule, deny: "Not run: a rule failed while checking this call.", cause };
-  }
-
-  if (isQuestion(call)) {
-    const role = policy === "allow" ? undefined : policy.by;
-    return {
-      rule,
-      requirements: [
-        ...requirements.filter((other) => other.rule !== rule),
-        { ...terms, rule, role, reason: "The agent asks a question.", waivable: false, wantsAnswers: true },
-      ],
-    };
-  }
-  if (await context.repeatsUnknown()) demand("repeat", "An identical call was cut off, and may have had its effect.");
+  const repeat = isQuestion(call) ? undefined : await context.repeats();
+  const ofRepeat = repeat ? [{ ...BY_THE_USER, rule: "repeat", reason: REPEATS[repeat], waivable: false }] : [];
+  const shared = sharedTerms(ofTool.length > 0 ? ofTool : approvals);
+  const requirements = [...ofRules, ...ofTool, ...ofAllowances, ...ofRepeat].map((requirement) => ({
+    ...requirement,
+    editable: requirement.editable ?? shared.editable,
+    expiresMs: requirement.expiresMs ?? shared.expiresMs,
+  }));
   const [first] = requirements;
-  if (!first) return { rule: "default", requirements };
+  if (!first) return { rule: "default", requirements, claims };
   if (requirements.every(({ waivable }) => waivable)) {
-    const allowRule = await allowedBy(agent.permissions.allow, call, roots);
+    const allowRule = await allowedBy(agent.permissions.allow, call, roots ?? []);
     const waiver = allowRule ? `permissions.allow: ${allowRule}` : await context.findGrant();
-    if (waiver) return { rule: waiver, requirements: [] };
+    if (waiver) return { rule: waiver, requirements: [], claims };
   }
-  return { rule: first.rule, requirements };
+  return { rule: first.rule, requirements, claims };
 }
 
-export function wouldRound({ numbers }: Inexact): Verdict {
+function parse(call: GateInput, agent: Agent): Promise<Parsed | undefined> {
+  return inTime(() => (isOutput(call) ? agent.output : toolOf(agent, call))?.parse(structuredClone(call.input)));
+}
+
+/** The operator's code sees the input as the tool will get it. Each function gets a parse of its own, since a copy would lose any class. */
+function consulter(
+  call: GateInput,
+  { agent, known: { history, ...known } }: Pick<PolicyContext, "agent" | "known">,
+): Consult {
+  return async (check) => {
+    const [seen, fresh] = [structuredClone({ ...call, ...known }), await parse(call, agent)];
+    if (fresh?.ok === false) throw new Error(fresh.problem);
+    return inTime(() => check({ ...seen, history, ...(fresh && { input: fresh.value as GateInput["input"] }) }));
+  };
+}
+
+/** Whatever fails in the operator's code denies the call. */
+function orDenied<Value>(rule: string, work: () => Promise<Value>): Promise<Value | Objection> {
+  return work().catch((cause: unknown) => ({ rule, deny: RULE_FAILED, cause }));
+}
+
+function unavailable(call: GateInput, agent: Agent): Promise<Objection | undefined> {
+  const { tenant, user } = call;
+  return orDenied("available", async () => {
+    for (const available of [agent.available, toolOf(agent, call)?.available]) {
+      if (!available || isTrue("available", await inTime(() => available(structuredClone({ tenant, user }))))) continue;
+      return { rule: "available", deny: `Not run: ${call.tool} is not available to this user now.` };
+    }
+    return undefined;
+  });
+}
+
+async function applyRules(context: PolicyContext, consult: Consult): Promise<ApprovalRequirement[] | Objection> {
+  const requirements: ApprovalRequirement[] = [];
+  for (const { name: rule, observes, check } of context.rules) {
+    const answer = await orDenied(rule, async () => readAnswer(await consult(check)));
+    if (!answer) continue;
+    if (observes) context.observed({ ...answer, rule });
+    else if ("deny" in answer) return { ...answer, rule };
+    else {
+      const reason = `A rule requires approval by ${whoIn(answer.ask)}.`;
+      requirements.push({ ...answer.ask, rule, reason, waivable: false });
+    }
+  }
+  return requirements;
+}
+
+export async function claimsOf(
+  call: GateInput,
+  context: Pick<PolicyContext, "agent" | "known" | "origin" | "tally">,
+): Promise<Claim[] | Objection> {
+  const { agent, origin, tally } = context;
+  const claims: Claim[] = [];
+  if (!tally) return claims;
+  const claimant = { ...call, origin, consult: consulter(call, context) };
+  for (const [index, allowance] of (toolOf(agent, call)?.allowances ?? []).entries()) {
+    const rule = `tools.${call.tool}.allowances[${index}]`;
+    const claim = await orDenied(rule, () => claimOf({ ...allowance, rule }, claimant, tally.keyOf));
+    if ("deny" in claim) return { ...claim, rule };
+    claims.push(claim);
+  }
+  return claims;
+}
+
+async function overdrafts(claims: Claim[], tally: Tally | undefined): Promise<ApprovalRequirement[] | Objection> {
+  const totals = claims.length > 0 && tally ? await tally.used(claims) : [];
+  const requirements: ApprovalRequirement[] = [];
+  for (const [index, claim] of claims.entries()) {
+    const [{ rule, over }, used] = [claim, totals[index] as string];
+    if (fits(claim, used)) continue;
+    const overdraft = overdraftOf(claim, used);
+    if (over === "deny") return { rule, deny: overdraftDenial(overdraft) };
+    requirements.push({ ...needs(over, rule), waivable: false, overdraft });
+  }
+  return requirements;
+}
+
+async function applyApprovals(
+  call: GateInput,
+  approvals: readonly CheckedApproval[],
+  consult: Consult,
+): Promise<ApprovalRequirement[] | Objection> {
+  const place = call.server === "builtin" ? `builtins.${call.tool}` : `tools.${call.tool}.approval`;
+  const requirements: ApprovalRequirement[] = [];
+  for (const [index, { when, ...terms }] of approvals.entries()) {
+    const rule = approvals.length > 1 ? `${place}[${index}]` : place;
+    const applies = await orDenied(rule, async () => !when || isTrue("when", await consult(when)));
+    if (typeof applies !== "boolean") return applies;
+    if (applies && !(isQuestion(call) && index === 0)) requirements.push(needs(terms, rule));
+  }
+  if (!isQuestion(call)) return requirements;
+  const { when: _, ...terms }: CheckedApproval = approvals[0] ?? BY_THE_USER;
+  const question = { rule: place, reason: "The agent asks a question.", waivable: false, wantsAnswers: true };
+  return [...requirements, { ...terms, ...question }];
+}
+
+function needs(terms: CheckedTerms, rule: string): ApprovalRequirement {
+  const waivable = terms.roles.length === 0;
+  return { ...terms, rule, waivable, reason: `This call needs approval${waivable ? "" : ` by ${whoIn(terms)}`}.` };
+}
+
+export function wouldRound({ numbers }: Inexact): Objection {
   const listed = numbers.slice(0, 5).map((digits) => digits.slice(0, 100));
   return {
     rule: "input",
@@ -122,47 +197,7 @@ export function wouldRound({ numbers }: Inexact): Verdict {
   };
 }
 
-export const isQuestion = ({ server, tool }: { server: string; tool: string }): boolean =>
-  server === "builtin" && tool === "ask_user";
-
-const isOutput = ({ server, tool }: { server: string; tool: string }): boolean =>
-  server === "builtin" && tool === "structured_output";
-
-/** Undefined for a tool that this agent, or this subagent, does not have. */
-function policyOf(call: GateInput, agent: Agent, subagent: string | undefined): CheckedApproval | "allow" | undefined {
-  if (
-    subagent !== undefined &&
-    !(Object.hasOwn(agent.subagents, subagent) && lists(agent.subagents[subagent]?.tools ?? [], call))
-  )
-    return undefined;
-  if (call.server !== "builtin") {
-    const tool = toolOf(agent, call);
-    return tool && (tool.approval ?? "allow");
-  }
-  if (call.tool === "structured_output") return agent.output && "allow";
-  if (call.tool === "skill")
-    return agent.skills.some(({ name }) => name === String(call.input.skill).replace(/^\/?(skills:)?/, ""))
-      ? "allow"
-      : undefined;
-  if (call.tool === "agent") {
-    const declared = Object.hasOwn(agent.subagents, String(call.input.subagent_type)) && !call.input.isolation;
-    return declared ? "allow" : undefined;
-  }
-  return Object.hasOwn(agent.builtins, call.tool) ? agent.builtins[call.tool as BuiltinName] : undefined;
-}
-
 function isTrue(key: string, answer: unknown): boolean {
   if (typeof answer === "boolean") return answer;
   throw new Error(`\`${key}\` must return true or false.`);
-}
-
-function isText<Key extends string>(answer: unknown, key: Key): answer is Record<Key, string> {
-  return typeof (answer as Record<string, unknown>)[key] === "string";
-}
-
-/** The proxy would refuse it too, but nobody should be asked to approve it first. The CLI fetches over https alone. */
-function inNetwork(agent: Agent, address: string): boolean {
-  if (!URL.canParse(address)) return false;
-  const url = new URL(address);
-  return mayReach(agent, hostOf(url), Number(url.port || 443));
 }

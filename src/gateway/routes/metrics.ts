@@ -18,6 +18,11 @@ export function metricsRoute({ metrics, db, servesApi }: Services): Route {
       count(sql`approvals where status = 'pending'`),
     );
     metrics.gauge(
+      "unknown_calls",
+      "Calls in the whole fleet whose outcome is unknown, and that no admin has resolved.",
+      count(sql`unknown_calls where outcome is null`),
+    );
+    metrics.gauge(
       "sessions_parked",
       "Sessions in the whole fleet whose turn waits with no process.",
       count(sql`sessions where status = 'idle' and turn is not null and holder is null`),

@@ -43,7 +43,7 @@ const exportSchema = z
   .catchall(z.unknown())
   .openapi("UserExport", {
     description:
-      "Also has the lists keys, credentials, grants, deployments, sessions, sent_to_others, uploads, memory, teams, usage and audit.",
+      "Also has the lists suspensions, allowances, unknown_calls, keys, credentials, grants, deployments, sessions, sent_to_others, uploads, memory, teams, usage and audit.",
   });
 
 function wireErasure({ id, subject, created_at, finished_at }: Erasure): z.output<typeof erasureSchema> {
@@ -52,7 +52,7 @@ function wireErasure({ id, subject, created_at, finished_at }: Erasure): z.outpu
 }
 
 /** A URL cannot hold the ids "." and ".." as they are. No id begins with a space, so one may go before them. */
-const access: Access<{ person: Person }, "tenant_id" | "user_id"> = async (caller, params, queries) => {
+export const personAccess: Access<{ person: Person }, "tenant_id" | "user_id"> = async (caller, params, queries) => {
   const { tenant } = await tenantAdminOrOperator(caller, params, queries);
   const user = validate(identifier(256), params.user_id.replace(/^ (?=\.\.?$)/, ""), "field");
   return { person: { tenant: tenant.id, user } };
@@ -66,7 +66,12 @@ export function userRoutes(services: Services): Route[] {
     erasuresOf(db.queries, person.tenant, subjectOf(secret, person));
 
   const exporting = get(
-    { path: `${path}/export`, access, summary: "Export all that is held about a user", response: exportSchema },
+    {
+      path: `${path}/export`,
+      access: personAccess,
+      summary: "Export all that is held about a user",
+      response: exportSchema,
+    },
     async ({ queries, http, person }) => {
       const erasures = (await history(person)).map(wireErasure);
       if (erasures.some(({ status }) => status === "pending")) throw beingErased();
@@ -81,7 +86,7 @@ export function userRoutes(services: Services): Route[] {
   );
 
   const erasing = removeInSteps(
-    { path, access, summary: "Erase a user", response: erasureSchema },
+    { path, access: personAccess, summary: "Erase a user", response: erasureSchema },
     async ({ http, person }) => {
       const last = (await history(person)).at(-1);
       if (last?.finished_at && !(await hasReturned(db.queries, person, last.created_at)))

@@ -14,6 +14,11 @@ export const decisionFields = {
     .enum(["input", "suggested", "tool"])
     .optional()
     .describe("With allow: make a grant that covers this much."),
+  revision: z
+    .int()
+    .min(1)
+    .optional()
+    .describe("The approval's, as you read it. If the input has been edited since, an allow is refused."),
   answers: fewKeys(MAX_ANSWERS, z.record(z.string(), text(MAX_MESSAGE)))
     .optional()
     .describe("For ask_user: each answer under its question."),

@@ -132,6 +132,9 @@ export interface Confirmation {
   input?: Record<string, unknown>;
   remember?: GrantScope;
   answers?: Record<string, string>;
+  revision?: number;
+  /** Set by the server, on an allow that is not the last that the call needs. */
+  still_needed?: number;
 }
 
 export type EventBody =

@@ -1,6 +1,7 @@
 import { type NotNull, sql } from "kysely";
 import type { Queries } from "../../db/database.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
+import { anySuspended } from "../../tenants/suspensions.ts";
 import { type Session, UNLIMITED, VERSION, type Versioned } from "../session.ts";
 import type { Message, SystemMessage } from "./events.ts";
 
@@ -49,12 +50,15 @@ export interface SentMessage {
   sentAt: Date;
   /** Whether a `system.message` came with it. */
   instructed: boolean;
+  /** Whether its sender has been suspended since. */
+  suspended: boolean;
 }
 
 export async function readMessage(queries: Queries, sessionId: string, eventId: string): Promise<SentMessage> {
   const { rows } = await sql<SentMessage>`
     select body as message, created_at as "sentAt", exists (
-      select from events where session_id = sent.session_id and seq = sent.seq + 1 and type = 'system.message') as instructed
+      select from events where session_id = sent.session_id and seq = sent.seq + 1 and type = 'system.message') as instructed,
+      ${anySuspended(sql`sender->>'tenant'`, [sql`sender->>'user'`, sql`sender->>'via'`])} as suspended
     from events sent where session_id = ${sessionId} and id = ${eventId}`.execute(queries);
   return rows[0] as SentMessage;
 }

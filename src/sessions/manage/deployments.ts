@@ -8,6 +8,7 @@ import type { RecordBodies, SessionPlan } from "../../db/tables/records.ts";
 import type { Computed } from "../../db/tables/sessions.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { createRecord, type RecordFields, type Stored, updateRecord } from "../../tenants/records.ts";
+import { isSuspended } from "../../tenants/suspensions.ts";
 import { emitWebhook } from "../../tenants/webhooks.ts";
 import type { Message } from "../log/events.ts";
 import { createSession } from "./create-session.ts";
@@ -90,7 +91,14 @@ export async function runDeployment(
   };
   await sql`savepoint run`.execute(tx);
   const outcome = await prepared.computed
-    .then((computed) => createSession(tx, { catalog, boss: db.boss }, body.owner, { ...plan, computed }))
+    .then(async (computed) => {
+      if (await isSuspended(tx, body.owner))
+        throw new Refusal(
+          "forbidden",
+          "The admin who made this deployment is suspended. Reinstate them, or make it again.",
+        );
+      return createSession(tx, { catalog, boss: db.boss }, body.owner, { ...plan, computed });
+    })
     .then(
       (session) => ({ session_id: session.id, error: null }),
       async (error: unknown) => {

@@ -23,19 +23,19 @@ export async function forkSession(tx: Tx, source: Session): Promise<Session> {
     );
   }
   const id = newId("sesn");
-  const copy = (
-    table: string,
-    key: string,
-    columns: readonly string[],
-    only = sql`true`,
-  ): Promise<{ rows: Session[] }> => {
+  const copy = (table: string, key: string, columns: readonly string[], only = sql`true`): Promise<unknown> => {
     const list = sql.join(columns.map((column) => sql.id(column)));
-    return sql<Session>`
+    return sql`
       insert into ${sql.id(table)} (${sql.id(key)}, ${list})
-      select ${id}, ${list} from ${sql.id(table)} where ${sql.id(key)} = ${source.id} and ${only}
-      ${table === "sessions" ? sql`returning *` : sql``}`.execute(tx);
+      select ${id}, ${list} from ${sql.id(table)} where ${sql.id(key)} = ${source.id} and ${only}`.execute(tx);
   };
-  const [fork] = (await copy("sessions", "id", INHERITED)).rows as [Session];
+  await copy("sessions", "id", INHERITED);
+  const fork = await tx
+    .updateTable("sessions")
+    .set({ origin_id: source.origin_id ?? source.id })
+    .where("id", "=", id)
+    .returningAll()
+    .executeTakeFirstOrThrow();
   await copy(
     "events",
     "session_id",

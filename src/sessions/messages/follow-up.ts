@@ -68,6 +68,6 @@ export function toldFollowUp(notice: string, known: Snapshot): { snapshot: Snaps
   const updated_at = new Date(at);
   return {
     snapshot: { ...known, session: { ...known.session, ...patch, version, last_seq, updated_at } },
-    sent: { message, sentAt: updated_at, instructed: false },
+    sent: { message, sentAt: updated_at, instructed: false, suspended: false },
   };
 }

@@ -2,9 +2,10 @@ import { sql } from "kysely";
 import type { AuditRecord } from "../../audit/chain.ts";
 import { isAuthentic } from "../../audit/read.ts";
 import { type Stub, writeStubs } from "../../audit/stubs.ts";
+import { hasField } from "../../db/json.ts";
 import { getTenant } from "../../tenants/tenants.ts";
 import { APPROVERS_WORDS, factsOf, findMentions, type Mention } from "../audit-records.ts";
-import { hasField, subjectOf } from "../person.ts";
+import { subjectOf } from "../person.ts";
 import { erasedSessions } from "./sessions.ts";
 import type { Batch, Progress } from "./step.ts";
 
@@ -29,6 +30,11 @@ function stubOf({ record, fields, owns, acted }: Mention, { user, alias }: Batch
   const kept = owns ? factsOf(fields) : { ...fields };
   if (acted) for (const name of APPROVERS_WORDS) delete kept[name];
   for (const name of ["user", "via"]) if (kept[name] === user) kept[name] = alias;
+  if (Array.isArray(kept.approved_by) && Array.isArray(kept.met)) {
+    const renamed = (users: string[]): string[] => users.map((id) => (id === user ? alias : id));
+    kept.approved_by = renamed(kept.approved_by);
+    kept.met = kept.met.map(({ rule, by = [] }) => ({ rule, by: renamed(by) }));
+  }
   return { record, actor: acted ? alias : record.actor, body: JSON.stringify({ ...kept, erased: alias }) };
 }
 

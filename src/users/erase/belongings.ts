@@ -1,20 +1,21 @@
 // What a user has outside any session.
-import { sql } from "kysely";
+import { type RawBuilder, sql } from "kysely";
 import type { Tx } from "../../db/database.ts";
 import { notify } from "../../db/notices.ts";
-import { REVOCATIONS_TOPIC } from "../../tenants/api-keys.ts";
 import { deleteRecord } from "../../tenants/records.ts";
+import { REVOCATIONS_TOPIC } from "../../tenants/suspensions.ts";
 import { deleteTree, userMemory } from "../../workspace/trees.ts";
 import { deploymentsOf } from "../deployments.ts";
 import type { Person } from "../person.ts";
+import { erasedSessions } from "./sessions.ts";
 import type { Batch, Progress } from "./step.ts";
 
 const FILES = 200;
 const REQUESTS = 2000;
 
-/** Takes away whatever lets anything happen in the user's name. */
+/** Takes away whatever lets anything happen in the user's name, and their suspension, which would keep it. */
 export async function revokeAccess(tx: Tx, { tenant, user }: Person): Promise<void> {
-  for (const table of ["api_keys", "grants", "records"] as const)
+  for (const table of ["api_keys", "grants", "records", "suspensions"] as const)
     await tx.deleteFrom(table).where("tenant_id", "=", tenant).where("user_id", "=", user).execute();
   for await (const { id } of deploymentsOf(tx, { tenant, user })) {
     await deleteRecord(tx, { id });
@@ -31,6 +32,22 @@ export async function deleteFiles({ tx, tenant, user }: Batch): Promise<Progress
     returning id`.execute(tx);
   if (rows.length > 0) return "more";
   await deleteTree(tx, userMemory(tenant, user));
+  return "done";
+}
+
+/** What the user took from an allowance stays taken, and a call of theirs whose outcome is unknown stays open. */
+export async function renamePolicyRecords(batch: Batch): Promise<Progress> {
+  const { tx, tenant, user, alias } = batch;
+  const renamed = (column: string): RawBuilder<string> =>
+    sql`case when ${sql.ref(column)} = ${user} then ${alias} else ${sql.ref(column)} end`;
+  const theirs = sql`(user_id = ${user} or session_id in (${erasedSessions(batch)}))`;
+  await sql`
+    with totals as (
+      update allowance_totals set label = null, used_by = null where tenant_id = ${tenant} and used_by = ${user}
+    )
+    update unknown_calls set user_id = ${renamed("user_id")}, resolved_by = ${renamed("resolved_by")},
+      input = case when ${theirs} then null else input end, note = case when ${theirs} or resolved_by = ${user} then null else note end
+    where tenant_id = ${tenant} and (${theirs} or resolved_by = ${user})`.execute(tx);
   return "done";
 }
 

@@ -1,10 +1,10 @@
 import { sql } from "kysely";
-import { hasField } from "../person.ts";
+import { hasField } from "../../db/json.ts";
 import { erasedSessions } from "./sessions.ts";
 import type { Batch, Progress } from "./step.ts";
 
 /** The fields in which an answer names a user. */
-const NAMING = ["user", "actor", "requested_by", "decided_by"];
+const NAMING = ["user", "actor", "requested_by", "decided_by", "resolved_by"];
 
 /** Erases what is kept for retries. */
 export async function eraseResponses(batch: Batch): Promise<Progress> {

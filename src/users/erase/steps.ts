@@ -3,7 +3,7 @@ import { notify } from "../../db/notices.ts";
 import { DELETIONS_TOPIC } from "../../sessions/topics.ts";
 import { ownsAnything } from "../holdings.ts";
 import { recordErased, stubRecords } from "./audit-log.ts";
-import { deleteFiles, renameUsage, revokeAccess } from "./belongings.ts";
+import { deleteFiles, renamePolicyRecords, renameUsage, revokeAccess } from "./belongings.ts";
 import { awaitBackup, awaitWorkers, FOLDERS_STEP } from "./copies.ts";
 import { eraseResponses } from "./responses.ts";
 import { deleteJobs, deleteSessions } from "./sessions.ts";
@@ -25,6 +25,7 @@ export const STEPS: readonly Step[] = [
   { name: "files", run: deleteFiles },
   { name: "responses", run: eraseResponses },
   { name: "usage", run: renameUsage },
+  { name: "policy", run: renamePolicyRecords },
   { name: "audit", run: stubRecords },
   { name: "id", run: forgetId },
   { name: FOLDERS_STEP, run: awaitWorkers },

@@ -1,7 +1,7 @@
 // Where other users' sessions name a user. What the model was told there is left as it is, or the provider would refuse it.
 import { type RawBuilder, sql } from "kysely";
-import { json } from "../../db/json.ts";
-import { actedIn, fieldText, hasField } from "../person.ts";
+import { fieldText, hasField, json } from "../../db/json.ts";
+import { actedIn } from "../person.ts";
 import type { Batch, Progress } from "./step.ts";
 
 const SESSIONS = 100;
@@ -55,16 +55,16 @@ async function renameIn(batch: Batch, session_id: string): Promise<void> {
   // Not by its text, since an edited input may have a field of the same name.
   const decided = await tx
     .selectFrom("approvals")
-    .select(["id", "decision"])
+    .select(["id", "decision", "signatures"])
     .where("session_id", "=", session_id)
-    .where(hasField("decision", ["by", "via"], user))
+    .where((row) => row.or(["decision", "signatures"].map((column) => hasField(column, ["by", "via"], user))))
     .execute();
-  for (const { id, decision } of decided) {
-    if (!decision) continue;
-    for (const field of ["by", "via"] as const) if (decision[field] === user) decision[field] = alias;
+  for (const { id, decision, signatures } of decided) {
+    for (const each of [decision, ...(signatures ?? [])])
+      for (const field of ["by", "via"] as const) if (each?.[field] === user) each[field] = alias;
     await tx
       .updateTable("approvals")
-      .set({ decision: json(decision) })
+      .set({ decision: decision && json(decision), signatures: signatures && json(signatures) })
       .where("id", "=", id)
       .execute();
   }

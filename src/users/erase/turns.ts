@@ -1,16 +1,16 @@
 // Stops what runs in a user's sessions, and what runs on their word in anyone's.
 import { randomUUID } from "node:crypto";
 import { sql } from "kysely";
-import { cancelWaitingCalls } from "../../gate/ledger/close-calls.ts";
+import { hasField } from "../../db/json.ts";
 import { isMessage, readInbox } from "../../sessions/log/inbox.ts";
-import { sendEvents } from "../../sessions/messages/send-events.ts";
 import { lockSession, type Session } from "../../sessions/session.ts";
 import { apply } from "../../sessions/state/apply.ts";
 import { endTurn } from "../../sessions/state/end-turn.ts";
 import { COMPLETED } from "../../sessions/state/ending.ts";
 import { phaseOf } from "../../sessions/state/phase.ts";
 import { inTree, sessionTree } from "../../workspace/trees.ts";
-import { actedIn, hasField } from "../person.ts";
+import { actedIn } from "../person.ts";
+import { NOT_INTERRUPTED, stopTurn } from "../stop-turns.ts";
 import type { Batch, Progress } from "./step.ts";
 import { renamedSender } from "./traces.ts";
 
@@ -19,8 +19,7 @@ const QUEUED = sql`from events where session_id = sessions.id and processed_at i
 /** One session in each batch, since closing its calls locks the audit chain. */
 export async function interruptTurns(batch: Batch): Promise<Progress> {
   const { tx, db, audit, tenant, user, alias } = batch;
-  const mustStop = sql<boolean>`(turn is not null and (user_id = ${user} or ${actedIn("turn", user)})
-    and not exists (select ${QUEUED} and type = 'user.interrupt'))`;
+  const mustStop = sql<boolean>`(${NOT_INTERRUPTED} and (user_id = ${user} or ${actedIn("turn", user)}))`;
   const busy = tx
     .selectFrom("sessions")
     .select(["id", mustStop.as("stop")])
@@ -35,11 +34,9 @@ export async function interruptTurns(batch: Batch): Promise<Progress> {
   if (!locked) return "more";
 
   const session = await withdrawMessages(batch, locked);
-  if ((await busy.where("id", "=", session.id).executeTakeFirst())?.stop) {
-    await sendEvents(tx, db.boss, session, { tenant, user: alias, roles: [] }, [{ type: "user.interrupt" }]);
-    // Were these left open under another name, whoever asked for one could come back and approve it.
-    await cancelWaitingCalls({ tx, audit }, session.id);
-  }
+  // Were its approvals left open under another name, whoever asked for one could come back and approve it.
+  if ((await busy.where("id", "=", session.id).executeTakeFirst())?.stop)
+    await stopTurn({ tx, audit }, db.boss, session, { tenant, user: alias, roles: [] });
   return "more";
 }
 

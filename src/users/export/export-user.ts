@@ -25,7 +25,33 @@ export function holdingsOf(blobs: Blobs, person: Person): Record<string, AsyncGe
     .select(["position", "id", "agent_id", "server", "tool", "scope", "input", "rules", "granted_by", "created_at"]);
   const credentials = queries.selectFrom("records").select(["position", "id", "body", "created_at", "updated_at"]);
   const uploads = queries.selectFrom("files").selectAll().where("session_id", "is", null);
+  const unknown = queries
+    .selectFrom("unknown_calls")
+    .select([
+      "position",
+      "id",
+      "session_id",
+      "server",
+      "tool",
+      "input",
+      "outcome",
+      "note",
+      "created_at",
+      "resolved_at",
+    ]);
+  // Any other total holds other users' amounts too.
+  const totals = queries
+    .selectFrom("allowance_totals")
+    .select(["position", "name", "per", "label", "within_ms", "used", "max", "used_at"])
+    .where(sql<boolean>`tenant_id = ${tenant} and used_by = ${user} and per in ('user', 'session')`);
   return {
+    suspensions: rowsOf(
+      queries,
+      queries.selectFrom("suspensions").select(["position", "created_at"]).where(theirs),
+      "position",
+    ),
+    allowances: rowsOf(queries, totals, "position"),
+    unknown_calls: rowsOf(queries, unknown.where(theirs), "position"),
     keys: rowsOf(queries, keys.where(theirs), "position"),
     credentials: rowsOf(queries, credentials.where(theirs), "position"),
     grants: rowsOf(queries, grants.where(theirs), "position"),

@@ -20,7 +20,18 @@ const CALL = [
   "state",
   "result",
 ] as const;
-const APPROVAL = ["position", "id", "call_id", "requested_by", "role", "request", "status", "decision"] as const;
+const APPROVAL = [
+  "position",
+  "id",
+  "call_id",
+  "requested_by",
+  "role",
+  "roles",
+  "request",
+  "status",
+  "signatures",
+  "decision",
+] as const;
 
 /** Each column is named, so that one which holds a secret is never exported by being added. */
 export function sessionsOf(blobs: Blobs, { tenant, user }: Person): AsyncGenerator<object> {

@@ -6,6 +6,7 @@ import { isInterrupt } from "../../sessions/log/inbox.ts";
 import { attachmentNames } from "../../sessions/messages/attachment-names.ts";
 import { inlineAttachments } from "../../sessions/messages/attachments.ts";
 import { turnMs } from "../../sessions/state/phase.ts";
+import { userSuspended } from "../../tenants/suspensions.ts";
 import type { OpenCalls } from "../agent/mcp-tools.ts";
 import type { SessionProcess } from "../process/session-process.ts";
 import type { Work } from "../turn/work.ts";
@@ -32,12 +33,13 @@ export function prepareTurn(
   const { session } = lease;
 
   const read = async (): Promise<Pick<Work, "message" | "fileNames" | "instructed" | "sentAt">> => {
-    const { message, sentAt, instructed } = await lease.message(turn.eventId);
+    const { message, sentAt, instructed, suspended } = await lease.message(turn.eventId);
+    if (suspended) throw userSuspended();
     if (fresh) metrics.queueWait.observe(Math.max(0, Date.now() - sentAt.getTime()) / 1000);
     return {
       message: { uuid: turn.id, content: await inlineAttachments(blobs, session, message) },
       fileNames: await attachmentNames(db.queries, session.tenant_id, message),
-      instructed,
+      instructed: instructed || (await lease.latest()).session.annotated,
       sentAt: fresh ? sentAt.getTime() : undefined,
     };
   };

@@ -14,7 +14,7 @@ export interface Work {
   prompt: Prompt;
   /** What to call each of the message's files, by its place in the content. */
   fileNames: Map<number, string>;
-  /** Whether a `system.message` came with it. */
+  /** Whether the session may have a `system.message` that its process has not read. */
   instructed: boolean;
   /** What the first model request is answered with, from the journal. */
   replay?: Step | undefined;
