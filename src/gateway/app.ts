@@ -9,10 +9,12 @@ import { gatewayBudgets } from "./memory/budgets.ts";
 import { observer } from "./observe.ts";
 import { receiver } from "./receive.ts";
 import { agentRoutes } from "./routes/agents.ts";
+import { allowanceRoutes } from "./routes/allowances.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { auditRoutes } from "./routes/audit.ts";
 import { addConsole } from "./routes/console.ts";
 import { deploymentRoutes } from "./routes/deployments.ts";
+import { disabledToolRoutes } from "./routes/disabled-tools.ts";
 import { environmentRoutes } from "./routes/environments.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { fileRoutes } from "./routes/files.ts";
@@ -24,7 +26,9 @@ import { addPublicRoutes } from "./routes/public.ts";
 import { resourceRoutes } from "./routes/resources.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 import { skillRoutes } from "./routes/skills.ts";
+import { suspensionRoutes } from "./routes/suspensions.ts";
 import { tenantRoutes } from "./routes/tenants.ts";
+import { unknownCallRoutes } from "./routes/unknown-calls.ts";
 import { usageRoutes } from "./routes/usage.ts";
 import { userRoutes } from "./routes/users.ts";
 import { vaultRoutes } from "./routes/vaults.ts";
@@ -80,6 +84,10 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
       vaultRoutes,
       webhookRoutes,
       deploymentRoutes,
+      allowanceRoutes,
+      unknownCallRoutes,
+      suspensionRoutes,
+      disabledToolRoutes,
     ].flatMap((group) => group(services)),
   ];
   for (const { doc, answer } of [metricsRoute(services), ...(services.servesApi ? api : [])]) {
