@@ -41,6 +41,17 @@ describe("every route in the OpenAPI document", () => {
     const root = await addUser(gateway, { tenant: "acme", user: "root", roles: ["admin"] });
     const auth = { type: "static_bearer", mcp_server_url: "https://confidential.example", token: "token" };
     fixtures.own_credential_id = (await root.client.beta.vaults.credentials.create("me", { auth })).id;
+    const disabled = await gateway.operator.post("/v1/disabled_tools", { body: { tool: "lookup", tenant: "acme" } });
+    fixtures.disabled_id = disabled.id;
+    const judged = {
+      tenant: "acme",
+      action: "call.judged",
+      actor: "alice",
+      session_id: session.id,
+      input: "confidential",
+    };
+    await gateway.db.transaction((tx) => gateway.options.audit(tx, judged));
+    fixtures.seq = String((await root.client.get("/v1/audit")).data[0].seq);
     const { paths } = (await gateway.request(undefined, "GET /openapi.json")).body;
     routes = Object.keys(paths).flatMap((path) =>
       Object.keys(paths[path]).map((verb) => `${verb.toUpperCase()} ${path}`),
@@ -72,7 +83,10 @@ describe("every route in the OpenAPI document", () => {
       const { status, text } = await call(key, route);
       if (route.includes("{")) expect([403, 404], route).toContain(status);
       else
-        for (const secret of ["confidential", ...Object.values(fixtures).filter((id) => id !== identity.tenant)])
+        for (const secret of [
+          "confidential",
+          ...Object.values(fixtures).filter((id) => id !== identity.tenant && id !== fixtures.seq),
+        ])
           expect(text, route).not.toContain(secret);
       expect(text, route).not.toContain("confidential");
     }

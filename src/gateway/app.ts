@@ -23,6 +23,7 @@ import { identityRoutes } from "./routes/identity.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { metricsRoute } from "./routes/metrics.ts";
 import { addPublicRoutes } from "./routes/public.ts";
+import { recordedCallRoutes } from "./routes/recorded-calls.ts";
 import { resourceRoutes } from "./routes/resources.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 import { skillRoutes } from "./routes/skills.ts";
@@ -88,6 +89,7 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
       unknownCallRoutes,
       suspensionRoutes,
       disabledToolRoutes,
+      recordedCallRoutes,
     ].flatMap((group) => group(services)),
   ];
   for (const { doc, answer } of [metricsRoute(services), ...(services.servesApi ? api : [])]) {

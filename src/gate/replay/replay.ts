@@ -1,0 +1,147 @@
+// Follows one tenant's recorded calls, in order, as another config would have judged them. It runs no tool.
+
+import type { Catalog } from "../../agents/catalog.ts";
+import type { Allowance } from "../../config/allowance-names.ts";
+import { fits, overdraftDenial, overdraftOf } from "../policy/claims.ts";
+import { needsOf, nextRequirement, whoIn } from "../policy/requirements.ts";
+import type { Observation } from "../policy/rules.ts";
+import { claimsOf, reachVerdict, type Verdict } from "../policy/verdict.ts";
+import { MemoryTally, type Use } from "./memory-tally.ts";
+import type { CallRecord } from "./records.ts";
+import { caseOf, isReplayable, type Trial } from "./rejudge.ts";
+
+export interface Judgement {
+  verdict: "allow" | "ask" | "deny";
+  rule: string;
+  /** With "ask": whose approval. An earlier release did not record it. */
+  needs?: string | undefined;
+  reason?: string | undefined;
+}
+
+export interface Listener {
+  /** Once for each call. */
+  met(record: CallRecord, judgeable: boolean): void;
+  /** At most once for each call. */
+  changed(record: CallRecord, was: Judgement, now: Judgement): void;
+  observed(observation: Observation): void;
+}
+
+interface OpenCall {
+  /** Its latest recorded verdict. */
+  judged: CallRecord;
+  met?: true;
+  /** Whether it has waited for an approval. From then on, only a denial is a change. */
+  asked?: true;
+  /** The verdict that differed. */
+  changed?: Judgement["verdict"];
+  /** The rules whose approval it is taken to have, if it starts. */
+  approved: string[];
+  /** Set once it is counted. */
+  uses?: Use[];
+}
+
+export function allowancesIn({ agents, tools }: Catalog): Allowance[] {
+  return [...[...agents.values()].flatMap((agent) => agent.tools), ...tools].flatMap(
+    ({ allowances = [] }) => allowances,
+  );
+}
+
+/** Calls before `since` are not judged, and only fill the allowances. */
+export class Replay {
+  readonly #trial: Trial;
+  readonly #since: number;
+  readonly #listener: Listener;
+  readonly #tally: MemoryTally;
+  readonly #open = new Map<string, OpenCall>();
+
+  constructor(trial: Trial, since: Date, listener: Listener) {
+    this.#trial = trial;
+    this.#since = since.getTime();
+    this.#listener = listener;
+    this.#tally = new MemoryTally(allowancesIn(trial.catalog));
+  }
+
+  async take(record: CallRecord): Promise<void> {
+    const { action, call_id: id, outcome } = record;
+    const at = Date.parse(record.at);
+    this.#tally.moveTo(at);
+    const call = this.#open.get(id);
+    if (action === "call.judged") {
+      const judged: OpenCall = { approved: [], ...call, judged: record };
+      this.#open.set(id, judged);
+      if (at >= this.#since && isReplayable(record) && !judged.changed) await this.#judge(judged);
+    } else if (!call) return;
+    else if (action === "call.started") await this.#start(call, record, at >= this.#since);
+    else {
+      if (outcome === "failed") this.#tally.release(call.uses ?? []);
+      if (outcome !== "unknown" || !call.uses?.length) this.#open.delete(id);
+    }
+  }
+
+  async #judge(open: OpenCall): Promise<void> {
+    const { judged, met } = open;
+    const found = caseOf(this.#trial, judged, judged);
+    if (!met) this.#listener.met(judged, found !== undefined);
+    open.met = true;
+    if (!found) return;
+    const verdict = await reachVerdict(found.call, {
+      ...found.context,
+      tally: open.uses ? undefined : this.#tally,
+      observed: (observation) => met ?? this.#listener.observed(observation),
+    });
+    const [was, now] = [recorded(judged), judgementOf(verdict)];
+    if ("requirements" in verdict) open.approved = verdict.requirements.map(({ rule }) => rule);
+    const differs =
+      open.asked || judged.approval_id
+        ? (was.verdict === "deny") !== (now.verdict === "deny")
+        : was.verdict !== now.verdict || (was.needs ?? now.needs) !== now.needs;
+    if (was.verdict === "ask") open.asked = true;
+    if (!differs) return;
+    open.changed = now.verdict;
+    this.#listener.changed(judged, was, now);
+    // It would have run now, whatever became of it later.
+    if (now.verdict === "allow" && "claims" in verdict) open.uses ??= this.#tally.take(verdict.claims);
+  }
+
+  /** Calls that were judged side by side each fitted alone, so the allowances are looked at again, as the gate does. */
+  async #start(open: OpenCall, record: CallRecord, judging: boolean): Promise<void> {
+    const found = !open.uses && open.changed !== "deny" && caseOf(this.#trial, open.judged, record);
+    const claims = found && (await claimsOf(found.call, { ...found.context, tally: this.#tally }));
+    if (!claims || "deny" in claims) return;
+    const used = await this.#tally.used(claims);
+    const over = claims.flatMap((claim, index) =>
+      judging && !open.approved.includes(claim.rule) && !fits(claim, used[index] as string)
+        ? [{ claim, used: used[index] as string }]
+        : [],
+    );
+    const worst = over.find(({ claim }) => claim.over === "deny") ?? over[0];
+    if (worst && !open.changed) {
+      const { rule, over: terms } = worst.claim;
+      const now: Judgement =
+        terms === "deny"
+          ? { verdict: "deny", rule, reason: overdraftDenial(overdraftOf(worst.claim, worst.used)) }
+          : { verdict: "ask", rule, needs: whoIn(terms) };
+      open.changed = now.verdict;
+      this.#listener.changed(record, recorded(open.judged), now);
+    }
+    if (worst?.claim.over !== "deny") open.uses = this.#tally.take(claims);
+  }
+}
+
+/** A call that a person allowed had been asked about. */
+function recorded({ verdict = "allow", rule = "", needs, approval_id }: CallRecord): Judgement {
+  return { verdict: verdict === "allow" && approval_id ? "ask" : verdict, rule, needs };
+}
+
+function judgementOf(verdict: Verdict): Judgement {
+  if ("deny" in verdict)
+    return {
+      verdict: "deny",
+      rule: verdict.rule,
+      reason: verdict.cause ? `It failed: ${verdict.cause}` : verdict.deny,
+    };
+  const first = nextRequirement(verdict.requirements, []);
+  return first
+    ? { verdict: "ask", rule: first.rule, needs: needsOf(verdict.requirements) }
+    : { verdict: "allow", rule: verdict.rule };
+}
