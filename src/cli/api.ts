@@ -84,18 +84,21 @@ export class Api {
     return (await this.send(path, { method: "DELETE" })).json();
   }
 
-  /** Follows a list's pages, for up to `most` items. */
-  async list<Item>(path: string, query: Query = {}, most: number = Number.POSITIVE_INFINITY): Promise<Item[]> {
+  /** A list's pages, one after another, for up to `most` items. */
+  async *pages<Item>(path: string, query: Query = {}, most: number = Number.POSITIVE_INFINITY): AsyncGenerator<Item[]> {
+    for (let page: string | null | undefined, left = most; page !== null && left > 0; ) {
+      const limit = Math.min(Number(query.limit ?? PAGE), left);
+      const answer: { data: Item[]; next_page: string | null } = await this.get(path, { ...query, page, limit });
+      [page, left] = [answer.next_page, left - answer.data.length];
+      yield answer.data;
+    }
+  }
+
+  async list<Item>(path: string, query?: Query, most?: number): Promise<Item[]> {
     const [items, line] = [[] as Item[], progressLine()];
-    for (let page: string | null | undefined; page !== null && items.length < most; ) {
-      const answer: { data: Item[]; next_page: string | null } = await this.get(path, {
-        ...query,
-        page,
-        limit: Math.min(Number(query.limit ?? PAGE), most - items.length),
-      });
-      items.push(...answer.data);
-      page = answer.next_page;
-      if (page) line.show(`Fetched ${items.length}…`);
+    for await (const page of this.pages<Item>(path, query, most)) {
+      if (items.length > 0) line.show(`Fetched ${items.length + page.length}…`);
+      items.push(...page);
     }
     line.clear();
     return items;

@@ -1,9 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Command, Option } from "commander";
 import { isSafeNumber } from "lossless-json";
 import { editedField } from "../clients/edited-field.ts";
 import { Api, pathOf } from "./api.ts";
 import { Exit } from "./exit.ts";
-import { command, count, group, pair } from "./flags.ts";
+import { command, count, group, pair, repeated } from "./flags.ts";
 import { type Format, printList, printOne, shortTime } from "./terminal.ts";
 
 export interface Approval {
@@ -16,6 +17,10 @@ export interface Approval {
   rule: string;
   connect?: { url: string; oauth: boolean } | null;
   can_decide: boolean;
+  revision: number;
+  roles: string[];
+  people: number;
+  decisions: { user: string; result: string }[];
   editable: string[];
   remember: string[];
   session_id: string;
@@ -45,12 +50,18 @@ function describe({
   edited_input,
   decided_by,
   deny_message,
+  revision,
+  people,
+  decisions,
 }: Approval): string {
   return [
     `${tool} for ${requested_by}: ${status}${decided_by ? ` by ${decided_by}` : ""}`,
     deny_message ?? reason,
     JSON.stringify(input, null, 2),
-    edited_input && `Edited to: ${JSON.stringify(edited_input, null, 2)}`,
+    people > 1 &&
+      `Needs ${people} people. Decided so far: ${decisions.map(({ user, result }) => `${user} (${result})`).join(", ") || "nobody"}`,
+    revision > 1 && `An approver has edited this input. It is revision ${revision}.`,
+    edited_input && !isDeepStrictEqual(edited_input, input) && `Edited to: ${JSON.stringify(edited_input, null, 2)}`,
     status === "pending" && `Editable: ${editable.join(", ") || "nothing"}`,
   ]
     .filter(Boolean)
@@ -91,6 +102,7 @@ export function approvalsCommand(): Command {
   const allow = command("allow <id>", "let a call run", "tenantry approvals allow sevt_0123 --set amount=300")
     .option("--set <field=value>", "edit a field first; may be repeated", pair)
     .option("--answer <question=answer>", "answer the agent's question; may be repeated", pair)
+    .option("--revision <number>", "the revision that you read, once another approver has edited the call", count)
     .addOption(new Option("--remember <scope>", "always allow this much").choices(["input", "suggested", "tool"]))
     .action(
       async (
@@ -99,12 +111,23 @@ export function approvalsCommand(): Command {
           set,
           answer: answers,
           remember,
+          revision = 1,
           ...flags
-        }: Format & { set?: Record<string, string>; answer?: object; remember?: string },
+        }: Format & { set?: Record<string, string>; answer?: object; remember?: string; revision?: number },
       ) => {
         const [api, path] = [new Api(), pathOf("approvals", id)];
-        const input = set && editsOf(await api.get(path), set);
-        printOne(flags, await api.post(path, { result: "allow", input, answers, remember }), `Allowed ${id}.`);
+        const asked = await api.get<Approval>(path);
+        if (asked.status === "pending" && asked.revision > revision) {
+          const now = `Another approver has edited this call to ${JSON.stringify(asked.input)}.`;
+          throw new Exit("failed", `${now} To allow that, add --revision ${asked.revision}.`);
+        }
+        const input = set && editsOf(asked, set);
+        // A server of an earlier release has no revisions.
+        const decision = { result: "allow", input, answers, remember, revision: asked.revision && revision };
+        const approval = await api.post<Approval>(path, decision);
+        const missing =
+          approval.status === "pending" && ` It needs ${approval.people - approval.decisions.length} more.`;
+        printOne(flags, approval, `Allowed ${id}.${missing || ""}`);
       },
     );
   const deny = command("deny <id>", "refuse a call", 'tenantry approvals deny sevt_0123 --message "Too much."')
@@ -121,6 +144,19 @@ export function approvalsCommand(): Command {
           `Denied ${id}.`,
         ),
     );
+  const reassign = command(
+    "reassign <id>",
+    "give it to other roles, as an admin",
+    "tenantry approvals reassign sevt_0123 --role director",
+  )
+    .requiredOption("--role <role>", "who decides from now on; may be repeated", repeated)
+    .action(async (id: string, { role: roles, ...flags }: Format & { role: string[] }) =>
+      printOne(
+        flags,
+        await new Api().post(pathOf("approvals", id, "reassign"), { roles }),
+        `Gave ${id} to ${roles.join(" or ")}.`,
+      ),
+    );
   return group(
     "approvals",
     "see and decide approvals",
@@ -129,5 +165,6 @@ export function approvalsCommand(): Command {
     show,
     allow,
     deny,
+    reassign,
   );
 }

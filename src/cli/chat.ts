@@ -84,7 +84,8 @@ async function decide(api: Api, id: string, ask: Ask): Promise<void> {
   if (approval.connect) return print(`The session ${await describeWait(api, id)}`);
   while (approval.can_decide) {
     try {
-      return void (await api.post(pathOf("approvals", id), await askInTerminal(approval, ask)));
+      const decision = { ...(await askInTerminal(approval, ask)), revision: approval.revision };
+      return void (await api.post(pathOf("approvals", id), decision));
     } catch (error) {
       if (!(error instanceof ApiError || error instanceof Exit)) throw error;
       tell(error.message);

@@ -22,7 +22,7 @@ export function describeEvent(event: SessionEvent): string | undefined {
     case "agent.mcp_tool_result":
       return `  ${event.is_error ? "✗" : "←"} ${textIn(event.content).replace(/\s+/g, " ").slice(0, RESULT_CHARS)}`;
     case "user.tool_confirmation":
-      return `  ${event.result === "allow" ? "Allowed" : "Denied"} by ${event.actor}.`;
+      return `  ${event.result === "allow" ? "Allowed" : "Denied"} by ${event.actor}.${"still_needed" in event ? ` It needs ${event.still_needed} more.` : ""}`;
     case "session.error":
       return `Error: ${event.error.message}`;
     case "session.status_idle":

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
+import { allowancesCommand } from "./allowances.ts";
 import { ApiError } from "./api.ts";
 import { approvalsCommand } from "./approvals.ts";
 import { backupCommand, restoreCommand } from "./backup.ts";
@@ -11,12 +12,15 @@ import { doctorCommand } from "./doctor.ts";
 import { EXIT, EXIT_HELP, Exit } from "./exit.ts";
 import { initCommand } from "./init.ts";
 import { keysCommand } from "./keys.ts";
+import { policyCommand } from "./policy.ts";
 import { auditCommand, usageCommand } from "./reports.ts";
 import { runCommand } from "./run.ts";
 import { serveCommand } from "./serve.ts";
 import { sessionsCommand } from "./sessions.ts";
 import { tenantsCommand } from "./tenants.ts";
 import { tell } from "./terminal.ts";
+import { toolsCommand } from "./tools.ts";
+import { unknownCallsCommand } from "./unknown-calls.ts";
 import { usersCommand } from "./users.ts";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
@@ -38,6 +42,10 @@ const remote = [
   tenantsCommand,
   keysCommand,
   usersCommand,
+  toolsCommand,
+  allowancesCommand,
+  unknownCallsCommand,
+  policyCommand,
   auditCommand,
   usageCommand,
 ];

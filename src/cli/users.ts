@@ -6,7 +6,7 @@ import { EXIT, Exit } from "./exit.ts";
 import { command, group } from "./flags.ts";
 import { progressLine } from "./progress.ts";
 import { Prompter } from "./prompter.ts";
-import { type Format, printOne, safe } from "./terminal.ts";
+import { type Format, printList, printOne, safe, shortTime } from "./terminal.ts";
 
 interface Erasure {
   id: string;
@@ -56,11 +56,37 @@ export function usersCommand(): Command {
       );
       if (erasure.status !== "done") process.exitCode = EXIT.failed;
     });
+  const suspend = command(
+    "suspend <tenant> <user>",
+    "lock a user out, and stop their waiting work",
+    "tenantry users suspend acme alice",
+  ).action(async (tenant: string, user: string, flags: Format) =>
+    printOne(flags, await new Api("operator").post(`${pathTo(tenant, user)}/suspension`), `Suspended ${user}.`),
+  );
+  const reinstate = command(
+    "reinstate <tenant> <user>",
+    "end a suspension",
+    "tenantry users reinstate acme alice",
+  ).action(async (tenant: string, user: string, flags: Format) =>
+    printOne(flags, await new Api("operator").delete(`${pathTo(tenant, user)}/suspension`), `Reinstated ${user}.`),
+  );
+  const suspended = command("suspended <tenant>", "list who is suspended", "tenantry users suspended acme").action(
+    async (tenant: string, flags: Format) =>
+      printList<{ user: string; created_at: string }>(
+        flags,
+        await new Api("operator").list(pathOf("tenants", tenant, "suspensions")),
+        { USER: ({ user }) => user, "SINCE (UTC)": ({ created_at }) => shortTime(created_at) },
+        "Nobody is suspended.",
+      ),
+  );
   return group(
     "users",
-    "export or erase a user, as the operator or a tenant's admin",
+    "suspend, export or erase a user, as the operator or a tenant's admin",
     ["tenantry users export acme alice > alice.json", "tenantry users erase acme alice"],
     exporting,
     erase,
+    suspend,
+    reinstate,
+    suspended,
   );
 }
