@@ -43,3 +43,6 @@ export const visible = (text: string): string =>
 
 export const shown = (value: unknown): string =>
   visible(typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? ""));
+
+/** From a list as people type it. */
+export const rolesIn = (text: string): string[] => [...new Set(text.split(/[\s,，]+/).filter(Boolean))];

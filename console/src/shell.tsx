@@ -1,9 +1,12 @@
 import { type ReactNode, useEffect, useState } from "react";
 import { Accounts } from "./accounts/accounts.tsx";
 import { Agents } from "./admin/agents.tsx";
+import { Allowances } from "./admin/allowances.tsx";
 import { Audit } from "./admin/audit.tsx";
+import { DisabledTools } from "./admin/disabled-tools.tsx";
 import { Grants } from "./admin/grants.tsx";
 import { Keys } from "./admin/keys.tsx";
+import { Outcomes } from "./admin/outcomes.tsx";
 import { OneTenant, Tenants } from "./admin/tenants.tsx";
 import { Usage } from "./admin/usage.tsx";
 import type { Approval, Me } from "./api/types.ts";
@@ -36,7 +39,11 @@ export function Shell(props: ShellProps): ReactNode {
     <Frame
       {...props}
       home="tenants"
-      pages={{ tenants: (id) => (id ? <OneTenant key={id} id={id} /> : <Tenants />), usage: () => <Usage me={me} /> }}
+      pages={{
+        tenants: (id) => (id ? <OneTenant key={id} id={id} /> : <Tenants />),
+        tools: () => <DisabledTools />,
+        usage: () => <Usage me={me} />,
+      }}
     />
   );
 }
@@ -52,11 +59,13 @@ function TenantShell(props: ShellProps): ReactNode {
   );
   const pages: Pages = {
     chat: (id) => (id ? <OpenChat id={id} /> : <NewChat me={me} />),
-    approvals: () => <Inbox pending={pending} />,
+    approvals: () => <Inbox me={me} pending={pending} />,
     sessions: (id) => (id ? <Timeline key={id} id={id} /> : <Sessions me={me} />),
     grants: () => <Grants />,
     accounts: () => <Accounts me={me} />,
     ...(admin && {
+      allowances: () => <Allowances />,
+      outcomes: () => <Outcomes />,
       audit: () => <Audit />,
       usage: () => <Usage me={me} />,
       agents: () => <Agents />,

@@ -120,6 +120,8 @@ test("every page fits a phone, and follows its dark theme", async () => {
     "sessions",
     `sessions/${session.id}`,
     "grants",
+    "allowances",
+    "outcomes",
     "audit",
     "usage",
     "agents",

@@ -1,10 +1,11 @@
 import { type ReactNode, useState } from "react";
 import { post, remove } from "../api/client.ts";
 import { useList } from "../api/use-data.ts";
-import { dateTime } from "../format.ts";
+import { dateTime, rolesIn } from "../format.ts";
 import { ActionButton, Field, Form } from "../parts/form.tsx";
 import { Empty } from "../parts/states.tsx";
 import { ListTable } from "../parts/table.tsx";
+import { Suspensions } from "./suspensions.tsx";
 import { UserData } from "./user-data.tsx";
 
 interface Key {
@@ -22,9 +23,7 @@ export function Keys({ tenant }: { tenant: string }): ReactNode {
     setMade(
       await post(path, {
         user: field("user"),
-        roles: field("roles")
-          .split(/[\s,，]+/)
-          .filter(Boolean),
+        roles: rolesIn(field("roles")),
       }),
     );
     form.reset();
@@ -57,6 +56,7 @@ export function Keys({ tenant }: { tenant: string }): ReactNode {
           ),
         }}
       />
+      <Suspensions tenant={tenant} />
       <UserData tenant={tenant} erased={list.reload} />
     </>
   );

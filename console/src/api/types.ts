@@ -12,6 +12,7 @@ export type SessionEvent = BetaManagedAgentsSessionEvent & {
   actor?: string;
   subagent?: string;
   input?: Input;
+  still_needed?: number;
   output?: unknown;
   model?: string;
   cost_usd?: number | null;
@@ -61,6 +62,10 @@ export interface Approval {
   input: Input;
   requested_by: string;
   by: string | null;
+  roles: string[];
+  people: number;
+  decisions: { user: string; result: string; edited: boolean }[];
+  revision: number;
   can_decide: boolean;
   rule: string;
   connect: Connectable | null;
@@ -74,4 +79,7 @@ export interface Approval {
   deny_message: string | null;
   created_at: string;
   expires_at: string | null;
+  escalates_at: string | null;
+  escalates_to: string[];
+  escalated_at: string | null;
 }

@@ -1,19 +1,21 @@
 import { type ReactNode, useRef } from "react";
-import type { Approval } from "../api/types.ts";
+import type { Approval, Me } from "../api/types.ts";
 import { dateTime, relative, shown } from "../format.ts";
 import { CallInput } from "../parts/call-input.tsx";
 import { Badge } from "../parts/states.tsx";
 import { Context } from "./context.tsx";
 import { Decision } from "./decision.tsx";
+import { Signatures } from "./signatures.tsx";
 
 interface CardProps {
   approval: Approval;
+  me: Me;
   /** Changes when the card moves. */
   place?: string;
   decided?(approval: Approval): void;
 }
 
-export function Card({ approval, place, decided }: CardProps): ReactNode {
+export function Card({ approval, me, place, decided }: CardProps): ReactNode {
   const {
     tool,
     server,
@@ -58,16 +60,15 @@ export function Card({ approval, place, decided }: CardProps): ReactNode {
         </>
       )}
       {approval.can_decide ? (
-        <Decision approval={approval} place={place} decided={settle} />
+        <Decision key={approval.revision} approval={approval} place={place} decided={settle} />
       ) : (
         <CallInput builtin={builtin} input={edited_input ?? approval.input} />
       )}
-      {status === "pending" && !approval.can_decide && (
-        <small>This needs someone with the role {approval.by} who did not ask for it.</small>
-      )}
+      {status === "pending" && <Signatures approval={approval} me={me} changed={settle} />}
       {decided_by && (
         <p className={`notice ${status === "allowed" ? "good" : "bad"}`} role="status">
-          {edited_input ? "Edited and allowed" : status === "allowed" ? "Allowed" : "Denied"} by {decided_by}
+          {edited_input ? "Edited and allowed" : status === "allowed" ? "Allowed" : "Denied"} by{" "}
+          {status === "allowed" ? approval.decisions.map(({ user }) => user).join(", ") : decided_by}
           {deny_message && `: ${deny_message}`}
         </p>
       )}

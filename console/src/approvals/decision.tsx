@@ -26,8 +26,8 @@ interface DecisionProps {
 
 /** What is asked, and the form to decide it. */
 export function Decision({ approval, place = "", decided }: DecisionProps): ReactNode {
-  const { id, input, editable, remember, tool, suggested_rules: rules } = approval;
-  const [form, change] = useKept(id, {
+  const { id, revision, input, editable, remember, tool, suggested_rules: rules } = approval;
+  const [form, change] = useKept(`${id} ${revision}`, {
     edits: {} as Record<string, string>,
     mode: "allow",
     scope: "input",
@@ -43,7 +43,8 @@ export function Decision({ approval, place = "", decided }: DecisionProps): Reac
   }, [at]);
   const { run, busy: sending, error } = useAction();
   const busy = sending || settledAt !== at;
-  const decide = (body: () => object): Promise<void> => run(async () => decided(await post(`approvals/${id}`, body())));
+  const decide = (body: () => object): Promise<void> =>
+    run(async () => decided(await post(`approvals/${id}`, { ...body(), revision })));
   const changed = Object.entries(edits).filter(([name, text]) => text !== textOf(input[name]));
   const edited = (): Input =>
     Object.fromEntries(changed.map(([name, text]) => [name, editedField(name, text, input[name], isSafeNumber)]));

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { get } from "../api/client.ts";
-import type { Approval } from "../api/types.ts";
+import type { Approval, Me } from "../api/types.ts";
 import { type List, useList, useLoad } from "../api/use-data.ts";
 import { Choice } from "../parts/form.tsx";
 import { Empty, Loaded, PageHead } from "../parts/states.tsx";
@@ -15,23 +15,26 @@ const STATUSES = {
   cancelled: "Cancelled",
 };
 
-export function Inbox({ pending }: { pending: List<Approval> }): ReactNode {
+export function Inbox({ me, pending }: { me: Me; pending: List<Approval> }): ReactNode {
   const [status, setStatus] = useState("pending");
   return (
     <div className="page narrow">
       <PageHead title="Approvals">
         <Choice label="Show" value={status} onChange={setStatus} options={Object.entries(STATUSES)} />
       </PageHead>
-      {status === "pending" ? <Waiting list={pending} /> : <Past status={status} />}
+      {status === "pending" ? <Waiting me={me} list={pending} /> : <Past me={me} status={status} />}
     </div>
   );
 }
 
 /** A request keeps its card once it is decided, here or elsewhere, so that the next never takes its place unnoticed. */
-function Waiting({ list }: { list: List<Approval> }): ReactNode {
+function Waiting({ me, list }: { me: Me; list: List<Approval> }): ReactNode {
   const [seen, setSeen] = useState<Approval[]>([]);
-  const fresh = list.value?.filter(({ id }) => !seen.some((known) => known.id === id)) ?? [];
-  if (fresh.length > 0) setSeen([...seen, ...fresh]);
+  const [merged, setMerged] = useState<Approval[]>();
+  if (list.value && list.value !== merged) {
+    setMerged(list.value);
+    setSeen([...new Map([...seen, ...list.value].map((approval) => [approval.id, approval])).values()]);
+  }
   const gone = seen
     .filter(({ id, status }) => status === "pending" && !list.value?.some((waiting) => waiting.id === id))
     .map(({ id }) => id);
@@ -51,11 +54,12 @@ function Waiting({ list }: { list: List<Approval> }): ReactNode {
           {seen.map((approval, index) => (
             <Card
               key={approval.id}
+              me={me}
               approval={approval}
               decided={decided}
               place={seen
                 .slice(0, index)
-                .map(({ status }) => status)
+                .map(({ status, can_decide, decisions }) => `${status} ${can_decide} ${decisions.length}`)
                 .join()}
             />
           ))}
@@ -71,7 +75,7 @@ function Waiting({ list }: { list: List<Approval> }): ReactNode {
   );
 }
 
-function Past({ status }: { status: string }): ReactNode {
+function Past({ me, status }: { me: Me; status: string }): ReactNode {
   const list = useList<Approval>(`approvals?status=${status}`);
   return (
     <>
@@ -80,7 +84,7 @@ function Past({ status }: { status: string }): ReactNode {
           approvals.length === 0 ? (
             <Empty title={`Nothing has been ${status}`} />
           ) : (
-            approvals.map((approval) => <Card key={approval.id} approval={approval} />)
+            approvals.map((approval) => <Card key={approval.id} me={me} approval={approval} />)
           )
         }
       </Loaded>

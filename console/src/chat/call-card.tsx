@@ -33,7 +33,7 @@ export function CallCard({ call }: { call: Call }): ReactNode {
       </summary>
       <div className="stack">
         {state === "waiting" ? <Waiting id={call.id}>{details}</Waiting> : details}
-        {decision && (
+        {decision && state !== "waiting" && (
           <small>
             {edited ? "Edited and allowed" : "Decided"} by {decision.by}
           </small>

@@ -60,14 +60,20 @@ export function callsIn(events: readonly SessionEvent[]): Map<string, Call> {
     } else if (event.type === "user.tool_confirmation") {
       const call = calls.get(event.tool_use_id);
       const edits = Object.fromEntries(
-        Object.entries(event.input ?? {}).filter(
+        Object.entries({ ...call?.decision?.edits, ...event.input }).filter(
           ([name, value]) => JSON.stringify(value) !== JSON.stringify(call?.input[name]),
         ),
       );
       if (call)
         Object.assign(call, {
           // A credential's request may be confirmed after its call has gone on.
-          state: call.ended ? call.state : event.result === "allow" ? "running" : "denied",
+          state: call.ended
+            ? call.state
+            : event.result === "deny"
+              ? "denied"
+              : event.still_needed
+                ? "waiting"
+                : "running",
           decision: { by: event.actor, edits },
         });
     } else if (event.type === "agent.tool_result") finish(event.tool_use_id, event);

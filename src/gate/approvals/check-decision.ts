@@ -25,6 +25,8 @@ export async function checkDecision(
   const { revision, objection } = (await judgedEdit) ?? {};
   if ([decision.revision, revision].some((seen) => seen !== undefined && seen !== revisionOf(approval)))
     throw new Refusal("conflict", "Another approver has edited this call. Look at it again, then decide.");
+  if (objection?.rule === "input")
+    throw invalid(`input: ${objection.deny.replace(/^The input of \S+/, "The edited input")}`);
   if (objection) {
     const cause = objection.deny.replace(/^Not run[:.] (.)/, (_, first: string) => first.toUpperCase());
     throw invalid(

@@ -1,0 +1,61 @@
+import type { ReactNode } from "react";
+import { post } from "../api/client.ts";
+import type { Approval, Me } from "../api/types.ts";
+import { relative, rolesIn } from "../format.ts";
+import { ActionButton, Field, Form } from "../parts/form.tsx";
+
+interface SignaturesProps {
+  approval: Approval;
+  me: Me;
+  changed(approval: Approval): void;
+}
+
+/** Who has allowed an approval that waits, and who still can. */
+export function Signatures({ approval, me, changed }: SignaturesProps): ReactNode {
+  const { id, by, roles, people, decisions, can_decide, escalates_at, escalates_to, escalated_at } = approval;
+  const hasSigned = decisions.some(({ user }) => user === me.user);
+  const editor = decisions.find(({ edited }) => edited);
+  const reassign = async (field: (name: string) => string): Promise<void> =>
+    changed(await post(`approvals/${id}/reassign`, { roles: rolesIn(field("roles")) }));
+  return (
+    <>
+      {decisions.length > 0 && (
+        <div className="notice warn" role="status">
+          <span>
+            {editor && `${editor.user} edited this call, which voided earlier approvals. `}
+            Allowed by {decisions.map(({ user }) => user).join(", ")}. It needs {people - decisions.length} more.
+          </span>
+          {hasSigned && (
+            <ActionButton
+              sure="Deny this call after all?"
+              act={async () => changed(await post(`approvals/${id}`, { result: "deny" }))}
+            >
+              Deny
+            </ActionButton>
+          )}
+        </div>
+      )}
+      {by && !hasSigned && (!can_decide || roles.length > 1) && (
+        <small>This needs someone with the role {roles.join(" or ")} who did not ask for it.</small>
+      )}
+      {escalated_at && (
+        <small>
+          Escalated to {escalates_to.join(" or ")} {relative(escalated_at)}.
+        </small>
+      )}
+      {escalates_at && (
+        <small>
+          Escalates to {escalates_to.join(" or ")} {relative(escalates_at)}.
+        </small>
+      )}
+      {me.roles.includes("admin") && !approval.connect && (
+        <details>
+          <summary>Give it to other roles</summary>
+          <Form submit="Reassign" act={reassign}>
+            <Field name="roles" label="Roles" placeholder="director" required />
+          </Form>
+        </details>
+      )}
+    </>
+  );
+}
