@@ -32,6 +32,8 @@ export interface Catalog {
   /** For what a session keeps of its computed MCP servers. */
   cipher: Cipher;
   revisionKey: Buffer;
+  /** Keys the digests that allowances' totals are stored under. */
+  allowanceKey: Buffer;
   prices: Prices;
   caps: Caps;
   models: readonly string[] | undefined;
@@ -55,6 +57,7 @@ export function makeCatalog(
     services: config.services,
     cipher: secretCipher(secret),
     revisionKey: deriveKey(secret, "revisions"),
+    allowanceKey: deriveKey(secret, "allowances"),
     prices: priceTable(config.prices),
     caps: { ...DEFAULT_CAPS, ...config.caps },
     models,

@@ -16,11 +16,6 @@ export interface AuditEntry {
 /** Appends to a tenant's chain, which stays locked until the transaction ends. Lock any session first. */
 export type Audit = (tx: Tx, entry: AuditEntry) => Promise<void>;
 
-/** Locks a tenant's chain as an append would, ahead of one. */
-export async function lockChain(tx: Tx, tenant: string): Promise<void> {
-  await sql`select from audit_heads where chain = ${chainOf(tenant)} for no key update`.execute(tx);
-}
-
 export const chainOf = (tenant: string): RawBuilder<number> => sql`(select position from tenants where id = ${tenant})`;
 
 export function auditLog(secret: string): Audit {

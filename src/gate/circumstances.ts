@@ -1,5 +1,6 @@
 // What the database knows that a verdict depends on.
 import type { Agent } from "../agents/agent.ts";
+import type { Catalog } from "../agents/catalog.ts";
 import type { CheckedRule } from "../config/policy.ts";
 import type { GateInput } from "../config/policy-types.ts";
 import type { Queries } from "../db/database.ts";
@@ -14,7 +15,7 @@ import { type Objection, type PolicyContext, reachVerdict, type Verdict } from "
 
 export interface PolicyDeps {
   queries: Queries;
-  secret: string;
+  catalog: Catalog;
   rules: readonly CheckedRule[];
   agent: Agent;
 }
@@ -33,7 +34,7 @@ export interface Circumstances {
 }
 
 export async function readCircumstances(
-  { queries, secret, rules, agent }: PolicyDeps,
+  { queries, catalog, rules, agent }: PolicyDeps,
   sessionId: string,
   sender: Principal,
   request: Omit<CallRequest, "input">,
@@ -61,7 +62,7 @@ export async function readCircumstances(
         throw error;
       });
     const known = { id, session: { id: sessionId, metadata }, at, history };
-    const tally = state === "started" ? undefined : storedTally(queries, secret, tenant);
+    const tally = state === "started" ? undefined : storedTally(queries, catalog.allowanceKey, tenant);
     const verdict = await reachVerdict(call, { ...context, agent, rules, known, origin, tally });
     // That is no fault of the rule's, and denies nothing.
     if (outage) throw outage;

@@ -27,11 +27,11 @@ export interface Receiver {
   ): Promise<StoredEvent[]>;
 }
 
-export function receiver({ catalog, config, secret, db: { boss }, audit }: Services): Receiver {
+export function receiver({ catalog, config, db: { boss }, audit }: Services): Receiver {
   return {
     prepare: (queries, sender, events) =>
       judgeEdits(
-        { queries, catalog, secret, rules: config.rules },
+        { queries, catalog, rules: config.rules },
         sender,
         events.filter((event) => event.type === "user.tool_confirmation"),
       ),

@@ -68,7 +68,7 @@ export async function fakeWorker(config) {
     return processes.at(-1);
   });
   defer(worker.drain);
-  const { prepare, receive } = receiver({ catalog, db, audit, config: checked, secret: "secret" });
+  const { prepare, receive } = receiver({ catalog, db, audit, config: checked });
   const run = async (text: string) => (await sql.raw(text).execute(db.queries)).rows;
 
   async function open(agent: string, tenant = "acme") {

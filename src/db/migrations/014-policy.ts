@@ -12,33 +12,6 @@ export const policy: Migration = {
     "create index on audit_records (chain, actor, position) where action = 'call.finished'",
     "create index on audit_records (chain, at) where action = 'call.finished'",
 
-    `create table allowance_uses (
-      call_id text not null,
-      name text not null,
-      key text not null,
-      tenant_id text not null references tenants on delete cascade,
-      amount numeric not null,
-      at timestamptz not null,
-      primary key (call_id, name, key)
-    )`,
-    "create index on allowance_uses (tenant_id, name, key, at)",
-    `create table allowance_totals (
-      tenant_id text not null references tenants on delete cascade,
-      name text not null,
-      key text not null,
-      within_ms bigint not null,
-      position bigint generated always as identity,
-      used numeric not null,
-      since timestamptz not null,
-      per text not null,
-      max numeric,
-      label json,
-      used_by text,
-      used_at timestamptz(3) not null,
-      primary key (tenant_id, name, key, within_ms)
-    )`,
-    "create index on allowance_totals (tenant_id, position)",
-
     `create table suspensions (
       tenant_id text not null references tenants on delete cascade,
       user_id text not null,

@@ -12,6 +12,7 @@ import { customers } from "./011-customers.ts";
 import { providers } from "./012-providers.ts";
 import { erasure } from "./013-erasure.ts";
 import { policy } from "./014-policy.ts";
+import { allowances } from "./015-allowances.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -37,4 +38,5 @@ export const MIGRATIONS: readonly Migration[] = [
   providers,
   erasure,
   policy,
+  allowances,
 ];

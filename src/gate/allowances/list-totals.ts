@@ -11,7 +11,7 @@ export type Total = Omit<Selectable<PolicyTables["allowance_totals"]>, "tenant_i
 /** A tenant's totals, with what is used now. `key` is a user's id, a session's, or what a function gave. */
 export async function listTotals(
   queries: Queries,
-  secret: string,
+  secret: Buffer,
   tenant: string,
   { name, key }: { name?: string | undefined; key?: string | undefined },
   request: PageRequest,

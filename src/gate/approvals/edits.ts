@@ -1,5 +1,3 @@
-// An approver's edit is judged before it is accepted, so that one which could never run does not use the approval up.
-import type { Catalog } from "../../agents/catalog.ts";
 import { resolveAgent } from "../../agents/resolve.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
@@ -11,7 +9,7 @@ import type { Objection } from "../policy/verdict.ts";
 import { type Approval, getApproval, refuseUnlessTheirs, revisionOf } from "./approvals.ts";
 import { editedInput } from "./check-decision.ts";
 
-export type EditDeps = Omit<PolicyDeps, "agent"> & { catalog: Catalog };
+export type EditDeps = Omit<PolicyDeps, "agent">;
 
 export interface JudgedEdit {
   /** Of the approval that it was an edit of. */

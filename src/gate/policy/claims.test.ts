@@ -5,7 +5,7 @@ const customer = { tenant: { id: "acme", vars: { cap: "7" } }, user: { id: "Ann"
 const claim = (input, allowance = {}) =>
   claimOf(
     { rule: "rule", name: "out", sum: "amount", per: "user", max: 500, over: "deny", ...allowance },
-    { ...customer, origin: "sesn_1", consult: async (check) => check({ ...customer, input }) },
+    { ...customer, input, origin: "sesn_1", consult: async (check) => check({ ...customer, input }) },
     (per, label) => `${per} ${label}`,
   );
 

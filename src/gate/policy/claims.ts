@@ -30,6 +30,8 @@ export interface Tally {
 export interface Claimant extends Customer {
   /** The session that this one was forked from, at any remove, or else itself. */
   origin: string;
+  /** As the tool will get it. */
+  input: Record<string, unknown>;
   /** Runs one of the operator's functions on the call. */
   consult(check: FromCall): Promise<unknown>;
 }
@@ -37,11 +39,11 @@ export interface Claimant extends Customer {
 /** Gives a denial if the call has no usable amount or key. Throws if the operator's code fails. */
 export async function claimOf(
   { rule, ...allowance }: Allowance & { rule: string },
-  { tenant, user, origin, consult }: Claimant,
+  { tenant, user, input, origin, consult }: Claimant,
   keyOf: Tally["keyOf"],
 ): Promise<Claim | { deny: string }> {
   const { name, sum, per, withinMs = 0, max, over } = allowance;
-  const amount = sum === undefined ? 1 : await consult(typeof sum === "string" ? ({ input }) => input[sum] : sum);
+  const amount = sum === undefined ? 1 : typeof sum === "string" ? input[sum] : await consult(sum);
   if (!isAmount(amount) || amount === Number.POSITIVE_INFINITY) {
     const what = typeof sum === "string" ? sum : "amount";
     return {

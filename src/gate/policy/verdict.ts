@@ -60,15 +60,17 @@ export async function reachVerdict(call: GateInput, context: PolicyContext): Pro
   if (objection) return objection;
   const ofRules = await applyRules(context, consult);
   if ("deny" in ofRules) return ofRules;
-  const claims = await claimsOf(call, context);
+  const claims = await claimsOf(call, context, parsed);
   if ("deny" in claims) return claims;
-  const ofAllowances = await overdrafts(claims, context.tally);
+  const [ofAllowances, repeat] = await Promise.all([
+    overdrafts(claims, context.tally),
+    !isQuestion(call) && context.repeats(),
+  ]);
   if ("deny" in ofAllowances) return ofAllowances;
   const approvals = policy === "allow" ? [] : policy;
   const ofTool = await applyApprovals(call, approvals, consult);
   if ("deny" in ofTool) return ofTool;
 
-  const repeat = isQuestion(call) ? undefined : await context.repeats();
   const ofRepeat = repeat ? [{ ...BY_THE_USER, rule: "repeat", reason: REPEATS[repeat], waivable: false }] : [];
   const shared = sharedTerms(ofTool.length > 0 ? ofTool : approvals);
   const requirements = [...ofRules, ...ofTool, ...ofAllowances, ...ofRepeat].map((requirement) => ({
@@ -136,12 +138,16 @@ async function applyRules(context: PolicyContext, consult: Consult): Promise<App
 export async function claimsOf(
   call: GateInput,
   context: Pick<PolicyContext, "agent" | "known" | "origin" | "tally">,
+  parsed?: Parsed,
 ): Promise<Claim[] | Objection> {
   const { agent, origin, tally } = context;
   const claims: Claim[] = [];
-  if (!tally) return claims;
-  const claimant = { ...call, origin, consult: consulter(call, context) };
-  for (const [index, allowance] of (toolOf(agent, call)?.allowances ?? []).entries()) {
+  const { allowances = [] } = toolOf(agent, call) ?? {};
+  if (!tally || allowances.length === 0) return claims;
+  const read = parsed ?? (await parse(call, agent));
+  const input = (read?.ok ? read.value : call.input) as GateInput["input"];
+  const claimant = { ...call, input, origin, consult: consulter(call, context) };
+  for (const [index, allowance] of allowances.entries()) {
     const rule = `tools.${call.tool}.allowances[${index}]`;
     const claim = await orDenied(rule, () => claimOf({ ...allowance, rule }, claimant, tally.keyOf));
     if ("deny" in claim) return { ...claim, rule };

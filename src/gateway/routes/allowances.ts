@@ -25,7 +25,7 @@ function wireTotal({ position, name, per, label, within_ms, used, max, used_at }
   return { id, type: "allowance", name, per, key: label, within, used, max, last_used_at };
 }
 
-export function allowanceRoutes({ secret }: Services): Route[] {
+export function allowanceRoutes({ catalog }: Services): Route[] {
   return [
     get(
       {
@@ -36,7 +36,7 @@ export function allowanceRoutes({ secret }: Services): Route[] {
         response: pageOf(totalSchema),
       },
       async ({ queries, principal, query }) => {
-        const { rows, next } = await listTotals(queries, secret, principal.tenant, query, query);
+        const { rows, next } = await listTotals(queries, catalog.allowanceKey, principal.tenant, query, query);
         return { data: rows.map(wireTotal), next_page: encodeCursor(next) };
       },
     ),
