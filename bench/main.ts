@@ -3,6 +3,7 @@ import { customers, definitions } from "./customers.ts";
 import { capacity, parked } from "./footprint.ts";
 import { burst, deltas, takeover, turns, waking } from "./latency.ts";
 import { neighbours } from "./neighbours.ts";
+import { allowances, replay } from "./policy.ts";
 import { profile } from "./profile.ts";
 import { closeAll } from "./rig.ts";
 import { growth } from "./scale.ts";
@@ -20,6 +21,8 @@ const parts = {
   growth,
   takeover,
   neighbours,
+  allowances,
+  replay,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 

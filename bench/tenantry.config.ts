@@ -25,12 +25,18 @@ const personal: AgentConfig = {
   sleepAfter: "1h",
 };
 
+/** For the parts `allowances` and `replay`. BENCH_TILL over 1 is a limit that bites. */
+const plain = { description: "Pay.", input: z.object({ amount: z.number() }), run: () => "Paid." };
+const max = Number(process.env.BENCH_TILL) > 1 ? Number(process.env.BENCH_TILL) : 1e9;
+const limited = defineTool({ ...plain, allowances: [{ sum: "amount", per: "user", within: "24h", max }] });
+
 export default defineConfig({
   sandbox: "bubblewrap",
   agents: {
     support: { ...agent, sleepAfter: "1h" },
     sleepy: { ...agent, sleepAfter: "1500ms" },
     ...(process.env.BENCH_PERSONAL && { personal }),
+    ...(process.env.BENCH_TILL && { till: { ...agent, tools: { plain, limited } } }),
     ...(url && { unheard: { ...agent, mcp: { crm: { url } } } }),
   },
 });

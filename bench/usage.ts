@@ -12,3 +12,12 @@ export const cpuMs = (pid) =>
       Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, "utf8"), 10),
     ),
   ) / 1e6;
+
+/** The most that a process has had in memory so far, or 0 once it has ended. */
+export function peakMb(pid) {
+  try {
+    return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+  } catch {
+    return 0;
+  }
+}

@@ -6,7 +6,7 @@ import { launchPostgres } from "../../test/support/postgres.ts";
 import { environment, folder, later } from "../rig.ts";
 
 const path = (file) => fileURLToPath(new URL(file, import.meta.url));
-const operatorKey = "bench-operator-key";
+export const operatorKey = "bench-operator-key";
 
 /** `tenantry serve` under bubblewrap, on a PostgreSQL of its own that syncs to disk, through the official client. */
 export async function startTenantry(model, moreEnv = {}, build = path("../../dist")) {
