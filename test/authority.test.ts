@@ -1,7 +1,7 @@
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { commandAs } from "./support/command.ts";
-import { connect, decide, loopbackServer, message, order, query, until } from "./support/index.ts";
+import { connect, decide, loopbackServer, order, query, until } from "./support/index.ts";
 import { openTill, payer, statusOf } from "./support/till.ts";
 
 const paid = [];
@@ -161,10 +161,14 @@ test("a suspension locks out keys, tokens and a back end alike, ends streams, an
   ]);
 });
 
-test("a suspended admin's deployment starts no session", async () => {
+test("a deployment outlives its admin's key, but starts no session while they are suspended", async () => {
   const shop = await openShop();
   const { deployments } = (await shop.as("eve", "admin")).beta;
-  const { id } = await deployments.create({ name: "Nightly", agent: "till", initial_events: [message("Go")] });
+  const { id } = await deployments.create({ name: "Nightly", agent: "till", initial_events: [order(["pay", {}])] });
+  await shop.revoke("eve");
+  await shop.admin.beta.deployments.run(id);
+  await shop.finished(1);
+  expect(paid).toMatchObject([{ user: { id: "eve", roles: ["admin"] } }]);
   await shop.admin.post(shop.suspension("eve"));
   expect(await shop.admin.beta.deployments.run(id)).toMatchObject({
     session_id: null,

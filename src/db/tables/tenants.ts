@@ -8,8 +8,8 @@ export interface Principal {
   roles: string[];
   /** The admin whose key acts for `user`. */
   via?: string;
-  /** With what they, or that admin, signed in. An earlier release did not store it. */
-  signedIn?: "key" | "token" | undefined;
+  /** With what they, or that admin, signed in. A deployment outlives both. An earlier release did not store it. */
+  signedIn?: "key" | "token" | "deployment" | undefined;
   /** The trace of their request, which the turn that it starts belongs to. */
   traceparent?: string | undefined;
 }

@@ -136,10 +136,10 @@ export function deploymentRoutes(services: Services): Route[] {
       async (change) => {
         const {
           tx,
-          principal: { tenant, user, roles, signedIn },
+          principal: { tenant, user, roles },
           body,
         } = change;
-        const owner = { tenant, user, roles, signedIn };
+        const owner = { tenant, user, roles };
         const { name, description = null, metadata, schedule = null, agent } = body;
         const plan = await planOf(change, {
           agent,

@@ -97,7 +97,12 @@ export async function runDeployment(
           "forbidden",
           "The admin who made this deployment is suspended. Reinstate them, or make it again.",
         );
-      return createSession(tx, { catalog, boss: db.boss }, body.owner, { ...plan, computed });
+      return createSession(
+        tx,
+        { catalog, boss: db.boss },
+        { ...body.owner, signedIn: "deployment" },
+        { ...plan, computed },
+      );
     })
     .then(
       (session) => ({ session_id: session.id, error: null }),
