@@ -7,6 +7,7 @@ import { loadConfig } from "../src/config/load.ts";
 import { runProgram } from "./support/command.ts";
 import { blocksOf, PAGES, readPage, root, userProject } from "./support/docs.ts";
 import { addUser, allAsleep, decide, faultsIn, openSession, openShop, say, toTurn } from "./support/index.ts";
+import { nodeFlags } from "./support/server.ts";
 
 const samples = PAGES.flatMap((page) =>
   blocksOf(page, "ts").map((code, index) => ({ code, file: `${page.replace(/\W/g, "-")}-${index}.ts` })),
@@ -70,6 +71,19 @@ test("the README's refund outlives a killed server, runs once as edited, and its
   expect(model.requests[1].results[0].text).toContain("Refunded $300 on A-1 at acme.");
   expect(faultsIn(model.requests)).toEqual([]);
   expect(JSON.stringify(model.requests[3].messages).match(/"signature"/g)).toHaveLength(3);
+});
+
+test("the README's tests pass on its config, the split refund among them", async () => {
+  const head = `import assert from "node:assert/strict";
+    import { after, test } from "node:test";
+    import { testServer } from "tenantry/testing";
+    const server = await testServer("README-md-0.ts", { script: [] });
+    after(() => server.close());\n`;
+  writeFileSync(join(project, "readme.mjs"), head + blocksOf("README.md", "js")[0]);
+  expect(await runProgram([process.execPath, ...nodeFlags, "readme.mjs"], { cwd: project })).toMatchObject({
+    code: 0,
+    out: expect.stringMatching(/split into ten.*pass 2\n/s),
+  });
 });
 
 test("the test on the testing page passes", async () => {

@@ -32,6 +32,8 @@ const refund = defineTool({
     editable: ["amount"],
     expires: "72h",
   },
+  // Many small refunds add up to a large one.
+  allowances: [{ sum: "amount", per: "user", within: "24h", max: 500, over: { by: "manager" } }],
   run: (input, call) => {
     const order = findOrder(call, input.order);
     const cents = Math.round(input.amount * 100);

@@ -27,7 +27,7 @@ test("by the README alone, the packed package makes a project whose new tool is 
     text.replace("export default", (found) => `${refund}\n${found}`).replace("{ lookup }", "{ lookup, refund }"),
   );
   edit("agent.test.mjs", (text) => text + added);
-  expect(await run(project, "npm", "test")).toMatch(/pass 3\n.*fail 0/);
+  expect(await run(project, "npm", "test")).toMatch(/pass 4\n.*fail 0/);
 
   const model = await scriptedModel([{ calls: [{ tool: "refund", input: { order: "A-1", amount: 500 } }] }, "Done."]);
   defer(model.close);
