@@ -115,6 +115,9 @@ test("an edit voids the earlier signatures, and nobody signs it unseen", async (
     decisions: [{ user: "dee", edited: true }],
   });
   await expect(decide(mia, id, { result: "allow", revision: 1 })).rejects.toThrow(/^409 .*has edited this call/);
+  await expect(mia.beta.sessions.events.send(session.id, { events: [confirm(id)] })).rejects.toThrow(
+    /^409 .*revision, 2/,
+  );
   const tenantry = commandAs(server.url, max.apiKey);
   expect(await tenantry(`approvals allow ${id}`)).toMatchObject({
     code: 1,
@@ -131,17 +134,21 @@ test("an edit voids the earlier signatures, and nobody signs it unseen", async (
   });
 });
 
-test("the signature of someone who has since been suspended does not count, and the other's is kept", async () => {
-  const { as, park, admin, tenant } = await server.shop();
-  const { session, id } = await park(large);
-  await decide(await as("max", "manager"), id);
-  await admin.post(`/v1/tenants/${tenant}/users/max/suspension`);
-  await decide(await as("mia", "manager"), id);
-  const [again] = await session.waiting(2);
-  expect(await decide(await as("dee", "director"), again)).toMatchObject({ status: "allowed" });
-  await session.nth("agent.message");
-  expect(paid).toMatchObject([{ approvedBy: ["mia", "dee"] }]);
-});
+test.each(["suspended", "erased"])(
+  "the signature of someone who has since been %s does not count, and the other's is kept",
+  async (fate) => {
+    const { as, park, admin, tenant } = await server.shop();
+    const { session, id } = await park(large);
+    await decide(await as("max", "manager"), id);
+    const max = `/v1/tenants/${tenant}/users/max`;
+    await (fate === "erased" ? admin.delete(max) : admin.post(`${max}/suspension`));
+    await decide(await as("mia", "manager"), id);
+    const [again] = await session.waiting(2);
+    expect(await decide(await as("dee", "director"), again)).toMatchObject({ status: "allowed" });
+    await session.nth("agent.message");
+    expect(paid).toMatchObject([{ approvedBy: ["mia", "dee"] }]);
+  },
+);
 
 test("one person with both roles meets two one-person requirements at once, and both are recorded", async () => {
   const { as, park, list } = await server.shop();

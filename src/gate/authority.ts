@@ -3,6 +3,7 @@ import { sql } from "kysely";
 import { chainOf } from "../audit/audit.ts";
 import type { Queries } from "../db/database.ts";
 import { hasField } from "../db/json.ts";
+import type { Signature } from "../db/tables/approvals.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import { isDisabled } from "../tenants/disabled-tools.ts";
 import { identitiesOf } from "../tenants/roles.ts";
@@ -48,4 +49,13 @@ async function usedKey(queries: Queries, { tenant, user, via, signedIn }: Princi
     select from audit_records where chain = ${chainOf(tenant)}
       and action = 'key.revoked' and ${hasField("body", ["user"], via ?? user)} limit 1`.execute(queries);
   return rows.length > 0;
+}
+
+/** Leaves out those of people who are suspended, or were erased: one of those could come back and sign a second time. */
+export async function stillStanding(queries: Queries, tenant: string, signatures: Signature[]): Promise<Signature[]> {
+  if (signatures.length === 0) return [];
+  const { rows } = await sql<{ signer: string }>`
+    select signer from unnest(${signatures.map(({ by }) => by)}::text[]) signer
+    where ${anySuspended(tenant, [sql`signer`])} or exists (select from erasures where id = signer)`.execute(queries);
+  return signatures.filter(({ by }) => !rows.some(({ signer }) => signer === by));
 }

@@ -11,10 +11,10 @@ import type { Turn } from "../db/tables/sessions.ts";
 import type { Lease } from "../sessions/dispatch/lease.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Keyring } from "../tenants/credentials.ts";
-import { suspendedAmong } from "../tenants/suspensions.ts";
 import { type Approval, approvalsOf } from "./approvals/approvals.ts";
 import { unconnected } from "./approvals/connect.ts";
 import { findGrant } from "./approvals/grants.ts";
+import { stillStanding } from "./authority.ts";
 import type { CallRequest, Denial } from "./call-request.ts";
 import { type PolicyDeps, readCircumstances } from "./circumstances.ts";
 import { callEntry } from "./ledger/audited-tx.ts";
@@ -101,13 +101,7 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ob
   const tool = toolOf(agent, request);
   const requirements = "deny" in verdict ? [] : [...verdict.requirements, ...(await unconnected(deps.keyring, tool))];
   const fingerprint = `${agent.version} ${tool?.fingerprint ?? ""}`;
-  const given = signaturesOn(approvals, { input, fingerprint });
-  const suspended = await suspendedAmong(
-    queries,
-    tenant_id,
-    given.map(({ by }) => by),
-  );
-  const signatures = given.filter(({ by }) => !suspended.includes(by));
+  const signatures = await stillStanding(queries, tenant_id, signaturesOn(approvals, { input, fingerprint }));
   const { tenant, user } = seen;
   // A replay needs these, and the session may be gone by then.
   const facts = {

@@ -25,20 +25,10 @@ export function anySuspended(
     where suspensions.tenant_id = ${tenant} and suspensions.user_id in (${sql.join(users)}))`;
 }
 
-export async function suspendedAmong(queries: Queries, tenant: string, users: readonly string[]): Promise<string[]> {
-  if (users.length === 0) return [];
-  const rows = await queries
-    .selectFrom("suspensions")
-    .select("user_id")
-    .where("tenant_id", "=", tenant)
-    .where(sql<boolean>`user_id = any(${users}::text[])`)
-    .execute();
-  return rows.map(({ user_id }) => user_id);
-}
-
 /** Whether they are, or the admin who acts for them. */
 export async function isSuspended(queries: Queries, principal: Principal): Promise<boolean> {
-  return (await suspendedAmong(queries, principal.tenant, identitiesOf(principal))).length > 0;
+  const { rows } = await sql`select where ${anySuspended(principal.tenant, identitiesOf(principal))}`.execute(queries);
+  return rows.length > 0;
 }
 
 /** `isNew` is false for a user who already was. */

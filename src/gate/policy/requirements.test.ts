@@ -87,6 +87,15 @@ test("an edit approves the edited input, and not the one that was asked about", 
   expect(signaturesOn([given({ input })], call)).toEqual([]);
 });
 
+test("a signature that an edit voided does not come back with its input", () => {
+  const [other, lee] = [
+    { ...call.input, amount: 70 },
+    { by: "lee", input: call.input },
+  ];
+  const approvals = [given(), given({ input: other }), given(lee, { request: { ...call, input: other } })];
+  expect(signaturesOn(approvals, call)).toMatchObject([{ by: "lee" }]);
+});
+
 test("what a call needs reads the same in any order", () => {
   expect(needsOf([manager, two, manager])).toBe("2 people with the role director or manager, and the role manager");
   expect(needsOf([{ ...two, roles: ["director", "manager"] }, manager])).toBe(needsOf([manager, two]));

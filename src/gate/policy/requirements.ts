@@ -47,12 +47,14 @@ export function signaturesOf({ signatures, status, decision }: Approval): Signat
   return signatures ?? (status === "allowed" && decision ? [decision] : []);
 }
 
-/** The signatures that stand. Each holds only for the very input and tool definition that it was given for. */
+/** The signatures that stand. Each holds only for the very input and tool definition that it was given for, and until an edit. */
 export function signaturesOn(
   approvals: readonly Approval[],
   call: { input: unknown; fingerprint: string },
 ): Signature[] {
+  const lastEdit = approvals.findLastIndex(({ request, decision }) => decision?.input ?? request.revision);
   return approvals
+    .slice(Math.max(0, lastEdit))
     .filter(
       ({ status, request, decision }) =>
         status === "allowed" &&

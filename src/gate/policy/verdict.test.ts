@@ -176,9 +176,9 @@ test("each approval of a list that applies is required, and takes the terms that
   expect(await requirements(100)).toEqual([]);
   expect(await requirements(101)).toMatchObject([{ rule: "tools.payout.approval[0]", expiresMs: undefined }]);
   expect(await requirements(9001)).toMatchObject([
-    { roles: ["manager"], people: 1, editable: ["amount"], expiresMs: 3_600_000, escalate: { to: ["cfo"] } },
+    { roles: ["manager"], people: 1, editable: ["amount"], expiresMs: undefined, escalate: { to: ["cfo"] } },
     { roles: ["manager", "director"], people: 2, editable: ["amount"], escalate: undefined },
-    { roles: ["cfo"], editable: [] },
+    { roles: ["cfo"], editable: [], expiresMs: 3_600_000 },
   ]);
 });
 

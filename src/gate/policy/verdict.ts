@@ -76,7 +76,7 @@ export async function reachVerdict(call: GateInput, context: PolicyContext): Pro
   const requirements = [...ofRules, ...ofTool, ...ofAllowances, ...ofRepeat].map((requirement) => ({
     ...requirement,
     editable: requirement.editable ?? shared.editable,
-    expiresMs: requirement.expiresMs ?? shared.expiresMs,
+    expiresMs: requirement.expiresMs ?? (outlasts(shared, requirement) ? shared.expiresMs : undefined),
   }));
   const [first] = requirements;
   if (!first) return { rule: "default", requirements, claims };
@@ -87,6 +87,10 @@ export async function reachVerdict(call: GateInput, context: PolicyContext): Pro
   }
   return { rule: first.rule, requirements, claims };
 }
+
+/** An expiry that is taken over must not keep an approval from escalating. */
+const outlasts = ({ expiresMs = 0 }: Partial<CheckedTerms>, { escalate }: CheckedTerms): boolean =>
+  expiresMs > (escalate?.afterMs ?? 0);
 
 function parse(call: GateInput, agent: Agent): Promise<Parsed | undefined> {
   return inTime(() => (isOutput(call) ? agent.output : toolOf(agent, call))?.parse(structuredClone(call.input)));

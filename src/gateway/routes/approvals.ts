@@ -66,7 +66,14 @@ export function approvalRoutes({ prepare, receive }: Receiver, audit: Audit): Ro
         summary: "Decide an approval",
         body: jsonBody(z.strictObject(decisionFields), undefined, hasEdit),
         async prepare({ queries, principal, approval, body }) {
-          const events = [{ type: "user.tool_confirmation", tool_use_id: approval.id, ...body } as const];
+          const events = [
+            {
+              type: "user.tool_confirmation",
+              tool_use_id: approval.id,
+              revision: approval.request.revision,
+              ...body,
+            } as const,
+          ];
           return { events, edits: await prepare(queries, principal, events) };
         },
       },
