@@ -30,6 +30,12 @@ beforeAll(async () => {
         { per: "tenant", max: 2 },
       ],
     }),
+    viaBank: tool({
+      allowances: [daily],
+      effect: "idempotent",
+      run: async (input, call) => (await call.credential("https://bank.test")) && paid.push(input),
+    }),
+    quote: tool({ allowances: [daily], effect: "none", timeout: "100ms" }),
     stoppable: tool({
       allowances: [daily],
       run: (_, { signal }) =>
@@ -193,6 +199,22 @@ test("a failure gives its amount back, and an unknown outcome keeps it until an 
   await session.turn(landed);
   expect(await shop.list("approvals")).toMatchObject([
     { rule: "repeat", reason: expect.stringContaining("had its effect") },
+  ]);
+});
+
+test("a call that stops for a credential holds nothing while it waits, and must fit again when it goes on", async () => {
+  const shop = await server.shop();
+  const { session } = await shop.park(["viaBank", { amount: 500 }]);
+  expect(await used(shop)).toEqual(["daily ann 0"]);
+  // A tool that only reads keeps its amount too, if it runs out of time.
+  await (await shop.open()).run(["quote", { amount: 1, does: "hang" }]);
+  await shop.ann.beta.vaults.credentials.create("me", {
+    auth: { type: "static_bearer", mcp_server_url: "https://bank.test", token: "token" },
+  });
+  await session.nth("agent.message");
+  expect([amounts(), (await session.events("agent.mcp_tool_result")).at(-1).content[0].text]).toEqual([
+    [1],
+    expect.stringContaining("1 of 500"),
   ]);
 });
 

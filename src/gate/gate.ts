@@ -163,21 +163,20 @@ export class Gate {
     const { call, tenant, user } = ruling;
     const started = await this.#start(request, ruling);
     if ("isError" in started) return started;
-    const { session } = started;
-    if (!session) {
+    if ("noRoom" in started) {
       this.phases.set(request, { is: "decided" });
       return this.#runAgain(tool, request, await judge(this.#context, request));
     }
     const approvedBy = approversOf([], ruling.signatures).approved_by;
-    const caller = { id: call.id, tenant, user, session, approvedBy, signal };
+    const caller = { id: call.id, tenant, user, session: started.session, approvedBy, signal };
     const ran = await runTool(tool, call.input, caller, (url, refusedToken) =>
       bearerFor(keyringAt(keyring, tool.url), url, refusedToken),
     );
     if (ran.missing && !signal.aborted && !this.#context.stopped()) {
-      const requirements = [mustConnect(keyring.services, ran.missing, { stopped: true })];
+      const requirements = [mustConnect(keyring.services, ran.missing, { stopped: call.state !== "started" })];
       return this.#runAgain(tool, request, { ...ruling, requirements });
     }
-    const { outcome, result } = endingOf(tool, ruling, ran);
+    const { outcome, result } = endingOf(tool, call, ran);
     return lease.writeWithRetry(async (tx) =>
       toldResult(await finishCall(this.#audited(tx), await getCall(tx, call), outcome, result)),
     );

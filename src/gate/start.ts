@@ -10,14 +10,15 @@ import { reserve } from "./allowances/totals.ts";
 import { authorityOf } from "./authority.ts";
 import { denyCall, type GateDeps, type Ruling } from "./judge.ts";
 import { closeCall } from "./ledger/close-calls.ts";
-import { getCall, isInterrupted, markStarted, mayStart } from "./ledger/ledger.ts";
+import { type Call, getCall, isInterrupted, markStarted, mayStart } from "./ledger/ledger.ts";
 import { fromToolResult } from "./ledger/results.ts";
 import { approversOf } from "./policy/requirements.ts";
 
-export interface Started {
-  /** As the tool is to see it. Undefined if other calls have used up an allowance since this one was judged: nothing was written. */
-  session: ToolCall["session"] | undefined;
-}
+export type Started =
+  /** As the tool is to see it. */
+  | { session: ToolCall["session"] }
+  /** Other calls have used up an allowance since this one was judged. Nothing was written. */
+  | { noRoom: true };
 
 /** The one way to "started", for a call whose requirements are met. Gives the result of one that may not start. */
 export async function start(
@@ -34,23 +35,18 @@ export async function start(
   const { objection } = await authorityOf(tx, deps.turn.sender, call);
   if (objection) return denyCall(tx, deps, call, objection);
   const approved = requirements.map(({ rule }) => rule);
-  if (call.state !== "started" && !(await reserve(tx, call, claims, approved))) return { session: undefined };
+  if (call.state !== "started" && !(await reserve(tx, call, claims, approved))) return { noRoom: true };
   await markStarted(audited, call, signatures.length > 0 ? approversOf(requirements, signatures) : {});
   return { session: { id, metadata } };
 }
 
 /** A failure gives a call's amounts back. So where there are any, an error that leaves the effect in doubt is no failure. */
-export function endingOf(
-  tool: Tool,
-  { call, approvals }: Ruling,
-  ran: ToolResult,
-): { outcome: Outcome; result: CallResult } {
+export function endingOf(tool: Tool, before: Call, ran: ToolResult): { outcome: Outcome; result: CallResult } {
   const result = fromToolResult(ran);
+  const counts = Boolean(tool.allowances?.length);
   if (!ran.isError) return { outcome: "succeeded", result };
-  if (tool.effect === "none") return { outcome: "failed", result };
-  if (ran.cutOff) return { outcome: "unknown", result };
-  const wasCutOff = call.state === "started" && !approvals.at(-1)?.request.stopped;
-  if (!tool.allowances?.length || !(ran.doubtful || wasCutOff)) return { outcome: "failed", result };
+  if (ran.cutOff && (counts || tool.effect !== "none")) return { outcome: "unknown", result };
+  if (!counts || !(ran.doubtful || before.state === "started")) return { outcome: "failed", result };
   const doubt = { type: "text", text: `An attempt at this call was cut off. ${MAY_HAVE_ACTED}` } as const;
   return { outcome: "unknown", result: { ...result, content: [...result.content, doubt] } };
 }

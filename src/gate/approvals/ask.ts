@@ -6,6 +6,7 @@ import { appendEvents, newEventId } from "../../sessions/log/append-events.ts";
 import type { Session } from "../../sessions/session.ts";
 import { CREDENTIALS_TOPIC } from "../../tenants/credentials.ts";
 import { identitiesOf } from "../../tenants/roles.ts";
+import { release } from "../allowances/totals.ts";
 import type { Ruling } from "../judge.ts";
 import { type AuditedTx, callEntry } from "../ledger/audited-tx.ts";
 import { resultEvent, useEvent } from "../ledger/call-events.ts";
@@ -103,7 +104,10 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
       role: roles[0],
       ...(roles.length > 0 && { roles, people }),
       url: connect?.url,
+      stopped: stopped || undefined,
     }),
   );
+  // It takes its amounts anew if it starts again, which may be days later.
+  if (stopped) await release(tx, call.id);
   return id;
 }

@@ -24,7 +24,7 @@ const IS_CONNECTED: RawBuilder<boolean> = sql`exists (
     and tags && approvals.credential_tags and (user_id = approvals.requested_by
       or parent_id in (select unnest(vault_ids) from sessions where id = approvals.session_id)))`;
 
-/** `stopped`: the tool found out as it ran, and has ended there. */
+/** `stopped`: the tool found out as it ran, and has ended there with no effect. No earlier attempt was cut off. */
 export function mustConnect(services: readonly Service[], url: string, { stopped = false } = {}): ApprovalRequirement {
   const connect = whatToConnect(services, url);
   return {
@@ -68,8 +68,8 @@ export async function allowConnected(
   const stopped =
     `The tool ${call.tool} stopped where it needed the user's credential for ${approval.request.connect?.url}. ` +
     "The user has now connected it, so you can call the tool again.";
-  if (call.state !== "started") await updateCall(tx, call, { state: "decided" });
-  else if (!mayStart(call)) await finishCall(audited, call, "failed", refused(stopped));
+  if (call.state === "started" && !mayStart(call)) await finishCall(audited, call, "failed", refused(stopped));
+  else if (call.state !== "started" || approval.request.stopped) await updateCall(tx, call, { state: "decided" });
   return stored[0] as StoredEvent;
 }
 

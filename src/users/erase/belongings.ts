@@ -1,5 +1,6 @@
 // What a user has outside any session.
 import { type RawBuilder, sql } from "kysely";
+import { chainOf } from "../../audit/audit.ts";
 import type { Tx } from "../../db/database.ts";
 import { notify } from "../../db/notices.ts";
 import { deleteRecord } from "../../tenants/records.ts";
@@ -42,12 +43,14 @@ export async function renamePolicyRecords(batch: Batch): Promise<Progress> {
     sql`case when ${sql.ref(column)} = ${user} then ${alias} else ${sql.ref(column)} end`;
   const theirs = sql`(user_id = ${user} or session_id in (${erasedSessions(batch)}))`;
   await sql`
-    with totals as (
-      update allowance_totals set label = null, used_by = null where tenant_id = ${tenant} and used_by = ${user}
-    )
     update unknown_calls set user_id = ${renamed("user_id")}, resolved_by = ${renamed("resolved_by")},
       input = case when ${theirs} then null else input end, note = case when ${theirs} or resolved_by = ${user} then null else note end
     where tenant_id = ${tenant} and (${theirs} or resolved_by = ${user})`.execute(tx);
+  // Whoever changes a total locks the audit chain first.
+  await sql`select from audit_heads where chain = ${chainOf(tenant)} for no key update`.execute(tx);
+  await sql`update allowance_totals set label = null, used_by = null where tenant_id = ${tenant} and used_by = ${user}`.execute(
+    tx,
+  );
   return "done";
 }
 
