@@ -3,24 +3,25 @@ import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { loadConfig } from "../src/config/load.ts";
 import { commandAs } from "./support/command.ts";
-import { decide, tempDir } from "./support/index.ts";
+import { decide, tempDir, until } from "./support/index.ts";
 import { openTill, payer } from "./support/till.ts";
 
 const IN_FORCE = {
   approval: '{ when: ({ input }) => input.amount > 100, by: "manager", editable: ["amount"] }',
   allowances: '[{ sum: "amount", per: "user", within: "24h", max: ({ tenant }) => Number(tenant.vars.cap ?? 0) }]',
+  agent: "till",
   rules: '[{ name: "no-sevens", check: ({ input }) => (input.amount === 7 ? { deny: "Not seven." } : undefined) }]',
 };
 
 function configFile(changes = {}) {
-  const { approval, allowances, rules } = { ...IN_FORCE, ...changes };
+  const { approval, allowances, rules, agent } = { ...IN_FORCE, ...changes };
   const file = join(tempDir(), "next.config.ts");
   writeFileSync(
     file,
     `import { z } from "zod";
     const input = z.object({ amount: z.number(), does: z.string().optional() });
     const refund = { description: "Refunds.", input, approval: ${approval}, allowances: ${allowances}, timeout: "300ms", run: () => process.exit(9) };
-    export default { agents: { till: { model: "claude-sonnet-5-6", tools: { refund } } }, rules: ${rules} };`,
+    export default { agents: { ${agent}: { model: "claude-sonnet-5-6", tools: { refund } } }, rules: ${rules} };`,
   );
   return file;
 }
@@ -30,7 +31,18 @@ let shop;
 let halfway;
 beforeAll(async () => {
   const { agents, rules } = await loadConfig(configFile());
-  server = await openTill({ refund: { ...agents.till.tools.refund, run: payer([])().run } }, { rules });
+  const { refund } = agents.till.tools;
+  let racers = 0;
+  const paid = [];
+  const when = async (call) => {
+    const place = call.input.does === "race" && ++racers;
+    if (place) await until(() => racers >= 3 && (place === 1 || paid.some(({ does }) => does === "race")));
+    return refund.approval.when(call);
+  };
+  server = await openTill(
+    { refund: { ...refund, approval: { ...refund.approval, when }, run: payer(paid)().run } },
+    { rules },
+  );
   shop = await server.shop({ cap: "500" });
   const refunds = (...list) => list.map(([amount, does]) => ["refund", { amount, does }]);
   const first = await shop.open();
@@ -93,9 +105,9 @@ test("a lower limit is followed in order: what it denies uses nothing, and a fai
 test("a call that would now run uses its allowance, and a change of approver is a change", async () => {
   const approval = '{ when: ({ input }) => input.amount > 100, by: "manager", people: 2 }';
   const { code, out } = await replay({ approval, rules: "[]" }, "--tenant", shop.tenant, "--fail-on-change");
-  expect(code).toBe(1);
+  expect(code).toBe(6);
   expect(out).toMatch(/ann +refund +\{"amount":7\} +deny +allow +no-sevens/);
-  expect(out).toMatch(/"amount":400\} +ask the role manager +deny/);
+  expect(out).toMatch(/"amount":400\} +ask manager +deny/);
   expect(out).toMatch(/\nno-sevens +deny +allow +1\n/);
   const stricter = await report({ approval }, "--tenant", shop.tenant);
   expect(stricter.changes).toMatchObject([
@@ -114,6 +126,36 @@ test("a rule sees each call's own time and history, and one that observes is onl
   expect(result.observed).toEqual([{ rule: "late", verdict: "deny", calls: 3 }]);
 });
 
+test("a config that lacks the agent, or whose rule fails, would deny, and what a rule logs stays out of the JSON", async () => {
+  expect((await report({ agent: "renamed" }, "--tenant", shop.tenant)).rules[0]).toEqual({
+    rule: "agents",
+    was: "allow",
+    now: "deny",
+    calls: 5,
+  });
+  const { out, err } = await replay(
+    { rules: '[({ history }) => (console.log("Here"), history({ per: "users" }))]' },
+    "--json",
+  );
+  expect(JSON.parse(out).changed).toBe(7);
+  expect(err.match(/rules\[0\] failed.*Did you mean "user"/g)).toHaveLength(1);
+});
+
+test("calls that raced for an allowance give no change under the config in force", async () => {
+  const { open, tenant, list } = await server.shop({ cap: "100" });
+  const tabs = await Promise.all([1, 2, 3].map(() => open()));
+  await Promise.all(tabs.map(({ run }) => run(["refund", { amount: 60, does: "race" }])));
+  // The later ones were found to fit before the first had started, and that was recorded after it had.
+  const steps = (await list("audit", { tool: "refund" })).map(({ action, verdict }) => verdict ?? action);
+  expect(steps.filter((step) => step === "allow" || step === "call.started")).toEqual([
+    "allow",
+    "call.started",
+    "allow",
+    "allow",
+  ]);
+  expect(await report({}, "--tenant", tenant)).toMatchObject({ calls: 3, changed: 0 });
+});
+
 test("an admin replays their own tenant and is told that its vars are left out, and a user is refused", async () => {
   const run = ({ apiKey }, ...flags) =>
     commandAs(server.url, apiKey)(["policy", "replay", "--config", configFile(), ...flags]);
@@ -122,5 +164,5 @@ test("an admin replays their own tenant and is told that its vars are left out, 
     out: expect.stringContaining("of 8 calls"),
     err: expect.stringContaining("vars"),
   });
-  expect([(await run(shop.ann)).code, (await run(shop.admin, "--since", "last week")).code]).toEqual([4, 2]);
+  expect([(await run(shop.ann)).code, (await run(shop.admin, "--since", "1M")).code]).toEqual([4, 2]);
 });

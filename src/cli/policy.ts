@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { parseDuration } from "../config/duration.ts";
+import { parseDuration, readsAsMonths } from "../config/duration.ts";
 import { EXIT } from "./exit.ts";
 import { command, group, repeated, time } from "./flags.ts";
 import type { Format } from "./terminal.ts";
@@ -14,10 +14,11 @@ export interface ReplayFlags extends Format {
 const DEFAULT_SINCE = "30d";
 
 function agoOrTime(text: string): string {
-  const ms = parseDuration(text);
-  if (ms !== undefined) return new Date(Math.max(0, Date.now() - ms)).toISOString();
-  if (/^\d{4}-/.test(text.trim())) return time(text.trim());
-  throw new InvalidArgumentError("Give a duration such as 30d or 12h, or a day such as 2026-01-31.");
+  const ms = readsAsMonths(text) ? undefined : parseDuration(text);
+  if (ms) return new Date(Math.max(0, Date.now() - ms)).toISOString();
+  const given = /^\d{4}-/.test(text.trim()) && time(text.trim());
+  if (given && Date.parse(given) <= Date.now()) return given;
+  throw new InvalidArgumentError("Give a duration such as 30d or 12h, or a day in the past such as 2026-01-31.");
 }
 
 export function policyCommand(): Command {
@@ -30,10 +31,10 @@ export function policyCommand(): Command {
     .option("--config <file>", "the config to try", "tenantry.config.ts")
     .option("--since <when>", `a duration ago, a day or a time (default: ${DEFAULT_SINCE})`, agoOrTime)
     .option("--tenant <id>", "only this tenant's calls; may be repeated", repeated)
-    .option("--fail-on-change", "exit with 1 if any verdict would change")
+    .option("--fail-on-change", "exit with 6 if any verdict would change")
     .action(async ({ since = agoOrTime(DEFAULT_SINCE), ...flags }: ReplayFlags) => {
       const { replayCalls } = await import("./replay/replay-calls.ts");
-      if ((await replayCalls({ ...flags, since })) > 0 && flags.failOnChange) process.exitCode = EXIT.failed;
+      if ((await replayCalls({ ...flags, since })) > 0 && flags.failOnChange) process.exitCode = EXIT.changed;
     });
   return group(
     "policy",

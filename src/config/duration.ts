@@ -13,3 +13,6 @@ export function formatDuration(ms: number): string {
   const [unit, size] = fitting.at(-1) as [string, number];
   return `${ms / size}${unit}`;
 }
+
+/** "1M" is a minute, and whoever writes it for a span of history means a month. */
+export const readsAsMonths = (text: string): boolean => /[\d\s]M\s*$/.test(text);

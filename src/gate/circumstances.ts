@@ -21,9 +21,12 @@ export interface PolicyDeps {
 }
 
 export interface Circumstances {
-  /** The call's id, which is new if the ledger has yet to hear of it. */
+  /** The call's id, which `isNew` if the ledger has yet to hear of it. */
   id: string;
+  isNew: boolean;
   origin: string;
+  /** Set by `verdictOn`: where the audit log ended when it read the allowances' totals. */
+  totalsAt?: number;
   caller: Pick<GateInput, "tenant" | "user" | "agent">;
   /** Why no call of this sender and tool may run now, whatever its input. */
   objection: Objection | undefined;
@@ -54,6 +57,9 @@ export async function readCircumstances(
   const { tenant, user } = sender;
   const [id, origin, at] = [stored ?? newId("call"), origin_id ?? sessionId, new Date()];
 
+  const readAt = (seq: number): void => {
+    circumstances.totalsAt = seq;
+  };
   const verdictOn: Circumstances["verdictOn"] = async (call, context) => {
     let outage: unknown;
     const history: PolicyContext["known"]["history"] = (filter) =>
@@ -62,12 +68,13 @@ export async function readCircumstances(
         throw error;
       });
     const known = { id, session: { id: sessionId, metadata }, at, history };
-    const tally = state === "started" ? undefined : storedTally(queries, catalog.allowanceKey, tenant);
+    const tally = state === "started" ? undefined : storedTally(queries, catalog.allowanceKey, tenant, readAt);
     const verdict = await reachVerdict(call, { ...context, agent, rules, known, origin, tally });
     // That is no fault of the rule's, and denies nothing.
     if (outage) throw outage;
     return verdict;
   };
   const caller = { tenant: { id: tenant, vars }, user: { id: user, roles }, agent: agent.id };
-  return { id, origin, caller, objection, verdictOn };
+  const circumstances: Circumstances = { id, isNew: stored === null, origin, caller, objection, verdictOn };
+  return circumstances;
 }

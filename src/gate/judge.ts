@@ -111,6 +111,8 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ob
     always_ask: policy === "allow" ? undefined : policy?.[0]?.forced,
     tenant_tools: lease.session.agent.overrides?.tools ? true : undefined,
     repeat: requirements.some(({ rule }) => rule === "repeat") || undefined,
+    totals_at: circumstances.totalsAt,
+    inexact: objection?.rule === "input" || undefined,
     via: turn.sender.via,
   };
 
@@ -122,7 +124,10 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ob
     if (call.turn_id !== turn.id || (call.result && !last))
       return { deny: "Not run: an earlier call had the same id." };
     if (call.result) return { deny: textOf(toldResult({ ...call, result: call.result })) };
-    for (const observation of observations) await audit(tx, observed(deps, call, observation));
+    // Once for each input, however often the call is judged.
+    const unobserved =
+      circumstances.isNew || (last?.status === "allowed" && (last.decision?.input ?? last.request.revision));
+    for (const observation of unobserved ? observations : []) await audit(tx, observed(deps, call, observation));
     if ("deny" in verdict) return { deny: textOf(await denyCall(tx, deps, call, verdict, facts)) };
     const requirement = nextRequirement(requirements, signatures);
     deps.metrics.verdicts.inc({ verdict: requirement ? "ask" : "allow" });

@@ -10,7 +10,18 @@ const BATCH = 200;
 const FACTS = new Set([
   ...["server", "subagent", "agent", "verdict", "rule", "outcome", "result", "role", "roles", "scope"],
   ...["allowed", "denied", "actor_type", "user", "via", "subject", "erased"],
-  ...["needs", "always_ask", "tenant_tools", "repeat", "people", "still_needed", "voided", "approved_by", "met"],
+  ...[
+    "needs",
+    "always_ask",
+    "tenant_tools",
+    "repeat",
+    "stopped",
+    "people",
+    "still_needed",
+    "voided",
+    "approved_by",
+    "met",
+  ],
 ]);
 /** What an approver writes on another's call. */
 export const APPROVERS_WORDS = ["message", "answers"];

@@ -1,9 +1,10 @@
 // Prints a replay's changes as they come, and its totals at the end.
+import { Console } from "node:console";
 import { once } from "node:events";
 import type { CallRecord } from "../../gate/replay/records.ts";
 import type { Judgement, Listener } from "../../gate/replay/replay.ts";
 import { progressLine } from "../progress.ts";
-import { type Format, print, printList, safe, shortTime } from "../terminal.ts";
+import { type Format, print, printList, safe, shortTime, tell } from "../terminal.ts";
 
 /** A table's columns are as wide as their cells, so its rows are held back until there are this many. */
 const TABLE_ROWS = 500;
@@ -16,7 +17,8 @@ interface Change extends Pick<CallRecord, "at" | "call_id" | "session_id" | "use
 
 type Total = Record<string, string | number> & { calls: number };
 
-const inWords = ({ verdict, needs }: Judgement): string => (verdict === "ask" && needs ? `ask ${needs}` : verdict);
+const inWords = ({ verdict, needs }: Judgement): string =>
+  verdict === "ask" && needs ? `ask ${needs.replace(/people with |the role /g, "")}` : verdict;
 
 /** A call that is now let through is put down to the rule that stopped it. */
 const causeOf = ({ was, now }: Change): string => (now.verdict === "allow" ? was.rule : now.rule);
@@ -27,11 +29,14 @@ export class Report {
   readonly #counts = { calls: 0, changed: 0, skipped: 0 };
   readonly #byRule = new Map<string, Total>();
   readonly #observed = new Map<string, Total>();
+  readonly #failed = new Set<string>();
   #unprinted: Change[] = [];
   #printed = 0;
 
   constructor({ json }: Format) {
     this.#json = json === true;
+    // What the config's functions log must not end up in the JSON.
+    if (json) globalThis.console = new Console(process.stderr);
   }
 
   listenerFor(tenant: string): Listener {
@@ -41,6 +46,10 @@ export class Report {
       changed: ({ at, call_id, session_id, user, server, tool, input }, was, now) => {
         const change = { tenant, at, call_id, session_id, user, server, tool, input, was, now };
         this.#counts.changed++;
+        // A table would cut it short.
+        if (now.failure && !this.#failed.has(now.rule))
+          tell(`${now.rule} failed, which denies the call: ${now.failure}`);
+        if (now.failure) this.#failed.add(now.rule);
         this.#unprinted.push(change);
         count(this.#byRule, { rule: causeOf(change), was: was.verdict, now: now.verdict });
       },
@@ -67,7 +76,7 @@ export class Report {
     const [rules, observed] = [mostFirst(this.#byRule), mostFirst(this.#observed)];
     if (this.#json) {
       const rest = JSON.stringify({ ...this.#counts, rules, observed }).slice(1);
-      print(`${changed === 0 ? '{"changes":[' : "\n"}],${rest}`);
+      process.stdout.write(safe(`${changed === 0 ? '{"changes":[' : "\n"}],${rest}\n`));
       return changed;
     }
     if (changed > 0) {
@@ -84,7 +93,7 @@ export class Report {
         `${rule} only observes. Enforced, it would ${verdict === "ask" ? "ask about" : "deny"} ${some} of these calls.`,
       );
     const left =
-      skipped > 0 ? ` ${skipped} more were skipped: their user was erased, or the config lacks their agent.` : "";
+      skipped > 0 ? ` ${skipped} more were skipped: too little is on record, as when their user was erased.` : "";
     print(`The verdict would change on ${changed} of ${calls} calls.${left}`);
     return changed;
   }

@@ -4,7 +4,7 @@ import { type Page, type PageRequest, readPage } from "../../db/page.ts";
 import type { PolicyTables } from "../../db/tables/policy.ts";
 import type { Approval } from "../approvals/approvals.ts";
 import { plainKey } from "../policy/claims.ts";
-import { readUsed, totalKey } from "./totals.ts";
+import { readTotals, totalKey } from "./totals.ts";
 
 export type Total = Omit<Selectable<PolicyTables["allowance_totals"]>, "tenant_id" | "since" | "used_by">;
 
@@ -27,8 +27,8 @@ export async function listTotals(
   }
   const page = await readPage(queries, query, request);
   const keys = page.rows.map((total) => ({ ...total, withinMs: total.within_ms }));
-  const used = await readUsed(queries, tenant, keys);
-  return { ...page, rows: page.rows.map((total, index) => ({ ...total, used: used[index] as string })) };
+  const totals = await readTotals(queries, tenant, keys);
+  return { ...page, rows: page.rows.map((total, index) => ({ ...total, used: totals[index]?.used as string })) };
 }
 
 /** The same approvals, but each that waits says what is used now. Other calls may have run since it was asked for. */
@@ -38,11 +38,11 @@ export async function withUsedNow(
   approvals: readonly Approval[],
 ): Promise<Approval[]> {
   const shown = approvals.flatMap(({ status, request }) => (status === "pending" && request.overdrafts) || []);
-  const used = await readUsed(queries, tenant, shown);
+  const totals = await readTotals(queries, tenant, shown);
   return approvals.map((approval) => {
     const overdrafts = approval.request.overdrafts?.map((each) => ({
       ...each,
-      used: used[shown.indexOf(each)] ?? each.used,
+      used: totals[shown.indexOf(each)]?.used ?? each.used,
     }));
     return { ...approval, request: { ...approval.request, overdrafts } };
   });

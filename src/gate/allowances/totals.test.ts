@@ -6,7 +6,7 @@ import { connectionTo, PGLITE_OPTIONS } from "../../db/embedded.ts";
 import { migrate } from "../../db/migrate.ts";
 import { createTenant } from "../../tenants/tenants.ts";
 import { MemoryTally } from "../replay/memory-tally.ts";
-import { readUsed, release, reserve } from "./totals.ts";
+import { readTotals, release, reserve } from "./totals.ts";
 
 const HOUR = 3_600_000;
 // Time moves in whole hours, so no use is ever near the edge of a window.
@@ -35,7 +35,7 @@ test("the stored totals and a replay's agree with adding every use up, through w
     if (kind < 2) {
       const hours = 1 + random(6);
       now += hours * HOUR;
-      memory.moveTo(now);
+      memory.moveTo(now, step);
       await sql`with uses as (update allowance_uses set at = at - ${hours} * interval '1h')
         update allowance_totals set since = since - ${hours} * interval '1h'`.execute(queries);
     } else if (kind < 4 && uses.length > 0) {
@@ -59,10 +59,10 @@ test("the stored totals and a replay's agree with adding every use up, through w
     }
     const totals = windows.map((withinMs) => ({ name: "out", key, withinMs }));
     const expected = windows.map((withinMs) => String(cents(key, withinMs) / 100));
-    expect([await readUsed(queries, "acme", totals), await memory.used(totals)], `step ${step}`).toEqual([
-      expected,
-      expected,
-    ]);
+    expect(
+      [(await readTotals(queries, "acme", totals)).map(({ used }) => used), await memory.used(totals)],
+      `step ${step}`,
+    ).toEqual([expected, expected]);
   }
   expect(Math.min(refused, uses.length)).toBeGreaterThan(20);
   await close();

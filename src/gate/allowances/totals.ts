@@ -2,6 +2,7 @@
 // The database's functions `allowance_total` and `reserve_allowances` do the adding: see db/migrations/015-allowances.ts.
 import { createHmac } from "node:crypto";
 import { sql } from "kysely";
+import { chainOf } from "../../audit/audit.ts";
 import type { Per } from "../../config/allowance-names.ts";
 import type { Queries, Tx } from "../../db/database.ts";
 import type { TotalKey } from "../../db/tables/approvals.ts";
@@ -15,24 +16,33 @@ export function totalKey(secret: Buffer, tenant: string, per: Per, label: string
     .digest("base64url");
 }
 
-export function storedTally(queries: Queries, secret: Buffer, tenant: string): Tally {
+/** `readAt` is told where the tenant's audit log ended when the totals were read. */
+export function storedTally(queries: Queries, secret: Buffer, tenant: string, readAt: (seq: number) => void): Tally {
   return {
     keyOf: (per, label) => totalKey(secret, tenant, per, label),
-    used: (keys) => readUsed(queries, tenant, keys),
+    async used(keys) {
+      const totals = await readTotals(queries, tenant, keys);
+      readAt(totals[0]?.seq ?? 0);
+      return totals.map(({ used }) => used);
+    },
   };
 }
 
-export async function readUsed(queries: Queries, tenant: string, keys: readonly TotalKey[]): Promise<string[]> {
+export async function readTotals(
+  queries: Queries,
+  tenant: string,
+  keys: readonly TotalKey[],
+): Promise<{ used: string; seq: number }[]> {
   if (keys.length === 0) return [];
   const wanted = JSON.stringify(
     keys.map(({ name, key, withinMs }, place) => ({ name, key, within_ms: withinMs, place })),
   );
-  const { rows } = await sql<{ used: string }>`
-    select trim_scale(used)::text as used
+  const { rows } = await sql<{ used: string; seq: number }>`
+    select trim_scale(used)::text as used, (select seq from audit_heads where chain = ${chainOf(tenant)})
     from json_to_recordset(${wanted}::json) as wanted (name text, key text, within_ms bigint, place int),
       allowance_total(${tenant}, name, key, within_ms, statement_timestamp())
     order by place`.execute(queries);
-  return rows.map(({ used }) => used);
+  return rows;
 }
 
 /** Takes all of a call's claims, or none. Those whose rule is `approved` may pass their limit. False if another no longer fits. */
@@ -44,7 +54,12 @@ export async function reserve(
 ): Promise<boolean> {
   if (claims.length === 0) return true;
   const wanted = claims.map(({ rule, name, key, withinMs, per, label, amount, max }) => ({
-    ...{ name, key, within_ms: withinMs, per, amount, max },
+    name,
+    key,
+    within_ms: withinMs,
+    per,
+    amount,
+    max,
     label: JSON.stringify(label),
     approved: approved.includes(rule),
   }));

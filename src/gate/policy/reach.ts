@@ -46,7 +46,7 @@ export function assumedPolicyOf(call: GateInput, agent: Agent, subagent: string 
   if (call.server === "builtin" || call.server === "app" || toolOf(agent, call)) return policyOf(call, agent, subagent);
   const server = agent.mcp.find(({ name }) => name === call.server);
   if (server) return server.policy(call.tool);
-  return ["client", "team"].includes(call.server) || agent.functions.mcp ? "allow" : undefined;
+  return ["client", "team"].includes(call.server) ? "allow" : undefined;
 }
 
 /** Why a built-in may not touch what its input names. With no `roots`, paths are not looked at. */

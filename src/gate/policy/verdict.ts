@@ -160,7 +160,10 @@ export async function claimsOf(
   return claims;
 }
 
-async function overdrafts(claims: Claim[], tally: Tally | undefined): Promise<ApprovalRequirement[] | Objection> {
+export async function overdrafts(
+  claims: Claim[],
+  tally: Tally | undefined,
+): Promise<ApprovalRequirement[] | Objection> {
   const totals = claims.length > 0 && tally ? await tally.used(claims) : [];
   const requirements: ApprovalRequirement[] = [];
   for (const [index, claim] of claims.entries()) {

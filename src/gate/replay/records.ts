@@ -7,7 +7,7 @@ import { type Cursor, type Page, readPage } from "../../db/page.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { placeBefore, type Vantage } from "../history.ts";
 
-export const ACTIONS = ["call.judged", "call.started", "call.finished", "call.resolved"] as const;
+export const ACTIONS = ["call.judged", "call.started", "approval.requested", "call.finished", "call.resolved"] as const;
 
 export interface CallRecord {
   seq: number;
@@ -22,6 +22,8 @@ export interface CallRecord {
   /** Missing if its user was erased. */
   input?: Record<string, unknown> | undefined;
   outcome?: Outcome | undefined;
+  /** On a request for a credential: the call had started, and has given its amounts back. */
+  stopped?: true | undefined;
   // The rest is for "call.judged".
   verdict?: "allow" | "ask" | "deny" | undefined;
   rule?: string | undefined;
@@ -30,6 +32,9 @@ export interface CallRecord {
   always_ask?: true | undefined;
   tenant_tools?: true | undefined;
   repeat?: true | undefined;
+  inexact?: true | undefined;
+  /** Where the log ended when the gate read the totals. Other calls may have started since. */
+  totals_at?: number | undefined;
   origin_id?: string | undefined;
   /** Missing only if an earlier release wrote the record, and its session is gone. */
   agent?: string | undefined;

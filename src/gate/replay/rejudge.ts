@@ -1,12 +1,15 @@
 // Puts a recorded call before another config, as it stood at the time.
 import type { Agent } from "../../agents/agent.ts";
 import type { Catalog } from "../../agents/catalog.ts";
+import { configServers } from "../../agents/config-agents.ts";
 import { alwaysAsking, blankAgent } from "../../agents/resolve.ts";
 import type { Customer } from "../../config/define.ts";
 import type { CheckedRule } from "../../config/policy.ts";
 import type { GateInput, HistoryFilter, PastCall } from "../../config/policy-types.ts";
+import { COMPUTABLE } from "../../config/schema.ts";
+import { inTime } from "../../tools/in-time.ts";
 import { assumedPolicyOf, toolOf } from "../policy/reach.ts";
-import type { PolicyContext } from "../policy/verdict.ts";
+import type { Objection, PolicyContext } from "../policy/verdict.ts";
 import type { CallRecord } from "./records.ts";
 
 export interface Trial {
@@ -19,20 +22,26 @@ export interface Trial {
 /** What these decide depends on a live session, or on nothing that a config says. */
 const NOT_THE_CONFIGS = ["cli", "journal", "authority", "disabled", "workspace", "network", "tools", "credential"];
 
-export function isReplayable({ rule = "", server }: CallRecord): boolean {
-  return !NOT_THE_CONFIGS.includes(rule) && (rule !== "input" || server === "app");
+export function isReplayable({ rule = "", server, inexact }: CallRecord): boolean {
+  return !inexact && !NOT_THE_CONFIGS.includes(rule) && (rule !== "input" || server === "app");
 }
 
-/** `judged` is the call's last verdict up to `record`. Undefined if its user was erased, or the config lacks its agent. */
-export function caseOf(
+/** `judged` is the call's last verdict up to `record`. Undefined if too little is known of the call, as when its user was erased. */
+export async function caseOf(
   trial: Trial,
   judged: CallRecord,
   { seq, at, input, call_id: id, session_id, server, tool }: CallRecord,
-): { call: GateInput; context: Omit<PolicyContext, "tally" | "observed"> } | undefined {
-  const agent = agentOf(trial.catalog, judged);
-  if (!agent || !input) return undefined;
+): Promise<{ call: GateInput; context: Omit<PolicyContext, "tally" | "observed"> } | Objection | undefined> {
+  if (!input) return undefined;
+  const written = agentOf(trial.catalog, judged);
+  if (!written)
+    return judged.agent === undefined
+      ? undefined
+      : { rule: "agents", deny: `The config has no agent ${judged.agent}.` };
   const { rule = "", metadata, roles, always_ask } = judged;
-  const call = { server, tool, input, tenant: trial.tenant, user: { id: judged.user, roles }, agent: agent.id };
+  const call = { server, tool, input, tenant: trial.tenant, user: { id: judged.user, roles }, agent: written.id };
+  const agent = await withServers(written, call).catch(() => undefined);
+  if (!agent) return undefined;
   const chosenByTenant = server !== "app" && (judged.tenant_tools || !trial.catalog.agents.has(agent.id));
   const policy = assumedPolicyOf(call, agent, judged.subagent) ?? (chosenByTenant ? "allow" : undefined);
   // Which file a path led to is not on record.
@@ -54,6 +63,16 @@ export function caseOf(
       findGrant: async () => (waived ? rule : undefined),
       repeats: async () => ((judged.repeat ?? rule === "repeat") ? "unknown" : undefined),
     },
+  };
+}
+
+/** A function's servers say which of their tools ask. None is connected to. */
+async function withServers(agent: Agent, { server, tenant, user }: GateInput): Promise<Agent> {
+  const { mcp } = agent.functions;
+  if (!mcp || ["app", "builtin"].includes(server)) return agent;
+  return {
+    ...agent,
+    mcp: configServers(COMPUTABLE.mcp.parse(await inTime(() => mcp(structuredClone({ tenant, user })))), ""),
   };
 }
 

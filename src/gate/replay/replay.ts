@@ -2,10 +2,9 @@
 
 import type { Catalog } from "../../agents/catalog.ts";
 import type { Allowance } from "../../config/allowance-names.ts";
-import { fits, overdraftDenial, overdraftOf } from "../policy/claims.ts";
-import { needsOf, nextRequirement, whoIn } from "../policy/requirements.ts";
+import { needsOf, nextRequirement } from "../policy/requirements.ts";
 import type { Observation } from "../policy/rules.ts";
-import { claimsOf, reachVerdict, type Verdict } from "../policy/verdict.ts";
+import { claimsOf, overdrafts, reachVerdict, type Verdict } from "../policy/verdict.ts";
 import { MemoryTally, type Use } from "./memory-tally.ts";
 import type { CallRecord } from "./records.ts";
 import { caseOf, isReplayable, type Trial } from "./rejudge.ts";
@@ -16,6 +15,8 @@ export interface Judgement {
   /** With "ask": whose approval. An earlier release did not record it. */
   needs?: string | undefined;
   reason?: string | undefined;
+  /** What the config's code threw. */
+  failure?: string | undefined;
 }
 
 export interface Listener {
@@ -37,7 +38,7 @@ interface OpenCall {
   /** The rules whose approval it is taken to have, if it starts. */
   approved: string[];
   /** Set once it is counted. */
-  uses?: Use[];
+  uses?: Use[] | undefined;
 }
 
 export function allowancesIn({ agents, tools }: Catalog): Allowance[] {
@@ -64,7 +65,7 @@ export class Replay {
   async take(record: CallRecord): Promise<void> {
     const { action, call_id: id, outcome } = record;
     const at = Date.parse(record.at);
-    this.#tally.moveTo(at);
+    this.#tally.moveTo(at, record.seq);
     const call = this.#open.get(id);
     if (action === "call.judged") {
       const judged: OpenCall = { approved: [], ...call, judged: record };
@@ -72,7 +73,11 @@ export class Replay {
       if (at >= this.#since && isReplayable(record) && !judged.changed) await this.#judge(judged);
     } else if (!call) return;
     else if (action === "call.started") await this.#start(call, record, at >= this.#since);
-    else {
+    else if (action === "approval.requested") {
+      if (!record.stopped) return;
+      this.#tally.release(call.uses ?? []);
+      call.uses = undefined;
+    } else {
       if (outcome === "failed") this.#tally.release(call.uses ?? []);
       if (outcome !== "unknown" || !call.uses?.length) this.#open.delete(id);
     }
@@ -80,15 +85,18 @@ export class Replay {
 
   async #judge(open: OpenCall): Promise<void> {
     const { judged, met } = open;
-    const found = caseOf(this.#trial, judged, judged);
+    const found = await caseOf(this.#trial, judged, judged);
     if (!met) this.#listener.met(judged, found !== undefined);
     open.met = true;
     if (!found) return;
-    const verdict = await reachVerdict(found.call, {
-      ...found.context,
-      tally: open.uses ? undefined : this.#tally,
-      observed: (observation) => met ?? this.#listener.observed(observation),
-    });
+    const verdict =
+      "deny" in found
+        ? found
+        : await reachVerdict(found.call, {
+            ...found.context,
+            tally: open.uses ? undefined : this.#tally.asOf(judged.totals_at),
+            observed: (observation) => met ?? this.#listener.observed(observation),
+          });
     const [was, now] = [recorded(judged), judgementOf(verdict)];
     if ("requirements" in verdict) open.approved = verdict.requirements.map(({ rule }) => rule);
     const differs =
@@ -105,26 +113,19 @@ export class Replay {
 
   /** Calls that were judged side by side each fitted alone, so the allowances are looked at again, as the gate does. */
   async #start(open: OpenCall, record: CallRecord, judging: boolean): Promise<void> {
-    const found = !open.uses && open.changed !== "deny" && caseOf(this.#trial, open.judged, record);
-    const claims = found && (await claimsOf(found.call, { ...found.context, tally: this.#tally }));
+    const found = !open.uses && open.changed !== "deny" && (await caseOf(this.#trial, open.judged, record));
+    const claims = found && "call" in found && (await claimsOf(found.call, { ...found.context, tally: this.#tally }));
     if (!claims || "deny" in claims) return;
-    const used = await this.#tally.used(claims);
-    const over = claims.flatMap((claim, index) =>
-      judging && !open.approved.includes(claim.rule) && !fits(claim, used[index] as string)
-        ? [{ claim, used: used[index] as string }]
-        : [],
+    const over = await overdrafts(
+      judging ? claims.filter(({ rule }) => !open.approved.includes(rule)) : [],
+      this.#tally,
     );
-    const worst = over.find(({ claim }) => claim.over === "deny") ?? over[0];
-    if (worst && !open.changed) {
-      const { rule, over: terms } = worst.claim;
-      const now: Judgement =
-        terms === "deny"
-          ? { verdict: "deny", rule, reason: overdraftDenial(overdraftOf(worst.claim, worst.used)) }
-          : { verdict: "ask", rule, needs: whoIn(terms) };
+    const now = judgementOf("deny" in over ? over : { rule: "default", requirements: over, claims });
+    if (now.verdict !== "allow" && !open.changed) {
       open.changed = now.verdict;
       this.#listener.changed(record, recorded(open.judged), now);
     }
-    if (worst?.claim.over !== "deny") open.uses = this.#tally.take(claims);
+    if (now.verdict !== "deny") open.uses = this.#tally.take(claims);
   }
 }
 
@@ -138,7 +139,8 @@ function judgementOf(verdict: Verdict): Judgement {
     return {
       verdict: "deny",
       rule: verdict.rule,
-      reason: verdict.cause ? `It failed: ${verdict.cause}` : verdict.deny,
+      reason: verdict.deny,
+      failure: verdict.cause ? String(verdict.cause) : undefined,
     };
   const first = nextRequirement(verdict.requirements, []);
   return first
