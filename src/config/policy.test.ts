@@ -25,7 +25,9 @@ test.each([
   [{ allowances: [{ ...daily, per: undefined }] }, /allowances\[0\]\.per is missing/],
   [{ allowances: [{ ...daily, within: 24 }] }, /allowances\[0\]\.within .*such as "30s"/],
   ...["500", -1, Number.NaN, undefined].map((max) => [{ allowances: [{ ...daily, max }] }, /\[0\]\.max .*from 0 up/]),
-  [{ allowances: [{ ...daily, over: "ask" }] }, /allowances\[0\]\.over cannot be "ask"/],
+  [{ allowances: [{ ...daily, over: "manager" }] }, /allowances\[0\]\.over cannot be "manager".*by: "manager"/],
+  [{ allowances: [{ ...daily, per: "order" }] }, /per cannot be "order".*input\.order/],
+  [{ allowances: [{ ...daily, within: "1M" }] }, /within would mean minutes. For a month write "30d"/],
   [{ allowances: [{ ...daily, over: { by: "manager", when() {} } }] }, /over\.when is not a known key/],
   [{ allowances: [{ ...daily, over: { editable: ["price"] } }] }, /over\.editable names "price"/],
 ])("a tool with %j is refused with the remedy", (more, message) => {
@@ -35,6 +37,7 @@ test.each([
 test.each([
   [[{ name: "a" }], /rules\[0\]\.check is missing/],
   [[{ check() {}, mode: "observing" }], /rules\[0\]\.mode cannot be "observing"/],
+  [[{ name: "network", check() {} }], /rules\[0\]\.name is one that Tenantry's own checks go by/],
   [["deny"], /rules\[0\] is a string. Give a function/],
   [[{ name: "a", check() {} }, () => {}, { name: "a", check() {} }], /rules\[2\]\.name is that of an earlier rule/],
 ])("the rules %j are refused with the remedy", (rules, message) => {

@@ -1,12 +1,14 @@
 // The schemas of approvals, allowances and rules.
 import { z } from "zod";
 import type { Customer } from "./define.ts";
+import { readsAsMonths } from "./duration.ts";
 import {
   callback,
   chosen,
   count,
   duration,
   either,
+  expected,
   filledText,
   type Keys,
   list,
@@ -24,6 +26,7 @@ import type {
   RuleConfig,
   RuleInput,
 } from "./policy-types.ts";
+import { suggest } from "./suggest.ts";
 
 export const MAX_ROLES = 20;
 const MAX_PEOPLE = 20;
@@ -70,6 +73,23 @@ const name = filledText("a name")
   .max(MAX_NAME, `is over ${MAX_NAME} characters. Shorten it.`)
   .regex(/^\P{Cc}*$/u, "holds a control character. Take it out.");
 
+/** What the gate itself gives as the rule behind a verdict. */
+const RESERVED =
+  /^((default|tools|agents|input|available|workspace|network|repeat|credential|authority|disabled|cli|journal)$|grant_|rules\[|(tools|builtins|permissions)\.)/;
+
+const span = text('a duration such as "24h" or "30d"')
+  .refine((given) => !readsAsMonths(given), 'would mean minutes. For a month write "30d", and for minutes a small "m".')
+  .pipe(duration("1ms", "3660d"));
+
+/** For a word where more than words will do. */
+const wordOr = <const Word extends string>(words: Word[], other: string): z.ZodType<Word> =>
+  z.enum(words, {
+    error: (issue) =>
+      typeof issue.input === "string"
+        ? `cannot be ${JSON.stringify(issue.input)}. ${suggest(issue.input, words)} Or give ${other}.`
+        : expected(`${words.map((word) => `"${word}"`).join(", ")} or ${other}`)(issue),
+  });
+
 const termKeys = {
   by: roles.optional(),
   people: count(1, MAX_PEOPLE).default(1),
@@ -107,15 +127,19 @@ export const policyWord = oneOf(["allow", "ask"]).transform(
   (word): Policy => (word === "ask" ? approvals.parse({}) : word),
 );
 
-const NOT_A_MAX = "is not usable. Give a number from 0 up, or a function that gives one.";
+const MAX = "a finite number from 0 up, or a function that gives a number";
 
 const allowance = section('an allowance, such as { sum: "amount", per: "user", within: "24h", max: 500 }', {
   name: name.optional(),
   sum: orFunction<FromCall, string>(filledText("the name of a field, or a function")).optional(),
-  per: orFunction<FromCall, "session" | "user" | "tenant">(oneOf(["session", "user", "tenant"])),
-  within: duration("1ms", "3660d").optional(),
-  max: orFunction<(customer: Customer) => unknown, number>(z.number(NOT_A_MAX).min(0, NOT_A_MAX)),
-  over: either(approvalTerms, oneOf(["deny"])).prefault("deny"),
+  per: orFunction<FromCall, "session" | "user" | "tenant">(
+    wordOr(["session", "user", "tenant"], "a function, such as ({ input }) => input.order"),
+  ),
+  within: span.optional(),
+  max: orFunction<(customer: Customer) => unknown, number>(
+    z.number({ error: expected(MAX) }).min(0, `is negative. Give ${MAX}.`),
+  ),
+  over: either(approvalTerms, wordOr(["deny"], 'an approval, such as { by: "manager" }')).prefault("deny"),
 } satisfies Keys<AllowanceConfig>).transform(({ within, ...rest }) => ({ ...rest, withinMs: within }));
 
 export type WrittenAllowance = z.output<typeof allowance>;
@@ -129,7 +153,9 @@ const check = callback<Rule>("({ server, tool, input }) => undefined | { deny } 
 
 const rule = either(
   section('a function, or a rule such as { name: "weekends", mode: "observe", check }', {
-    name: name.optional(),
+    name: name
+      .refine((given) => !RESERVED.test(given), "is one that Tenantry's own checks go by. Choose another.")
+      .optional(),
     mode: oneOf(["enforce", "observe"]).optional(),
     check,
   } satisfies Keys<RuleConfig>),
@@ -151,6 +177,6 @@ export const historyFilter = section('a filter, such as { per: "user", tool: "re
   tool: text("the name of a tool").optional(),
   server: text("the name of a server").optional(),
   outcome: oneOf(["succeeded", "failed", "unknown", "denied", "cancelled"]).optional(),
-  within: duration("1ms", "3660d").optional(),
+  within: span.optional(),
   limit: count(1, MAX_HISTORY).default(100),
 } satisfies Keys<HistoryFilter>);

@@ -182,6 +182,13 @@ test("each approval of a list that applies is required, and takes the terms that
   ]);
 });
 
+test("a rule can copy what it is given", async () => {
+  const rules = [(call) => ({ deny: `${structuredClone(call).id} ${typeof call.history}` })];
+  expect(await judge("pay", { amount: 1 }, { rules, known: { id: "call_1", history() {} } })).toMatchObject({
+    deny: "call_1 function",
+  });
+});
+
 test("a rule that hangs denies the call", async () => {
   vi.useFakeTimers();
   const verdict = judge("pay", { amount: 1 }, { rules: [() => new Promise(() => {})] });

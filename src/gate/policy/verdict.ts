@@ -104,7 +104,9 @@ function consulter(
   return async (check) => {
     const [seen, fresh] = [structuredClone({ ...call, ...known }), await parse(call, agent)];
     if (fresh?.ok === false) throw new Error(fresh.problem);
-    return inTime(() => check({ ...seen, history, ...(fresh && { input: fresh.value as GateInput["input"] }) }));
+    const given = fresh ? { ...seen, input: fresh.value } : seen;
+    // Not enumerable, so that a rule can still copy its argument or send it to a thread.
+    return inTime(() => check(Object.defineProperty(given, "history", { value: history }) as RuleInput));
   };
 }
 
