@@ -168,6 +168,8 @@ test("a failure gives its amount back, and an unknown outcome keeps it until an 
   const open = await shop.list("unknown_calls", { status: "open" });
   expect(open).toMatchObject(paid.map(({ id, amount }) => ({ id, user: "ann", tool: "pay", input: { amount } })));
 
+  expect(open[0].started_at).toBe((await shop.list("audit", { action: "call.started" }))[1].at);
+
   const resolve = (client, { id }, body) => client.post(`/v1/unknown_calls/${id}`, { body });
   expect(await statusOf(resolve(shop.ann, open[0], { outcome: "failed" }))).toBe(403);
   const command = await commandAs(

@@ -212,7 +212,12 @@ test("an admin gives an approval to another role, which still leaves the request
   for (const name of ["refund", "mail"]) {
     const { session, id } = await park([name, { amount: 1 }], ann);
     expect([await statusOf(reassign(max, id)), await statusOf(reassign(admin, id, []))]).toEqual([403, 400]);
-    expect(await reassign(admin, id)).toMatchObject({ by: "cfo", roles: ["cfo"] });
+    await expect(reassign(admin, id, ["CFO"])).rejects.toThrow(/^400 .*No key has the role.*Did you mean/);
+    expect(await reassign(admin, id)).toMatchObject({
+      by: "cfo",
+      roles: ["cfo"],
+      reason: expect.stringContaining("It is now with the role cfo."),
+    });
     expect(await Promise.all([ann, max, admin].map((client) => statusOf(decide(client, id))))).toEqual([403, 403, 403]);
     expect(await statusOf(decide(cleo, id, { result: "allow", remember: "tool" }))).toBe(name === "mail" ? 403 : 400);
     await decide(cleo, id);

@@ -137,7 +137,7 @@ test("a suspension locks out keys, tokens and a back end alike, ends streams, an
   ]);
 
   const tenantry = commandAs(server.url, admin.apiKey);
-  expect(await tenantry(`users suspend ${shop.tenant} ann`)).toMatchObject({ code: 0 });
+  expect(await tenantry(`users suspend ${shop.tenant} ann`)).toMatchObject({ code: 0, err: "" });
   expect(await statuses()).toEqual([403, 403, 403]);
   await expect(decide(shop.max, id)).rejects.toThrow(/^409 .*cancelled/);
   for (const stream of streams) for await (const event of stream) expect(event.type).not.toBe("session.error");
@@ -149,13 +149,15 @@ test("a suspension locks out keys, tokens and a back end alike, ends streams, an
   expect(await shop.max.get(`/v1/approvals/${others}`)).toMatchObject({ status: "pending" });
 
   await operator.post(suspension("ann"));
+  expect(await admin.post(suspension("Ann"))).toMatchObject({ known: false });
+  await admin.delete(suspension("Ann"));
   expect(await shop.list(`tenants/${shop.tenant}/suspensions`)).toMatchObject([{ user: "ann" }]);
   await admin.delete(suspension("ann"));
   expect([await statuses(), await statusOf(admin.delete(suspension("ann")))]).toEqual([[200, 200, 200], 404]);
   await session.run(["pay", { amount: 3 }]);
   expect(paid).toMatchObject([{ amount: 3 }]);
   const records = await shop.list("audit");
-  expect(records.filter(({ action }) => action.startsWith("user."))).toMatchObject([
+  expect(records.filter(({ action, user }) => action.startsWith("user.") && user === "ann")).toMatchObject([
     { action: "user.suspended", actor: "ada", user: "ann" },
     { action: "user.reinstated", actor: "ada", user: "ann" },
   ]);

@@ -26,7 +26,9 @@ export function allowancesCommand(): Command {
           WITHIN: (row) => row.within ?? "ever",
           "LAST USED (UTC)": (row) => shortTime(row.last_used_at ?? null),
         },
-        "Nothing has been used.",
+        (name ?? key) === undefined
+          ? "Nothing has been used."
+          : "No total matches. A name and a user's id must match exactly.",
       ),
     );
 }

@@ -20,6 +20,8 @@ export interface Approval {
   revision: number;
   roles: string[];
   people: number;
+  escalates_at: string | null;
+  escalates_to: string[];
   decisions: { user: string; result: string }[];
   editable: string[];
   remember: string[];
@@ -53,6 +55,8 @@ function describe({
   revision,
   people,
   decisions,
+  escalates_at,
+  escalates_to,
 }: Approval): string {
   return [
     `${tool} for ${requested_by}: ${status}${decided_by ? ` by ${decided_by}` : ""}`,
@@ -62,6 +66,9 @@ function describe({
       `Needs ${people} people. Decided so far: ${decisions.map(({ user, result }) => `${user} (${result})`).join(", ") || "nobody"}`,
     revision > 1 && `An approver has edited this input. It is revision ${revision}.`,
     edited_input && !isDeepStrictEqual(edited_input, input) && `Edited to: ${JSON.stringify(edited_input, null, 2)}`,
+    status === "pending" &&
+      escalates_at &&
+      `Escalates to ${escalates_to.join(" or ")} at ${shortTime(escalates_at)} UTC.`,
     status === "pending" && `Editable: ${editable.join(", ") || "nothing"}`,
   ]
     .filter(Boolean)

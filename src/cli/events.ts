@@ -9,6 +9,8 @@ const RESULT_CHARS = 200;
 /** A line for people, for the events that they care about. */
 export function describeEvent(event: SessionEvent): string | undefined {
   switch (event.type) {
+    case "system.message":
+      return `Note to the agent: ${textIn(event.content)}`;
     case "user.message":
     case "agent.message":
       return `${event.actor ?? "agent"}: ${textIn(event.content)}`;

@@ -51,6 +51,7 @@ export function auditCommand(): Command {
             ACTOR: (row) => row.actor,
             ACTION: (row) => row.action,
             RESULT: (row) => row.verdict ?? row.outcome ?? row.result,
+            RULE: (row) => row.rule,
             TOOL: (row) => row.tool,
             INPUT: (row) => row.input,
           },

@@ -51,10 +51,7 @@ export function toolsCommand(): Command {
     );
     const [wanted, rival] = off.filter((row) => row.tenant === (tenant ?? null));
     if (!wanted)
-      throw new Exit(
-        "failed",
-        `${tool} was not switched off for ${scopeOf(tenant)}. See what was with: tenantry tools`,
-      );
+      throw new Exit("failed", `${tool} was not switched off for ${scopeOf(tenant)}. "tenantry tools" lists what is.`);
     if (rival)
       throw new Exit("usage", `${tool} is off on ${wanted.server} and on ${rival.server}. Name one with --server.`);
     const others = off.filter((row) => row !== wanted && (!tenant || !row.tenant)).map((row) => scopeOf(row.tenant));

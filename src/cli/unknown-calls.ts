@@ -19,7 +19,7 @@ export function unknownCallsCommand(): Command {
           TOOL: (row) => row.tool,
           INPUT: (row) => row.input,
           ...(status === "resolved" && { OUTCOME: (row) => row.outcome, BY: (row) => row.resolved_by }),
-          "AT (UTC)": (row) => shortTime(row.created_at ?? null),
+          "STARTED (UTC)": (row) => shortTime(row.started_at ?? null),
         },
         `No calls are ${status}.`,
       ),

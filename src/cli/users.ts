@@ -1,12 +1,13 @@
 import { once } from "node:events";
 import type { Command } from "commander";
+import { unknownUser } from "../clients/status-text.ts";
 import { userPath } from "../clients/user-path.ts";
 import { Api, pathOf } from "./api.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { command, group } from "./flags.ts";
 import { progressLine } from "./progress.ts";
 import { Prompter } from "./prompter.ts";
-import { type Format, printList, printOne, safe, shortTime } from "./terminal.ts";
+import { type Format, printList, printOne, safe, shortTime, tell } from "./terminal.ts";
 
 interface Erasure {
   id: string;
@@ -60,9 +61,11 @@ export function usersCommand(): Command {
     "suspend <tenant> <user>",
     "lock a user out, and stop their waiting work",
     "tenantry users suspend acme alice",
-  ).action(async (tenant: string, user: string, flags: Format) =>
-    printOne(flags, await new Api("operator").post(`${pathTo(tenant, user)}/suspension`), `Suspended ${user}.`),
-  );
+  ).action(async (tenant: string, user: string, flags: Format) => {
+    const suspension = await new Api("operator").post<{ known: boolean }>(`${pathTo(tenant, user)}/suspension`);
+    printOne(flags, suspension, `Suspended ${user}.`);
+    if (!suspension.known) tell(unknownUser(user));
+  });
   const reinstate = command(
     "reinstate <tenant> <user>",
     "end a suspension",

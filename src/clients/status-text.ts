@@ -20,3 +20,7 @@ export function refusalIn({ stop_reason, stop_details }: Idle): string | undefin
   const { category, explanation } = stop_details ?? {};
   return `The model declined to answer${category ? ` (${category})` : ""}.${explanation ? ` ${explanation}` : ""}`;
 }
+
+/** A user who signs on with a token can be suspended before their first visit, so a misspelt id cannot be refused. */
+export const unknownUser = (user: string): string =>
+  `Nobody here has a key or a session as ${user}. If that is misspelt, the person you meant is not suspended: ids are compared exactly.`;

@@ -73,7 +73,7 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
     ...auditRoutes(secret),
     ...sessionRoutes(services),
     ...eventRoutes(receive, streams, services.blobs),
-    ...approvalRoutes(receive, audit),
+    ...approvalRoutes(receive, services),
     ...grantRoutes(audit),
     ...resourceRoutes,
     ...[

@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import { type Selectable, sql } from "kysely";
+import { suggest } from "../config/suggest.ts";
 import type { Queries, Tx } from "../db/database.ts";
 import { newId } from "../db/ids.ts";
 import { json } from "../db/json.ts";
@@ -55,5 +56,20 @@ export async function revokeKey(tx: Tx, tenantId: string, id: string): Promise<A
     .returningAll()
     .executeTakeFirstOrThrow(
       () => new Refusal("not_found", `There is no key ${JSON.stringify(id)}. List the tenant's keys to see their ids.`),
+    );
+}
+
+/** An approval that is given to a misspelt role would wait for nobody. */
+export async function refuseUnheldRoles(queries: Queries, tenantId: string, roles: readonly string[]): Promise<void> {
+  const { rows } = await sql<{ role: string }>`
+    select distinct json_array_elements_text(roles) as role from api_keys where tenant_id = ${tenantId}`.execute(
+    queries,
+  );
+  const held = rows.map(({ role }) => role);
+  const unheld = roles.find((role) => !held.includes(role));
+  if (unheld !== undefined)
+    throw new Refusal(
+      "invalid",
+      `roles: No key has the role ${JSON.stringify(unheld)}. ${suggest(unheld, held)} Or mint a key with it first.`,
     );
 }

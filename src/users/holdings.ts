@@ -5,17 +5,10 @@ import { getTenant } from "../tenants/tenants.ts";
 import { allMentions } from "./audit-records.ts";
 import { actedIn, type Person } from "./person.ts";
 
-/** Whether they have something that an erasure deletes, or a deleted session that it has yet to go through. */
-export async function ownsAnything(queries: Queries, { tenant, user }: Person): Promise<boolean> {
-  for (const table of [
-    "api_keys",
-    "sessions",
-    "files",
-    "grants",
-    "records",
-    "deleted_sessions",
-    "suspensions",
-  ] as const) {
+type Holding = "api_keys" | "sessions" | "files" | "grants" | "records" | "deleted_sessions" | "suspensions";
+
+async function hasAny(queries: Queries, { tenant, user }: Person, tables: readonly Holding[]): Promise<boolean> {
+  for (const table of tables) {
     const theirs = queries
       .selectFrom(table)
       .select("user_id")
@@ -24,6 +17,22 @@ export async function ownsAnything(queries: Queries, { tenant, user }: Person): 
     if (await theirs.limit(1).executeTakeFirst()) return true;
   }
   return false;
+}
+
+export const isKnown = (queries: Queries, person: Person): Promise<boolean> =>
+  hasAny(queries, person, ["api_keys", "sessions"]);
+
+/** Whether they have something that an erasure deletes, or a deleted session that it has yet to go through. */
+export function ownsAnything(queries: Queries, person: Person): Promise<boolean> {
+  return hasAny(queries, person, [
+    "api_keys",
+    "sessions",
+    "files",
+    "grants",
+    "records",
+    "deleted_sessions",
+    "suspensions",
+  ]);
 }
 
 /** Whether their id has been stored again since an erasure. */

@@ -18,7 +18,7 @@ interface UnknownCall {
   outcome: string | null;
   note: string | null;
   resolved_by: string | null;
-  created_at: string;
+  started_at: string;
 }
 
 const STATUSES = { open: "Unknown", resolved: "Resolved" };
@@ -46,7 +46,7 @@ export function Outcomes(): ReactNode {
 }
 
 function CallToResolve({ listed }: { listed: UnknownCall }): ReactNode {
-  const [{ id, session_id, user, server, tool, input, outcome, note, resolved_by, created_at }, setCall] =
+  const [{ id, session_id, user, server, tool, input, outcome, note, resolved_by, started_at }, setCall] =
     useState(listed);
   const [typed, setTyped] = useState("");
   const resolve = (found: string) => async (): Promise<void> =>
@@ -61,7 +61,7 @@ function CallToResolve({ listed }: { listed: UnknownCall }): ReactNode {
           <Badge>{outcome ?? "unknown"}</Badge>
         </div>
         <small>
-          {dateTime(created_at)}, in <a href={`#/sessions/${session_id}`}>this session</a>. The tool knows it as{" "}
+          {dateTime(started_at)}, in <a href={`#/sessions/${session_id}`}>this session</a>. The tool knows it as{" "}
           <code>{id}</code>
         </small>
       </header>

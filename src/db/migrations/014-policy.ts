@@ -38,7 +38,7 @@ export const policy: Migration = {
       server text not null,
       tool text not null,
       input json,
-      created_at timestamptz(3) not null default clock_timestamp(),
+      started_at timestamptz(3) not null,
       outcome text,
       note json,
       resolved_by text,
@@ -47,9 +47,10 @@ export const policy: Migration = {
     "create index on unknown_calls (tenant_id, position)",
     "create index on unknown_calls (tenant_id, position) where outcome is null",
     // A fork has copies, under the same ids.
-    `insert into unknown_calls (id, tenant_id, session_id, user_id, server, tool, input, created_at)
-      select id, tenant_id, session_id, requested_by, server, tool, input, coalesce(
-        (select created_at from events where session_id = first.session_id and id = first.event_id), clock_timestamp())
+    `insert into unknown_calls (id, tenant_id, session_id, user_id, server, tool, input, started_at)
+      select id, tenant_id, session_id, requested_by, server, tool, input, coalesce((
+        select min(at) from audit_records where chain = (select position from tenants where id = first.tenant_id)
+          and session_id = first.session_id and action = 'call.started' and strpos(body, first.id) > 0), clock_timestamp())
       from (
         select distinct on (id) * from calls
         where state = 'unknown' and effect <> 'none' and (server, tool) <> ('builtin', 'agent') order by id, position

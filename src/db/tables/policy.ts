@@ -49,7 +49,7 @@ export interface PolicyTables {
     tool: string;
     /** Null once its user is erased. */
     input: OptionalJson<Record<string, unknown>>;
-    created_at: Generated<Date>;
+    started_at: Date;
     /** What an admin found to have happened. */
     outcome: "succeeded" | "failed" | null;
     note: OptionalJson<string>;

@@ -1,6 +1,7 @@
 // A call that was cut off is listed for an admin, who finds out what happened.
 import { type Selectable, sql } from "kysely";
 import type { PgBoss } from "pg-boss";
+import { chainOf } from "../../audit/audit.ts";
 import type { Queries, Tx } from "../../db/database.ts";
 import { json } from "../../db/json.ts";
 import { type Page, type PageRequest, readPage } from "../../db/page.ts";
@@ -24,9 +25,11 @@ export interface Finding {
 export async function listAsUnknown(tx: Tx, call: Call): Promise<void> {
   const { id, tenant_id, session_id, requested_by: user_id, server, tool, input, effect } = call;
   if (effect === "none" || (server === "builtin" && tool === "agent")) return;
+  const started_at = sql<Date>`coalesce((select min(at) from audit_records where chain = ${chainOf(tenant_id)}
+    and session_id = ${session_id} and action = 'call.started' and strpos(body, ${id}) > 0), clock_timestamp())`;
   await tx
     .insertInto("unknown_calls")
-    .values({ id, tenant_id, session_id, user_id, server, tool, input: json(input) })
+    .values({ id, tenant_id, session_id, user_id, server, tool, input: json(input), started_at })
     .execute();
 }
 

@@ -1,16 +1,17 @@
 import { z } from "@hono/zod-openapi";
-import type { Audit } from "../../audit/audit.ts";
 import { MAX_ROLES } from "../../config/policy.ts";
 import type { Queries } from "../../db/database.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { withUsedNow } from "../../gate/allowances/list-totals.ts";
 import { type Approval, getApproval, listApprovals, refuseUnlessTheirs } from "../../gate/approvals/approvals.ts";
 import { reassign } from "../../gate/approvals/reassign.ts";
+import { refuseUnheldRoles } from "../../tenants/api-keys.ts";
 import { isAdmin } from "../../tenants/roles.ts";
 import { type Access, admin, anyUser } from "../access.ts";
 import { jsonBody } from "../json-body.ts";
 import type { Receiver } from "../receive.ts";
 import { get, post, type Route } from "../route.ts";
+import type { Services } from "../services.ts";
 import { approvalSchema, approvalStatus, wireApproval } from "../wire/approvals.ts";
 import { decisionFields, hasEdit } from "../wire/confirmations.ts";
 import { distinct, identifier } from "../wire/fields.ts";
@@ -42,7 +43,7 @@ async function showAll(queries: Queries, viewer: Principal, approvals: Approval[
 const show = async (queries: Queries, viewer: Principal, approval: Approval): Promise<Shown> =>
   (await showAll(queries, viewer, [approval]))[0] as Shown;
 
-export function approvalRoutes({ prepare, receive }: Receiver, audit: Audit): Route[] {
+export function approvalRoutes({ prepare, receive }: Receiver, { audit, config }: Services): Route[] {
   return [
     get(
       {
@@ -89,6 +90,9 @@ export function approvalRoutes({ prepare, receive }: Receiver, audit: Audit): Ro
         access: (caller, params, queries) => approverOrAdmin(admin(caller).principal, params, queries),
         summary: "Give an approval to other roles",
         body: jsonBody(reassignBody),
+        // A token can bring any role.
+        prepare: async ({ queries, principal, body }) =>
+          config.auth ? undefined : refuseUnheldRoles(queries, principal.tenant, body.roles),
       },
       async ({ tx, principal, approval, body }) =>
         show(tx, principal, await reassign({ tx, audit }, principal, approval, body.roles)),

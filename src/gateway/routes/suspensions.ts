@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { Refusal } from "../../db/refusal.ts";
 import { listSuspensions, reinstate, type Suspension, suspend } from "../../tenants/suspensions.ts";
+import { isKnown } from "../../users/holdings.ts";
 import { stopSuspendedTurns } from "../../users/stop-turns.ts";
 import { tenantAdminOrOperator } from "../access.ts";
 import { changeBy } from "../audit-change.ts";
@@ -27,7 +28,11 @@ export function suspensionRoutes({ db, audit }: Services): Route[] {
         ...one,
         summary: "Suspend a user, and stop their waiting work",
         body: jsonBody(z.strictObject({})),
-        response: suspensionSchema,
+        response: suspensionSchema.extend({
+          known: z
+            .boolean()
+            .describe("Whether the tenant has a key or a session under exactly that id. If not, check its spelling."),
+        }),
         after: ({
           person,
           http: {
@@ -41,7 +46,7 @@ export function suspensionRoutes({ db, audit }: Services): Route[] {
           throw new Refusal("invalid", "You cannot suspend yourself. Ask another admin, or the operator.");
         const suspension = await suspend(tx, tenant, user);
         if (suspension.isNew) await audit(tx, changeBy(http, tenant, "user.suspended", { user }));
-        return wireSuspension(suspension);
+        return { ...wireSuspension(suspension), known: await isKnown(tx, { tenant, user }) };
       },
     ),
     remove(

@@ -31,7 +31,7 @@ const callSchema = z
     outcome: outcome.nullable(),
     note: z.string().nullable(),
     resolved_by: z.string().nullable(),
-    created_at: z.string(),
+    started_at: z.string(),
     resolved_at: z.string().nullable(),
   })
   .openapi("UnknownCall");
@@ -39,9 +39,18 @@ const callSchema = z
 function wireCall(call: UnknownCall): z.output<typeof callSchema> {
   const { id, session_id, user_id: user, server, tool, input, note, resolved_by } = call;
   return {
-    ...{ id, type: "unknown_call", status: call.outcome ? "resolved" : "open", session_id, user, server, tool, input },
-    ...{ outcome: call.outcome, note, resolved_by },
-    created_at: call.created_at.toISOString(),
+    id,
+    type: "unknown_call",
+    status: call.outcome ? "resolved" : "open",
+    session_id,
+    user,
+    server,
+    tool,
+    input,
+    outcome: call.outcome,
+    note,
+    resolved_by,
+    started_at: call.started_at.toISOString(),
     resolved_at: call.resolved_at?.toISOString() ?? null,
   };
 }

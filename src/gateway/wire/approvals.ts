@@ -75,6 +75,8 @@ export function wireApproval(approval: Approval, viewer: Principal): z.output<ty
     edited: input !== undefined,
     at: at ?? closed_at,
   });
+  const roles = rolesOf(approval);
+  const moved = approval.roles !== null && String(roles) !== String(request.roles);
   const hasSigned = signatures.some(({ by }) => by === viewer.user);
   return {
     id: approval.id,
@@ -89,7 +91,7 @@ export function wireApproval(approval: Approval, viewer: Principal): z.output<ty
     revision,
     requested_by: approval.requested_by,
     by: approval.role,
-    roles: rolesOf(approval),
+    roles,
     people: approval.people,
     decisions: [
       ...signatures.map((signature) => wireDecision(signature, "allow")),
@@ -110,7 +112,10 @@ export function wireApproval(approval: Approval, viewer: Principal): z.output<ty
     suggested_rules: request.suggested_rules ?? [],
     title: request.title ?? null,
     description: request.description ?? null,
-    reason: [request.reason, ...overdrafts.map(describeOverdraft)].filter(Boolean).join(" ") || null,
+    reason:
+      [request.reason, moved && `It is now with the role ${roles.join(" or ")}.`, ...overdrafts.map(describeOverdraft)]
+        .filter(Boolean)
+        .join(" ") || null,
     blocked_path: request.blocked_path ?? null,
     decided_by: decision?.by ?? null,
     edited_input: decision?.input ?? (revision > 1 ? request.input : null),
