@@ -94,6 +94,11 @@ describe.each(databases)("on the %s database", (database) => {
     const after = await verify();
     expect(after.ok).toBe(true);
     expect(after.records).toBeGreaterThan(records);
+
+    const config = fileURLToPath(new URL("fixtures/released-files.config.mjs", import.meta.url));
+    const replay = [...cliCommand, "policy", "replay", "--config", config, "--since", "2020-01-01", "--json"];
+    const { out } = await runProgram(replay, { env: { TENANTRY_URL: server.url, TENANTRY_KEY: keys.max } });
+    expect(JSON.parse(out)).toMatchObject({ calls: 3, changed: 0, skipped: 0 });
   });
 
   test("the release's user is erased though the server is killed halfway, and its chain holds, in a backup too", async () => {

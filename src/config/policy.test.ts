@@ -23,7 +23,7 @@ test.each([
   [{ allowances: [{ ...daily, sum: "amout" }] }, /allowances\[0\]\.sum names "amout".*Did you mean "amount"/],
   [{ allowances: [{ ...daily, per: "users" }] }, /allowances\[0\]\.per cannot be "users". Did you mean "user"/],
   [{ allowances: [{ ...daily, per: undefined }] }, /allowances\[0\]\.per is missing/],
-  [{ allowances: [{ ...daily, within: 24 }] }, /allowances\[0\]\.within .*such as "30s"/],
+  [{ allowances: [{ ...daily, within: 24 }] }, /allowances\[0\]\.within .*such as "24h"/],
   ...["500", -1, Number.NaN, undefined].map((max) => [{ allowances: [{ ...daily, max }] }, /\[0\]\.max .*from 0 up/]),
   [{ allowances: [{ ...daily, over: "manager" }] }, /allowances\[0\]\.over cannot be "manager".*by: "manager"/],
   [{ allowances: [{ ...daily, per: "order" }] }, /per cannot be "order".*input\.order/],

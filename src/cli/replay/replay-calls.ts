@@ -19,6 +19,7 @@ const LEAD_MS = 60_000;
 
 /** Prints what the config would change, and gives the number of those calls. */
 export async function replayCalls(flags: ReplayFlags): Promise<number> {
+  const report = new Report(flags);
   const config = checkConfig(await loadConfig(flags.config));
   // Nothing is signed or encrypted here, so it needs no secret.
   const catalog = makeCatalog(config, configAgents(config), true, "none");
@@ -29,7 +30,6 @@ export async function replayCalls(flags: ReplayFlags): Promise<number> {
     ...allowancesIn(catalog).map(({ withinMs }) => (withinMs ?? Number.POSITIVE_INFINITY) + LEAD_MS),
   );
   const from = new Date(Math.max(0, since.getTime() - longest)).toISOString();
-  const report = new Report(flags);
 
   for (const tenant of await tenantsOf(api, flags.tenant)) {
     const path = pathOf("tenants", tenant.id, "recorded_calls");

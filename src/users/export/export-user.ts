@@ -36,7 +36,7 @@ export function holdingsOf(blobs: Blobs, person: Person): Record<string, AsyncGe
       "input",
       "outcome",
       "note",
-      "created_at",
+      "started_at",
       "resolved_at",
     ]);
   // Any other total holds other users' amounts too.
