@@ -33,13 +33,24 @@ export function needsOf(requirements: readonly ApprovalRequirement[]): string {
   return [...new Set(needs)].sort().join(", and ");
 }
 
-/** What a requirement takes from the tool's approvals if it does not say for itself. */
-export function sharedTerms(all: readonly CheckedTerms[]): Pick<CheckedTerms, "editable" | "expiresMs"> {
-  const expiries = all.flatMap(({ expiresMs }) => expiresMs ?? []);
-  return {
-    editable: [...new Set(all.flatMap(({ editable = [] }) => editable))],
-    expiresMs: expiries.length > 0 ? Math.min(...expiries) : undefined,
-  };
+export function requirementFor(terms: CheckedTerms, rule: string): ApprovalRequirement {
+  const waivable = terms.roles.length === 0;
+  return { ...terms, rule, waivable, reason: `This call needs approval${waivable ? "" : ` by ${whoIn(terms)}`}.` };
+}
+
+/** Fills in the `editable` and the expiry that a requirement lacks, from the tool's approvals. */
+export function withSharedTerms(
+  requirements: readonly ApprovalRequirement[],
+  approvals: readonly CheckedTerms[],
+): ApprovalRequirement[] {
+  const editable = [...new Set(approvals.flatMap((terms) => terms.editable ?? []))];
+  const [soonest = 0] = approvals.flatMap(({ expiresMs }) => expiresMs ?? []).sort((a, b) => a - b);
+  return requirements.map((own) => ({
+    ...own,
+    editable: own.editable ?? editable,
+    // It must not keep the requirement from escalating.
+    expiresMs: own.expiresMs ?? (soonest > (own.escalate?.afterMs ?? 0) ? soonest : undefined),
+  }));
 }
 
 /** An approval from before there could be several has only its decision. */

@@ -2,8 +2,6 @@
 import { z } from "zod";
 import { approvalTerms, type CheckedTerms, TERM_KEYS } from "../../config/policy.ts";
 
-export const RULE_FAILED = "Not run: a rule failed while checking this call.";
-
 export type Answer = { deny: string } | { ask: CheckedTerms } | undefined;
 
 /** What a rule in observe mode would have done. */

@@ -1,15 +1,16 @@
 import type { Agent } from "../../agents/agent.ts";
-import type { CheckedApproval, CheckedRule, CheckedTerms, FromCall, Policy } from "../../config/policy.ts";
+import type { CheckedApproval, CheckedRule, Policy } from "../../config/policy.ts";
 import type { GateInput, RuleInput } from "../../config/policy-types.ts";
-import type { Parsed } from "../../config/tool-input.ts";
 import { inTime } from "../../tools/in-time.ts";
 import type { Inexact } from "../call-request.ts";
 import { allowedBy } from "./allow-rules.ts";
-import { type Claim, claimOf, fits, overdraftDenial, overdraftOf, type Tally } from "./claims.ts";
+import type { Claim, Tally } from "./claims.ts";
+import { type Consult, consulter, isTrue, orDenied, parseInput } from "./consult.ts";
+import { claimsOf, overdrafts } from "./overdrafts.ts";
 import type { Root } from "./path-guard.ts";
-import { isOutput, isQuestion, outOfReach, toolOf } from "./reach.ts";
-import { type ApprovalRequirement, BY_THE_USER, sharedTerms, whoIn } from "./requirements.ts";
-import { type Observation, RULE_FAILED, readAnswer } from "./rules.ts";
+import { isQuestion, outOfReach, toolOf } from "./reach.ts";
+import { type ApprovalRequirement, BY_THE_USER, requirementFor, whoIn, withSharedTerms } from "./requirements.ts";
+import { type Observation, readAnswer } from "./rules.ts";
 
 export interface Objection {
   rule: string;
@@ -46,13 +47,11 @@ const REPEATS = {
   succeeded: "An identical call was cut off, and an admin has found that it had its effect.",
 };
 
-type Consult = (check: FromCall) => Promise<unknown>;
-
 /** What the operator's policy makes of a call, before any approval is counted. */
 export async function reachVerdict(call: GateInput, context: PolicyContext): Promise<Verdict> {
   const { agent, policy, roots } = context;
   if (!policy) return { rule: "tools", deny: `This agent has no tool named ${call.tool}.` };
-  const parsed = await parse(call, agent);
+  const parsed = await parseInput(call, agent);
   if (parsed?.ok === false) return { rule: "input", deny: `The input of ${call.tool} is invalid. ${parsed.problem}` };
   const consult = consulter(call, context);
 
@@ -72,12 +71,8 @@ export async function reachVerdict(call: GateInput, context: PolicyContext): Pro
   if ("deny" in ofTool) return ofTool;
 
   const ofRepeat = repeat ? [{ ...BY_THE_USER, rule: "repeat", reason: REPEATS[repeat], waivable: false }] : [];
-  const shared = sharedTerms(ofTool.length > 0 ? ofTool : approvals);
-  const requirements = [...ofRules, ...ofTool, ...ofAllowances, ...ofRepeat].map((requirement) => ({
-    ...requirement,
-    editable: requirement.editable ?? shared.editable,
-    expiresMs: requirement.expiresMs ?? (outlasts(shared, requirement) ? shared.expiresMs : undefined),
-  }));
+  const all = [...ofRules, ...ofTool, ...ofAllowances, ...ofRepeat];
+  const requirements = withSharedTerms(all, ofTool.length > 0 ? ofTool : approvals);
   const [first] = requirements;
   if (!first) return { rule: "default", requirements, claims };
   if (requirements.every(({ waivable }) => waivable)) {
@@ -86,33 +81,6 @@ export async function reachVerdict(call: GateInput, context: PolicyContext): Pro
     if (waiver) return { rule: waiver, requirements: [], claims };
   }
   return { rule: first.rule, requirements, claims };
-}
-
-/** An expiry that is taken over must not keep an approval from escalating. */
-const outlasts = ({ expiresMs = 0 }: Partial<CheckedTerms>, { escalate }: CheckedTerms): boolean =>
-  expiresMs > (escalate?.afterMs ?? 0);
-
-function parse(call: GateInput, agent: Agent): Promise<Parsed | undefined> {
-  return inTime(() => (isOutput(call) ? agent.output : toolOf(agent, call))?.parse(structuredClone(call.input)));
-}
-
-/** The operator's code sees the input as the tool will get it. Each function gets a parse of its own, since a copy would lose any class. */
-function consulter(
-  call: GateInput,
-  { agent, known: { history, ...known } }: Pick<PolicyContext, "agent" | "known">,
-): Consult {
-  return async (check) => {
-    const [seen, fresh] = [structuredClone({ ...call, ...known }), await parse(call, agent)];
-    if (fresh?.ok === false) throw new Error(fresh.problem);
-    const given = fresh ? { ...seen, input: fresh.value } : seen;
-    // Not enumerable, so that a rule can still copy its argument or send it to a thread.
-    return inTime(() => check(Object.defineProperty(given, "history", { value: history }) as RuleInput));
-  };
-}
-
-/** Whatever fails in the operator's code denies the call. */
-function orDenied<Value>(rule: string, work: () => Promise<Value>): Promise<Value | Objection> {
-  return work().catch((cause: unknown) => ({ rule, deny: RULE_FAILED, cause }));
 }
 
 function unavailable(call: GateInput, agent: Agent): Promise<Objection | undefined> {
@@ -141,43 +109,6 @@ async function applyRules(context: PolicyContext, consult: Consult): Promise<App
   return requirements;
 }
 
-export async function claimsOf(
-  call: GateInput,
-  context: Pick<PolicyContext, "agent" | "known" | "origin" | "tally">,
-  parsed?: Parsed,
-): Promise<Claim[] | Objection> {
-  const { agent, origin, tally } = context;
-  const claims: Claim[] = [];
-  const { allowances = [] } = toolOf(agent, call) ?? {};
-  if (!tally || allowances.length === 0) return claims;
-  const read = parsed ?? (await parse(call, agent));
-  const input = (read?.ok ? read.value : call.input) as GateInput["input"];
-  const claimant = { ...call, input, origin, consult: consulter(call, context) };
-  for (const [index, allowance] of allowances.entries()) {
-    const rule = `tools.${call.tool}.allowances[${index}]`;
-    const claim = await orDenied(rule, () => claimOf({ ...allowance, rule }, claimant, tally.keyOf));
-    if ("deny" in claim) return { ...claim, rule };
-    claims.push(claim);
-  }
-  return claims;
-}
-
-export async function overdrafts(
-  claims: Claim[],
-  tally: Tally | undefined,
-): Promise<ApprovalRequirement[] | Objection> {
-  const totals = claims.length > 0 && tally ? await tally.used(claims) : [];
-  const requirements: ApprovalRequirement[] = [];
-  for (const [index, claim] of claims.entries()) {
-    const [{ rule, over }, used] = [claim, totals[index] as string];
-    if (fits(claim, used)) continue;
-    const overdraft = overdraftOf(claim, used);
-    if (over === "deny") return { rule, deny: overdraftDenial(overdraft) };
-    requirements.push({ ...needs(over, rule), waivable: false, overdraft });
-  }
-  return requirements;
-}
-
 async function applyApprovals(
   call: GateInput,
   approvals: readonly CheckedApproval[],
@@ -189,17 +120,12 @@ async function applyApprovals(
     const rule = approvals.length > 1 ? `${place}[${index}]` : place;
     const applies = await orDenied(rule, async () => !when || isTrue("when", await consult(when)));
     if (typeof applies !== "boolean") return applies;
-    if (applies && !(isQuestion(call) && index === 0)) requirements.push(needs(terms, rule));
+    if (applies && !(isQuestion(call) && index === 0)) requirements.push(requirementFor(terms, rule));
   }
   if (!isQuestion(call)) return requirements;
   const { when: _, ...terms }: CheckedApproval = approvals[0] ?? BY_THE_USER;
   const question = { rule: place, reason: "The agent asks a question.", waivable: false, wantsAnswers: true };
   return [...requirements, { ...terms, ...question }];
-}
-
-function needs(terms: CheckedTerms, rule: string): ApprovalRequirement {
-  const waivable = terms.roles.length === 0;
-  return { ...terms, rule, waivable, reason: `This call needs approval${waivable ? "" : ` by ${whoIn(terms)}`}.` };
 }
 
 export function wouldRound({ numbers }: Inexact): Objection {
@@ -210,9 +136,4 @@ export function wouldRound({ numbers }: Inexact): Objection {
       `Not run: a JSON number keeps about 15 digits here, so ${listed.join(", ")} would have reached the tool changed. ` +
       "Give it as a string if the tool takes one, or with fewer digits if they do not matter. If not, tell the user.",
   };
-}
-
-function isTrue(key: string, answer: unknown): boolean {
-  if (typeof answer === "boolean") return answer;
-  throw new Error(`\`${key}\` must return true or false.`);
 }

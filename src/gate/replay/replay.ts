@@ -2,9 +2,10 @@
 
 import type { Catalog } from "../../agents/catalog.ts";
 import type { Allowance } from "../../config/allowance-names.ts";
+import { claimsOf, overdrafts } from "../policy/overdrafts.ts";
 import { needsOf, nextRequirement } from "../policy/requirements.ts";
 import type { Observation } from "../policy/rules.ts";
-import { claimsOf, overdrafts, reachVerdict, type Verdict } from "../policy/verdict.ts";
+import { reachVerdict, type Verdict } from "../policy/verdict.ts";
 import { MemoryTally, type Use } from "./memory-tally.ts";
 import type { CallRecord } from "./records.ts";
 import { caseOf, isReplayable, type Trial } from "./rejudge.ts";
