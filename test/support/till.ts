@@ -25,7 +25,13 @@ export async function openTill(tools, more = {}) {
     agents: { till: { model: "claude-sonnet-5-6", tools, sleepAfter: "1s" } },
     ...more,
   });
-  server.model.script(obey);
+  // A rule gets 5 seconds, and starting three processes may take longer. So calls that are to race set off together.
+  const racers = [];
+  server.model.script(async (request) => {
+    if (request.prompt.includes('"race"') && request.results.length === 0)
+      await new Promise((go) => racers.push(go) === 3 && racers.splice(0).map((each) => each()));
+    return obey(request);
+  });
   let count = 0;
   async function shop(vars = {}) {
     const tenant = `shop${++count}`;
