@@ -2,6 +2,7 @@
 import type { Logger } from "pino";
 import { z } from "zod";
 import type { Condition, Customer } from "../config/define.ts";
+import { describeIssue } from "../config/fields.ts";
 import { type AgentFunction, type AgentFunctions, COMPUTABLE } from "../config/schema.ts";
 import type { Queries } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
@@ -113,12 +114,7 @@ export class Definitions {
       throw failed(this.#context.log, place, fault, error);
     });
     const [issue] = schema.safeParse(value).error?.issues ?? [];
-    if (issue)
-      throw failed(
-        this.#context.log,
-        place,
-        `gave a wrong value. ${z.core.toDotPath(issue.path) || "It"} ${issue.message}`,
-      );
+    if (issue) throw failed(this.#context.log, place, `gave a wrong value. ${describeIssue(issue)}`);
     return value as Value;
   }
 }

@@ -1,7 +1,8 @@
 import { dirname } from "node:path";
-import { z } from "zod";
+import type { z } from "zod";
 import { ConfigError } from "./config-error.ts";
 import { crossCheck } from "./cross-checks.ts";
+import { describeIssue } from "./fields.ts";
 import { unknownProvider } from "./providers.ts";
 import { configSchema, type ParsedConfig } from "./schema.ts";
 
@@ -22,7 +23,7 @@ export function checkConfig(config: unknown): CheckedConfig {
   const result = configSchema.safeParse(config);
   const mistakes = result.success
     ? [...crossCheck(result.data), ...providerMistakes(result.data)]
-    : result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || "It"} ${message}`);
+    : result.error.issues.map(describeIssue);
   if (result.success && mistakes.length === 0) return { ...result.data, folder: file ? dirname(file) : process.cwd() };
   throw ConfigError.listing(file ?? "The config", mistakes);
 }

@@ -10,6 +10,10 @@ export function expected(what: string): Message {
   return ({ input }) => (input === undefined ? `is missing. Give ${what}.` : `is ${kindOf(input)}. Give ${what}.`);
 }
 
+/** A mistake with the key that it is at. */
+export const describeIssue = ({ path, message }: z.core.$ZodIssue): string =>
+  `${z.core.toDotPath(path) || "It"} ${message}`;
+
 function kindOf(value: unknown): string {
   if (value === null) return "null";
   if (Array.isArray(value)) return "an array";
@@ -46,12 +50,13 @@ export function filledText(what: string): z.ZodString {
   return text(what).trim().min(1, `is blank. Give ${what}.`);
 }
 
-export function oneOf<const Word extends string>(words: readonly Word[]): z.ZodType<Word, Word> {
+/** `other` names what else the key takes, where that is more than words. */
+export function oneOf<const Word extends string>(words: readonly Word[], other?: string): z.ZodType<Word, Word> {
   return z.enum(words, {
     error: (issue) =>
       typeof issue.input === "string"
-        ? `cannot be ${JSON.stringify(issue.input)}. ${suggest(issue.input, words)}`
-        : expected(`one of: ${words.join(", ")}`)(issue),
+        ? `cannot be ${JSON.stringify(issue.input)}. ${suggest(issue.input, words)}${other ? ` Or give ${other}.` : ""}`
+        : expected(`one of: ${words.join(", ")}${other ? `, or ${other}` : ""}`)(issue),
   });
 }
 

@@ -1,7 +1,7 @@
 // Mistakes in approvals, allowances and rules that show only when two keys are compared.
 import { type Allowance, perOf } from "./allowance-names.ts";
 import type { BuiltinName } from "./define.ts";
-import type { CheckedApproval, CheckedTerms } from "./policy.ts";
+import { type CheckedTerms, type Policy, placeOf } from "./policy.ts";
 import type { CheckedTool, ParsedConfig } from "./schema.ts";
 import { suggest } from "./suggest.ts";
 
@@ -51,11 +51,9 @@ function toolMistakes([key, { approval = [], allowances = [], input }]: Placed<C
   ];
 }
 
-function approvalMistakes(key: string, policy: "allow" | CheckedApproval[], fields: string[]): string[] {
+function approvalMistakes(key: string, policy: Policy, fields: string[]): string[] {
   if (policy === "allow") return [];
-  return policy.flatMap((terms, index) =>
-    editableMistakes(policy.length > 1 ? `${key}[${index}]` : key, terms, fields),
-  );
+  return policy.flatMap((terms, index) => editableMistakes(placeOf(key, policy, index), terms, fields));
 }
 
 const editableMistakes = (key: string, { editable = [] }: CheckedTerms, fields: string[]): string[] =>

@@ -26,7 +26,6 @@ import type {
   RuleConfig,
   RuleInput,
 } from "./policy-types.ts";
-import { suggest } from "./suggest.ts";
 
 export const MAX_ROLES = 20;
 const MAX_PEOPLE = 20;
@@ -54,6 +53,10 @@ export interface CheckedApproval extends CheckedTerms {
 /** Each approval that applies to a call must be met. */
 export type Policy = "allow" | CheckedApproval[];
 
+/** Where one of a list of approvals stands in the config. One that is alone has no index. */
+export const placeOf = (key: string, approvals: readonly CheckedApproval[], index: number): string =>
+  approvals.length > 1 ? `${key}[${index}]` : key;
+
 export interface CheckedRule {
   name: string;
   observes: boolean;
@@ -80,15 +83,6 @@ const RESERVED =
 const span = text('a duration such as "24h" or "30d"')
   .refine((given) => !readsAsMonths(given), 'would mean minutes. For a month write "30d", and for minutes a small "m".')
   .pipe(duration("1ms", "3660d"));
-
-/** For a word where more than words will do. */
-const wordOr = <const Word extends string>(words: Word[], other: string): z.ZodType<Word> =>
-  z.enum(words, {
-    error: (issue) =>
-      typeof issue.input === "string"
-        ? `cannot be ${JSON.stringify(issue.input)}. ${suggest(issue.input, words)} Or give ${other}.`
-        : expected(`${words.map((word) => `"${word}"`).join(", ")} or ${other}`)(issue),
-  });
 
 const termKeys = {
   by: roles.optional(),
@@ -133,13 +127,13 @@ const allowance = section('an allowance, such as { sum: "amount", per: "user", w
   name: name.optional(),
   sum: orFunction<FromCall, string>(filledText("the name of a field, or a function")).optional(),
   per: orFunction<FromCall, "session" | "user" | "tenant">(
-    wordOr(["session", "user", "tenant"], "a function, such as ({ input }) => input.order"),
+    oneOf(["session", "user", "tenant"], "a function, such as ({ input }) => input.order"),
   ),
   within: span.optional(),
   max: orFunction<(customer: Customer) => unknown, number>(
     z.number({ error: expected(MAX) }).min(0, `is negative. Give ${MAX}.`),
   ),
-  over: either(approvalTerms, wordOr(["deny"], 'an approval, such as { by: "manager" }')).prefault("deny"),
+  over: either(approvalTerms, oneOf(["deny"], 'an approval, such as { by: "manager" }')).prefault("deny"),
 } satisfies Keys<AllowanceConfig>).transform(({ within, ...rest }) => ({ ...rest, withinMs: within }));
 
 export type WrittenAllowance = z.output<typeof allowance>;

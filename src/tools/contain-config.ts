@@ -1,6 +1,6 @@
 import type { Allowance } from "../config/allowance-names.ts";
 import type { CheckedAgent, CheckedConfig, CheckedTool } from "../config/check.ts";
-import type { CheckedApproval, Policy } from "../config/policy.ts";
+import { type CheckedApproval, type Policy, placeOf } from "../config/policy.ts";
 import type { ToolInput } from "../config/tool-input.ts";
 import { catchingStrays } from "./stray-errors.ts";
 
@@ -75,7 +75,7 @@ function containRun(place: Place, run: NonNullable<CheckedTool["run"]>): Checked
 
 function containApprovals(place: Place, approvals: CheckedApproval[]): CheckedApproval[] {
   return approvals.map((approval, index) => {
-    const own = approvals.length > 1 ? { ...place, source: `${place.source}[${index}]` } : place;
+    const own = { ...place, source: placeOf(place.source, approvals, index) };
     return approval.when ? { ...approval, when: contain(under(own, "when"), approval.when) } : approval;
   });
 }

@@ -1,5 +1,4 @@
-// What the operator's rules answer.
-import { z } from "zod";
+import { describeIssue } from "../../config/fields.ts";
 import { approvalTerms, type CheckedTerms, TERM_KEYS } from "../../config/policy.ts";
 
 export type Answer = { deny: string } | { ask: CheckedTerms } | undefined;
@@ -17,7 +16,7 @@ export function readAnswer(answer: unknown): Answer {
   const inside = typeof given.ask === "object" && !Array.isArray(given.ask) ? given.ask : { by: given.ask };
   const { data: terms, error } = approvalTerms.safeParse({ ...beside, ...inside });
   const [issue] = error?.issues ?? [];
-  if (issue) throw new Error(`In a rule's answer, ${z.core.toDotPath(issue.path)} ${issue.message}`);
+  if (issue) throw new Error(`In a rule's answer, ${describeIssue(issue)}`);
   if (!terms?.roles.length) throw new Error('A rule must name who decides, as in { ask: "manager" }.');
   return { ask: terms };
 }

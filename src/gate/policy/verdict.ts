@@ -1,5 +1,5 @@
 import type { Agent } from "../../agents/agent.ts";
-import type { CheckedApproval, CheckedRule, Policy } from "../../config/policy.ts";
+import { type CheckedApproval, type CheckedRule, type Policy, placeOf } from "../../config/policy.ts";
 import type { GateInput, RuleInput } from "../../config/policy-types.ts";
 import { inTime } from "../../tools/in-time.ts";
 import type { Inexact } from "../call-request.ts";
@@ -117,7 +117,7 @@ async function applyApprovals(
   const place = call.server === "builtin" ? `builtins.${call.tool}` : `tools.${call.tool}.approval`;
   const requirements: ApprovalRequirement[] = [];
   for (const [index, { when, ...terms }] of approvals.entries()) {
-    const rule = approvals.length > 1 ? `${place}[${index}]` : place;
+    const rule = placeOf(place, approvals, index);
     const applies = await orDenied(rule, async () => !when || isTrue("when", await consult(when)));
     if (typeof applies !== "boolean") return applies;
     if (applies && !(isQuestion(call) && index === 0)) requirements.push(requirementFor(terms, rule));
