@@ -18,7 +18,7 @@ import { finishCall, getCall, isInterrupted } from "./ledger/ledger.ts";
 import { editNote, refused, textOf, toldResult } from "./ledger/results.ts";
 import { Phases } from "./phases.ts";
 import { isQuestion, toolOf } from "./policy/reach.ts";
-import { type ApprovalRequirement, approversOf, BY_THE_USER, nextRequirement } from "./policy/requirements.ts";
+import { type ApprovalRequirement, BY_THE_USER, nextRequirement, signersOf } from "./policy/requirements.ts";
 import { wouldRound } from "./policy/verdict.ts";
 import { endingOf, type Started, start } from "./start.ts";
 
@@ -167,7 +167,7 @@ export class Gate {
       this.phases.set(request, { is: "decided" });
       return this.#runAgain(tool, request, await judge(this.#context, request));
     }
-    const approvedBy = approversOf([], ruling.signatures).approved_by;
+    const approvedBy = signersOf(ruling.signatures);
     const caller = { id: call.id, tenant, user, session: started.session, approvedBy, signal };
     const ran = await runTool(tool, call.input, caller, (url, refusedToken) =>
       bearerFor(keyringAt(keyring, tool.url), url, refusedToken),

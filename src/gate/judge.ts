@@ -26,7 +26,15 @@ import { refused, textOf, toldResult } from "./ledger/results.ts";
 import type { Claim } from "./policy/claims.ts";
 import type { Root } from "./policy/path-guard.ts";
 import { policyOf, toolOf } from "./policy/reach.ts";
-import { type ApprovalRequirement, needsOf, nextRequirement, signaturesOn, whoIn } from "./policy/requirements.ts";
+import {
+  type ApprovalRequirement,
+  inputOf,
+  needsOf,
+  nextRequirement,
+  signaturesOn,
+  wasEdited,
+  whoIn,
+} from "./policy/requirements.ts";
 import type { Observation } from "./policy/rules.ts";
 import type { Objection } from "./policy/verdict.ts";
 
@@ -78,7 +86,7 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ob
     approvalsOf(queries, { session_id, tool_use_id: request.toolUseId }),
   ]);
   const last = approvals.at(-1);
-  const input = last?.decision?.input ?? last?.request.input ?? request.input;
+  const input = last ? inputOf(last) : request.input;
   const seen: GateInput = { ...circumstances.caller, server: request.server, tool: request.tool, input };
   const policy = policyOf(seen, agent, request.subagent);
   const observations: Observation[] = [];
@@ -125,8 +133,7 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ob
       return { deny: "Not run: an earlier call had the same id." };
     if (call.result) return { deny: textOf(toldResult({ ...call, result: call.result })) };
     // Once for each input, however often the call is judged.
-    const unobserved =
-      circumstances.isNew || (last?.status === "allowed" && (last.decision?.input ?? last.request.revision));
+    const unobserved = circumstances.isNew || (last?.status === "allowed" && wasEdited(last));
     for (const observation of unobserved ? observations : []) await audit(tx, observed(deps, call, observation));
     if ("deny" in verdict) return { deny: textOf(await denyCall(tx, deps, call, verdict, facts)) };
     const requirement = nextRequirement(requirements, signatures);

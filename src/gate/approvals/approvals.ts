@@ -1,4 +1,5 @@
 import { type ExpressionBuilder, type ExpressionWrapper, type Selectable, type SqlBool, sql } from "kysely";
+import type { AuditEntry } from "../../audit/audit.ts";
 import type { Queries } from "../../db/database.ts";
 import { json } from "../../db/json.ts";
 import { type Page, type PageRequest, readPage } from "../../db/page.ts";
@@ -132,17 +133,21 @@ export async function closeApproval(
     .returning("id")
     .executeTakeFirst();
   if (!closed) return;
-  const details = {
-    approval_id: closed.id,
-    ...(decision && {
-      result: status === "allowed" ? "allow" : "deny",
-      via: decision.via,
-      message: decision.message,
-      answers: decision.answers,
-    }),
-  };
-  const entry = callEntry(call, decision ? "approval.decided" : `approval.${status}`, details);
-  await audit(tx, { ...entry, actor: decision?.by ?? entry.actor });
+  const entry = decision
+    ? decisionEntry(call, closed.id, status === "allowed" ? "allow" : "deny", decision)
+    : callEntry(call, `approval.${status}`, { approval_id: closed.id });
+  await audit(tx, entry);
+}
+
+/** The audit entry of one person's decision, whether or not it closes the approval. */
+export function decisionEntry(
+  call: Call,
+  approval_id: string,
+  result: "allow" | "deny",
+  { by, via, message, answers }: Decision,
+  more: object = {},
+): AuditEntry {
+  return { ...callEntry(call, "approval.decided", { approval_id, result, via, message, answers, ...more }), actor: by };
 }
 
 /** The session, if it has an approval that is the principal's to decide: now, or at any time. */

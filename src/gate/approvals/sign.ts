@@ -1,10 +1,10 @@
 import { json } from "../../db/json.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Decision, Signature } from "../../db/tables/approvals.ts";
-import { type AuditedTx, callEntry } from "../ledger/audited-tx.ts";
+import type { AuditedTx } from "../ledger/audited-tx.ts";
 import { type Call, updateCall } from "../ledger/ledger.ts";
 import { signaturesOf } from "../policy/requirements.ts";
-import { type Approval, closeApproval, revisionOf } from "./approvals.ts";
+import { type Approval, closeApproval, decisionEntry, revisionOf } from "./approvals.ts";
 
 /** A pending approval's signatures once a person has added theirs. Their edit voids the earlier ones. */
 export function withSignature(approval: Approval, decision: Decision): Signature[] {
@@ -28,7 +28,7 @@ export async function sign(
 ): Promise<void> {
   const { tx, audit } = audited;
   const { at: _at, asked: _asked, saw: _saw, ...decision } = signatures.at(-1) as Signature;
-  const { input, via, answers, by: actor } = decision;
+  const { input } = decision;
   const edit = input && { input, original_input: asked.original_input ?? asked.input };
   const call = { ...asked, ...edit };
   const still_needed = approval.people - signatures.length;
@@ -46,6 +46,5 @@ export async function sign(
     return closeApproval(audited, call, "allowed", decision);
   }
   if (edit) await updateCall(tx, call, edit);
-  const details = { approval_id: approval.id, result: "allow", via, answers, still_needed, voided };
-  await audit(tx, { ...callEntry(call, "approval.decided", details), actor });
+  await audit(tx, decisionEntry(call, approval.id, "allow", decision, { still_needed, voided }));
 }

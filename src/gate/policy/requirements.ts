@@ -58,20 +58,27 @@ export function signaturesOf({ signatures, status, decision }: Approval): Signat
   return signatures ?? (status === "allowed" && decision ? [decision] : []);
 }
 
+/** What an approval is for, after any edit. */
+export const inputOf = ({ decision, request }: Approval): Record<string, unknown> => decision?.input ?? request.input;
+
+/** By the decision that closed it, or by one that left it pending. */
+export const wasEdited = ({ decision, request }: Approval): boolean => Boolean(decision?.input ?? request.revision);
+
+export const signersOf = (signatures: readonly Signature[]): string[] => [...new Set(signatures.map(({ by }) => by))];
+
 /** The signatures that stand. Each holds only for the very input and tool definition that it was given for, and until an edit. */
 export function signaturesOn(
   approvals: readonly Approval[],
   call: { input: unknown; fingerprint: string },
 ): Signature[] {
-  const lastEdit = approvals.findLastIndex(({ request, decision }) => decision?.input ?? request.revision);
   return approvals
-    .slice(Math.max(0, lastEdit))
+    .slice(Math.max(0, approvals.findLastIndex(wasEdited)))
     .filter(
-      ({ status, request, decision }) =>
-        status === "allowed" &&
-        !request.connect &&
-        request.fingerprint === call.fingerprint &&
-        isDeepStrictEqual(decision?.input ?? request.input, call.input),
+      (approval) =>
+        approval.status === "allowed" &&
+        !approval.request.connect &&
+        approval.request.fingerprint === call.fingerprint &&
+        isDeepStrictEqual(inputOf(approval), call.input),
     )
     .flatMap(signaturesOf);
 }
@@ -111,12 +118,11 @@ export function approversOf(
   requirements: readonly ApprovalRequirement[],
   signatures: readonly Signature[],
 ): { approved_by: string[]; met: { rule: string; by: string[] }[] } {
-  const usersIn = (some: readonly Signature[]): string[] => [...new Set(some.map(({ by }) => by))];
   return {
-    approved_by: usersIn(signatures),
+    approved_by: signersOf(signatures),
     met: requirements.map((requirement) => ({
       rule: requirement.rule,
-      by: usersIn(countedFor(requirement, signatures)),
+      by: signersOf(countedFor(requirement, signatures)),
     })),
   };
 }

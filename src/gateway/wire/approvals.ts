@@ -4,7 +4,7 @@ import type { Signature } from "../../db/tables/approvals.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { type Approval, mayDecide, revisionOf, rolesOf } from "../../gate/approvals/approvals.ts";
 import { describeOverdraft } from "../../gate/policy/claims.ts";
-import { signaturesOf } from "../../gate/policy/requirements.ts";
+import { inputOf, signaturesOf, wasEdited } from "../../gate/policy/requirements.ts";
 
 export const approvalStatus = z.enum(["pending", "allowed", "denied", "expired", "cancelled"]);
 const fields = z.record(z.string(), z.unknown());
@@ -118,7 +118,7 @@ export function wireApproval(approval: Approval, viewer: Principal): z.output<ty
         .join(" ") || null,
     blocked_path: request.blocked_path ?? null,
     decided_by: decision?.by ?? null,
-    edited_input: decision?.input ?? (revision > 1 ? request.input : null),
+    edited_input: wasEdited(approval) ? inputOf(approval) : null,
     deny_message: decision?.message ?? null,
     answers: decision?.answers ?? null,
     created_at: approval.created_at.toISOString(),
