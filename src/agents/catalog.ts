@@ -67,6 +67,12 @@ export function makeCatalog(
   };
 }
 
+/** Every tool that the config defines, once for each agent that has it. */
+export const definedTools = ({ agents, tools }: Catalog): Tool[] => [
+  ...[...agents.values()].flatMap((agent) => agent.tools),
+  ...tools,
+];
+
 export const choiceFor = ({ all, each }: Toolset, name: string): ToolChoice =>
   each.find((choice) => choice.name === name) ?? all;
 

@@ -1,12 +1,13 @@
 // A rule's view of earlier calls. It comes from the audit log, so deleting a session hides nothing.
 import { type RawBuilder, sql } from "kysely";
-import { z } from "zod";
 import { chainOf } from "../audit/audit.ts";
+import { describeIssue } from "../config/fields.ts";
 import { historyFilter } from "../config/policy.ts";
 import type { Outcome, PastCall } from "../config/policy-types.ts";
 import type { Queries } from "../db/database.ts";
 import { MAX_PAGE_BYTES, readPages } from "../db/page.ts";
 import { Refusal } from "../db/refusal.ts";
+import { knownOutcome } from "./ledger/unknown-calls.ts";
 
 /** How many calls one look may go through to find those that match. */
 const MAX_READ = 10_000;
@@ -32,8 +33,7 @@ export function placeBefore(tenant: string, time: Date): RawBuilder<number> {
 
 export async function readHistory(queries: Queries, vantage: Vantage, given: unknown = {}): Promise<PastCall[]> {
   const { data: filter, error } = historyFilter.safeParse(given);
-  if (!filter)
-    throw misuse(error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || "It"} ${message}`).join(" "));
+  if (!filter) throw misuse(error.issues.map(describeIssue).join(" "));
   const { tenant, user, at, before } = vantage;
   let query = queries
     .selectFrom("audit_records")
@@ -54,7 +54,7 @@ export async function readHistory(queries: Queries, vantage: Vantage, given: unk
   for await (const record of readPages(queries, query, { limit: Math.min(BATCH, filter.limit + 9), order: "desc" })) {
     if (++read > MAX_READ) throw misuse(`It would read over ${MAX_READ} calls. Narrow it with tool or within.`);
     const { call_id: id, server, input, outcome: recorded } = JSON.parse(record.body);
-    const outcome: Outcome = recorded === "unknown" ? await outcomeOf(queries, id, at) : recorded;
+    const outcome: Outcome = recorded === "unknown" ? await knownOutcome(queries, id, at) : recorded;
     // An erased call has no input.
     if (!input || server !== (filter.server ?? server) || outcome !== (filter.outcome ?? outcome)) continue;
     chars += record.body.length;
@@ -86,13 +86,4 @@ async function familyOf(queries: Queries, { origin, session }: Vantage): Promise
     .limit(BATCH)
     .execute();
   return [...new Set([session, origin, ...forks.map(({ id }) => id)])];
-}
-
-async function outcomeOf(queries: Queries, id: string, at: Date): Promise<Outcome> {
-  const resolved = queries
-    .selectFrom("unknown_calls")
-    .select("outcome")
-    .where("id", "=", id)
-    .where("resolved_at", "<=", at);
-  return (await resolved.executeTakeFirst())?.outcome ?? "unknown";
 }

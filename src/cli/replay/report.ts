@@ -31,7 +31,6 @@ export class Report {
   readonly #observed = new Map<string, Total>();
   readonly #failed = new Set<string>();
   #unprinted: Change[] = [];
-  #printed = 0;
 
   constructor({ json }: Format) {
     this.#json = json === true;
@@ -41,7 +40,7 @@ export class Report {
 
   listenerFor(tenant: string): Listener {
     return {
-      met: (_, judgeable) => this.#counts[judgeable ? "calls" : "skipped"]++,
+      met: (judgeable) => this.#counts[judgeable ? "calls" : "skipped"]++,
       observed: ({ rule, ...answer }) => count(this.#observed, { rule, verdict: "deny" in answer ? "deny" : "ask" }),
       changed: ({ at, call_id, session_id, user, server, tool, input }, was, now) => {
         const change = { tenant, at, call_id, session_id, user, server, tool, input, was, now };
@@ -61,7 +60,6 @@ export class Report {
       this.#line.clear();
       if (this.#json) this.#printJson();
       else this.#printTable();
-      this.#printed += this.#unprinted.length;
       this.#unprinted = [];
       if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
     }
@@ -100,7 +98,8 @@ export class Report {
 
   #printJson(): void {
     const lines = this.#unprinted.map((change) => JSON.stringify(change)).join(",\n");
-    process.stdout.write(safe(`${this.#printed === 0 ? '{"changes":[' : ","}\n${lines}`));
+    const isFirst = this.#unprinted.length === this.#counts.changed;
+    process.stdout.write(safe(`${isFirst ? '{"changes":[' : ","}\n${lines}`));
   }
 
   #printTable(): void {

@@ -2,6 +2,7 @@ import type { GateInput } from "../../config/policy-types.ts";
 import type { Queries } from "../../db/database.ts";
 import { inputDigest } from "../policy/input-digest.ts";
 import type { Repeat } from "../policy/verdict.ts";
+import { knownOutcome } from "./unknown-calls.ts";
 
 /** Looks at the last identical call to have started in the session. */
 export async function findRepeat(queries: Queries, sessionId: string, call: GateInput): Promise<Repeat> {
@@ -21,10 +22,6 @@ export async function findRepeat(queries: Queries, sessionId: string, call: Gate
     [earlier.input, earlier.original_input].some((input) => input && inputDigest({ ...earlier, input }, "") === digest),
   );
   if (last?.state !== "unknown") return undefined;
-  const found = await queries
-    .selectFrom("unknown_calls")
-    .select("outcome")
-    .where("id", "=", last.id)
-    .executeTakeFirst();
-  return found?.outcome === "failed" ? undefined : (found?.outcome ?? "unknown");
+  const outcome = await knownOutcome(queries, last.id);
+  return outcome === "failed" ? undefined : outcome;
 }

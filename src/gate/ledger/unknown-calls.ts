@@ -8,6 +8,7 @@ import { type Page, type PageRequest, readPage } from "../../db/page.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { PolicyTables } from "../../db/tables/policy.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
+import { within } from "../../db/time-range.ts";
 import { applyWrite } from "../../sessions/state/apply.ts";
 import { isClosed } from "../../sessions/state/phase.ts";
 import { release } from "../allowances/totals.ts";
@@ -57,6 +58,12 @@ export function getUnknownCall(queries: Queries, tenant_id: string, id: string):
           `No call ${JSON.stringify(id)} has an unknown outcome. List those that do for their ids.`,
         ),
     );
+}
+
+/** What is known of a call that was cut off: now, or as of `at`. */
+export async function knownOutcome(queries: Queries, id: string, at?: Date): Promise<Finding["outcome"] | "unknown"> {
+  const call = queries.selectFrom("unknown_calls").select("outcome").where("id", "=", id);
+  return (await call.where(within("resolved_at", { lte: at })).executeTakeFirst())?.outcome ?? "unknown";
 }
 
 /** Records what happened, once. The model hears of it in the call's session and its forks, from their next turn on. */

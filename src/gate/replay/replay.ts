@@ -1,6 +1,6 @@
 // Follows one tenant's recorded calls, in order, as another config would have judged them. It runs no tool.
 
-import type { Catalog } from "../../agents/catalog.ts";
+import { type Catalog, definedTools } from "../../agents/catalog.ts";
 import type { Allowance } from "../../config/allowance-names.ts";
 import { claimsOf, overdrafts } from "../policy/overdrafts.ts";
 import { needsOf, nextRequirement } from "../policy/requirements.ts";
@@ -22,7 +22,7 @@ export interface Judgement {
 
 export interface Listener {
   /** Once for each call. */
-  met(record: CallRecord, judgeable: boolean): void;
+  met(judgeable: boolean): void;
   /** At most once for each call. */
   changed(record: CallRecord, was: Judgement, now: Judgement): void;
   observed(observation: Observation): void;
@@ -42,11 +42,8 @@ interface OpenCall {
   uses?: Use[] | undefined;
 }
 
-export function allowancesIn({ agents, tools }: Catalog): Allowance[] {
-  return [...[...agents.values()].flatMap((agent) => agent.tools), ...tools].flatMap(
-    ({ allowances = [] }) => allowances,
-  );
-}
+export const allowancesIn = (catalog: Catalog): Allowance[] =>
+  definedTools(catalog).flatMap(({ allowances = [] }) => allowances);
 
 /** Calls before `since` are not judged, and only fill the allowances. */
 export class Replay {
@@ -87,7 +84,7 @@ export class Replay {
   async #judge(open: OpenCall): Promise<void> {
     const { judged, met } = open;
     const found = await caseOf(this.#trial, judged, judged);
-    if (!met) this.#listener.met(judged, found !== undefined);
+    if (!met) this.#listener.met(found !== undefined);
     open.met = true;
     if (!found) return;
     const verdict =
@@ -114,7 +111,9 @@ export class Replay {
 
   /** Calls that were judged side by side each fitted alone, so the allowances are looked at again, as the gate does. */
   async #start(open: OpenCall, record: CallRecord, judging: boolean): Promise<void> {
-    const found = !open.uses && open.changed !== "deny" && (await caseOf(this.#trial, open.judged, record));
+    // No other tool has allowances.
+    if (record.server !== "app" || open.uses || open.changed === "deny") return;
+    const found = await caseOf(this.#trial, open.judged, record);
     const claims = found && "call" in found && (await claimsOf(found.call, { ...found.context, tally: this.#tally }));
     if (!claims || "deny" in claims) return;
     const over = await overdrafts(

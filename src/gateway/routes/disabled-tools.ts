@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import type { Catalog } from "../../agents/catalog.ts";
+import { type Catalog, definedTools } from "../../agents/catalog.ts";
 import { CLI_NAMES } from "../../config/builtins.ts";
 import { suggest } from "../../config/suggest.ts";
 import type { Tx } from "../../db/database.ts";
@@ -37,8 +37,8 @@ function wireDisabled({ id, tenant_id, server, tool, created_at }: DisabledTool)
 }
 
 /** A misspelt name would switch nothing off, and nobody would know. Only a worker can tell what another server has. */
-function serverOf({ agents, tools }: Catalog, tool: string, server: string | undefined): string {
-  const app = [...[...agents.values()].flatMap((agent) => agent.tools), ...tools].map(({ name }) => name);
+function serverOf(catalog: Catalog, tool: string, server: string | undefined): string {
+  const app = definedTools(catalog).map(({ name }) => name);
   const builtin = [...Object.keys(CLI_NAMES), "skill", "agent"];
   const known = Object.entries({ app, builtin }).filter(([name]) => name === (server ?? name));
   const found = known.length > 0 ? known.find(([, names]) => names.includes(tool))?.[0] : server;
