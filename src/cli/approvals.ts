@@ -18,7 +18,6 @@ export interface Approval {
   connect?: { url: string; oauth: boolean } | null;
   can_decide: boolean;
   revision: number;
-  roles: string[];
   people: number;
   escalates_at: string | null;
   escalates_to: string[];

@@ -1,16 +1,9 @@
 import type { Command } from "commander";
+import { type DisabledTool, scopeOf } from "../clients/disabled-tool.ts";
 import { Api, pathOf } from "./api.ts";
 import { Exit } from "./exit.ts";
 import { command, group } from "./flags.ts";
 import { type Format, printList, printOne, shortTime } from "./terminal.ts";
-
-interface Disabled {
-  id: string;
-  tenant: string | null;
-  server: string;
-  tool: string;
-  created_at: string;
-}
 
 type Flags = Format & { tenant?: string; server?: string };
 
@@ -19,12 +12,10 @@ const switching = (name: string, description: string): Command =>
     .option("--tenant <id>", "for this tenant alone (default: for all)")
     .option("--server <name>", "the MCP server that has the tool");
 
-const scopeOf = (tenant: string | null | undefined): string => tenant ?? "every tenant";
-
 export function toolsCommand(): Command {
   const list = command("disabled", "list the tools that are switched off", "tenantry tools disabled").action(
     async (flags: Format) =>
-      printList<Disabled>(
+      printList<DisabledTool>(
         flags,
         await new Api("operator").list("disabled_tools"),
         {
@@ -46,7 +37,7 @@ export function toolsCommand(): Command {
   );
   const enable = switching("enable", "undo that").action(async (tool: string, { tenant, server, ...flags }: Flags) => {
     const api = new Api("operator");
-    const off = (await api.list<Disabled>("disabled_tools")).filter(
+    const off = (await api.list<DisabledTool>("disabled_tools")).filter(
       (row) => row.tool === tool && row.server === (server ?? row.server),
     );
     const [wanted, rival] = off.filter((row) => row.tenant === (tenant ?? null));

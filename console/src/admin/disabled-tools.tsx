@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { type DisabledTool, scopeOf } from "../../../src/clients/disabled-tool.ts";
 import { post, remove } from "../api/client.ts";
 import { useList } from "../api/use-data.ts";
 import { dateTime } from "../format.ts";
@@ -6,16 +7,8 @@ import { ActionButton, Field, Form } from "../parts/form.tsx";
 import { Empty, PageHead } from "../parts/states.tsx";
 import { ListTable } from "../parts/table.tsx";
 
-interface Disabled {
-  id: string;
-  tenant: string | null;
-  server: string;
-  tool: string;
-  created_at: string;
-}
-
 export function DisabledTools(): ReactNode {
-  const list = useList<Disabled>("disabled_tools?limit=50");
+  const list = useList<DisabledTool>("disabled_tools?limit=50");
   const disable = async (field: (name: string) => string, form: HTMLFormElement): Promise<void> => {
     await post("disabled_tools", {
       tool: field("tool"),
@@ -41,7 +34,7 @@ export function DisabledTools(): ReactNode {
         columns={{
           Tool: ({ tool }) => tool,
           Server: ({ server }) => server,
-          "Off for": ({ tenant }) => tenant ?? "every tenant",
+          "Off for": ({ tenant }) => scopeOf(tenant),
           Since: ({ created_at }) => dateTime(created_at),
           "#Action": ({ id }) => (
             <ActionButton act={() => remove(`disabled_tools/${id}`).then(list.reload)}>Switch on</ActionButton>
