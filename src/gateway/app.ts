@@ -7,33 +7,10 @@ import { erasedCallers } from "./erased-callers.ts";
 import { answerError } from "./errors.ts";
 import { gatewayBudgets } from "./memory/budgets.ts";
 import { observer } from "./observe.ts";
-import { receiver } from "./receive.ts";
-import { agentRoutes } from "./routes/agents.ts";
-import { allowanceRoutes } from "./routes/allowances.ts";
-import { approvalRoutes } from "./routes/approvals.ts";
-import { auditRoutes } from "./routes/audit.ts";
 import { addConsole } from "./routes/console.ts";
-import { deploymentRoutes } from "./routes/deployments.ts";
-import { disabledToolRoutes } from "./routes/disabled-tools.ts";
-import { environmentRoutes } from "./routes/environments.ts";
-import { eventRoutes } from "./routes/events.ts";
-import { fileRoutes } from "./routes/files.ts";
-import { grantRoutes } from "./routes/grants.ts";
-import { identityRoutes } from "./routes/identity.ts";
-import { keyRoutes } from "./routes/keys.ts";
+import { apiRoutes } from "./routes/index.ts";
 import { metricsRoute } from "./routes/metrics.ts";
 import { addPublicRoutes } from "./routes/public.ts";
-import { recordedCallRoutes } from "./routes/recorded-calls.ts";
-import { resourceRoutes } from "./routes/resources.ts";
-import { sessionRoutes } from "./routes/sessions.ts";
-import { skillRoutes } from "./routes/skills.ts";
-import { suspensionRoutes } from "./routes/suspensions.ts";
-import { tenantRoutes } from "./routes/tenants.ts";
-import { unknownCallRoutes } from "./routes/unknown-calls.ts";
-import { usageRoutes } from "./routes/usage.ts";
-import { userRoutes } from "./routes/users.ts";
-import { vaultRoutes } from "./routes/vaults.ts";
-import { webhookRoutes } from "./routes/webhooks.ts";
 import type { Services } from "./services.ts";
 import type { OpenStreams } from "./stream/open-streams.ts";
 import { quote } from "./validate.ts";
@@ -41,7 +18,7 @@ import { quote } from "./validate.ts";
 const CLIENT_HEADERS = ["request-id", "retry-after", "x-should-retry"];
 
 export function createApp(services: Services, streams: OpenStreams): OpenAPIHono<GatewayEnv> {
-  const { db, config, audit, secret, operatorKey, log, isReady } = services;
+  const { db, config, operatorKey, log, isReady } = services;
   // Routes match the path as it was sent. Decoded first, an encoded line break would slip past the middleware's "*".
   const app = new OpenAPIHono<GatewayEnv>({ getPath: (request) => new URL(request.url).pathname });
   app.onError((error, http) => answerError(error, http, log));
@@ -64,35 +41,8 @@ export function createApp(services: Services, streams: OpenStreams): OpenAPIHono
 
   const budgets = gatewayBudgets();
   const unlessErased = erasedCallers(services);
-  const receive = receiver(services);
-  const api = [
-    ...tenantRoutes(services),
-    ...usageRoutes,
-    ...keyRoutes(audit),
-    ...userRoutes(services),
-    ...auditRoutes(secret),
-    ...sessionRoutes(services),
-    ...eventRoutes(receive, streams, services.blobs),
-    ...approvalRoutes(receive, services),
-    ...grantRoutes(audit),
-    ...resourceRoutes,
-    ...[
-      identityRoutes,
-      agentRoutes,
-      environmentRoutes,
-      fileRoutes,
-      skillRoutes,
-      vaultRoutes,
-      webhookRoutes,
-      deploymentRoutes,
-      allowanceRoutes,
-      unknownCallRoutes,
-      suspensionRoutes,
-      disabledToolRoutes,
-      recordedCallRoutes,
-    ].flatMap((group) => group(services)),
-  ];
-  for (const { doc, answer } of [metricsRoute(services), ...(services.servesApi ? api : [])]) {
+  const api = services.servesApi ? apiRoutes(services, streams) : [];
+  for (const { doc, answer } of [metricsRoute(services), ...api]) {
     app.openAPIRegistry.registerPath(doc);
     app.on(doc.method, doc.path.replaceAll(/{(\w+)}/g, ":$1"), (http) => {
       http.set("route", doc.path);

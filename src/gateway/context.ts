@@ -14,6 +14,8 @@ export interface GatewayEnv {
     /** The path of the route that matched, as the OpenAPI document has it. */
     route: string | undefined;
     caller: Caller;
+    /** What to call them in front of others, if their sign-in says. It is stored only with what they say in a handoff. */
+    callerName: string | undefined;
     budgets: Budgets;
     /** Whether the caller's key or token still holds. */
     stillValid: () => Promise<boolean>;

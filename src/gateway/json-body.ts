@@ -17,6 +17,8 @@ export interface BodyReader<Body> {
   doc: NonNullable<RouteConfig["request"]>["body"];
   /** Only for a form, which is read as it arrives: how much of it may be in memory at once. */
   formBytes?: number;
+  /** For JSON that may be larger than `MAX_BODY_BYTES`. */
+  maxBytes?: number;
   /** `digest` is the same for a retry of the same request. */
   read(http: Http): Promise<{ body: Body; digest: string }>;
 }
@@ -53,32 +55,29 @@ export function jsonBody<Schema extends z.ZodType>(
 }
 
 /** Waits for the whole of a JSON body. What is wrong with it is told only by `read`. */
-export async function bodyArrives(http: Http): Promise<void> {
-  await bytesOf(http).catch(() => {});
+export async function bodyArrives(http: Http, maxBytes: number): Promise<void> {
+  await bytesOf(http, maxBytes).catch(() => {});
 }
 
-function bytesOf({ env: { incoming } }: Http): Promise<Buffer> {
-  const bytes = arriving.get(incoming) ?? readBytes(incoming);
+function bytesOf({ env: { incoming } }: Http, maxBytes: number = MAX_BODY_BYTES): Promise<Buffer> {
+  const bytes = arriving.get(incoming) ?? readBytes(incoming, maxBytes);
   arriving.set(incoming, bytes);
   return bytes;
 }
 
-async function readBytes(incoming: IncomingMessage): Promise<Buffer> {
+async function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
     // The socket must outlive a refusal, or the client would see a reset in place of the message.
     for await (const chunk of incoming.iterator({ destroyOnReturn: false })) {
       size += chunk.length;
-      if (size > MAX_BODY_BYTES) break;
+      if (size > maxBytes) break;
       chunks.push(chunk);
     }
   } catch {
     throw new Refusal("invalid", "The connection closed before the whole body arrived. Send the request again.");
   }
-  if (size <= MAX_BODY_BYTES) return Buffer.concat(chunks);
-  throw new Refusal(
-    "too_large",
-    `The body is too large: the limit is ${MAX_BODY_BYTES / 2 ** 20} MiB. Send less at once.`,
-  );
+  if (size <= maxBytes) return Buffer.concat(chunks);
+  throw new Refusal("too_large", `The body is too large: the limit is ${maxBytes / 2 ** 20} MiB. Send less at once.`);
 }

@@ -123,15 +123,15 @@ export function post<
     );
     return opened(kept);
   };
-  const { formBytes } = spec.body;
+  const { formBytes, maxBytes = MAX_BODY_BYTES } = spec.body;
   return {
     doc: describeRoute("post", spec),
     answer: (http, db, operatorKey, mayWrite) =>
-      withRoomForBody(http, formBytes ?? MAX_BODY_BYTES, async () => {
+      withRoomForBody(http, formBytes ?? maxBytes, async () => {
         // A form may take minutes to arrive, and its routes read and answer little.
         if (formBytes) return http.json((await work(http, db, operatorKey, mayWrite)) as object);
         // First, so that a slow sender keeps no row in memory and no room from the caller's other requests.
-        await bodyArrives(http);
+        await bodyArrives(http, maxBytes);
         return withRoomForAnswer(http, ROW_BYTES, () => work(http, db, operatorKey, mayWrite));
       }),
   };

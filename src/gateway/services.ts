@@ -23,6 +23,8 @@ export interface Services {
   metrics: Metrics;
   tracing: Tracing;
   blobs: Blobs;
+  /** What clients put before `/v1`, such as "/agents", if it is mounted in another server. */
+  basePath?: string | undefined;
   isReady: () => boolean;
   /** A worker serves only health and metrics. */
   servesApi: boolean;

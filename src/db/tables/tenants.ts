@@ -8,8 +8,11 @@ export interface Principal {
   roles: string[];
   /** The admin whose key acts for `user`. */
   via?: string;
-  /** With what they, or that admin, signed in. A deployment outlives both. An earlier release did not store it. */
-  signedIn?: "key" | "token" | "deployment" | undefined;
+  /**
+   * With what they, or that admin, signed in. "host": the server that Tenantry is mounted in vouched for them. A deployment
+   * outlives its key or token. An earlier release did not store it.
+   */
+  signedIn?: "key" | "token" | "host" | "deployment" | undefined;
   /** The trace of their request, which the turn that it starts belongs to. */
   traceparent?: string | undefined;
 }

@@ -4,13 +4,12 @@ import type { PgBoss } from "pg-boss";
 import { Definitions } from "../../agents/compute.ts";
 import { resolveAgent } from "../../agents/resolve.ts";
 import type { Audit } from "../../audit/audit.ts";
-import { Refusal } from "../../db/refusal.ts";
 import { cancelWaitingCalls } from "../../gate/ledger/close-calls.ts";
 import { ownerOf } from "../../sessions/log/inbox.ts";
 import { archiveSession } from "../../sessions/manage/archive-session.ts";
 import { createSession, refuseUnpriced } from "../../sessions/manage/create-session.ts";
 import { deleteSession } from "../../sessions/manage/delete-session.ts";
-import { getSession, listSessions, lockVisibleSession } from "../../sessions/manage/find-sessions.ts";
+import { getSession, lockVisibleSession } from "../../sessions/manage/find-sessions.ts";
 import { forkSession } from "../../sessions/manage/fork-session.ts";
 import { updateSession } from "../../sessions/manage/update-session.ts";
 import { anyUser, sessionOwnerOrAdmin } from "../access.ts";
@@ -20,9 +19,9 @@ import { messageBody } from "../message-body.ts";
 import { get, post, type Route, remove } from "../route.ts";
 import type { Services } from "../services.ts";
 import { adminOnlyOnCreate, adminOnlyOnUpdate } from "../wire/admin-only.ts";
-import { createdAtRange, encodeCursor, pageOf } from "../wire/paging.ts";
-import { createSessionBody, listSessionsQuery, updateSessionBody } from "../wire/session-requests.ts";
+import { createSessionBody, updateSessionBody } from "../wire/session-requests.ts";
 import { sessionSchema, wireSession } from "../wire/sessions.ts";
+import { sessionList } from "./list-sessions.ts";
 
 const all = { path: "/v1/sessions", access: anyUser, response: sessionSchema } as const;
 const one = { path: "/v1/sessions/{session_id}", access: sessionOwnerOrAdmin, response: sessionSchema } as const;
@@ -60,40 +59,8 @@ export function sessionRoutes(services: Services): Route[] {
       return wireSession(await getSession(tx, principal, session.id), principal);
     },
   );
-  return [create, list, retrieve, update, fork(services), archive(audit, boss), destroy(audit)];
+  return [create, sessionList, retrieve, update, fork(services), archive(audit, boss), destroy(audit)];
 }
-
-const list = get(
-  {
-    ...all,
-    summary: "List sessions",
-    query: listSessionsQuery,
-    response: pageOf(sessionSchema).extend({ prev_page: z.string().nullable() }),
-  },
-  async ({ queries, principal, query }) => {
-    if (query.agent_version !== undefined && query.agent_id === undefined) {
-      throw new Refusal("invalid", "agent_version applies only together with agent_id. Give both.");
-    }
-    // No session has a memory store.
-    if (query.memory_store_id !== undefined) {
-      return { data: [], next_page: null, prev_page: null };
-    }
-    const filter = {
-      deploymentId: query.deployment_id,
-      agentId: query.agent_id,
-      agentVersion: query.agent_version,
-      statuses: query["statuses[]"],
-      created: createdAtRange(query),
-      includeArchived: query.include_archived ?? false,
-    };
-    const { rows, next, previous } = await listSessions(queries, principal, filter, query);
-    return {
-      data: rows.map((row) => wireSession(row, principal)),
-      next_page: encodeCursor(next),
-      prev_page: encodeCursor(previous),
-    };
-  },
-);
 
 const retrieve = get({ ...one, summary: "Get a session" }, async ({ session, principal }) =>
   wireSession(session, principal),

@@ -2,9 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { MAX_RESOURCES } from "../../sessions/manage/resources.ts";
 import { agentParts, overridesOf } from "./agent-requests.ts";
 import { MAX_EVENTS_PER_SEND, userMessage } from "./events.ts";
-import { flag, identifier, metadata, metadataPatch, reference, text } from "./fields.ts";
-import { createdAtQuery, pageQuery } from "./paging.ts";
-import { sessionStatus } from "./sessions.ts";
+import { identifier, metadata, metadataPatch, reference, text } from "./fields.ts";
 
 const title = text(1000).nullable().optional();
 
@@ -70,19 +68,3 @@ export const createSessionBody = z.strictObject({
 });
 
 export const updateSessionBody = z.strictObject({ title, budget, metadata: metadataPatch });
-
-export const listSessionsQuery = z.object({
-  ...pageQuery.shape,
-  ...createdAtQuery.shape,
-  agent_id: z.string().optional(),
-  agent_version: z.coerce
-    .number()
-    .int()
-    .min(1)
-    .max(2 ** 31 - 1)
-    .optional(),
-  "statuses[]": z.array(sessionStatus).optional(),
-  include_archived: flag,
-  deployment_id: z.string().optional(),
-  memory_store_id: z.string().optional(),
-});

@@ -1,0 +1,60 @@
+import { receiver } from "../receive.ts";
+import type { Route } from "../route.ts";
+import type { Services } from "../services.ts";
+import type { OpenStreams } from "../stream/open-streams.ts";
+import { agentRoutes } from "./agents.ts";
+import { allowanceRoutes } from "./allowances.ts";
+import { approvalRoutes } from "./approvals.ts";
+import { auditRoutes } from "./audit.ts";
+import { deploymentRoutes } from "./deployments.ts";
+import { disabledToolRoutes } from "./disabled-tools.ts";
+import { environmentRoutes } from "./environments.ts";
+import { eventRoutes } from "./events.ts";
+import { fileRoutes } from "./files.ts";
+import { grantRoutes } from "./grants.ts";
+import { identityRoutes } from "./identity.ts";
+import { keyRoutes } from "./keys.ts";
+import { recordedCallRoutes } from "./recorded-calls.ts";
+import { resourceRoutes } from "./resources.ts";
+import { sessionRoutes } from "./sessions.ts";
+import { skillRoutes } from "./skills.ts";
+import { suspensionRoutes } from "./suspensions.ts";
+import { tenantRoutes } from "./tenants.ts";
+import { unknownCallRoutes } from "./unknown-calls.ts";
+import { usageRoutes } from "./usage.ts";
+import { userRoutes } from "./users.ts";
+import { vaultRoutes } from "./vaults.ts";
+import { webhookRoutes } from "./webhooks.ts";
+
+/** Every route under /v1. */
+export function apiRoutes(services: Services, streams: OpenStreams): Route[] {
+  const { audit, secret } = services;
+  const receive = receiver(services);
+  return [
+    ...tenantRoutes(services),
+    ...usageRoutes,
+    ...keyRoutes(audit),
+    ...userRoutes(services),
+    ...auditRoutes(secret),
+    ...sessionRoutes(services),
+    ...eventRoutes(receive, streams, services.blobs),
+    ...approvalRoutes(receive, services),
+    ...grantRoutes(audit),
+    ...resourceRoutes,
+    ...[
+      identityRoutes,
+      agentRoutes,
+      environmentRoutes,
+      fileRoutes,
+      skillRoutes,
+      vaultRoutes,
+      webhookRoutes,
+      deploymentRoutes,
+      allowanceRoutes,
+      unknownCallRoutes,
+      suspensionRoutes,
+      disabledToolRoutes,
+      recordedCallRoutes,
+    ].flatMap((group) => group(services)),
+  ];
+}
