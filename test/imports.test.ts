@@ -9,7 +9,7 @@ const WIRING = ["cli", "testing", "serve.ts", "index.ts", "session-store.ts"];
 /** What each folder of src may import, beside itself and BASE. */
 const MAY_IMPORT = {
   clients: [],
-  gateway: DOMAIN,
+  gateway: ["clients", ...DOMAIN],
   worker: ["harness", "sandbox", "egress", ...DOMAIN],
   harness: ["sandbox", "egress", ...DOMAIN],
   sandbox: DOMAIN,
