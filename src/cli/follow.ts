@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { isWait, STANDING_TYPES, standingOf } from "../clients/standing.ts";
+import { STANDING_TYPES, standingOf } from "../clients/standing.ts";
 import { type Api, ApiError, pathOf } from "./api.ts";
 import type { SessionEvent } from "./events.ts";
 
@@ -25,13 +25,15 @@ export async function* followTurns(api: Api, sessionId: string, content?: object
     (await api.post<{ data: [{ id: string }] }>(path, { events: [{ type: "user.message", content }] })).data[0].id;
   const log = await api.list<SessionEvent & { id: string }>(path, { "types[]": STANDING_TYPES, limit: 1000 });
   if (sent) log.length = log.findIndex(({ id }) => id === sent) + 1;
-  const { open, wait } = standingOf(log);
-  if (wait) yield { event: wait, earlier: open.length > 1 };
-  if (open.length === 0) return;
+  let { open, wait } = standingOf(log);
+  const last = open.at(-1);
+  if (wait) yield { event: wait, earlier: open[0] !== last };
+  if (!last) return;
   for await (const event of eventsAfter(api, path, log.at(-1)?.id as string, opened)) {
-    yield { event, earlier: open.length > 1 };
-    if (event.type === "session.status_idle" && !isWait(event)) open.shift();
-    if (open.length === 0) return;
+    const earlier = open[0] !== last;
+    open = "id" in event ? standingOf([event], open).open : open;
+    yield { event, earlier: earlier && open.includes(last) };
+    if (!open.includes(last)) return;
   }
 }
 

@@ -4,6 +4,9 @@ export const streamTopic = (sessionId: string): string => `stream:${sessionId}`;
 /** Tells a session's holder to look again: its inbox has grown, or it was archived or deleted. */
 export const inboxTopic = (sessionId: string): string => `inbox:${sessionId}`;
 
+/** A stream has opened in the middle of a turn, and wants the previews of the answer so far. */
+export const previewsTopic = (sessionId: string): string => `previews:${sessionId}`;
+
 /** A job was sent. */
 export const JOBS_TOPIC = "jobs";
 

@@ -13,6 +13,7 @@ import { providers } from "./012-providers.ts";
 import { erasure } from "./013-erasure.ts";
 import { policy } from "./014-policy.ts";
 import { allowances } from "./015-allowances.ts";
+import { background } from "./016-background.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -39,4 +40,5 @@ export const MIGRATIONS: readonly Migration[] = [
   erasure,
   policy,
   allowances,
+  background,
 ];

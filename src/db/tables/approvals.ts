@@ -67,6 +67,8 @@ export interface ApprovalRequest extends Presentation {
   connect?: Connect | undefined;
   /** With `connect`: the call has started, and is known to have failed for want of it. */
   stopped?: boolean | undefined;
+  /** Whether the conversation goes on meanwhile. */
+  background?: true | undefined;
 }
 
 export interface Decision {

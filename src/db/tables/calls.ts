@@ -33,6 +33,16 @@ export interface CallResult {
   isError: boolean;
 }
 
+/** What a call in the background keeps of its turn. */
+export interface Deferral {
+  /** The event that began the turn. The call runs as its sender. */
+  from: string;
+  /** What the model was told in place of a result. */
+  told: string;
+  /** Whether the agent's process wanted a person asked, by its own rules. */
+  asks: boolean;
+}
+
 export interface CallTables {
   /** The steps of each session's open turn. */
   journal: {
@@ -61,5 +71,7 @@ export interface CallTables {
     effect: "none" | "idempotent" | "once";
     state: "open" | "asked" | "decided" | "started" | Outcome;
     result: OptionalJson<CallResult>;
+    /** Set once it has been left to wait while its turn goes on. */
+    background: OptionalJson<Deferral>;
   };
 }

@@ -54,6 +54,7 @@ export interface SessionPlan<Event = unknown> {
   vault_ids: string[];
   resources: { file_id: string; mount_path?: string | null | undefined }[];
   initial_events: Event[];
+  async_tools?: boolean | undefined;
 }
 
 export interface RecordBodies {

@@ -1,6 +1,6 @@
 import type { ColumnType, Generated } from "kysely";
 import type { Json, OptionalJson } from "../json.ts";
-import type { AgentSpec, Overrides } from "./records.ts";
+import type { AgentSpec, Overrides, ToolSpec } from "./records.ts";
 import type { Principal } from "./tenants.ts";
 
 export type SessionStatus = "idle" | "running" | "rescheduling" | "terminated";
@@ -32,11 +32,11 @@ export interface Resource {
   created_at: string;
 }
 
-/** The work on one user message, from when a worker takes it up until it ends. */
+/** The work on one user message or notice, from when a worker takes it up until it ends. */
 export interface Turn {
   /** Also the uuid of the prompt in the transcript. */
   id: string;
-  /** The `user.message` that started it. */
+  /** The `user.message` or `session.notice` that started it. */
   eventId: string;
   sender: Principal;
   /** Since when it has been running, in epoch milliseconds. */
@@ -51,6 +51,18 @@ export interface Turn {
   retries?: number;
   /** Whether it needs its process even while it waits on a person. */
   pinned?: boolean;
+  /** What the model hears ahead of the message: the session's `unheard`, as the turn began. */
+  news?: string[];
+}
+
+/** A call that outlasts its turn, until its outcome has been passed on. */
+export interface BackgroundCall {
+  /** Its tool-use id. */
+  call: string;
+  /** The tool-use event that waits for an answer. Null once it has one, and a worker must see to the call. */
+  waitsOn: string | null;
+  /** How often a worker has set about running it since. */
+  attempts: number;
 }
 
 export type Lifecycle = "ephemeral" | "long-running" | "hybrid" | "multi-agent";
@@ -83,6 +95,11 @@ export interface SessionState {
   /** Until when its turn waits to be tried again, with no process. */
   retry_at: Date | null;
   archived_at: Date | null;
+  background: BackgroundCall[] | null;
+  /** The ids of the events and calls that the model has yet to hear of, oldest first. */
+  unheard: string[] | null;
+  /** Whether a person has the conversation. */
+  handed_off: boolean;
   /** Whether a worker should hold it. */
   due: boolean;
   /** The worker that took it last and has not released it. */
@@ -124,6 +141,12 @@ export interface SessionTables {
     origin_id: string | null;
     /** Whether it has a `system.message` that came with no user message. */
     annotated: Generated<boolean>;
+    /** Whether all that waits on a person or a client does so in the background. */
+    async_tools: Generated<boolean>;
+    /** For a front end's chat: stands for its tenant, user, agent and id together. */
+    chat_key: string | null;
+    /** The tools that its front end last offered. */
+    client_tools: OptionalJson<ToolSpec["client"]>;
     last_seq: Generated<number>;
     budget_cents: number | null;
     cost_nanos: Generated<number>;
@@ -132,6 +155,21 @@ export interface SessionTables {
   };
   /** `exchanges` counts its sessions' messages to each other since a person last sent one. */
   teams: { key: string; tenant_id: string; exchanges: Generated<number> };
+  /** The conversations that wait for a person, or that one has. */
+  handoffs: {
+    session_id: string;
+    position: Generated<number>;
+    tenant_id: string;
+    role: string;
+    /** Null if the person stepped in unasked. */
+    asked_by: "agent" | "user" | null;
+    reason: OptionalJson<string>;
+    taken_by: string | null;
+    /** What the customer sees them called. */
+    name: string | null;
+    created_at: Generated<Date>;
+    taken_at: Date | null;
+  };
   workers: { id: string; agents: string[]; seen_at: Date };
   events: {
     session_id: string;

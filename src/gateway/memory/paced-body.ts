@@ -13,7 +13,7 @@ export type Pieces = Uint8Array[];
 
 export function piecesOf(data: string | Uint8Array): Pieces {
   const bytes = typeof data === "string" ? Buffer.from(data) : data;
-  if (bytes.length <= PIECE_BYTES) return [bytes];
+  if (bytes.length <= PIECE_BYTES) return bytes.length > 0 ? [bytes] : [];
   // Copies, since one view would keep the whole alive.
   return Array.from({ length: Math.ceil(bytes.length / PIECE_BYTES) }, (_, n) =>
     Buffer.from(bytes.subarray(n * PIECE_BYTES, (n + 1) * PIECE_BYTES)),

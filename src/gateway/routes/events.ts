@@ -15,6 +15,7 @@ import { jsonBody } from "../json-body.ts";
 import { messageBody } from "../message-body.ts";
 import type { Receiver } from "../receive.ts";
 import { get, post, type Route } from "../route.ts";
+import { eventFrames } from "../stream/event-frames.ts";
 import type { OpenStreams } from "../stream/open-streams.ts";
 import { quote } from "../validate.ts";
 import { adminOnlyOnSend } from "../wire/admin-only.ts";
@@ -77,13 +78,9 @@ export function eventRoutes({ prepare, receive }: Receiver, streams: OpenStreams
       const mayRead = async (): Promise<boolean> =>
         (await http.var.stillValid()) &&
         (isTheirs || (await findSessionToApprove(queries, principal, sessionId, "now")) !== undefined);
-      return streams.open(http, principal, {
-        sessionId,
-        after,
-        lastEventId,
-        previews: query["event_deltas[]"],
-        mayRead,
-      });
+      const [previews, midTurn] = [query["event_deltas[]"], session.turn !== null];
+      const dialect = eventFrames(lastEventId);
+      return streams.open(http, principal, { sessionId, after, previews, midTurn, dialect, mayRead });
     },
   );
   return [send, list, stream];

@@ -15,8 +15,8 @@ const REMEMBERED_EVENTS = 64;
 export class Backlog {
   readonly #wanted: readonly string[];
   readonly #items: ({ heard: Preview | EarlyEvent | StoredEvent[]; size: number } | "look")[] = [];
-  /** For the latest events, whether more of their text may follow. */
-  readonly #open = new Map<string, boolean>();
+  /** For the latest events, how much of their text has been taken, or false if no more may follow. */
+  readonly #open = new Map<string, number | false>();
   readonly #hold: Hold | undefined;
   #size = 0;
 
@@ -42,12 +42,16 @@ export class Backlog {
       if (this.#items.length < REMEMBERED_EVENTS) this.#items.push({ heard: preview, size: 0 });
       return;
     }
-    const open = this.#open.get(preview.id);
-    if (preview.kind === "start" ? open !== undefined || !this.#wanted.includes(preview.type) : !open) return;
+    const taken = this.#open.get(preview.id);
+    const news =
+      preview.kind === "text"
+        ? beyond(preview, taken)
+        : taken === undefined && this.#wanted.includes(preview.type) && preview;
+    if (!news) return;
     const fits = this.#makeRoom(notice);
-    this.#remember(preview.id, fits);
+    this.#remember(preview.id, fits && (taken || 0) + (news.kind === "text" ? news.text.length : 0));
     if (!fits) return;
-    this.#items.push({ heard: preview, size: notice.length });
+    this.#items.push({ heard: news, size: notice.length });
     this.#size += notice.length;
   }
 
@@ -79,8 +83,18 @@ export class Backlog {
     return size <= FREE_CHARS || (size <= MAX_WAITING_CHARS && (this.#hold?.tryTake(size - FREE_CHARS) ?? true));
   }
 
-  #remember(id: string, open: boolean): void {
+  #remember(id: string, open: number | false): void {
     this.#open.set(id, open);
     if (this.#open.size > REMEMBERED_EVENTS) this.#open.delete(this.#open.keys().next().value as string);
   }
+}
+
+/** The part of a text that follows on what was taken. All of it is sent again whenever another stream opens. */
+function beyond(
+  { at, ...preview }: Preview & { kind: "text" },
+  taken: number | false | undefined,
+): Preview | undefined {
+  if (typeof taken !== "number" || (at ?? taken) > taken) return undefined;
+  const text = preview.text.slice(taken - (at ?? taken));
+  return text ? { ...preview, text } : undefined;
 }

@@ -1,18 +1,15 @@
-import type { BetaManagedAgentsStreamSessionEvents } from "@anthropic-ai/sdk/resources/beta/sessions/events";
 import type { Database } from "../../db/database.ts";
+import { notify } from "../../db/notices.ts";
 import { WakeSignal } from "../../db/wake-signal.ts";
-import { newEventId } from "../../sessions/log/append-events.ts";
 import { seqBefore } from "../../sessions/log/early-events.ts";
-import type { StoredEvent } from "../../sessions/log/events.ts";
+import type { EarlyEvent, Preview, StoredEvent } from "../../sessions/log/events.ts";
 import { listEvents } from "../../sessions/log/list-events.ts";
 import { sessionExists } from "../../sessions/manage/find-sessions.ts";
-import { streamTopic } from "../../sessions/topics.ts";
+import { previewsTopic, streamTopic } from "../../sessions/topics.ts";
 import { ROW_BYTES, SMALL_BYTES } from "../memory/budgets.ts";
 import type { Hold } from "../memory/byte-budget.ts";
 import { type Pieces, piecesOf } from "../memory/paced-body.ts";
-import { wireEvent, wirePreview } from "../wire/events.ts";
 import { Backlog } from "./backlog.ts";
-import { sentOnce } from "./sent-once.ts";
 
 /** A notice can be lost, so the log is also read this often. */
 const LOOK_MS = 3000;
@@ -21,25 +18,39 @@ const SMALL_PAGE = { order: "asc", limit: 50, maxBytes: SMALL_BYTES, strict: tru
 /** For when the next event does not fit a small page. It is read only once there is room for it. */
 const LARGE_PAGE = { order: "asc", limit: 50, maxBytes: 256 * 1024 } as const;
 
+/** How a stream puts a session's log into SSE frames. Each gives "" for nothing. */
+export interface Dialect {
+  headers?: Record<string, string>;
+  opening(): string;
+  event(event: StoredEvent): string | Promise<string>;
+  preview(preview: Preview): string;
+  early?(event: EarlyEvent): string;
+  ping: string;
+  deleted(): string;
+  /** Whether it has said all that it has to. */
+  readonly done?: boolean;
+}
+
 export interface Following {
   sessionId: string;
   /** The `seq` of the last event that the reader has. */
   after: number;
-  /** That event's id, if the reader gave it. */
-  lastEventId?: string | undefined;
   /** The types of event to preview. */
   previews: readonly string[];
+  /** Whether an answer may be under way, whose text so far the reader is to get. */
+  midTurn: boolean;
+  dialect: Dialect;
   /** Asked after each read of the log. The stream ends when the answer is no. */
   mayRead(): Promise<boolean>;
 }
 
 /**
- * A session's SSE frames, until it is deleted or `stop` is aborted. It listens from this call on, but reads the log
+ * A session's SSE frames, until it is deleted, the dialect is done or `stop` is aborted. It listens from this call on, but reads the log
  * only as frames are taken, so a slow reader costs one page and one backlog. `holds` count those, and are closed with it.
  */
 export function followSession(
   db: Pick<Database, "queries" | "listen">,
-  { sessionId, after, lastEventId, previews, mayRead }: Following,
+  { sessionId, after, previews, midTurn, dialect, mayRead }: Following,
   holds: { page: Hold; backlog: Hold },
   stop: AbortSignal,
   report: (error: unknown) => void,
@@ -57,7 +68,8 @@ export function followSession(
     wake.raise();
   });
 
-  const isNew = sentOnce(lastEventId);
+  if (midTurn && previews.includes("agent.message")) notify(db.queries, previewsTopic(sessionId)).catch(report);
+
   let cursor = after;
   let barred = false;
   let pingAt = performance.now() + PING_MS;
@@ -81,17 +93,16 @@ export function followSession(
   }
 
   /** Takes the first event out of a page. It is no generator, since a suspended one would keep the event in memory. */
-  function takeEvent(events: StoredEvent[]): Pieces {
+  async function takeEvent(events: StoredEvent[]): Promise<Pieces> {
     const event = events.shift() as StoredEvent;
-    const previews = backlog.conclude(event.id, event.body.type).map((preview) => frame(wirePreview(preview)));
+    const previews = backlog.conclude(event.id, event.body.type).map((preview) => dialect.preview(preview));
     cursor = event.seq;
-    const sentEarly = seqBefore(event.id) !== undefined && !isNew(event.id);
-    return piecesOf(previews.join("") + (sentEarly ? "" : frame(wireEvent(event), event.id)));
+    return piecesOf(previews.join("") + (await dialect.event(event)));
   }
 
   function ping(): string {
     pingAt = performance.now() + PING_MS;
-    return frame({ type: "ping" });
+    return dialect.ping;
   }
 
   async function* waitForRoom(): AsyncGenerator<string> {
@@ -108,39 +119,37 @@ export function followSession(
 
   /** Returns whether the session still exists. */
   async function* catchUp(told?: StoredEvent[]): AsyncGenerator<string | Pieces, boolean> {
-    for (let large = false; !stop.aborted; ) {
+    for (let large = false; !stop.aborted && !dialect.done; ) {
       const page = await readLog(told, large);
       if (page === "deleted") return false;
       if (large) holds.page.resize(page.bytes ?? 0);
       large = page.events.length === 0;
-      while (page.events.length > 0) yield takeEvent(page.events);
+      while (page.events.length > 0 && !dialect.done) yield takeEvent(page.events);
       holds.page.resize(0);
-      if (!page.more) break;
+      if (!page.more || dialect.done) break;
       if (large) yield* waitForRoom();
     }
     return true;
   }
 
   async function* frames(): AsyncGenerator<string | Pieces> {
-    yield ": open\n\n";
+    yield dialect.opening();
     let lookAt = 0;
-    while (!stop.aborted && !barred) {
+    while (!stop.aborted && !barred && !dialect.done) {
       const now = performance.now();
       const item = now >= lookAt ? "look" : backlog.next();
       if (Array.isArray(item) && (item.at(-1)?.seq ?? 0) <= cursor) continue;
       if (item === "look" || Array.isArray(item)) {
         if (!(yield* catchUp(item === "look" ? undefined : item))) {
-          yield frame({ type: "session.deleted", id: newEventId(), processed_at: new Date().toISOString() });
+          yield dialect.deleted();
           return;
         }
         if (item === "look") lookAt = performance.now() + LOOK_MS;
       } else if (item?.kind === "early") {
-        const { id, body, at } = item;
         // Resuming from it must skip nothing.
-        if (cursor >= (seqBefore(id) as number) && isNew(id))
-          yield frame(wireEvent({ seq: cursor, id, body, sender: null, processed_at: new Date(at) }), id);
+        if (cursor >= (seqBefore(item.id) as number)) yield dialect.early?.(item) ?? "";
       } else if (item) {
-        yield frame(wirePreview(item));
+        yield dialect.preview(item);
       } else if (now >= pingAt) {
         yield ping();
       } else {
@@ -149,9 +158,4 @@ export function followSession(
     }
   }
   return frames();
-}
-
-/** A preview has no `id`, since it cannot be resumed from. */
-function frame(event: BetaManagedAgentsStreamSessionEvents | { type: "ping" }, id?: string): string {
-  return `event: ${event.type}\n${id ? `id: ${id}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
 }

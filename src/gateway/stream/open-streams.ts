@@ -47,7 +47,7 @@ export class OpenStreams {
       if (streams.size === 0) this.#byUser.delete(owner);
     });
 
-    return http.body(pacedBody(http, frames), 200, HEADERS);
+    return http.body(pacedBody(http, frames), 200, { ...HEADERS, ...following.dialect.headers });
   }
 
   endAll(): void {

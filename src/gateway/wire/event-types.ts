@@ -1,7 +1,6 @@
 import type { BetaManagedAgentsSessionEventType } from "@anthropic-ai/sdk/resources/beta/sessions/events";
 
-/** What a list may filter on. A type that this server never writes matches nothing; a misspelt one is refused. */
-export const EVENT_TYPES = [
+const OFFICIAL_TYPES = [
   "user.message",
   "user.interrupt",
   "user.tool_confirmation",
@@ -44,3 +43,8 @@ export const EVENT_TYPES = [
   "workflow_run.phase_started",
   "workflow_run.phase_ended",
 ] as const satisfies BetaManagedAgentsSessionEventType[];
+
+export const OWN_EVENT_TYPES = ["session.notice", "agent.tool_display"] as const;
+
+/** What a list may filter on. A type that this server never writes matches nothing; a misspelt one is refused. */
+export const EVENT_TYPES = [...OFFICIAL_TYPES, ...OWN_EVENT_TYPES] as const;

@@ -3,9 +3,10 @@ import type {
   BetaManagedAgentsStreamSessionEvents,
 } from "@anthropic-ai/sdk/resources/beta/sessions/events";
 import { z } from "@hono/zod-openapi";
-import { IMAGE_TYPES, type Preview, type StoredEvent } from "../../sessions/log/events.ts";
+import { type EventBody, IMAGE_TYPES, type Preview, type StoredEvent } from "../../sessions/log/events.ts";
 import { wireSpec } from "./agents.ts";
 import { userConfirmation } from "./confirmations.ts";
+import type { OWN_EVENT_TYPES } from "./event-types.ts";
 import { reference, text } from "./fields.ts";
 
 export const MAX_EVENTS_PER_SEND = 50;
@@ -13,14 +14,14 @@ const MAX_BLOCKS = 100;
 const MAX_TEXT = 500_000;
 const EMPTY = "The message is empty. Send some text.";
 
-const textBlock = z.strictObject({
-  type: z.literal("text"),
-  // The provider refuses a blank block.
-  text: text(MAX_TEXT).refine(
-    (value) => /[^\p{White_Space}\ufeff]/u.test(value),
-    "The text is empty or only white space. Send some text.",
-  ),
-});
+// The provider refuses a blank block.
+export const isBlank = (value: string): boolean => !/[^\p{White_Space}\ufeff]/u.test(value);
+export const filledText = text(MAX_TEXT).refine(
+  (value) => !isBlank(value),
+  "The text is empty or only white space. Send some text.",
+);
+
+const textBlock = z.strictObject({ type: z.literal("text"), text: filledText });
 
 const base64 = z.base64("Give the bytes in base64, with no prefix and no line breaks.").min(1);
 const inlineImage = z.strictObject({ type: z.literal("base64"), media_type: z.enum(IMAGE_TYPES), data: base64 });
@@ -91,13 +92,19 @@ export const eventSchema = z
   })
   .openapi("Event", { description: "The other fields depend on `type`, as in the Managed Agents API." });
 
+/** Those that Managed Agents does not have. */
+export type OwnEvent = Extract<EventBody, { type: (typeof OWN_EVENT_TYPES)[number] }> & {
+  id: string;
+  processed_at: string;
+};
+
 /** The return type has the compiler check every kind of event against the official client's. */
 export function wireEvent({
   id,
   body,
   sender,
   processed_at,
-}: StoredEvent): BetaManagedAgentsSessionEvent & { actor?: string } {
+}: Omit<StoredEvent, "seq">): (BetaManagedAgentsSessionEvent | OwnEvent) & { actor?: string } {
   // Null only on a queued user event, where the client's types allow it.
   const processedAt = (processed_at?.toISOString() ?? null) as string;
   const fields =

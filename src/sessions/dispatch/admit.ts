@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { PgBoss } from "pg-boss";
-import { type InboxItem, isInterrupt, isMessage, readInbox } from "../log/inbox.ts";
+import { type InboxItem, isInterrupt, opensTurn, readInbox } from "../log/inbox.ts";
 import { apply } from "../state/apply.ts";
 import type { Change } from "../state/change.ts";
 import type { Lease } from "./lease.ts";
@@ -22,7 +22,7 @@ export async function admit(lease: Lease, boss: PgBoss): Promise<boolean> {
 
 /** An interrupted turn runs nothing, so it takes no slot. */
 function admission(inbox: readonly InboxItem[], granted: boolean): Change[] {
-  const message = inbox.find(isMessage);
+  const message = inbox.find(opensTurn);
   return [
     ...(inbox.some(isInterrupt) ? [] : [{ type: "slot", granted } as const]),
     ...(granted && message ? [{ type: "begin", turnId: randomUUID(), message } as const] : []),

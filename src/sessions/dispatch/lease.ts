@@ -27,6 +27,8 @@ export type Plan = (snapshot: Snapshot) => Write;
 export class Lease {
   /** As it was when taken. Each write is given the current row. */
   readonly session: Session;
+  /** Is given the session at each `read`. */
+  onRead: (session: Session) => void = () => {};
   readonly #db: Database;
   #last: Promise<unknown> = Promise.resolve();
   /** What this lease last read or wrote. Others may have written since. */
@@ -62,6 +64,7 @@ export class Lease {
     return this.inOrder(async () => {
       this.#known = undefined;
       this.#known = await this.#read(this.#db.queries);
+      this.onRead(this.#known.session);
       return this.#known;
     });
   }

@@ -67,18 +67,27 @@ export interface ModelUsage {
   cache_creation_input_tokens: number;
 }
 
-interface ToolUse {
+export interface ToolUse {
   name: string;
   input: Record<string, unknown>;
   evaluated_permission: "allow" | "ask" | "deny";
   subagent?: string;
   /** On a call that waits for its caller's credential. */
   connect?: Connect;
+  /** On a call that waits for holders of a role: those that it was first given to, and how many if more than one. */
+  roles?: string[];
+  people?: number;
+  /** On a call that waits while the conversation goes on. */
+  background?: true;
 }
 
-interface ToolOutcome {
+export interface ToolOutcome {
   content: ResultBlock[];
   is_error: boolean;
+  /** Left out for a call that plainly succeeded or failed. */
+  outcome?: "denied" | "cancelled" | "unknown";
+  /** The tool-use event under which the call goes on. */
+  goes_on_as?: string;
 }
 
 export const IMAGE_TYPES = ["image/jpeg", "image/png", "image/gif", "image/webp"] as const;
@@ -116,6 +125,19 @@ export interface Message {
   content: MessageBlock[];
   /** The teammate that sent it. */
   from_session_id?: string;
+  /** What a front end calls it. */
+  client_id?: string;
+}
+
+/** Begins a turn with no message, since the model has news to hear. */
+export interface Notice {
+  type: "session.notice";
+}
+
+/** A change in who has the conversation. `name` is that of the person who made it. */
+export interface HandoffChange {
+  status: "waiting" | "taken" | "returned" | "cancelled";
+  name?: string;
 }
 
 /** What a client sends. These wait in the inbox until a worker acts on them. */
@@ -139,8 +161,11 @@ export interface Confirmation {
 
 export type EventBody =
   | ClientEvent
+  | Notice
   | { type: "agent.custom_tool_use"; name: string; input: Record<string, unknown> }
-  | { type: "agent.message"; content: TextBlock[] }
+  /** `stopped`: it is as much as was written before an interrupt. `person`: they wrote it, not the model. */
+  | { type: "agent.message"; content: TextBlock[]; stopped?: true; person?: { name?: string } }
+  | { type: "agent.tool_display"; tool_use_id: string; value: unknown }
   | { type: "agent.thinking"; content?: TextBlock[] }
   | { type: "agent.thread_context_compacted" }
   | ({ type: "agent.tool_use" } & ToolUse)
@@ -158,13 +183,22 @@ export type EventBody =
       /** Only for a response that was cut off, whose output was counted from its length. */
       estimated?: true;
     }
-  | { type: "session.status_running" }
+  /** `event_id` is the message or notice whose turn begins. */
+  | { type: "session.status_running"; event_id?: string }
   | { type: "session.status_rescheduled" }
-  | { type: "session.status_idle"; stop_reason: StopReason; stop_details: RefusalDetails | null; output?: unknown }
+  | {
+      type: "session.status_idle";
+      stop_reason: StopReason;
+      stop_details: RefusalDetails | null;
+      output?: unknown;
+      /** Only if no turn is open: how many are queued. */
+      turns_left?: number;
+    }
   | { type: "session.status_terminated" }
   | { type: "session.error"; error: SessionError | McpError }
   | { type: "session.usage"; usage: UsageTotals; budget: Budget | null }
   | { type: "session.updated"; agent: { id: string; version: number; spec: AgentSpec }; revision: string }
+  | { type: "session.updated"; handoff: HandoffChange }
   | { type: "session.updated"; title?: string | null; metadata?: Record<string, string>; budget?: Budget | null };
 
 export interface StoredEvent<Body extends EventBody = EventBody> {
@@ -183,6 +217,10 @@ export interface EarlyEvent {
   body: { type: "span.model_request_start" };
 }
 
-/** A glimpse of an event still being written, under the id it will have. Best effort, and never stored. */
+/**
+ * A glimpse of an event still being written, under the id it will have. Best effort, and never stored. `at` is how much text
+ * came before, as a text can be sent twice. An earlier release leaves it out.
+ */
 export type Preview =
-  { kind: "start"; id: string; type: "agent.message" | "agent.thinking" } | { kind: "text"; id: string; text: string };
+  | { kind: "start"; id: string; type: "agent.message" | "agent.thinking" }
+  | { kind: "text"; id: string; text: string; at?: number };

@@ -3,7 +3,7 @@ import type { Queries } from "../../db/database.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { anySuspended } from "../../tenants/suspensions.ts";
 import { type Session, UNLIMITED, VERSION, type Versioned } from "../session.ts";
-import type { Message, SystemMessage } from "./events.ts";
+import type { Message, Notice, SystemMessage } from "./events.ts";
 
 export interface InboxItem {
   id: string;
@@ -19,7 +19,7 @@ export interface Snapshot {
   limited: boolean;
 }
 
-/** The user events that no worker has acted on yet, oldest first. */
+/** The events that no worker has acted on yet, oldest first. */
 export function readInbox(queries: Queries, sessionId: string): Promise<InboxItem[]> {
   return queries
     .selectFrom("events")
@@ -43,10 +43,12 @@ export async function readSnapshot(queries: Queries, sessionId: string): Promise
 }
 
 export const isMessage = (item: { type: string }): boolean => item.type === "user.message";
+export const isNotice = (item: { type: string }): boolean => item.type === "session.notice";
+export const opensTurn = (item: { type: string }): boolean => isMessage(item) || isNotice(item);
 export const isInterrupt = (item: { type: string }): boolean => item.type === "user.interrupt";
 
 export interface SentMessage {
-  message: Message;
+  message: Message | Notice;
   sentAt: Date;
   /** Whether a `system.message` came with it. */
   instructed: boolean;

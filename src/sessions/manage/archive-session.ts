@@ -9,6 +9,7 @@ import { refuseIfRunning } from "./refuse-if-running.ts";
 export async function archiveSession(tx: Tx, boss: PgBoss, session: Session): Promise<Session> {
   if (session.archived_at) return session;
   await refuseIfRunning(tx, session, "archived");
+  await tx.deleteFrom("handoffs").where("session_id", "=", session.id).execute();
   await emitWebhook(tx, session.tenant_id, { type: "session.archived", id: session.id });
   return apply(tx, boss, session, { type: "archive" });
 }

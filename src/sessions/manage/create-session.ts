@@ -27,6 +27,7 @@ export interface NewSession extends SessionPlan<Message> {
   metadata: Record<string, string>;
   team?: string | null | undefined;
   deployment_id?: string;
+  chat_key?: string;
   /** What the config's functions gave, before the transaction began. */
   computed?: Computed;
 }
@@ -47,6 +48,11 @@ async function checkPlan(
   const pinned = await pinAgent(tx, catalog, tenant, plan, plan.computed ?? {});
   const agent = resolveAgent(catalog, pinned) as Agent;
   if (plan.budget !== null || limits.usd_per_month !== undefined) refuseUnpriced(catalog, agent);
+  if (plan.async_tools && agent.lifecycle === "ephemeral")
+    throw new Refusal(
+      "invalid",
+      `async_tools: The agent ${agent.id} is ephemeral, and so has only one turn. Leave it out.`,
+    );
   for (const vault of plan.vault_ids) refuseIfArchived(await getRecord(tx, tenant, "vault", vault));
   return { pinned, agent };
 }
@@ -58,7 +64,7 @@ export async function createSession(
   plan: NewSession,
 ): Promise<Session> {
   const { pinned, agent } = await checkPlan(tx, catalog, owner.tenant, plan);
-  const { environment_id, vault_ids, deployment_id, team, title } = plan;
+  const { environment_id, vault_ids, deployment_id, async_tools, chat_key, team, title } = plan;
   if (team && agent.lifecycle !== "multi-agent") {
     throw new Refusal(
       "invalid",
@@ -80,6 +86,8 @@ export async function createSession(
       environment_id,
       vault_ids,
       deployment_id,
+      async_tools,
+      chat_key,
       team,
       team_key: team ? await joinTeam(tx, owner, team) : null,
       title: title === null ? null : json(title),

@@ -11,12 +11,18 @@ import type { Session } from "../session.ts";
 const INHERITED = [
   ...["tenant_id", "user_id", "agent_id", "agent_version", "agent", "environment_id", "lifecycle", "title", "metadata"],
   ...["budget_cents", "transcript_id", "last_seq", "network", "vault_ids", "resources", "revision", "computed"],
+  ...["async_tools", "client_tools", "unheard"],
 ];
 
 /** Makes a new session with a copy of a locked one's events, transcripts and files. */
 export async function forkSession(tx: Tx, source: Session): Promise<Session> {
-  if (source.status !== "idle" || source.turn) {
-    const state = source.status === "idle" ? "waiting in the middle of a turn" : source.status;
+  if (source.status !== "idle" || source.turn || source.background || source.handed_off) {
+    const waits = source.turn
+      ? "in the middle of a turn"
+      : source.handed_off
+        ? "for a person to give it back"
+        : "on a call";
+    const state = source.status === "idle" ? `waiting ${waits}` : source.status;
     throw new Refusal(
       "conflict",
       `Session ${source.id} is ${state}. Only an idle session with no open call can be forked.`,

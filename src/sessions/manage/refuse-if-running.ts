@@ -1,16 +1,14 @@
 import type { Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
-import { isMessage, readInbox } from "../log/inbox.ts";
+import { opensTurn, readInbox } from "../log/inbox.ts";
 import type { Session } from "../session.ts";
+import { hasDueCall } from "../state/phase.ts";
 
 /** Acknowledged work is never dropped unasked: the caller must interrupt it first. */
-export async function refuseIfRunning(
-  tx: Tx,
-  { id, status, turn }: Session,
-  outcome: "archived" | "deleted",
-): Promise<void> {
-  const running = status === "running" || status === "rescheduling";
-  if (!running && !(turn && (await readInbox(tx, id)).some(isMessage))) return;
+export async function refuseIfRunning(tx: Tx, session: Session, outcome: "archived" | "deleted"): Promise<void> {
+  const { id, status, turn } = session;
+  const running = status === "running" || status === "rescheduling" || hasDueCall(session);
+  if (!running && !(turn && (await readInbox(tx, id)).some(opensTurn))) return;
   throw new Refusal(
     "conflict",
     `Session ${id} ${running ? `is ${status}` : "has messages queued"} and cannot be ${outcome}. Send a user.interrupt event, and try again once it is idle.`,

@@ -3,7 +3,7 @@ import { deleteSession } from "./delete-session.ts";
 
 const BATCH = 200;
 
-/** Deletes sessions that have not changed for `retentionMs`, unless a turn is open or about to be. */
+/** Deletes sessions that have not changed for `retentionMs`, unless a turn or a call is open or about to be. */
 export async function deleteExpiredSessions(db: Database, retentionMs: number): Promise<void> {
   const before = new Date(Date.now() - retentionMs);
   for (let count = BATCH; count === BATCH; ) {
@@ -14,6 +14,7 @@ export async function deleteExpiredSessions(db: Database, retentionMs: number): 
         .where("updated_at", "<", before)
         .where("status", "in", ["idle", "terminated"])
         .where("turn", "is", null)
+        .where("background", "is", null)
         .limit(BATCH)
         .forUpdate()
         .skipLocked()

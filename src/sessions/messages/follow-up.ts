@@ -19,7 +19,7 @@ interface Told {
 }
 
 export function awaitsFollowUp(session: Session): boolean {
-  return phaseOf(session) === "idle" && ownershipOf(session) === "held" && !isClosed(session);
+  return phaseOf(session) === "idle" && ownershipOf(session) === "held" && !isClosed(session) && !session.handed_off;
 }
 
 /** For a session that awaits one, and has a slot free. */
@@ -43,6 +43,7 @@ export async function sendAtOnce(
   session: Session & { version?: string },
   sender: Principal,
   [message, ...others]: readonly ClientEvent[],
+  id?: string,
 ): Promise<StoredEvent[] | undefined> {
   if (message?.type !== "user.message" || others.length > 0) return undefined;
   const needsFiles = message.content.some((block) => block.type !== "text" && block.source.type === "file");
@@ -54,7 +55,7 @@ export async function sendAtOnce(
     if (Buffer.byteLength(told) > MAX_TOLD_BYTES) return undefined;
     return sql`json_build_array(${told}::json, version, last_seq, updated_at)::text`;
   };
-  return (await writeSession(queries, session, { ...followUp(sender, message), tell }, fence))?.stored;
+  return (await writeSession(queries, session, { ...followUp(sender, message, id), tell }, fence))?.stored;
 }
 
 /**

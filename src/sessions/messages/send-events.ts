@@ -3,9 +3,9 @@ import type { Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { slotIsFree } from "../dispatch/slots.ts";
-import type { NewEvent } from "../log/append-events.ts";
+import { type NewEvent, nameEvents } from "../log/append-events.ts";
 import type { StoredEvent, UserEvent } from "../log/events.ts";
-import { isInterrupt, isMessage, readInbox } from "../log/inbox.ts";
+import { isInterrupt, isMessage, opensTurn, readInbox } from "../log/inbox.ts";
 import { refuseIfClosed } from "../manage/refuse-if-running.ts";
 import { countMessage, MAX_EXCHANGES } from "../manage/teams.ts";
 import type { Session } from "../session.ts";
@@ -63,8 +63,16 @@ export async function sendEvents(
   if (alone && only && awaitsFollowUp(session) && (await slotIsFree(tx, session)))
     return (await applyWrite(tx, boss, session, followUp(sender, only, id))).stored;
 
+  if (session.handed_off && !session.turn) {
+    const events = nameEvents(bodies.map((body) => ({ id, body, sender })));
+    const written = events.flatMap(({ id: eventId, body: { type } }) =>
+      isMessage({ type }) ? [{ id: eventId, type, sender }] : [],
+    );
+    return (await applyWrite(tx, boss, session, { events, changes: [{ type: "hand off", inbox: written }] })).stored;
+  }
+
   // Each interrupt stops one turn, running or still queued. With none left to stop, it is done on arrival.
-  let stoppable = (session.turn ? 1 : 0) + queuedMessages - inbox.filter(isInterrupt).length;
+  let stoppable = (session.turn ? 1 : 0) + inbox.filter(opensTurn).length - inbox.filter(isInterrupt).length;
   const events = bodies.map((body): NewEvent => {
     const queued = !isInterrupt(body) || stoppable > 0;
     if (queued) stoppable += isInterrupt(body) ? -1 : 1;

@@ -22,8 +22,19 @@ export type Change =
   | { type: "step" }
   /** `pinned`: the turn needs its process meanwhile. */
   | { type: "wait"; stop: StopReason; pinned: boolean }
-  /** Something that the turn may wait for has happened. */
-  | { type: "answer" }
+  /** Something that the turn may wait for has happened, or that this call waits for. */
+  | { type: "answer"; call?: string }
+  /** A call waits in the background, on a tool-use event. */
+  | { type: "defer"; call: string; waitsOn: string; inbox: readonly InboxItem[] }
+  /** A worker sets about running such a call. */
+  | { type: "attempt"; call: string }
+  /** Such a call has ended. `note` is what the model is to hear of. */
+  | { type: "report"; call: string; note?: string; inbox: readonly InboxItem[] }
+  /** The model is to hear of an event with its next turn. */
+  | { type: "note"; id: string }
+  /** A person has the conversation, and all that is in the inbox. */
+  | { type: "hand off"; inbox: readonly InboxItem[] }
+  | { type: "hand back" }
   /** The turn's process is gone, and it will go on in another. */
   | { type: "crash" | "handover" }
   | { type: "delay"; delay: Delay }
@@ -50,3 +61,6 @@ export interface Effects {
   processed: string[];
   wake: Wake[];
 }
+
+/** What a change does by itself, and `next`, the changes that it leads to. */
+export type Outcome = Partial<Effects> & { next?: Change[] };

@@ -1,9 +1,10 @@
 // How to read a session's row. docs/how-it-works.md has the diagram.
+import type { BackgroundCall } from "../../db/tables/sessions.ts";
 import type { Session } from "../session.ts";
 
 export type Phase =
   | "idle"
-  /** It has work, and no slot yet. */
+  /** It has work, and no slot yet. A call in the background needs none. */
   | "queued"
   | "running"
   /** Its turn cannot go on without a person, a client's tool or a budget. */
@@ -31,6 +32,13 @@ export function isClosed({ status, archived_at }: Session): boolean {
 /** Whether its turn waits, and loses nothing by having no process. */
 export function isParked(session: Session): boolean {
   return phaseOf(session) === "waiting" && !session.turn?.pinned;
+}
+
+export const backgroundOf = ({ background }: Session): BackgroundCall[] => background ?? [];
+
+/** Whether a call in the background has had its answer, so that a worker must run it or pass its outcome on. */
+export function hasDueCall(session: Session): boolean {
+  return backgroundOf(session).some(({ waitsOn }) => !waitsOn);
 }
 
 /** The session's running time. Waiting does not count, be it on a person, a budget, a slot or a worker. */

@@ -1,13 +1,13 @@
 // The session's state machine. It decides, and `apply.ts` writes.
 import type { Turn } from "../../db/tables/sessions.ts";
-import { isInterrupt, isMessage } from "../log/inbox.ts";
+import { isInterrupt, isNotice, opensTurn } from "../log/inbox.ts";
 import type { Session } from "../session.ts";
 import { usageEvent } from "../spend/usage-totals.ts";
-import type { Change, Effects } from "./change.ts";
-import { activeMs, isClosed, isParked, ownershipOf, phaseOf } from "./phase.ts";
-
-/** What a change does by itself, and `next`, the changes that it leads to. */
-type Outcome = Partial<Effects> & { next?: Change[] };
+import { inBackground } from "./background.ts";
+import type { Change, Effects, Outcome } from "./change.ts";
+import { inHandoff, leftToPerson } from "./handoff.ts";
+import { idleEvent, withBackground, withUnheard } from "./idle.ts";
+import { activeMs, hasDueCall, isClosed, isParked, ownershipOf, phaseOf } from "./phase.ts";
 
 const NO_SETBACKS = { crashes: 0, delays: 0, retries: 0 };
 
@@ -17,7 +17,11 @@ export function transition(session: Session, changes: readonly Change[], now: nu
   const pending = [...changes];
   for (let change = pending.shift(); change; change = pending.shift()) {
     const current = { ...session, ...effects.patch };
-    const outcome = (current.turn && inTurn(current, current.turn, change, now)) ?? atAnyTime(current, change, now);
+    const outcome =
+      inBackground(current, change) ??
+      inHandoff(current, change) ??
+      (current.turn && inTurn(current, current.turn, change, now)) ??
+      atAnyTime(current, change, now);
     Object.assign(effects.patch, outcome.patch);
     effects.events.push(...(outcome.events ?? []));
     effects.processed.push(...(outcome.processed ?? []));
@@ -44,7 +48,7 @@ function inTurn(session: Session, turn: Turn, change: Change, now: number): Outc
       // A turn that still makes progress is not the cause of its crashes.
       return turn.crashes || turn.delays || turn.retries ? { patch: { turn: { ...turn, ...NO_SETBACKS } } } : {};
     case "wait": {
-      const { stop: stop_reason, pinned } = change;
+      const [stop_reason, { pinned }] = [withBackground(session, change.stop), change];
       const capped = stop_reason.type === "budget_reached";
       const active_ms = activeMs(session, now);
       return {
@@ -105,16 +109,30 @@ function atAnyTime(session: Session, change: Change, now: number): Outcome {
     }
     case "begin": {
       if (closed) return {};
-      const { id: eventId, sender } = change.message;
+      const [{ id: eventId, sender }, news] = [change.message, session.unheard];
       const opened = { id: change.turnId, eventId, sender, runningSince: now, activeBefore: active_ms, crashes: 0 };
-      return { ...running(opened, now), processed: [eventId] };
+      const { patch } = running({ ...opened, ...(news && { news }) }, now);
+      return {
+        patch: { ...patch, ...(news && { unheard: null }) },
+        events: [{ type: "session.status_running", event_id: eventId }],
+        processed: [eventId],
+      };
     }
+    case "note":
+      return { patch: { unheard: withUnheard(session, [change.id]) } };
     case "retry":
       return session.retry_at ? { patch: { retry_at: null }, next: [{ type: "summon" }] } : {};
     case "archive":
       if (session.archived_at || (phase !== "idle" && phase !== "waiting" && phase !== "terminated")) return {};
       return {
-        patch: { turn: null, slot: false, capped: false, archived_at: new Date(now) },
+        patch: {
+          turn: null,
+          slot: false,
+          capped: false,
+          background: null,
+          handed_off: false,
+          archived_at: new Date(now),
+        },
         wake: ["runner", "line"],
       };
 
@@ -145,29 +163,44 @@ function running(turn: Turn, now: number): Outcome {
 }
 
 function end(session: Session, { ending, inbox }: Change & { type: "end" }, now: number): Outcome {
-  const { stop: stop_reason, error, details: stop_details = null, output } = ending;
+  const { stop, error, output } = ending;
   const active_ms = activeMs(session, now);
   const last = session.lifecycle === "ephemeral";
-  const status = last ? "terminated" : inbox.some(isMessage) ? "running" : "idle";
+  const queued = session.handed_off ? [] : inbox.filter(opensTurn);
+  const status = last ? "terminated" : queued.length > 0 || hasDueCall(session) ? "running" : "idle";
   // Each interrupt stops one turn, and none may wait for a message that has yet to be sent.
-  const interrupts = inbox.filter(isInterrupt).slice(0, status === "running" ? 1 : undefined);
+  const interrupts = inbox.filter(isInterrupt).slice(0, queued.length > 0 ? 1 : undefined);
+  const left = session.handed_off ? leftToPerson(session, inbox) : undefined;
+  // A client of `async_tools` takes "end_turn" to mean that all is done, and a call's outcome is still to be answered.
+  const goesOn = session.async_tools && (hasDueCall(session) || queued.some(isNotice));
+  const silent = goesOn && stop.type === "end_turn" && output === undefined;
   return {
-    patch: { turn: null, status, active_ms, slot: false, queued_at: null, retry_at: null, capped: false },
+    patch: {
+      ...left?.patch,
+      turn: null,
+      status,
+      active_ms,
+      slot: false,
+      queued_at: null,
+      retry_at: null,
+      capped: false,
+    },
     events: [
       ...(error ? [{ type: "session.error", error } as const] : []),
       usageEvent({ ...session, active_ms }),
-      { type: "session.status_idle", stop_reason, stop_details, output },
+      ...(silent ? [] : [idleEvent(session, ending, queued.length)]),
       ...(last ? [{ type: "session.status_terminated" } as const] : []),
     ],
-    processed: interrupts.map(({ id }) => id),
+    processed: left?.processed ?? interrupts.map(({ id }) => id),
     wake: ["line"],
   };
 }
 
 /** Whatever came in since the worker last looked gets a new job, unless a slot or a delay is what it waits for. */
 function release(session: Session, { inbox, leaving, later }: Change & { type: "release" }, now: number): Outcome {
-  const hasWork = !isClosed(session) && (session.turn ? !isParked(session) : inbox.some(isMessage));
-  const due = hasWork && ((!session.queued_at && !session.retry_at) || inbox.some(isInterrupt));
+  const hasWork = !isClosed(session) && (session.turn ? !isParked(session) : inbox.some(opensTurn));
+  const turnIsDue = hasWork && ((!session.queued_at && !session.retry_at) || inbox.some(isInterrupt));
+  const due = turnIsDue || hasDueCall(session);
   // A turn that was opened just as its worker let go has not run. It queues again, and that time does not count.
   const unstarted = phaseOf(session) === "running" && !leaving;
   return {
@@ -177,6 +210,6 @@ function release(session: Session, { inbox, leaving, later }: Change & { type: "
       ...(session.queued_at || unstarted ? (["line"] as const) : []),
       ...(due ? ([later ? "job later" : "job"] as const) : []),
     ],
-    next: due && leaving ? [{ type: "handover" }] : [],
+    next: turnIsDue && leaving ? [{ type: "handover" }] : [],
   };
 }

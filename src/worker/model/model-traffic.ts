@@ -43,6 +43,7 @@ export interface TrafficContext {
   prices: Prices;
   watch: TurnWatch;
   preview(preview: Preview): void;
+  interrupted(): boolean;
   /** Called when `stalled` may have changed. */
   changed(): void;
   /** Called when something could not be recorded. */
@@ -69,6 +70,8 @@ export class ModelTraffic {
   readonly #inexact = new Map<string, Inexact>();
   #replay: Step | undefined;
   #refusal: ProviderFailure | undefined;
+  /** The main thread's response that is on its way. */
+  #streaming: StepEvents | undefined;
 
   constructor(context: TrafficContext) {
     this.#context = context;
@@ -110,6 +113,11 @@ export class ModelTraffic {
   /** Has held requests look at their budgets again. */
   look(): void {
     this.#budget.look();
+  }
+
+  /** Sends the previews of the answer so far again, for a stream that has just opened. */
+  previewAgain(): void {
+    for (const glimpse of this.#streaming?.soFar() ?? []) this.#context.preview(glimpse);
   }
 
   /** What is wrong with a call whose numbers the process has rounded. */
@@ -154,10 +162,12 @@ export class ModelTraffic {
     const started = this.#start(request).catch(fail);
     const ended = watch.request(body.model, provider);
     const shown = new StepEvents(body.thinking?.display === "updates");
+    if (request.kind === "main") this.#streaming = shown;
     const outcome = await forward(provider, written, signal, (event) => {
       if (event.type === "content_block_start") watch.output();
       if (request.kind === "main") for (const glimpse of shown.previews(event)) preview(glimpse);
     });
+    if (this.#streaming === shown) this.#streaming = undefined;
 
     const { response, failure, uncountedBytes = 0 } = outcome;
     const [tokens, serverTools] = [tokensOf(response?.usage, uncountedBytes), serverToolUseOf(response?.usage)];
@@ -179,9 +189,9 @@ export class ModelTraffic {
     const whole = !failure && response?.content?.length ? response : undefined;
     const exchanges = whole && request.kind === "subagent" && draft?.answered(whole);
     if (exchanges) conversation.keepForSubagent(request, exchanges);
-    const step = whole && request.kind === "main" ? { step: whole, draft, shown } : undefined;
+    const step = whole && request.kind === "main" ? { step: whole, draft } : undefined;
     // The process claims a step only once it has the answer, so this is not waited for.
-    void this.#record(started, metered, failure !== undefined, step, provider)
+    void this.#record(started, metered, failure !== undefined, step, shown, provider)
       .catch((error: unknown) => {
         fail(error);
         return this.#context.lateCharges.add(lease.session, metered);
@@ -206,13 +216,14 @@ export class ModelTraffic {
     started: Promise<string | undefined>,
     metered: MeteredRequest,
     failed: boolean,
-    answered: { step: Step; draft: Draft | undefined; shown: StepEvents } | undefined,
+    answered: { step: Step; draft: Draft | undefined } | undefined,
+    shown: StepEvents,
     { dialect }: Provider,
   ): Promise<void> {
     const { lease, work, conversation } = this.#context;
     const cost = metered.cost ?? 0;
     this.#budget.unrecorded += cost;
-    const { step, draft, shown } = answered && (await this.open.isClaimed(answered.step.id)) ? answered : {};
+    const { step, draft } = answered && (await this.open.isClaimed(answered.step.id)) ? answered : {};
     // A turn's first step shows which of its message's files the model got.
     const opening = this.stepped || work.lastStep ? undefined : work;
     const { files, notices = [] } = draft ? followFiles(draft, opening, this.#refusal, dialect.megabytes) : {};
@@ -220,12 +231,13 @@ export class ModelTraffic {
     const errors = notices.map(
       (message): NewEvent => ({ body: { type: "session.error", error: errorOf({ message }) } }),
     );
-    const events = step && shown ? [...errors, ...shown.events(step)] : [];
+    const events = step ? [...errors, ...shown.events(step)] : [];
     const startId = await started;
     if (!startId) throw new Error("The request's start could not be recorded.");
+    const unfinished = this.#context.interrupted() ? shown.stopped() : {};
     const saved = exchanges && (await conversation.save(exchanges));
     const committed = lease.commit(({ session }) =>
-      joinWrites(charge(session, metered), step ? journalStep(step) : {}, saved?.(session) ?? {}, {
+      joinWrites(charge(session, metered), step ? journalStep(step) : unfinished, saved?.(session) ?? {}, {
         events: [...events, { body: spanEnd(startId, metered, failed) }],
       }),
     );

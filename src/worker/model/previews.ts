@@ -2,12 +2,27 @@ import { sql } from "kysely";
 import { notice } from "../../db/notices.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import type { Preview } from "../../sessions/log/events.ts";
-import { streamTopic } from "../../sessions/topics.ts";
+import { previewsTopic, streamTopic } from "../../sessions/topics.ts";
 import type { WorkerContext } from "../context.ts";
 
 /** At six bytes each once escaped, this many characters still fit a notice. */
 const PIECE = /.{1,1200}/gsu;
 const NOTICES_PER_QUERY = 100;
+/** Streams that open within this time are served together. */
+const GATHER_MS = 50;
+
+/** Calls `send` soon after a stream has asked for the answer so far, until the returned function is called. */
+export function onPreviewsWanted({ db }: WorkerContext, lease: Lease, send: () => void): () => void {
+  let gathering = false;
+  return db.listen(previewsTopic(lease.session.id), () => {
+    if (gathering) return;
+    gathering = true;
+    setTimeout(() => {
+      gathering = false;
+      send();
+    }, GATHER_MS);
+  });
+}
 
 /** Makes the sender of a session's previews. They keep their place among its writes; text that has to wait is merged. */
 export function previewSender({ db: { queries }, fault }: WorkerContext, lease: Lease): (preview: Preview) => void {
@@ -16,7 +31,13 @@ export function previewSender({ db: { queries }, fault }: WorkerContext, lease: 
 
   const flush = async (): Promise<void> => {
     const pieces = waiting.flatMap((preview): Preview[] =>
-      preview.kind === "text" ? (preview.text.match(PIECE) ?? []).map((text) => ({ ...preview, text })) : [preview],
+      preview.kind === "text"
+        ? [...preview.text.matchAll(PIECE)].map(({ 0: text, index }) => ({
+            ...preview,
+            text,
+            at: (preview.at ?? 0) + index,
+          }))
+        : [preview],
     );
     waiting = [];
     // PostgreSQL delivers equal notices from one transaction only once, so each is numbered.

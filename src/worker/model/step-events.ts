@@ -5,11 +5,14 @@ import type { StreamEvent } from "../../egress/step-stream.ts";
 import { type NewEvent, newEventId } from "../../sessions/log/append-events.ts";
 import type { EventBody, Preview, SessionError } from "../../sessions/log/events.ts";
 import type { MeteredRequest } from "../../sessions/spend/meter.ts";
+import type { Write } from "../../sessions/state/apply.ts";
 import { NANOS_PER_USD } from "../../tenants/prices.ts";
 
 /** Turns one model response into what clients see: previews while it streams, then events under the same ids. */
 export class StepEvents {
   readonly #ids = new Map<number | undefined, string>();
+  /** The text that has been previewed, by its event's id. */
+  readonly #texts = new Map<string, string>();
   readonly #notes: boolean;
   #thinks = false;
 
@@ -27,7 +30,29 @@ export class StepEvents {
     }
     if (delta?.type !== "text_delta" || typeof delta.text !== "string" || !delta.text) return [];
     const start = this.#ids.has(index) ? [] : [this.#start(index, "agent.message")];
-    return [...start, { kind: "text", id: this.#ids.get(index) as string, text: delta.text }];
+    const id = this.#ids.get(index) as string;
+    const before = this.#texts.get(id) ?? "";
+    this.#texts.set(id, before + delta.text);
+    return [...start, { kind: "text", id, text: delta.text, at: before.length }];
+  }
+
+  /** The previews of all the text so far. */
+  soFar(): Preview[] {
+    return [...this.#texts].flatMap(([id, text]): Preview[] => [
+      { kind: "start", id, type: "agent.message" },
+      { kind: "text", id, text, at: 0 },
+    ]);
+  }
+
+  /** The write that keeps what was previewed of a response that an interrupt cut off. The model hears how far it got. */
+  stopped(): Write {
+    return {
+      events: [...this.#texts].map(([id, text]) => ({
+        id,
+        body: { type: "agent.message", content: [{ type: "text", text: text.toWellFormed() }], stopped: true },
+      })),
+      changes: [...this.#texts.keys()].map((id) => ({ type: "note", id })),
+    };
   }
 
   events(step: Step): NewEvent[] {

@@ -1,5 +1,5 @@
 import type { Turn } from "../../db/tables/sessions.ts";
-import { isInterrupt, isMessage, type Snapshot } from "../../sessions/log/inbox.ts";
+import { isInterrupt, opensTurn, type Snapshot } from "../../sessions/log/inbox.ts";
 import { COMPLETED, type Ending, failure } from "../../sessions/state/ending.ts";
 import { isClosed, isParked } from "../../sessions/state/phase.ts";
 
@@ -22,7 +22,7 @@ export type Action =
 export function nextAction({ session, inbox }: Snapshot, runner: { leaving: boolean; hasProcess: boolean }): Action {
   const { turn } = session;
   if (runner.leaving || isClosed(session) || isParked(session)) return { do: "release" };
-  if (!turn) return { do: inbox.some(isMessage) ? "admit" : runner.hasProcess ? "linger" : "release" };
+  if (!turn) return { do: inbox.some(opensTurn) ? "admit" : runner.hasProcess ? "linger" : "release" };
   // A turn that is not going to run need not wait for its delay or for a slot.
   if (inbox.some(isInterrupt)) return { do: "abandon", turn, ending: COMPLETED };
   if (turn.crashes >= MAX_CRASHES) return { do: "abandon", turn, ending: GIVEN_UP };

@@ -15,10 +15,10 @@ import { McpServerDown } from "../agent/mcp-tools.ts";
 import type { SessionProcess } from "../process/session-process.ts";
 import type { Halt } from "../turn/work.ts";
 import type { HeldSession } from "./held-session.ts";
+import { readOpening } from "./prompt.ts";
 import { abandonTurn } from "./recovery.ts";
+import { pauseAfter, RETRY } from "./retries.ts";
 
-/** Pauses double from the first, so the attempts take about ten seconds, or two minutes when a call and its approval are at stake. */
-const RETRY = { firstMs: 500, longestMs: 60_000, attempts: 5, attemptsWithCalls: 9 };
 /** How long a turn that will not run waits for its message's files, to keep them in the conversation. */
 const FILES_MS = 2000;
 /** Between turns, a long-running process that uses more than this share of its cap on memory is replaced. */
@@ -43,7 +43,7 @@ export async function haltOf({ context, lease }: HeldSession, turn: Turn, cause:
     const error = { ...fault, message, retry_status: { type: "exhausted" } } as const;
     return { why: "failed", ending: { stop: { type: "retries_exhausted" }, error } };
   }
-  const ms = Math.min(RETRY.longestMs, RETRY.firstMs * 2 ** (attempts - 1));
+  const ms = pauseAfter(attempts);
   const message = `${fault.message} The turn will be tried again.`;
   return {
     why: "delayed",
@@ -71,7 +71,7 @@ export async function recordHalt(held: HeldSession, turn: Turn, halt: Halt): Pro
 export async function abandon({ context, lease, keeper }: HeldSession, turn: Turn, ending: Ending): Promise<void> {
   const { db, blobs, audit, fault } = context;
   await keeper.stop();
-  const { message } = await lease.message(turn.eventId);
+  const message = await readOpening(db.queries, lease.session.id, turn, (await lease.message(turn.eventId)).message);
   const inlined = inlineAttachments(blobs, lease.session, message).catch((error: unknown) =>
     fault("prepare_turn", error),
   );

@@ -11,6 +11,7 @@ import type { OpenCalls } from "../agent/mcp-tools.ts";
 import type { SessionProcess } from "../process/session-process.ts";
 import type { Work } from "../turn/work.ts";
 import type { HeldSession } from "./held-session.ts";
+import { readOpening } from "./prompt.ts";
 import { resumeTurn } from "./recovery.ts";
 
 /** Longer than an MCP server gets to connect, whose failure has an event of its own. */
@@ -33,9 +34,10 @@ export function prepareTurn(
   const { session } = lease;
 
   const read = async (): Promise<Pick<Work, "message" | "fileNames" | "instructed" | "sentAt">> => {
-    const { message, sentAt, instructed, suspended } = await lease.message(turn.eventId);
+    const { message: opener, sentAt, instructed, suspended } = await lease.message(turn.eventId);
     if (suspended) throw userSuspended();
     if (fresh) metrics.queueWait.observe(Math.max(0, Date.now() - sentAt.getTime()) / 1000);
+    const message = await readOpening(db.queries, session.id, turn, opener);
     return {
       message: { uuid: turn.id, content: await inlineAttachments(blobs, session, message) },
       fileNames: await attachmentNames(db.queries, session.tenant_id, message),

@@ -18,9 +18,10 @@ import { phaseOf, turnMs } from "../../sessions/state/phase.ts";
 import { keyringOf } from "../agent/keyring.ts";
 import type { WorkerContext } from "../context.ts";
 import { ModelTraffic } from "../model/model-traffic.ts";
-import { previewSender } from "../model/previews.ts";
+import { onPreviewsWanted, previewSender } from "../model/previews.ts";
 import { errorOf } from "../model/step-events.ts";
 import type { SessionProcess, TurnHost } from "../process/session-process.ts";
+import { GRACE_MS } from "../session/retries.ts";
 import { patienceOf, type RunnerSignals } from "../session/signals.ts";
 import { type Cap, capHit } from "./caps.ts";
 import { endingOf } from "./ending.ts";
@@ -29,8 +30,6 @@ import { recordWait } from "./record-wait.ts";
 import { TurnWatch } from "./turn-watch.ts";
 import type { Halt, Work } from "./work.ts";
 
-/** How long running tools get to finish once their turn is interrupted or handed over. */
-const GRACE_MS = 3000;
 /** The CLI would time out a model request that is held for long. */
 const BUDGET_WAIT_MS = 60_000;
 const STOPPED: Denial = { deny: "The process was stopped." };
@@ -72,6 +71,7 @@ export class TurnRun implements TurnHost {
       conversation: process.conversation,
       changed: signals.raise,
       preview: previewSender(context, lease),
+      interrupted: () => this.#interruptedAt !== undefined,
       fail: this.#crash,
     });
     this.#gate = new Gate({
@@ -92,6 +92,7 @@ export class TurnRun implements TurnHost {
 
   /** Never rejects. When it resolves, everything that the process did has been recorded, or never will be. */
   async untilHalt(): Promise<Halt> {
+    const stopListening = onPreviewsWanted(this.#context, this.#lease, () => this.#traffic.previewAgain());
     this.#process.serve(this);
     if (this.#process.alive) this.#process.send(this.#work.prompt);
     else this.#crash(new Error("The process was gone when the turn began."));
@@ -104,6 +105,7 @@ export class TurnRun implements TurnHost {
       else if (Date.now() >= this.#stopAt()) this.#end({ why: "stopped" });
       else if (this.#interruptedAt) this.#interruptProcess();
     }
+    stopListening();
     this.#signals.idleSince = undefined;
     if (this.#halt.why === "ended") await this.#saveFiles();
     await this.#traffic.close();

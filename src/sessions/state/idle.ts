@@ -1,0 +1,31 @@
+// What clients and the model are told between turns.
+import type { EventBody, StopReason } from "../log/events.ts";
+import type { Session } from "../session.ts";
+import type { Ending } from "./ending.ts";
+import { backgroundOf } from "./phase.ts";
+
+/** More than a day's talk with a person. Past it, the model does not hear the oldest. */
+const MAX_UNHEARD = 1000;
+
+export function withUnheard({ unheard }: Session, ids: readonly string[]): string[] | null {
+  const all = [...(unheard ?? []), ...ids];
+  return all.length > 0 ? all.slice(-MAX_UNHEARD) : null;
+}
+
+/** With `async_tools`, a client learns from each idle event of all that waits on it. */
+export function withBackground(session: Session, stop: StopReason): StopReason {
+  const waiting = session.async_tools ? backgroundOf(session).flatMap(({ waitsOn }) => waitsOn ?? []) : [];
+  if (waiting.length === 0 || (stop.type !== "end_turn" && stop.type !== "requires_action")) return stop;
+  return { type: "requires_action", event_ids: [...("event_ids" in stop ? stop.event_ids : []), ...waiting] };
+}
+
+/** For a session with no open turn. `turnsLeft` are in its inbox. */
+export function idleEvent(session: Session, { stop, details = null, output }: Ending, turnsLeft: number): EventBody {
+  return {
+    type: "session.status_idle",
+    stop_reason: withBackground(session, stop),
+    stop_details: details,
+    output,
+    turns_left: turnsLeft,
+  };
+}
