@@ -40,6 +40,8 @@ export interface Agent {
   lifecycle: Lifecycle;
   caps: Caps;
   sleepAfterMs: number;
+  handoff: { to: string } | undefined;
+  frontEndTools: boolean;
 }
 
 /** A model that is yet to be computed is left out. */
@@ -57,5 +59,5 @@ export function mayReach({ network, networkBound }: Agent, host: string, port: n
 
 /** Whether a subagent's list names a tool, or the MCP server that has it. */
 export function lists(names: readonly string[], { server, tool }: { server: string; tool: string }): boolean {
-  return names.includes(server === "app" || server === "builtin" ? tool : server);
+  return names.includes(["app", "builtin", "client"].includes(server) ? tool : server);
 }

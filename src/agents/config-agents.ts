@@ -54,5 +54,7 @@ function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig, too
     output: agent.output,
     caps: { ...DEFAULT_CAPS, ...config.caps, ...agent.caps },
     sleepAfterMs: agent.sleepAfterMs,
+    handoff: agent.handoff,
+    frontEndTools: agent.frontEndTools,
   };
 }

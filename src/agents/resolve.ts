@@ -4,7 +4,7 @@ import type { CheckedApproval, Policy } from "../config/policy.ts";
 import type { Overrides, ToolChoice, ToolSpec } from "../db/tables/records.ts";
 import type { AgentSnapshot, Computed } from "../db/tables/sessions.ts";
 import type { McpServer } from "../tools/mcp-server.ts";
-import { acceptAny, type Tool } from "../tools/tool.ts";
+import { acceptAny, CLIENT_EFFECT, type Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { type Catalog, checkAllowed, choiceFor, TOOLSET } from "./catalog.ts";
 import { availableIn, tailor } from "./tailor.ts";
@@ -68,6 +68,8 @@ export function blankAgent({ caps, tools, network: networkBound }: Catalog, id: 
     memory: undefined,
     lifecycle: "hybrid",
     sleepAfterMs: MINUTE_MS,
+    handoff: undefined,
+    frontEndTools: true,
   };
 }
 
@@ -109,7 +111,7 @@ function chooseTools(catalog: Catalog, agent: Agent, spec: ToolSpec): Pick<Agent
   });
   return {
     builtins: Object.fromEntries([...builtins, ["ask_user", agent.builtins.ask_user]].filter(([, policy]) => policy)),
-    tools: [...own, ...spec.client.map(clientTool)],
+    tools: withClientTools(own, spec.client),
     mcp: agent.mcp
       .filter(({ name }) => spec.servers.some(({ server }) => server === name))
       .map((server) => ({ ...server, policy: (name) => stricter(server.policy(name), ofServer(server.name, name)) })),
@@ -128,6 +130,13 @@ export function alwaysAsking(policy: Policy): CheckedApproval[] {
   return [{ ...first, when: undefined, forced: true }, ...others];
 }
 
+/** A name that is taken stays with the tool that has it. */
+export function withClientTools(tools: readonly Tool[], offered: ToolSpec["client"]): Tool[] {
+  const isFree = ({ name }: { name: string }): boolean =>
+    !tools.some((tool) => tool.server === "client" && tool.name === name);
+  return [...tools, ...offered.filter(isFree).map(clientTool)];
+}
+
 function clientTool({ name, description, schema, ask }: ToolSpec["client"][number]): Tool {
   return {
     server: "client",
@@ -136,8 +145,7 @@ function clientTool({ name, description, schema, ask }: ToolSpec["client"][numbe
     inputSchema: schema,
     timeoutMs: 0,
     parse: acceptAny,
-    // To go on after a wake is only to wait again: the client is not asked twice.
-    effect: "idempotent",
+    effect: CLIENT_EFFECT,
     approval: ask ? [ASK] : undefined,
     fingerprint: createHash("sha256")
       .update(JSON.stringify([description, schema]))

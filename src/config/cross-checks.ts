@@ -15,6 +15,9 @@ export function crossCheck(config: ParsedConfig): string[] {
       ...(agent.memory && !agent.builtins.read && !agent.builtins.bash
         ? ['memory is a folder, and this agent cannot read files. Add builtins: { read: "allow", write: "allow" }.']
         : []),
+      ...(agent.handoff && agent.lifecycle === "ephemeral"
+        ? ["handoff needs a conversation, and an ephemeral session takes one message. Take out one of them."]
+        : []),
       ...ruleMistakes(agent),
       ...subagentMistakes(agent),
     ].map((mistake) => `agents.${id}.${mistake}`),
@@ -27,12 +30,12 @@ function ruleMistakes(agent: CheckedAgent): string[] {
   const { permissions, builtins, tools, subagents, skills, mcp, lifecycle, functions } = agent;
   const names = [
     ...Object.keys(builtins).map((name) => CLI_NAMES[name as BuiltinName]),
-    ...Object.keys(tools).map((name) => `mcp__app__${name}`),
+    ...Object.entries(tools).map(([name, { client }]) => `mcp__${client ? "client" : "app"}__${name}`),
     ...(skills.length > 0 || functions.skills ? ["Skill"] : []),
     ...(Object.keys(subagents).length > 0 ? ["Agent"] : []),
   ];
   // A rule for a built-in that the agent lacks does no harm, and lets agents share a list.
-  const servers = [...Object.keys(mcp), ...(lifecycle === "multi-agent" ? ["team"] : [])];
+  const servers = [...Object.keys(mcp), ...(lifecycle === "multi-agent" || agent.handoff ? ["team"] : [])];
   const known = [...new Set([...names, ...Object.values(CLI_NAMES)])];
   return Object.entries(permissions).flatMap(([kind, rules]) =>
     rules.flatMap((text, index) => {

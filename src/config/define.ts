@@ -35,6 +35,8 @@ export interface ToolCall extends Customer {
   signal: AbortSignal;
   /** The caller's own token for a URL, refreshed. If they have none, this throws, and the call waits until they do. */
   credential(url: string | URL): Promise<string>;
+  /** Sends JSON to the front end, such as what a card shows. The model never sees it. */
+  show(value: unknown): void;
 }
 
 /** Structural, because the user's zod may be another copy or version than ours. */
@@ -81,6 +83,8 @@ export interface ToolConfig<Input = Record<string, unknown>, Schema = InputSchem
   url?: string;
   /** With `url`: the Standard Webhooks secret that signs calls. Default: one derived from the server's. */
   secret?: string;
+  /** In place of `run`: the client runs it, such as the user's browser, and sends its result. */
+  client?: true;
 }
 
 type Policy = "allow" | "ask" | ApprovalConfig | readonly ApprovalConfig[];
@@ -130,6 +134,10 @@ export interface AgentConfig {
   caps?: CapsConfig;
   /** How long a session that is idle, or waits on a person, keeps its process. Default: "60s". */
   sleepAfter?: Duration;
+  /** Lets a person with this role be asked for, take a conversation, and give it back. */
+  handoff?: { to: string };
+  /** Whether it takes the tools that a front end offers with a message. Default: true. */
+  frontEndTools?: boolean;
 }
 
 export interface Config extends ProviderSettings {
@@ -175,7 +183,8 @@ export function defineConfig(config: Config): Config {
 
 /** Infers the type of `run`'s input from the tool's schema. */
 export function defineTool<Schema extends InputSchema>(
-  tool: ToolConfig<InputOf<Schema>, Schema, keyof InputOf<Schema> & string> & ({ run: unknown } | { url: string }),
+  tool: ToolConfig<InputOf<Schema>, Schema, keyof InputOf<Schema> & string> &
+    ({ run: unknown } | { url: string } | { client: true }),
 ): ToolConfig<InputOf<Schema>, Schema> {
   return tool;
 }

@@ -1,7 +1,7 @@
 // Mistakes in approvals, allowances and rules that show only when two keys are compared.
 import { type Allowance, perOf } from "./allowance-names.ts";
 import type { BuiltinName } from "./define.ts";
-import { type CheckedTerms, type Policy, placeOf } from "./policy.ts";
+import { type CheckedTerms, type Policy, placeOf, waitsInBackground } from "./policy.ts";
 import type { CheckedTool, ParsedConfig } from "./schema.ts";
 import { suggest } from "./suggest.ts";
 
@@ -27,9 +27,14 @@ export function policyMistakes({ agents, tenantAgents, rules }: ParsedConfig): s
   return [
     ...tools.flatMap(toolMistakes),
     ...owners.flatMap(([owner, { builtins }]) =>
-      Object.entries(builtins).flatMap(([name, policy]) =>
-        approvalMistakes(`${owner}.builtins.${name}`, policy, BUILTIN_FIELDS[name as BuiltinName]),
-      ),
+      Object.entries(builtins).flatMap(([name, policy]) => [
+        ...approvalMistakes(`${owner}.builtins.${name}`, policy, BUILTIN_FIELDS[name as BuiltinName]),
+        ...(waitsInBackground(policy)
+          ? [
+              `${owner}.builtins.${name} cannot wait in the background, as only the agent's process can run it. Take "wait" out.`,
+            ]
+          : []),
+      ]),
     ),
     ...sharingMistakes(tools),
     ...rules.flatMap(({ name }, index) =>

@@ -66,6 +66,8 @@ export interface ApprovalTerms<Field = string> {
   expires?: Duration;
   /** After this long, `to` may decide too. */
   escalate?: { after: Duration; to: Roles };
+  /** With "background", the conversation goes on while it waits. Default: "turn", which holds up the turn. */
+  wait?: "turn" | "background";
 }
 
 export interface ApprovalConfig<Input = Record<string, unknown>, Field = string> extends ApprovalTerms<Field> {

@@ -42,6 +42,7 @@ export interface CheckedTerms {
   editable?: string[] | undefined;
   expiresMs?: number | undefined;
   escalate?: { afterMs: number; to: string[] } | undefined;
+  wait?: ApprovalTerms["wait"];
 }
 
 export interface CheckedApproval extends CheckedTerms {
@@ -52,6 +53,9 @@ export interface CheckedApproval extends CheckedTerms {
 
 /** Each approval that applies to a call must be met. */
 export type Policy = "allow" | CheckedApproval[];
+
+export const waitsInBackground = (policy: "allow" | readonly ("deny" | CheckedTerms)[] | undefined): boolean =>
+  Array.isArray(policy) && policy.some((terms) => terms !== "deny" && terms.wait === "background");
 
 /** Where one of a list of approvals stands in the config. One that is alone has no index. */
 export const placeOf = (key: string, approvals: readonly CheckedApproval[], index: number): string =>
@@ -78,7 +82,7 @@ const name = filledText("a name")
 
 /** What the gate itself gives as the rule behind a verdict. */
 const RESERVED =
-  /^((default|tools|agents|input|available|workspace|network|repeat|credential|authority|disabled|cli|journal)$|grant_|rules\[|(tools|builtins|permissions)\.)/;
+  /^((default|tools|agents|input|available|workspace|network|repeat|credential|authority|disabled|cli|journal|in_background)$|grant_|rules\[|(tools|builtins|permissions)\.)/;
 
 const span = text('a duration such as "24h" or "30d"')
   .refine((given) => !readsAsMonths(given), 'would mean minutes. For a month write "30d", and for minutes a small "m".')
@@ -93,16 +97,17 @@ const termKeys = {
     after: duration("1ms", "365d"),
     to: roles,
   }).optional(),
+  wait: oneOf(["turn", "background"]).optional(),
 } satisfies Keys<ApprovalTerms>;
 
 function checkTerms(written: z.output<z.ZodObject<typeof termKeys>>, context: z.RefinementCtx): CheckedTerms {
-  const { by = [], people, editable, expires, escalate } = written;
+  const { by = [], people, editable, expires, escalate, wait } = written;
   const refuse = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
   if (people > 1 && by.length === 0) refuse("people", 'needs a role to draw them from. Add one, as in by: "manager".');
   if (escalate && expires !== undefined && escalate.after >= expires)
     refuse("escalate", 'would come once the approval has expired. Make "after" shorter than "expires".');
   const escalation = escalate && { afterMs: escalate.after, to: escalate.to };
-  return { roles: by, people, editable, expiresMs: expires, escalate: escalation };
+  return { roles: by, people, editable, expiresMs: expires, escalate: escalation, wait };
 }
 
 export const approvalTerms = section('an approval, such as { by: "manager" }', termKeys).transform(checkTerms);

@@ -92,8 +92,16 @@ const tool = section("a tool, made with defineTool({ ... })", {
       "is not a signing secret. Make one with: echo whsec_$(openssl rand -base64 32)",
     )
     .optional(),
+  client: z.literal(true, { error: expected("true, or nothing") }).optional(),
 } satisfies Keys<ToolConfig>)
-  .refine(({ run, url }) => Boolean(run) !== Boolean(url), "needs either run or url. Give one of them.")
+  .refine(
+    ({ run, url, client }) => client || Boolean(run) !== Boolean(url),
+    "needs either run or url. Give one of them.",
+  )
+  .refine(
+    ({ run, url, allowances: totals, credentials, client }) => !client || !(run || url || totals || credentials),
+    "is run by the client, so it cannot have run, url, allowances or credentials. Take them out, or take out client.",
+  )
   .transform(({ timeout, ...rest }) => ({ ...rest, timeoutMs: timeout }));
 
 const tools = named("an object of tools by name, such as { refund }", MAX_TOOL_NAME, tool)
@@ -165,6 +173,8 @@ const writtenAgent = section('an agent, such as { model: "claude-sonnet-5-6" }',
   caps,
   // Node's timers reach 24.8 days.
   sleepAfter: duration("0s", "24d").prefault("60s"),
+  handoff: section('an object such as { to: "support" }', { to: filledText("the name of a role") }).optional(),
+  frontEndTools: z.boolean({ error: expected("true or false") }).default(true),
 } satisfies Keys<AgentConfig>);
 
 /** A part that a function gives is blank here, and the function is in `functions`. */

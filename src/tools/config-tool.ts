@@ -3,18 +3,19 @@ import { inspect } from "node:util";
 import type { CheckedTool } from "../config/check.ts";
 import { postCall } from "./http-tool.ts";
 import { retryCall } from "./retry-call.ts";
-import { NO_VALUE, type Tool, textResult } from "./tool.ts";
+import { toJson } from "./to-json.ts";
+import { CLIENT_EFFECT, NO_VALUE, type Tool, textResult } from "./tool.ts";
 
 /** `serverSecret` signs an HTTP tool that has no secret of its own. */
 export function configTool(name: string, checked: CheckedTool, serverSecret: () => string = () => ""): Tool {
   const { description, input, effect, timeoutMs, run, url, secret } = checked;
   const identity = JSON.stringify([description, input.jsonSchema, effect, String(url ?? run).replaceAll("\r\n", "\n")]);
   return {
-    server: "app",
+    server: checked.client ? "client" : "app",
     name,
     description,
     inputSchema: input.jsonSchema,
-    effect,
+    effect: checked.client ? CLIENT_EFFECT : effect,
     timeoutMs,
     url,
     credentials: checked.credentials,
@@ -34,15 +35,9 @@ export function configTool(name: string, checked: CheckedTool, serverSecret: () 
 function asText(value: unknown): string {
   if (typeof value === "string") return value;
   try {
-    return JSON.stringify(value, withoutLoss) ?? NO_VALUE;
+    return toJson(value) ?? NO_VALUE;
   } catch (error) {
     const reason = error instanceof Error ? error.message.split("\n")[0] : inspect(error);
     return `The tool finished, but its result cannot be shown as JSON: ${reason}`;
   }
-}
-
-/** JSON.stringify throws on a BigInt, and writes a Map or a Set as {}. */
-function withoutLoss(_key: string, value: unknown): unknown {
-  if (typeof value === "bigint") return value.toString();
-  return value instanceof Map || value instanceof Set ? [...value] : value;
 }

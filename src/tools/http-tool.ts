@@ -23,7 +23,7 @@ export async function postCall(
   secret: string,
   tool: string,
   input: unknown,
-  { signal, credential: _, ...call }: ToolCall,
+  { signal, credential: _, show: __, ...call }: ToolCall,
   bearer: Bearer,
 ): Promise<ToolResult | Fault> {
   const body = JSON.stringify({ tool, input, ...call });

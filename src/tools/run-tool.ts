@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
 import type { ToolCall } from "../config/define.ts";
 import { CallCredentials, missingIn } from "./call-credentials.ts";
+import { type Display, shower } from "./call-displays.ts";
 import { limitResult } from "./limit-result.ts";
 import { type Bearer, errorResult, MAY_HAVE_ACTED, type Tool, type ToolResult, withoutTokens } from "./tool.ts";
 
@@ -11,11 +12,16 @@ import { type Bearer, errorResult, MAY_HAVE_ACTED, type Tool, type ToolResult, w
 export async function runTool(
   tool: Tool,
   input: unknown,
-  call: Omit<ToolCall, "credential">,
+  call: Omit<ToolCall, "credential" | "show">,
   bearer: Bearer = async () => undefined,
+  display: (display: Display) => void = () => {},
 ): Promise<ToolResult> {
   const credentials = new CallCredentials(bearer);
   const told = (result: ToolResult): ToolResult => limitResult(withoutTokens(result, credentials.given));
+  let over = false;
+  const show = shower(credentials.given, (shown) =>
+    display(over ? { fault: "The call had ended. Await what it starts." } : shown),
+  );
   const stop = new AbortController();
   const passOn = (): void => stop.abort(call.signal.reason);
   if (call.signal.aborted) passOn();
@@ -29,7 +35,9 @@ export async function runTool(
     }, tool.timeoutMs);
   });
   try {
-    return told(await Promise.race([timeUp, attempt(tool, input, { ...call, signal: stop.signal }, credentials)]));
+    return told(
+      await Promise.race([timeUp, attempt(tool, input, { ...call, signal: stop.signal, show }, credentials)]),
+    );
   } catch (error) {
     const caveat = call.signal.aborted ? `\nIt was interrupted.${mayHaveActed(tool)}` : "";
     const missing = missingIn(error);
@@ -39,6 +47,7 @@ export async function runTool(
       ...(call.signal.aborted && { doubtful: true }),
     };
   } finally {
+    over = true;
     clearTimeout(timer);
     call.signal.removeEventListener("abort", passOn);
   }
@@ -47,14 +56,14 @@ export async function runTool(
 async function attempt(
   tool: Tool,
   input: unknown,
-  { signal, ...caller }: Omit<ToolCall, "credential">,
+  { signal, show, ...caller }: Omit<ToolCall, "credential">,
   { credential, bearer }: CallCredentials,
 ): Promise<ToolResult> {
   // The tool gets copies, so that it cannot change the recorded input or who the next call runs for.
   const parsed = await tool.parse(structuredClone(input));
   if (!parsed.ok) return errorResult(`The tool ${tool.name} did not run, as its input is invalid. ${parsed.problem}`);
   if (signal.aborted) return errorResult(`The tool ${tool.name} did not run, as the call was interrupted.`);
-  return tool.run(parsed.value, { ...structuredClone(caller), signal, credential }, bearer);
+  return tool.run(parsed.value, { ...structuredClone(caller), signal, credential, show }, bearer);
 }
 
 function timedOut(tool: Tool): ToolResult {

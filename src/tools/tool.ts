@@ -12,6 +12,9 @@ export const MAX_DESCRIPTION_CHARS = 100_000;
 export const NO_VALUE = "The tool finished and returned no value.";
 export const MAY_HAVE_ACTED = "It may still have had its effect: check before calling it again.";
 
+/** For a client's tool, to go on after a wake is only to wait again: the client is not asked twice. */
+export const CLIENT_EFFECT: Effect = "idempotent";
+
 export interface ToolResult {
   content: ({ type: "text"; text: string } | { type: "image"; data: string; mimeType: string })[];
   isError: boolean;
@@ -28,7 +31,7 @@ export type Bearer = (url: string, refused?: string) => Promise<string | undefin
 
 /** The one form of every tool that runs in the worker. Call it through `runTool`. */
 export interface Tool {
-  /** "app" for a config tool. */
+  /** "app" for a config tool that the server runs. */
   server: string;
   name: string;
   description: string;
