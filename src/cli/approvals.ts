@@ -150,6 +150,13 @@ export function approvalsCommand(): Command {
           `Denied ${id}.`,
         ),
     );
+  const withdraw = command(
+    "withdraw <id>",
+    "take back your own request",
+    "tenantry approvals withdraw sevt_0123",
+  ).action(async (id: string, flags: Format) =>
+    printOne(flags, await new Api().post(pathOf("approvals", id, "withdraw"), {}), `Withdrew ${id}.`),
+  );
   const reassign = command(
     "reassign <id>",
     "give it to other roles, as an admin",
@@ -171,6 +178,7 @@ export function approvalsCommand(): Command {
     show,
     allow,
     deny,
+    withdraw,
     reassign,
   );
 }

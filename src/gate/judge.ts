@@ -15,6 +15,7 @@ import { type Approval, approvalsOf } from "./approvals/approvals.ts";
 import { unconnected } from "./approvals/connect.ts";
 import { findGrant } from "./approvals/grants.ts";
 import { stillStanding } from "./authority.ts";
+import { objectToTwin } from "./background/twins.ts";
 import type { CallRequest, Denial } from "./call-request.ts";
 import { type PolicyDeps, readCircumstances } from "./circumstances.ts";
 import { callEntry } from "./ledger/audited-tx.ts";
@@ -57,7 +58,8 @@ export interface GateDeps extends PolicyDeps {
   log: Logger;
   metrics: Metrics;
   lease: Lease;
-  turn: Turn;
+  /** The turn that made the call, which has ended if the call is in the background. */
+  turn: Pick<Turn, "id" | "eventId" | "sender" | "crashes">;
   /** Of the turn's sender. */
   keyring: Keyring;
   roots: readonly Root[];
@@ -124,7 +126,7 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ob
     via: turn.sender.via,
   };
 
-  return lease.write(async (tx) => {
+  return lease.write(async (tx, session) => {
     const call = await open(tx, deps, request, circumstances.id);
     // Its client may have answered while the session was waking.
     if (call.turn_id === turn.id && isWithClient(call))
@@ -132,6 +134,8 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ob
     if (call.turn_id !== turn.id || (call.result && !last))
       return { deny: "Not run: an earlier call had the same id." };
     if (call.result) return { deny: textOf(toldResult({ ...call, result: call.result })) };
+    const twin = circumstances.isNew && (await objectToTwin(tx, session, call));
+    if (twin) return { deny: textOf(await denyCall(tx, deps, call, twin)) };
     // Once for each input, however often the call is judged.
     const unobserved = circumstances.isNew || (last?.status === "allowed" && wasEdited(last));
     for (const observation of unobserved ? observations : []) await audit(tx, observed(deps, call, observation));
@@ -158,12 +162,12 @@ export async function denyCall(
   tx: Tx,
   { audit, metrics }: GateDeps,
   call: Call,
-  { rule, deny: reason }: Objection,
+  { rule, deny: reason, outcome = "denied" }: Objection,
   facts: object = {},
 ): Promise<CallResult> {
   metrics.verdicts.inc({ verdict: "deny" });
   await audit(tx, callEntry(call, "call.judged", { verdict: "deny", rule, reason, ...facts }));
-  return closeCall({ tx, audit }, call, { outcome: "denied", result: refused(reason) });
+  return closeCall({ tx, audit }, call, { outcome, result: refused(reason) });
 }
 
 function observed({ log, metrics }: GateDeps, call: Call, observation: Observation): AuditEntry {
@@ -182,7 +186,7 @@ export async function recordRefusal(deps: GateDeps, request: CallRequest, result
   const record = (audit: Audit): Promise<void> =>
     deps.lease.write(async (tx) => {
       const call = await open(tx, deps, request);
-      if (call.result) return;
+      if (call.result || call.background) return;
       await audit(tx, callEntry(call, "call.judged", { verdict: "deny", rule: "cli", reason: textOf(result) }));
       await closeCall({ tx, audit }, call, { outcome: "denied", result });
     });

@@ -15,8 +15,8 @@ import { fromToolResult } from "./ledger/results.ts";
 import { approversOf } from "./policy/requirements.ts";
 
 export type Started =
-  /** As the tool is to see it. */
-  | { session: ToolCall["session"] }
+  /** The session as the tool is to see it, and the call's tool-use event. */
+  | { session: ToolCall["session"]; eventId: string }
   /** Other calls have used up an allowance since this one was judged. Nothing was written. */
   | { noRoom: true };
 
@@ -36,8 +36,8 @@ export async function start(
   if (objection) return denyCall(tx, deps, call, objection);
   const approved = requirements.map(({ rule }) => rule);
   if (call.state !== "started" && !(await reserve(tx, call, claims, approved))) return { noRoom: true };
-  await markStarted(audited, call, signatures.length > 0 ? approversOf(requirements, signatures) : {});
-  return { session: { id, metadata } };
+  const eventId = await markStarted(audited, call, signatures.length > 0 ? approversOf(requirements, signatures) : {});
+  return { session: { id, metadata }, eventId };
 }
 
 /** A failure gives a call's amounts back. So where there are any, an error that leaves the effect in doubt is no failure. */

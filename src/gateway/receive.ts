@@ -50,7 +50,7 @@ export function receiver({ catalog, config, db: { boss }, audit }: Services): Re
       const audited = { tx, audit };
       const send = async (event: UserEvent): Promise<StoredEvent[]> => {
         const stored = await sendEvents(tx, boss, await current(), sender, [event], { alone: events.length === 1 });
-        if (isInterrupt(event)) await cancelWaitingCalls(audited, sessionId);
+        if (isInterrupt(event)) await cancelWaitingCalls(audited, sessionId, "turn");
         return stored;
       };
 

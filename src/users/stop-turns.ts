@@ -1,24 +1,14 @@
 import { type RawBuilder, sql } from "kysely";
-import type { PgBoss } from "pg-boss";
 import type { Audit } from "../audit/audit.ts";
 import type { Database } from "../db/database.ts";
-import type { Principal } from "../db/tables/tenants.ts";
-import type { AuditedTx } from "../gate/ledger/audited-tx.ts";
-import { cancelWaitingCalls } from "../gate/ledger/close-calls.ts";
-import { sendEvents } from "../sessions/messages/send-events.ts";
-import { lockSession, type Session } from "../sessions/session.ts";
+import { stopTurn } from "../gate/ledger/stop-turn.ts";
+import { lockSession } from "../sessions/session.ts";
 import { anySuspended } from "../tenants/suspensions.ts";
 import { actedIn, type Person } from "./person.ts";
 
 /** On a row of `sessions`. */
 export const NOT_INTERRUPTED: RawBuilder<boolean> = sql`turn is not null and not exists (
   select from events where session_id = sessions.id and processed_at is null and type = 'user.interrupt')`;
-
-/** Interrupts a locked session's turn, and cancels what waits in it. */
-export async function stopTurn(audited: AuditedTx, boss: PgBoss, session: Session, sender: Principal): Promise<void> {
-  await sendEvents(audited.tx, boss, session, sender, [{ type: "user.interrupt" }]);
-  await cancelWaitingCalls(audited, session.id);
-}
 
 /**
  * Stops every turn that runs on a suspended user's word, one to a transaction. Their queued messages end as each comes up.

@@ -25,6 +25,7 @@ export interface Asking {
   presentation: Presentation;
   ruling: Ruling;
   roots: readonly Root[];
+  background: boolean;
 }
 
 /** Stores a request for a person's approval and tells clients of it. Gives the approval's id. */
@@ -33,9 +34,11 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
   const { rule, roles, people, escalate } = requirement;
   const id = newEventId();
   const { connect, tags, stopped } = requirement.credential ?? {};
-  const waitMs = call.subagent
-    ? Math.min(requirement.expiresMs ?? SUBAGENT_WAIT_MS, SUBAGENT_WAIT_MS)
-    : requirement.expiresMs;
+  const background = asking.background || undefined;
+  const waitMs =
+    call.subagent && !background
+      ? Math.min(requirement.expiresMs ?? SUBAGENT_WAIT_MS, SUBAGENT_WAIT_MS)
+      : requirement.expiresMs;
   const scopes: GrantScope[] = presentation.suggested_rules?.length
     ? ["input", "suggested", "tool"]
     : ["input", "tool"];
@@ -63,6 +66,7 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
     subagent: call.subagent ?? undefined,
     connect,
     stopped,
+    background,
   };
   await tx
     .insertInto("approvals")
@@ -90,9 +94,10 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
   // A call that was cut off while running stays "started", since it may already have had its effect.
   await updateCall(tx, call, { event_id: id, state: call.state === "started" ? "started" : "asked" });
   const askedAgain = refused(`This call needs ${connect ? "a credential" : "another approval"}, and goes on as ${id}.`);
+  const waits = { connect, background, ...(roles.length > 0 && { roles }), ...(people > 1 && { people }) };
   await appendEvents(tx, call.session_id, [
-    ...(call.event_id ? [{ body: resultEvent(call, call.event_id, askedAgain) }] : []),
-    { id, body: useEvent(call, "ask", connect) },
+    ...(call.event_id ? [{ body: resultEvent(call, call.event_id, askedAgain, { goes_on_as: id }) }] : []),
+    { id, body: useEvent(call, "ask", waits) },
   ]);
   // It may have been stored since the call was judged.
   if (connect) await notify(tx, CREDENTIALS_TOPIC);
@@ -105,6 +110,7 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
       ...(roles.length > 0 && { roles, people }),
       url: connect?.url,
       stopped: stopped || undefined,
+      background,
     }),
   );
   // It takes its amounts anew if it starts again, which may be days later.

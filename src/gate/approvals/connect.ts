@@ -62,7 +62,10 @@ export async function allowConnected(
 ): Promise<StoredEvent> {
   const { tx } = audited;
   const body = { type: "user.tool_confirmation", tool_use_id: approval.id, result: "allow" } as const;
-  const { stored } = await applyWrite(tx, boss, session, { events: [{ body, sender }], changes: [{ type: "answer" }] });
+  const { stored } = await applyWrite(tx, boss, session, {
+    events: [{ body, sender }],
+    changes: [{ type: "answer", call: approval.tool_use_id }],
+  });
   const call = await getCall(tx, approval);
   await closeApproval(audited, call, "allowed", { by: sender.user, via: sender.via, roles: [] });
   const stopped =

@@ -61,7 +61,7 @@ export async function decide(audited: AuditedTx, deciding: Deciding, confirmatio
   const still_needed = signatures ? approval.people - signatures.length : 0;
   const { stored } = await applyWrite(tx, boss, session, {
     events: [{ body: still_needed > 0 ? { ...confirmation, still_needed } : confirmation, sender: decider }],
-    changes: still_needed > 0 ? [] : [{ type: "answer" }],
+    changes: still_needed > 0 ? [] : [{ type: "answer", call: approval.tool_use_id }],
   });
   const call = await getCall(tx, approval);
 

@@ -21,7 +21,7 @@ export function settleDueApprovals(db: Database, audit: Audit): Promise<void> {
     const isDue = (time: Date | null): boolean => time !== null && time <= now;
     if (isDue(approval.expires_at)) {
       const call = await getCall(tx, approval);
-      await apply(tx, db.boss, session, { type: "answer" });
+      await apply(tx, db.boss, session, { type: "answer", call: call.tool_use_id });
       await closeApproval({ tx, audit }, call, "expired");
       await closeCall({ tx, audit }, call, EXPIRED);
     } else if (isDue(approval.escalates_at)) await escalate({ tx, audit }, approval);

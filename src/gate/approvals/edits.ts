@@ -2,7 +2,9 @@ import { resolveAgent } from "../../agents/resolve.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import type { Confirmation } from "../../sessions/log/events.ts";
+import { senderOf } from "../background/defer.ts";
 import { type PolicyDeps, readCircumstances } from "../circumstances.ts";
+import { getCall } from "../ledger/ledger.ts";
 import { allowedBy } from "../policy/allow-rules.ts";
 import { assumedPolicyOf } from "../policy/reach.ts";
 import type { Objection } from "../policy/verdict.ts";
@@ -51,7 +53,10 @@ async function objectionTo(
     .selectAll()
     .where("id", "=", approval.session_id)
     .executeTakeFirst();
-  if (!session?.turn) return undefined;
+  if (!session) return undefined;
+  const { background } = await getCall(deps.queries, approval);
+  const sender = background ? await senderOf(deps.queries, session.id, background) : session.turn?.sender;
+  if (!sender) return undefined;
   const agent = resolveAgent(deps.catalog, session);
   if (!agent)
     throw new Refusal(
@@ -59,7 +64,7 @@ async function objectionTo(
       `This server lacks the agent "${session.agent_id}", so it cannot check an edit. Try again, or decide without one.`,
     );
   const request = { server, tool, toolUseId: approval.tool_use_id };
-  const { caller, verdictOn } = await readCircumstances({ ...deps, agent }, session.id, session.turn.sender, request);
+  const { caller, verdictOn } = await readCircumstances({ ...deps, agent }, session.id, sender, request);
   const call = { ...caller, server, tool, input };
   const none = async (): Promise<undefined> => undefined;
   const policy = assumedPolicyOf(call, agent, subagent);

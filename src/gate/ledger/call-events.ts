@@ -1,6 +1,5 @@
-import type { Connect } from "../../db/tables/approvals.ts";
 import type { CallResult } from "../../db/tables/calls.ts";
-import type { EventBody } from "../../sessions/log/events.ts";
+import type { EventBody, ToolOutcome, ToolUse } from "../../sessions/log/events.ts";
 
 interface Named {
   server: string;
@@ -12,16 +11,21 @@ interface Named {
 export function useEvent(
   { server, tool, input, subagent }: Named,
   evaluated_permission: "allow" | "ask" | "deny",
-  connect?: Connect,
+  waits: Pick<ToolUse, "connect" | "roles" | "people" | "background"> = {},
 ): EventBody {
-  const use = { name: tool, input, evaluated_permission, ...(subagent && { subagent }), ...(connect && { connect }) };
+  const use = { name: tool, input, evaluated_permission, ...(subagent && { subagent }), ...waits };
   return server === "builtin"
     ? { type: "agent.tool_use", ...use }
     : { type: "agent.mcp_tool_use", mcp_server_name: server, ...use };
 }
 
-export function resultEvent({ server }: Named, useEventId: string, { content, isError }: CallResult): EventBody {
-  const outcome = { content, is_error: isError };
+export function resultEvent(
+  { server }: Named,
+  useEventId: string,
+  { content, isError }: CallResult,
+  how: Pick<ToolOutcome, "outcome" | "goes_on_as">,
+): EventBody {
+  const outcome = { content, is_error: isError, ...how };
   return server === "builtin"
     ? { type: "agent.tool_result", tool_use_id: useEventId, ...outcome }
     : { type: "agent.mcp_tool_result", mcp_tool_use_id: useEventId, ...outcome };
@@ -45,7 +49,7 @@ export function handOverEvents(
     isError: false,
   };
   return [
-    ...(call.event_id ? [{ body: resultEvent(call, call.event_id, approved) }] : []),
+    ...(call.event_id ? [{ body: resultEvent(call, call.event_id, approved, { goes_on_as: id }) }] : []),
     { id, body: { type: "agent.custom_tool_use", name: call.tool, input: call.input } },
   ];
 }

@@ -51,6 +51,6 @@ export async function answerCall(
     isError: body.is_error,
   });
   await finishCall(audited, call, body.is_error ? "failed" : "succeeded", fromToolResult(result));
-  await apply(audited.tx, boss, session, { type: "answer" });
+  await apply(audited.tx, boss, session, { type: "answer", call: call.tool_use_id });
   return event as StoredEvent;
 }

@@ -4,7 +4,7 @@ import { approvalsOf, closeApproval, pendingApprovals } from "../approvals/appro
 import type { AuditedTx } from "./audited-tx.ts";
 import { openClientCalls } from "./client-calls.ts";
 import { type Call, finishCall, getCall, listCalls, outlivesProcess } from "./ledger.ts";
-import { NOT_RUN, OUTCOME_UNKNOWN, refused, textOf, toldResult } from "./results.ts";
+import { NOT_RUN, OUTCOME_UNKNOWN, refused, textOf, toldMeanwhile, toldResult } from "./results.ts";
 
 const QUOTED_CHARS = 500;
 const NOT_CONNECTED = refused("The tool stopped where it needed the user's credential, which they have not connected.");
@@ -26,7 +26,7 @@ export async function closeCall(
 
 /**
  * Settles a turn's ledger once nothing of it is running, and gives each result by tool-use id. If the turn goes on,
- * calls of the main thread that may still start stay open and have no result.
+ * calls of the main thread that may still start stay open and have no result. Those in the background are left as they are.
  */
 export async function closeCalls(
   audited: AuditedTx,
@@ -36,10 +36,12 @@ export async function closeCalls(
 ): Promise<Map<string, CallResult>> {
   const calls = await listCalls(audited.tx, sessionId, turnId);
   const results = new Map<string, CallResult>();
-  for (const call of calls.filter(({ subagent }) => subagent))
+  for (const { tool_use_id, background } of calls) if (background) results.set(tool_use_id, toldMeanwhile(background));
+  const own = calls.filter(({ background }) => !background);
+  for (const call of own.filter(({ subagent }) => subagent))
     results.set(call.tool_use_id, await closeCall(audited, call));
 
-  for (const call of calls.filter(({ subagent }) => !subagent)) {
+  for (const call of own.filter(({ subagent }) => !subagent)) {
     if (turn === "goes on" && outlivesProcess(call)) continue;
     const delegated = call.state === "started" && call.server === "builtin" && call.tool === "agent";
     const inner = calls.filter(({ subagent }) => subagent === call.input.subagent_type);
@@ -63,9 +65,11 @@ function cutOffSubagent(inner: readonly Call[], results: ReadonlyMap<string, Cal
   return refused(`The subagent was cut off before it could report, and was not run again. ${calls}`);
 }
 
-/** From this commit on, none of the session's open approvals can be given, nor its client's calls answered. */
-export async function cancelWaitingCalls(audited: AuditedTx, sessionId: string): Promise<void> {
+/** From this commit on, none of the open approvals can be given, nor the client's calls answered: of the turn, or of the whole session. */
+export async function cancelWaitingCalls(audited: AuditedTx, sessionId: string, of: "turn" | "session"): Promise<void> {
+  const waiting = await openClientCalls(audited.tx, sessionId);
   for (const approval of await pendingApprovals(audited.tx, sessionId))
-    await closeCall(audited, await getCall(audited.tx, approval));
-  for (const call of await openClientCalls(audited.tx, sessionId)) await closeCall(audited, call);
+    waiting.push(await getCall(audited.tx, approval));
+  for (const call of waiting.toSorted((a, b) => a.position - b.position))
+    if (of === "session" || !call.background) await closeCall(audited, call);
 }

@@ -17,7 +17,7 @@ export type Call = Selectable<CallTables["calls"]>;
 export type CallKey = Pick<Call, "session_id" | "tool_use_id">;
 export type NewCall = Omit<Call, "position" | "event_id" | "original_input" | "state" | "result" | "background">;
 
-export function getCall(tx: Tx, { session_id, tool_use_id }: CallKey): Promise<Call> {
+export function getCall(tx: Queries, { session_id, tool_use_id }: CallKey): Promise<Call> {
   return tx
     .selectFrom("calls")
     .selectAll()
@@ -41,6 +41,7 @@ export async function openCalls(
     .select(["server", "tool", "state", "effect", "subagent"])
     .where((row) => row.and({ session_id, turn_id }))
     .where("result", "is", null)
+    .where("background", "is", null)
     .execute();
   return unfinished.filter(outlivesProcess);
 }
@@ -65,21 +66,23 @@ export function mayStart({ state, effect }: Pick<Call, "state" | "effect">): boo
   return state === "open" || state === "decided" || (state === "started" && effect !== "once");
 }
 
-export async function isInterrupted(tx: Tx, call: CallKey): Promise<boolean> {
-  return (await readInbox(tx, call.session_id)).some(isInterrupt);
+/** An interrupt stops a turn, of which a call in the background is no longer a part. */
+export async function isInterrupted(tx: Tx, call: Call): Promise<boolean> {
+  return !call.background && (await readInbox(tx, call.session_id)).some(isInterrupt);
 }
 
-/** For `start` alone, which makes the checks. */
+/** For `start` alone, which makes the checks. Gives the id of the call's tool-use event. */
 export async function markStarted(
   { tx, audit }: AuditedTx,
   call: Call,
   details: Record<string, unknown>,
-): Promise<void> {
+): Promise<string> {
   const event_id = (call.server !== "client" && call.event_id) || newEventId();
   await updateCall(tx, call, { state: "started", event_id });
   if (call.server === "client") await appendEvents(tx, call.session_id, handOverEvents(call, event_id));
   else if (!call.event_id) await appendEvents(tx, call.session_id, [{ id: event_id, body: useEvent(call, "allow") }]);
   await audit(tx, callEntry(call, "call.started", details));
+  return event_id;
 }
 
 /** Records how a call ended, and gives the call as it then stands. The first ending is final. */
@@ -102,7 +105,14 @@ export async function finishCall(
       ? []
       : [
           ...(call.event_id ? [] : [{ id: event_id, body: useEvent(call, "deny") }]),
-          { body: resultEvent(call, event_id, result) },
+          {
+            body: resultEvent(
+              call,
+              event_id,
+              result,
+              outcome === "succeeded" || outcome === "failed" ? {} : { outcome },
+            ),
+          },
         ],
   );
   await audit(tx, callEntry(call, "call.finished", { outcome }));

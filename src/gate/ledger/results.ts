@@ -1,4 +1,4 @@
-import type { CallResult } from "../../db/tables/calls.ts";
+import type { CallResult, Deferral } from "../../db/tables/calls.ts";
 import type { ToolResult } from "../../tools/tool.ts";
 import type { Call } from "./ledger.ts";
 
@@ -12,6 +12,11 @@ export const OUTCOME_UNKNOWN = refused(
   "The outcome of this call is unknown: it started, but was cut off before its result was recorded. " +
     "It may have had its effect, so check before you call it again.",
 );
+
+/** What the model has in place of the result of a call in the background. It stays, whatever becomes of the call. */
+export function toldMeanwhile({ told }: Deferral): CallResult {
+  return { content: [{ type: "text", text: told }], isError: false };
+}
 
 export function textOf({ content }: CallResult): string {
   return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");

@@ -38,7 +38,7 @@ export function requirementFor(terms: CheckedTerms, rule: string): ApprovalRequi
   return { ...terms, rule, waivable, reason: `This call needs approval${waivable ? "" : ` by ${whoIn(terms)}`}.` };
 }
 
-/** Fills in the `editable` and the expiry that a requirement lacks, from the tool's approvals. */
+/** Fills in the `editable`, the expiry and the `wait` that a requirement lacks, from the tool's approvals. */
 export function withSharedTerms(
   requirements: readonly ApprovalRequirement[],
   approvals: readonly CheckedTerms[],
@@ -48,6 +48,7 @@ export function withSharedTerms(
   return requirements.map((own) => ({
     ...own,
     editable: own.editable ?? editable,
+    wait: own.wait ?? approvals.find(({ wait }) => wait === "background")?.wait,
     // It must not keep the requirement from escalating.
     expiresMs: own.expiresMs ?? (soonest > (own.escalate?.afterMs ?? 0) ? soonest : undefined),
   }));

@@ -16,6 +16,8 @@ export interface Objection {
   rule: string;
   deny: string;
   cause?: unknown;
+  /** "cancelled" for a call that nothing forbids, and that is only not needed. Default: "denied". */
+  outcome?: "denied" | "cancelled";
 }
 
 /** With no requirements, it is allowed. */

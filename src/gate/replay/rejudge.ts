@@ -20,7 +20,17 @@ export interface Trial {
 }
 
 /** What these decide depends on a live session, or on nothing that a config says. */
-const NOT_THE_CONFIGS = ["cli", "journal", "authority", "disabled", "workspace", "network", "tools", "credential"];
+const NOT_THE_CONFIGS = [
+  "cli",
+  "journal",
+  "authority",
+  "disabled",
+  "workspace",
+  "network",
+  "tools",
+  "credential",
+  "in_background",
+];
 
 export function isReplayable({ rule = "", server, inexact }: CallRecord): boolean {
   return !inexact && !NOT_THE_CONFIGS.includes(rule) && (rule !== "input" || server === "app");

@@ -5,6 +5,9 @@ import type { Principal } from "../../db/tables/tenants.ts";
 import { withUsedNow } from "../../gate/allowances/list-totals.ts";
 import { type Approval, getApproval, listApprovals, refuseUnlessTheirs } from "../../gate/approvals/approvals.ts";
 import { reassign } from "../../gate/approvals/reassign.ts";
+import { refuseUnlessRequester, withdraw } from "../../gate/approvals/withdraw.ts";
+import { lockSession, type Session } from "../../sessions/session.ts";
+import { apply } from "../../sessions/state/apply.ts";
 import { refuseUnheldRoles } from "../../tenants/api-keys.ts";
 import { isAdmin } from "../../tenants/roles.ts";
 import { type Access, admin, anyUser } from "../access.ts";
@@ -17,16 +20,16 @@ import { decisionFields, hasEdit } from "../wire/confirmations.ts";
 import { distinct, identifier } from "../wire/fields.ts";
 import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
 
-const approverOrAdmin: Access<{ principal: Principal; approval: Approval }, "approval_id"> = async (
-  caller,
-  params,
-  queries,
-) => {
-  const { principal } = anyUser(caller);
-  const approval = await getApproval(queries, principal.tenant, params.approval_id);
-  if (!isAdmin(principal)) refuseUnlessTheirs(principal, approval);
-  return { principal, approval };
-};
+const adminOr =
+  (refuseOthers: typeof refuseUnlessTheirs): Access<{ principal: Principal; approval: Approval }, "approval_id"> =>
+  async (caller, params, queries) => {
+    const { principal } = anyUser(caller);
+    const approval = await getApproval(queries, principal.tenant, params.approval_id);
+    if (!isAdmin(principal)) refuseOthers(principal, approval);
+    return { principal, approval };
+  };
+const approverOrAdmin = adminOr(refuseUnlessTheirs);
+const requesterOrAdmin = adminOr(refuseUnlessRequester);
 
 const one = { path: "/v1/approvals/{approval_id}", access: approverOrAdmin, response: approvalSchema } as const;
 
@@ -43,7 +46,7 @@ async function showAll(queries: Queries, viewer: Principal, approvals: Approval[
 const show = async (queries: Queries, viewer: Principal, approval: Approval): Promise<Shown> =>
   (await showAll(queries, viewer, [approval]))[0] as Shown;
 
-export function approvalRoutes({ prepare, receive }: Receiver, { audit, config }: Services): Route[] {
+export function approvalRoutes({ prepare, receive }: Receiver, { audit, config, db }: Services): Route[] {
   return [
     get(
       {
@@ -80,6 +83,21 @@ export function approvalRoutes({ prepare, receive }: Receiver, { audit, config }
       },
       async ({ tx, principal, approval: { id, session_id }, prepared }) => {
         await receive(tx, principal, session_id, prepared.events, prepared.edits);
+        return show(tx, principal, await getApproval(tx, principal.tenant, id));
+      },
+    ),
+    post(
+      {
+        ...one,
+        path: `${one.path}/withdraw`,
+        access: requesterOrAdmin,
+        summary: "Withdraw your request",
+        body: jsonBody(z.strictObject({})),
+      },
+      async ({ tx, principal, approval: { id, session_id, tool_use_id: call } }) => {
+        const session = await lockSession(tx, principal.tenant, session_id);
+        await withdraw({ tx, audit }, principal, await getApproval(tx, principal.tenant, id));
+        await apply(tx, db.boss, session as Session, { type: "answer", call });
         return show(tx, principal, await getApproval(tx, principal.tenant, id));
       },
     ),

@@ -21,7 +21,8 @@ import { messageBody } from "../message-body.ts";
 import { post, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
 import { flag, given, metadata, metadataPatch, reference, text } from "../wire/fields.ts";
-import { budget, initialEvents, plainAgent, resources, vaultIds } from "../wire/session-requests.ts";
+import { asyncTools, budget, initialEvents, plainAgent, resources, vaultIds } from "../wire/session-requests.ts";
+import { wireAsyncTools } from "../wire/sessions.ts";
 
 const schedule = z
   .strictObject({ type: z.literal("cron"), expression: text(256).trim(), timezone: text(64).trim() })
@@ -46,6 +47,7 @@ const fields = z.strictObject({
   description: text(2048).nullish(),
   schedule: schedule.nullish(),
   agent: plainAgent,
+  async_tools: asyncTools,
   budget,
   environment_id: reference.optional(),
   initial_events: initialEvents.min(1),
@@ -66,7 +68,7 @@ function wireDeployment(record: Stored<"deployment">): BetaManagedAgentsDeployme
     description,
     metadata,
     ...timesOf(record),
-    async_tools: { type: "disabled" },
+    async_tools: wireAsyncTools(plan.async_tools),
     agent: { type: "agent", id: plan.agent.id, version: plan.agent.version },
     environment_id: plan.environment_id,
     initial_events: plan.initial_events as Message[],
@@ -108,11 +110,12 @@ export function deploymentRoutes(services: Services): Route[] {
     { tx, principal: admin, body, prepared }: Change<Partial<z.output<typeof fields>>, Computed>,
     old: SessionPlan,
   ): Promise<RecordBodies["deployment"]["plan"]> => {
-    const { agent, environment_id, budget, initial_events, resources, vault_ids } = body;
+    const { agent, async_tools, environment_id, budget, initial_events, resources, vault_ids } = body;
     const plan = {
       ...old,
       ...given({
         agent,
+        async_tools,
         environment_id,
         budget,
         initial_events,

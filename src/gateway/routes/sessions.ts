@@ -87,7 +87,7 @@ const archive = (audit: Audit, boss: PgBoss): Route =>
     { ...one, path: `${one.path}/archive`, summary: "Archive a session", body: jsonBody(z.strictObject({})) },
     async ({ tx, principal, session }) => {
       const locked = await lockVisibleSession(tx, principal, session.id);
-      await cancelWaitingCalls({ tx, audit }, session.id);
+      await cancelWaitingCalls({ tx, audit }, session.id, "session");
       return wireSession(await archiveSession(tx, boss, locked), principal);
     },
   );
@@ -97,7 +97,7 @@ const destroy = (audit: Audit): Route =>
     { ...one, summary: "Delete a session", response: z.object({ id: z.string(), type: z.literal("session_deleted") }) },
     async ({ tx, principal, session }): Promise<BetaManagedAgentsDeletedSession> => {
       const locked = await lockVisibleSession(tx, principal, session.id);
-      await cancelWaitingCalls({ tx, audit }, session.id);
+      await cancelWaitingCalls({ tx, audit }, session.id, "session");
       await deleteSession(tx, locked);
       await eraseResponses(tx, session.id);
       return { id: session.id, type: "session_deleted" };

@@ -39,6 +39,7 @@ export const approvalSchema = z
       .array(z.object({ name: z.string(), per: z.string(), within: optional, used: z.string(), max: z.string() }))
       .describe("Those that the call goes over. While it waits, `used` is as of now."),
     rule: z.string().describe("The part of the config that asks for it."),
+    wait: z.enum(["turn", "background"]).describe("Whether it holds up its turn, or the conversation goes on."),
     connect: z
       .object({ url: z.string(), service: optional, oauth: z.boolean() })
       .nullable()
@@ -106,6 +107,7 @@ export function wireApproval(approval: Approval, viewer: Principal): z.output<ty
       max,
     })),
     rule: request.rule,
+    wait: request.background ? "background" : "turn",
     connect: request.connect ?? null,
     editable: request.editable,
     remember: request.remember,

@@ -55,6 +55,11 @@ export const resources = z.array(z.discriminatedUnion("type", [fileResource])).m
 export const vaultIds = z.array(reference).max(50);
 export const initialEvents = z.array(z.discriminatedUnion("type", [userMessage])).max(MAX_EVENTS_PER_SEND);
 
+export const asyncTools = z
+  .strictObject({ type: z.enum(["enabled", "disabled"]) })
+  .transform(({ type }) => type === "enabled")
+  .optional();
+
 export const createSessionBody = z.strictObject({
   agent,
   environment_id: reference.default("default"),
@@ -65,6 +70,7 @@ export const createSessionBody = z.strictObject({
   resources: resources.default([]),
   vault_ids: vaultIds.default([]),
   initial_events: initialEvents.default([]),
+  async_tools: asyncTools,
 });
 
 export const updateSessionBody = z.strictObject({ title, budget, metadata: metadataPatch });

@@ -70,7 +70,7 @@ export function wireSession(
       active_seconds: usage.active_seconds,
       duration_seconds: Math.max(0, end - session.created_at.getTime()) / 1000,
     },
-    async_tools: { type: "disabled" },
+    async_tools: wireAsyncTools(session.async_tools),
     budget: budgetOf(session.budget_cents),
     deployment_id: session.deployment_id,
     outcome_evaluations: [],
@@ -80,6 +80,10 @@ export function wireSession(
     updated_at: session.updated_at.toISOString(),
     archived_at: session.archived_at?.toISOString() ?? null,
   };
+}
+
+export function wireAsyncTools(enabled: boolean | undefined): BetaManagedAgentsSession["async_tools"] {
+  return { type: enabled ? "enabled" : "disabled" };
 }
 
 export function wireResource({ id, file_id, path, created_at }: Resource): BetaManagedAgentsFileResource {

@@ -1,9 +1,11 @@
 // A user's own sessions, and their jobs.
 import { type RawBuilder, sql } from "kysely";
 import { JOBS_SCHEMA } from "../../db/open-database.ts";
-import { closeCalls } from "../../gate/ledger/close-calls.ts";
+import { closeCall, closeCalls } from "../../gate/ledger/close-calls.ts";
+import { getCall } from "../../gate/ledger/ledger.ts";
 import { HOLD_QUEUE } from "../../sessions/dispatch/hold-jobs.ts";
 import { removeSession } from "../../sessions/manage/delete-session.ts";
+import { backgroundOf } from "../../sessions/state/phase.ts";
 import { deletedSessionsOf } from "../person.ts";
 import type { Batch, Progress } from "./step.ts";
 
@@ -21,9 +23,11 @@ export async function deleteSessions({ tx, audit, tenant, user, alias, elapsedMs
   const sessions = await ready.orderBy("position").limit(SESSIONS).forUpdate().execute();
   for (const session of sessions) {
     if (session.turn) await closeCalls({ tx, audit }, session.id, session.turn.id, "ends");
+    for (const { call: tool_use_id } of backgroundOf(session))
+      await closeCall({ tx, audit }, await getCall(tx, { session_id: session.id, tool_use_id }));
     await removeSession(tx, session);
     // That may have locked the audit chain.
-    if (session.turn) break;
+    if (session.turn || session.background) break;
   }
   if (sessions.length > 0) return "more";
   if (await theirs.limit(1).executeTakeFirst()) return "wait";

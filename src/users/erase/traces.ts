@@ -5,6 +5,9 @@ import { actedIn } from "../person.ts";
 import type { Batch, Progress } from "./step.ts";
 
 const SESSIONS = 100;
+/** An event's body without what its sender was called in a handoff, which is its last field. */
+const WITHOUT_NAME = sql`case when type in ('agent.message', 'session.updated')
+  then regexp_replace(body::text, ${String.raw`,?"name":"([^"\\]|\\.)*"}}$`}, '}}')::json else body end`;
 
 /** An event's sender, with the alias in place of the user. */
 export function renamedSender({ user, alias }: Batch): RawBuilder<unknown> {
@@ -44,7 +47,8 @@ async function renameIn(batch: Batch, session_id: string): Promise<void> {
   const { tx, user, alias } = batch;
   await sql`
     with sent as (
-      update events set sender = ${renamedSender(batch)} where session_id = ${session_id} and ${actedIn("sender", user)}
+      update events set sender = ${renamedSender(batch)}, body = ${WITHOUT_NAME}
+      where session_id = ${session_id} and ${actedIn("sender", user)}
     ), called as (
       update calls set requested_by = ${alias} where session_id = ${session_id} and requested_by = ${user}
     )

@@ -2,15 +2,17 @@
 import { randomUUID } from "node:crypto";
 import { sql } from "kysely";
 import { hasField } from "../../db/json.ts";
-import { isMessage, readInbox } from "../../sessions/log/inbox.ts";
+import { stopTurn } from "../../gate/ledger/stop-turn.ts";
+import { opensTurn, readInbox } from "../../sessions/log/inbox.ts";
 import { lockSession, type Session } from "../../sessions/session.ts";
 import { apply } from "../../sessions/state/apply.ts";
 import { endTurn } from "../../sessions/state/end-turn.ts";
 import { COMPLETED } from "../../sessions/state/ending.ts";
-import { phaseOf } from "../../sessions/state/phase.ts";
+import { hasDueCall, phaseOf } from "../../sessions/state/phase.ts";
 import { inTree, sessionTree } from "../../workspace/trees.ts";
 import { actedIn } from "../person.ts";
-import { NOT_INTERRUPTED, stopTurn } from "../stop-turns.ts";
+import { NOT_INTERRUPTED } from "../stop-turns.ts";
+import { dropOneCall, requeueOneHandoff } from "./conversations.ts";
 import type { Batch, Progress } from "./step.ts";
 import { renamedSender } from "./traces.ts";
 
@@ -19,6 +21,7 @@ const QUEUED = sql`from events where session_id = sessions.id and processed_at i
 /** One session in each batch, since closing its calls locks the audit chain. */
 export async function interruptTurns(batch: Batch): Promise<Progress> {
   const { tx, db, audit, tenant, user, alias } = batch;
+  if ((await dropOneCall(batch)) || (await requeueOneHandoff(batch))) return "more";
   const mustStop = sql<boolean>`(${NOT_INTERRUPTED} and (user_id = ${user} or ${actedIn("turn", user)}))`;
   const busy = tx
     .selectFrom("sessions")
@@ -57,7 +60,7 @@ export async function awaitTurns(batch: Batch): Promise<Progress> {
 async function withdrawMessages(batch: Batch, locked: Session): Promise<Session> {
   const { tx, db, tenant, user, alias } = batch;
   const queued = sql`session_id = ${locked.id} and processed_at is null`;
-  const theirs = sql`select seq from events where ${queued} and type = 'user.message' and ${hasField("sender", ["user"], user)}`;
+  const theirs = sql`select seq from events where ${queued} and type in ('user.message', 'session.notice') and ${hasField("sender", ["user"], user)}`;
   await sql`delete from events where session_id = ${locked.id}
     and (seq in (${theirs}) or (type = 'system.message' and seq - 1 in (${theirs})))`.execute(tx);
   // A message's files were copied to the session, under paths that start with their ids.
@@ -70,7 +73,12 @@ async function withdrawMessages(batch: Batch, locked: Session): Promise<Session>
   await sql`update events set sender = ${renamedSender(batch)} where ${queued}`.execute(tx);
   // Even a write of nothing voids what the session's worker knows of the inbox.
   const session = await apply(tx, db.boss, locked);
-  if (session.turn || phaseOf(session) !== "queued" || (await readInbox(tx, session.id)).some(isMessage))
+  if (
+    session.turn ||
+    hasDueCall(session) ||
+    phaseOf(session) !== "queued" ||
+    (await readInbox(tx, session.id)).some(opensTurn)
+  )
     return session;
 
   // Its clients were told that it runs, and wait to hear the end.

@@ -20,6 +20,7 @@ const CALL = [
   "state",
   "result",
 ] as const;
+const HANDOFF = ["position", "role", "asked_by", "reason", "taken_by", "created_at", "taken_at"] as const;
 const APPROVAL = [
   "position",
   "id",
@@ -62,7 +63,9 @@ function logsOf(queries: Queries, { id, tenant_id }: Session): Record<string, As
     .select(["id", "subpath"])
     .where((row) => row.and({ project_key: tenant_id, session_id: id }));
   const entries = queries.selectFrom("transcript_entries").select(["position", "entry"]);
+  const handoffs = queries.selectFrom("handoffs").select(HANDOFF).where("session_id", "=", id);
   return {
+    handoffs: rowsOf(queries, handoffs, "position"),
     events: rowsOf(queries, queries.selectFrom("events").select(EVENT).where("session_id", "=", id), "seq"),
     calls: rowsOf(queries, queries.selectFrom("calls").select(CALL).where("session_id", "=", id), "position"),
     approvals: rowsOf(queries, approvals.where("session_id", "=", id), "position"),

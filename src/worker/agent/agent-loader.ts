@@ -1,7 +1,7 @@
 import type { Agent } from "../../agents/agent.ts";
 import { takesOffered } from "../../agents/catalog.ts";
 import { computedSkills, Definitions, lacksAnswers } from "../../agents/compute.ts";
-import { resolveAgent } from "../../agents/resolve.ts";
+import { resolveAgent, withClientTools } from "../../agents/resolve.ts";
 import { loadSkill } from "../../agents/stored-skills.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { objectionTo } from "../../sandbox/check-agents.ts";
@@ -17,11 +17,16 @@ import { withUsableTools } from "./usable-tools.ts";
 export class AgentLoader {
   readonly #context: WorkerContext;
   readonly #lease: Lease;
-  #base: Agent | undefined;
+  readonly #onlyServer: string | undefined;
+  #defined: Agent | undefined;
+  /** With the tools that its front end has `offered`. */
+  #base: { agent: Agent; offered: string } | undefined;
   #mcp: McpTools | undefined;
   #agent: Agent | undefined;
 
-  constructor(context: WorkerContext, lease: Lease) {
+  /** With `onlyServer`, no other MCP server is connected to. */
+  constructor(context: WorkerContext, lease: Lease, onlyServer?: string) {
+    this.#onlyServer = onlyServer;
     this.#context = context;
     this.#lease = lease;
   }
@@ -35,8 +40,7 @@ export class AgentLoader {
     unwanted: AbortSignal,
     awaited: () => Promise<OpenCalls> = async () => [],
   ): Promise<Agent> {
-    this.#base ??= await withUsableTools(this.#context.db.queries, this.#lease, await this.#load());
-    const base = this.#base;
+    const base = await this.#withFrontEndTools();
     if (base.mcp.length === 0) return base;
     unwanted.throwIfAborted();
     const keyring = keyringOf(this.#context, this.#lease.session, caller);
@@ -50,6 +54,17 @@ export class AgentLoader {
 
   async close(): Promise<void> {
     await this.#mcp?.close();
+  }
+
+  async #withFrontEndTools(): Promise<Agent> {
+    const lease = this.#lease;
+    this.#defined ??= await this.#load();
+    const tools = (this.#defined.frontEndTools && (await lease.latest()).session.client_tools) || [];
+    const offered = JSON.stringify(tools);
+    if (this.#base?.offered === offered) return this.#base.agent;
+    const whole = { ...this.#defined, tools: withClientTools(this.#defined.tools, tools) };
+    this.#base = { agent: await withUsableTools(this.#context.db.queries, lease, whole), offered };
+    return this.#base.agent;
   }
 
   async #load(): Promise<Agent> {
@@ -68,7 +83,11 @@ export class AgentLoader {
     return {
       ...agent,
       skills: [...agent.skills, ...computedSkills(this.#context, agent.id, agent.skillFolders), ...stored],
-      tools: [...agent.tools, ...(session.team_key ? teamTools(db, this.#lease) : [])],
+      tools: [
+        ...agent.tools,
+        ...(session.team_key ? teamTools(db, this.#lease) : []),
+      ],
+      mcp: agent.mcp.filter(({ name }) => (this.#onlyServer ?? name) === name),
     };
   }
 

@@ -1,6 +1,7 @@
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import type { AgentLoader } from "../agent/agent-loader.ts";
 import type { WorkerContext } from "../context.ts";
+import type { BackgroundCalls } from "./background-calls.ts";
 import type { ProcessKeeper } from "./process-keeper.ts";
 import type { RunnerSignals } from "./signals.ts";
 
@@ -11,4 +12,5 @@ export interface HeldSession {
   signals: RunnerSignals;
   loader: AgentLoader;
   keeper: ProcessKeeper;
+  background: BackgroundCalls;
 }

@@ -16,6 +16,7 @@ import type { Load } from "../pool/intake.ts";
 import { TurnRun } from "../turn/turn-run.ts";
 import { agentLabel } from "../turn/turn-watch.ts";
 import type { Halt } from "../turn/work.ts";
+import { BackgroundCalls } from "./background-calls.ts";
 import type { HeldSession } from "./held-session.ts";
 import { type Action, nextAction } from "./next-action.ts";
 import { abandon, haltOf, recordHalt } from "./outcome.ts";
@@ -72,7 +73,7 @@ export class SessionRunner {
   /** Undefined while it has work, when it cannot be put to sleep to make room. */
   get idle(): Idle | undefined {
     const [{ idleSince }, session] = [this.signals, this.#held?.lease.session];
-    if (idleSince === undefined || !session) return undefined;
+    if (idleSince === undefined || !session || this.#held?.background.busy) return undefined;
     const keepsProcess = this.#hasRun && session.lifecycle === "long-running";
     return { tenant: session.tenant_id, user: session.user_id, idleSince, keepsProcess };
   }
@@ -94,7 +95,10 @@ export class SessionRunner {
         return "passed";
       }
       const [loader, keeper] = [new AgentLoader(context, lease), new ProcessKeeper(context, lease, shared)];
-      this.#held = { context, lease, signals, loader, keeper };
+      const background = new BackgroundCalls(context, lease, signals);
+      this.#held = { context, lease, signals, loader, keeper, background };
+      lease.onRead = background.look;
+      background.look(lease.session);
       this.#attempted = turn?.id;
       if (ahead && !turn) await startAhead(this.#held);
       await this.#loop(this.#held);
@@ -105,6 +109,7 @@ export class SessionRunner {
       return "failed";
     } finally {
       stopListening();
+      await this.#held?.background.close();
       await this.#held?.keeper.close();
       await this.#held?.loader.close();
     }
@@ -190,15 +195,16 @@ export class SessionRunner {
     return false;
   }
 
-  /** False if something came in while the last process's files were being stored, which takes the lease. */
-  async #release({ lease, keeper, signals }: HeldSession): Promise<boolean> {
+  /** False if something came in while the last process's files were being stored or a call ran, which both take the lease. */
+  async #release({ lease, keeper, signals, background }: HeldSession): Promise<boolean> {
     void keeper.close().then(signals.raise);
-    while (keeper.busy) {
+    while (keeper.busy || (background.busy && !signals.leaveBy)) {
       const changed = await signals.wait(Number.POSITIVE_INFINITY);
       if (signals.leaveBy) continue;
       const { session } = await (changed ? lease.read() : lease.latest());
       if (changed || (session.turn && session.turn.id !== this.#attempted)) return false;
     }
+    if (signals.leaveBy) await background.close(signals.leaveBy);
     // A turn that was opened for this runner just as it left has nothing to be handed over.
     await lease.release(({ turn }) => ({ leaving: signals.leaveBy !== undefined && turn?.id === this.#attempted }));
     return true;
