@@ -2,7 +2,18 @@ import type { BetaManagedAgentsStreamSessionEvents } from "@anthropic-ai/sdk/res
 import { textIn } from "../clients/content.ts";
 import { noteIn, refusalIn } from "../clients/status-text.ts";
 
-export type SessionEvent = BetaManagedAgentsStreamSessionEvents & { actor?: string; output?: unknown };
+export type SessionEvent = BetaManagedAgentsStreamSessionEvents & {
+  actor?: string;
+  output?: unknown;
+  handoff?: { status: keyof typeof HANDOFFS };
+};
+
+const HANDOFFS = {
+  waiting: "A person was asked for, for ",
+  cancelled: "The request for a person was cancelled by ",
+  taken: "The conversation was taken by ",
+  returned: "The conversation was given back by ",
+};
 
 const RESULT_CHARS = 200;
 
@@ -13,13 +24,15 @@ export function describeEvent(event: SessionEvent): string | undefined {
       return `Note to the agent: ${textIn(event.content)}`;
     case "user.message":
     case "agent.message":
-      return `${event.actor ?? "agent"}: ${textIn(event.content)}`;
+      return `${event.actor ?? "agent"}: ${textIn(event.content)}${"stopped" in event ? " [stopped]" : ""}`;
+    case "session.updated":
+      return event.handoff && `  ${HANDOFFS[event.handoff.status]}${event.actor}.`;
     case "agent.thinking":
       return noteIn(event) ? `  · ${noteIn(event)}` : undefined;
     case "agent.tool_use":
     case "agent.mcp_tool_use":
     case "agent.custom_tool_use":
-      return `  → ${event.name} ${JSON.stringify(event.input)}`;
+      return `  → ${event.name} ${JSON.stringify(event.input)}${"background" in event ? `, which waits as ${event.id}` : ""}`;
     case "agent.tool_result":
     case "agent.mcp_tool_result":
       return `  ${event.is_error ? "✗" : "←"} ${textIn(event.content).replace(/\s+/g, " ").slice(0, RESULT_CHARS)}`;

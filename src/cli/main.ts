@@ -10,6 +10,7 @@ import { credentialsCommand } from "./credentials.ts";
 import { demoCommand } from "./demo.ts";
 import { doctorCommand } from "./doctor.ts";
 import { EXIT, EXIT_HELP, Exit } from "./exit.ts";
+import { handoffsCommand } from "./handoffs.ts";
 import { initCommand } from "./init.ts";
 import { keysCommand } from "./keys.ts";
 import { policyCommand } from "./policy.ts";
@@ -37,6 +38,7 @@ const remote = [
   chatCommand,
   runCommand,
   approvalsCommand,
+  handoffsCommand,
   sessionsCommand,
   credentialsCommand,
   tenantsCommand,

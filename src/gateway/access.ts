@@ -4,6 +4,7 @@ import type { Queries } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import { findSessionToApprove } from "../gate/approvals/approvals.ts";
+import { findHandedSession } from "../gate/handoffs/handoffs.ts";
 import { getSession } from "../sessions/manage/find-sessions.ts";
 import type { Session } from "../sessions/session.ts";
 import { isAdmin } from "../tenants/roles.ts";
@@ -53,14 +54,26 @@ export const sessionOwnerOrAdmin: Access<{ principal: Principal; session: Sessio
   return { principal, session: await getSession(queries, principal, params.session_id) };
 };
 
-/** Also lets in an approver: to read while an approval waits on them, or to be told that a decision comes too late. */
+/** Another user's session, while an approval or a handoff there is the principal's to see to. */
+export async function findSessionToRead(
+  queries: Queries,
+  principal: Principal,
+  id: string,
+): Promise<Session | undefined> {
+  return (await findSessionToApprove(queries, principal, id, "now")) ?? findHandedSession(queries, principal, id);
+}
+
+/** Also lets in such a person to read, or an approver to be told that a decision comes too late. */
 export function sessionOwnerOrApprover(when: "now" | "ever"): typeof sessionOwnerOrAdmin {
   return async (caller, params, queries) => {
     try {
       return await sessionOwnerOrAdmin(caller, params, queries);
     } catch (error) {
       const { principal } = anyUser(caller);
-      const session = await findSessionToApprove(queries, principal, params.session_id, when);
+      const id = params.session_id;
+      const session = await (when === "now"
+        ? findSessionToRead(queries, principal, id)
+        : findSessionToApprove(queries, principal, id, when));
       if (!session) throw error;
       return { principal, session };
     }

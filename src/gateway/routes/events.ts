@@ -3,14 +3,13 @@ import type { Blobs } from "../../db/blobs/blobs.ts";
 import type { Queries } from "../../db/database.ts";
 import { MAX_PAGE_BYTES } from "../../db/page.ts";
 import { Refusal } from "../../db/refusal.ts";
-import { findSessionToApprove } from "../../gate/approvals/approvals.ts";
 import { expectMessage } from "../../sessions/dispatch/warming.ts";
 import { seqBefore } from "../../sessions/log/early-events.ts";
 import { findEventSeq, listEvents } from "../../sessions/log/list-events.ts";
 import { canSee } from "../../sessions/manage/find-sessions.ts";
 import { sendAtOnce } from "../../sessions/messages/follow-up.ts";
 import type { Session } from "../../sessions/session.ts";
-import { sessionOwnerOrApprover } from "../access.ts";
+import { findSessionToRead, sessionOwnerOrApprover } from "../access.ts";
 import { jsonBody } from "../json-body.ts";
 import { messageBody } from "../message-body.ts";
 import type { Receiver } from "../receive.ts";
@@ -77,7 +76,7 @@ export function eventRoutes({ prepare, receive }: Receiver, streams: OpenStreams
       const [sessionId, isTheirs] = [session.id, canSee(principal, session)];
       const mayRead = async (): Promise<boolean> =>
         (await http.var.stillValid()) &&
-        (isTheirs || (await findSessionToApprove(queries, principal, sessionId, "now")) !== undefined);
+        (isTheirs || (await findSessionToRead(queries, principal, sessionId)) !== undefined);
       const [previews, midTurn] = [query["event_deltas[]"], session.turn !== null];
       const dialect = eventFrames(lastEventId);
       return streams.open(http, principal, { sessionId, after, previews, midTurn, dialect, mayRead });

@@ -6,6 +6,7 @@ import { BATCH, BlobWriter } from "../../db/blobs/writer.ts";
 import { notify } from "../../db/notices.ts";
 import { readPage } from "../../db/page.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
+import { findHandedFile } from "../../gate/handoffs/handoffs.ts";
 import { DELETIONS_TOPIC } from "../../sessions/topics.ts";
 import { keepTenant } from "../../tenants/tenants.ts";
 import { mediaTypeOf } from "../../workspace/charset.ts";
@@ -58,6 +59,17 @@ function wireFile({ id, filename, mime_type, size, session_id, created_at, expir
 const fileOwnerOrAdmin: Access<{ file: StoredFile }, "file_id"> = async (caller, params, queries) => ({
   file: await getFile(queries, anyUser(caller).principal, params.file_id),
 });
+
+/** Also lets in whoever reads the conversation that it is attached to, in a handoff. */
+const fileReader: typeof fileOwnerOrAdmin = async (caller, params, queries) => {
+  try {
+    return await fileOwnerOrAdmin(caller, params, queries);
+  } catch (error) {
+    const file = await findHandedFile(queries, anyUser(caller).principal, params.file_id);
+    if (!file) throw error;
+    return { file };
+  }
+};
 
 const response = asInManagedAgents("File");
 const all = { path: "/v1/files", access: anyUser, response } as const;
@@ -121,11 +133,12 @@ export function fileRoutes({ blobs }: Services): Route[] {
         return { data: rows.map(wireFile), next_page: encodeCursor(next) };
       },
     ),
-    get({ ...one, summary: "Get a file's details" }, async ({ file }) => wireFile(file)),
+    get({ ...one, access: fileReader, summary: "Get a file's details" }, async ({ file }) => wireFile(file)),
     get(
       {
         ...one,
         path: `${one.path}/content`,
+        access: fileReader,
         summary: "Download a file",
         response: z.string().openapi({ format: "binary" }),
         mediaType: "application/octet-stream",

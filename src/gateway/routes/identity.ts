@@ -29,6 +29,7 @@ const me = z
     agents: z
       .array(z.object({ id: z.string(), name: z.string(), description: z.string().nullable() }))
       .describe(`The config's and, for an admin, the tenant's latest ${MAX_AGENTS}.`),
+    handoffs: z.literal(true).optional().describe("For those who see the queue of handoffs."),
     services: z
       .array(z.object({ name: z.string(), url: z.string(), oauth: z.boolean() }))
       .optional()
@@ -44,6 +45,7 @@ const named = ({ id, description }: Agent): z.output<typeof me>["agents"][number
 
 export function identityRoutes(services: Services): Route[] {
   const { catalog, secret } = services;
+  const handoffRoles = [...catalog.agents.values()].flatMap(({ handoff }) => handoff?.to ?? []);
   const connectable = catalog.services.map(({ name, url, oauth }) => ({ name, url, oauth: Boolean(oauth) }));
   return [
     get(
@@ -76,6 +78,9 @@ export function identityRoutes(services: Services): Route[] {
           user: caller.user,
           roles: caller.roles,
           agents,
+          ...(handoffRoles.some((role) => isAdmin(caller) || caller.roles.includes(role)) && {
+            handoffs: true as const,
+          }),
           ...(connectable.length > 0 && { services: connectable }),
           ...(offered.length > 0 && { offered_tools: offered.map(({ name, description }) => ({ name, description })) }),
         };

@@ -12,6 +12,7 @@ import { environmentRoutes } from "./environments.ts";
 import { eventRoutes } from "./events.ts";
 import { fileRoutes } from "./files.ts";
 import { grantRoutes } from "./grants.ts";
+import { handoffRoutes } from "./handoffs.ts";
 import { identityRoutes } from "./identity.ts";
 import { keyRoutes } from "./keys.ts";
 import { recordedCallRoutes } from "./recorded-calls.ts";
@@ -43,6 +44,7 @@ export function apiRoutes(services: Services, streams: OpenStreams): Route[] {
     ...resourceRoutes,
     ...[
       identityRoutes,
+      handoffRoutes,
       agentRoutes,
       environmentRoutes,
       fileRoutes,

@@ -18,6 +18,11 @@ export function metricsRoute({ metrics, db, servesApi }: Services): Route {
       count(sql`approvals where status = 'pending'`),
     );
     metrics.gauge(
+      "handoffs_waiting",
+      "Conversations in the whole fleet that wait for a person.",
+      count(sql`handoffs where taken_by is null`),
+    );
+    metrics.gauge(
       "unknown_calls",
       "Calls in the whole fleet whose outcome is unknown, and that no admin has resolved.",
       count(sql`unknown_calls where outcome is null`),

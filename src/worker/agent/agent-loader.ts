@@ -8,6 +8,7 @@ import { objectionTo } from "../../sandbox/check-agents.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import { ownerOf } from "../../sessions/log/inbox.ts";
 import type { WorkerContext } from "../context.ts";
+import { conversationTools } from "./conversation-tools.ts";
 import { keyringOf } from "./keyring.ts";
 import { McpTools, type OpenCalls } from "./mcp-tools.ts";
 import { teamTools } from "./team-tools.ts";
@@ -86,6 +87,7 @@ export class AgentLoader {
       tools: [
         ...agent.tools,
         ...(session.team_key ? teamTools(db, this.#lease) : []),
+        ...conversationTools(this.#context, agent, session),
       ],
       mcp: agent.mcp.filter(({ name }) => (this.#onlyServer ?? name) === name),
     };

@@ -3,6 +3,8 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Agent } from "../../agents/agent.ts";
 import type { Catalog } from "../../agents/catalog.ts";
+import type { Tool } from "../../tools/tool.ts";
+import { CONVERSATION_TOOLS } from "../agent/conversation-tools.ts";
 import type { WorkerContext } from "../context.ts";
 import { Launch } from "../process/launch.ts";
 import { withPlaceholder } from "../process/prompt-slot.ts";
@@ -44,8 +46,11 @@ interface Use {
  */
 function kindOf({ agents }: Catalog, agent: Agent): string | undefined {
   const { id, model, effort, system, tools, builtins, subagents, mcp, skills, skillFolders, storedSkills } = agent;
-  if (!agents.has(id) || mcp.length + storedSkills.length > 0 || tools.some(({ server }) => server !== "app"))
-    return undefined;
+  const isShared = (tool: Tool): boolean =>
+    tool.server === "app" ||
+    agents.get(id)?.tools.includes(tool) ||
+    (tool.server === "team" && CONVERSATION_TOOLS.includes(tool.name));
+  if (!agents.has(id) || mcp.length + storedSkills.length > 0 || !tools.every(isShared)) return undefined;
   const names = [tools, skills].map((list) => list.map(({ name }) => name));
   const hosts = [agent.network, agent.networkBound];
   return JSON.stringify([
