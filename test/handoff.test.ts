@@ -140,6 +140,8 @@ describe.each(databases)("on %s", () => {
       await statusOf(sam.beta.files.download(other.id)),
       await statusOf(sam.beta.files.delete(attached.id)),
     ]).toEqual([404, 404]);
+    await ann.beta.sessions.resources.add(session.id, { type: "file", file_id: other.id });
+    expect(await statusOf(sam.beta.files.download(other.id))).toBe(200);
     await tenantry(`handoffs say ${session.id} Sorry about that.`);
     expect(await session.texts()).toEqual(["Sorry about that."]);
 

@@ -56,14 +56,15 @@ export function findHandedSession(
     .executeTakeFirst();
 }
 
-/** A file that a message of such a session shows. */
+/** A file that such a session has mounted, or that one of its messages shows. */
 export function findHandedFile(queries: Queries, person: Principal, fileId: string): Promise<StoredFile | undefined> {
   return queries
     .selectFrom("files")
     .selectAll()
     .where((row) => row.and({ tenant_id: person.tenant, id: fileId }))
     .where(sql<boolean>`coalesce(expires_at > now(), true)`)
-    .where(sql<boolean>`exists (select from handoffs join events using (session_id) where ${forThem(person)}
-      and type = 'user.message' and ${hasField("body", ["file_id"], fileId)})`)
+    .where(sql<boolean>`exists (select from handoffs join sessions on sessions.id = handoffs.session_id where ${forThem(person)}
+      and (${hasField("resources", ["file_id"], fileId)} or exists (
+        select from events where session_id = sessions.id and type = 'user.message' and ${hasField("body", ["file_id"], fileId)})))`)
     .executeTakeFirst();
 }

@@ -2,6 +2,7 @@ import type { CallResult } from "../../db/tables/calls.ts";
 import type { EventBody, ToolOutcome, ToolUse } from "../../sessions/log/events.ts";
 
 interface Named {
+  id: string;
   server: string;
   tool: string;
   input: Record<string, unknown>;
@@ -9,11 +10,11 @@ interface Named {
 }
 
 export function useEvent(
-  { server, tool, input, subagent }: Named,
+  { id: call_id, server, tool, input, subagent }: Named,
   evaluated_permission: "allow" | "ask" | "deny",
   waits: Pick<ToolUse, "connect" | "roles" | "people" | "background"> = {},
 ): EventBody {
-  const use = { name: tool, input, evaluated_permission, ...(subagent && { subagent }), ...waits };
+  const use = { call_id, name: tool, input, evaluated_permission, ...(subagent && { subagent }), ...waits };
   return server === "builtin"
     ? { type: "agent.tool_use", ...use }
     : { type: "agent.mcp_tool_use", mcp_server_name: server, ...use };
@@ -50,6 +51,6 @@ export function handOverEvents(
   };
   return [
     ...(call.event_id ? [{ body: resultEvent(call, call.event_id, approved, { goes_on_as: id }) }] : []),
-    { id, body: { type: "agent.custom_tool_use", name: call.tool, input: call.input } },
+    { id, body: { type: "agent.custom_tool_use", call_id: call.id, name: call.tool, input: call.input } },
   ];
 }

@@ -25,7 +25,7 @@ const model = z
 
 const policy = z.strictObject({ type: z.enum(["always_allow", "always_ask"]) }).nullish();
 const choice = z.strictObject({ enabled: z.boolean().nullish(), permission_policy: policy });
-const toolName = z.string().regex(/^[!-~]{1,128}$/, "Give a name of up to 128 ASCII characters, with no space.");
+export const toolName = z.string().regex(/^[!-~]{1,128}$/, "Give a name of up to 128 ASCII characters, with no space.");
 const mcpToolName = z
   .string()
   .refine(isToolName, "Give the name of one of the server's tools, of up to 128 characters.");

@@ -10,7 +10,7 @@ import type { OWN_EVENT_TYPES } from "./event-types.ts";
 import { reference, text } from "./fields.ts";
 
 export const MAX_EVENTS_PER_SEND = 50;
-const MAX_BLOCKS = 100;
+export const MAX_BLOCKS = 100;
 const MAX_TEXT = 500_000;
 const EMPTY = "The message is empty. Send some text.";
 

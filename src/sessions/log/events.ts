@@ -68,6 +68,8 @@ export interface ModelUsage {
 }
 
 export interface ToolUse {
+  /** The `call.id` that its tool gets. It stays when the call goes on under another event. An earlier release left it out. */
+  call_id?: string;
   name: string;
   input: Record<string, unknown>;
   evaluated_permission: "allow" | "ask" | "deny";
@@ -162,7 +164,7 @@ export interface Confirmation {
 export type EventBody =
   | ClientEvent
   | Notice
-  | { type: "agent.custom_tool_use"; name: string; input: Record<string, unknown> }
+  | ({ type: "agent.custom_tool_use" } & Pick<ToolUse, "call_id" | "name" | "input">)
   /** `stopped`: it is as much as was written before an interrupt. `person`: they wrote it, not the model. */
   | { type: "agent.message"; content: TextBlock[]; stopped?: true; person?: { name?: string } }
   | { type: "agent.tool_display"; tool_use_id: string; value: unknown }
@@ -193,6 +195,8 @@ export type EventBody =
       output?: unknown;
       /** Only if no turn is open: how many are queued. */
       turns_left?: number;
+      /** On the end of a turn that was interrupted. */
+      stopped?: true;
     }
   | { type: "session.status_terminated" }
   | { type: "session.error"; error: SessionError | McpError }

@@ -20,12 +20,18 @@ export function withBackground(session: Session, stop: StopReason): StopReason {
 }
 
 /** For a session with no open turn. `turnsLeft` are in its inbox. */
-export function idleEvent(session: Session, { stop, details = null, output }: Ending, turnsLeft: number): EventBody {
+export function idleEvent(
+  session: Session,
+  { stop, details = null, output }: Ending,
+  turnsLeft: number,
+  stopped = false,
+): EventBody {
   return {
     type: "session.status_idle",
     stop_reason: withBackground(session, stop),
     stop_details: details,
     output,
     turns_left: turnsLeft,
+    ...(stopped && { stopped }),
   };
 }

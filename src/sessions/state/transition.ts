@@ -188,7 +188,7 @@ function end(session: Session, { ending, inbox }: Change & { type: "end" }, now:
     events: [
       ...(error ? [{ type: "session.error", error } as const] : []),
       usageEvent({ ...session, active_ms }),
-      ...(silent ? [] : [idleEvent(session, ending, queued.length)]),
+      ...(silent ? [] : [idleEvent(session, ending, queued.length, interrupts.length > 0)]),
       ...(last ? [{ type: "session.status_terminated" } as const] : []),
     ],
     processed: left?.processed ?? interrupts.map(({ id }) => id),
