@@ -123,18 +123,45 @@ export function post<
     );
     return opened(kept);
   };
-  const { formBytes, maxBytes = MAX_BODY_BYTES } = spec.body;
+  const { formBytes } = spec.body;
   return {
     doc: describeRoute("post", spec),
-    answer: (http, db, operatorKey, mayWrite) =>
-      withRoomForBody(http, formBytes ?? maxBytes, async () => {
-        // A form may take minutes to arrive, and its routes read and answer little.
-        if (formBytes) return http.json((await work(http, db, operatorKey, mayWrite)) as object);
-        // First, so that a slow sender keeps no row in memory and no room from the caller's other requests.
-        await bodyArrives(http, maxBytes);
-        return withRoomForAnswer(http, ROW_BYTES, () => work(http, db, operatorKey, mayWrite));
+    answer(http, db, operatorKey, mayWrite) {
+      const answer = (): Promise<unknown> => work(http, db, operatorKey, mayWrite);
+      if (!formBytes) return withRoomForJson(http, spec.body, answer);
+      // A form may take minutes to arrive, and its routes read and answer little.
+      return withRoomForBody(http, formBytes, async () => http.json((await answer()) as object));
+    },
+  };
+}
+
+/** A POST that answers with a stream. The handler makes its own transactions, and its own retries harmless. */
+export function postAndStream<Path extends string, Granted, Query extends z.ZodObject, Body>(
+  spec: Spec<Path, Granted, Query, z.ZodType> & { body: BodyReader<Body> },
+  handle: (input: Input<Path, Granted, Query> & { body: Body; mayWrite: MayWrite }) => Promise<Response>,
+): Route {
+  return {
+    doc: describeRoute("post", spec),
+    answer: (http, { queries }, _, mayWrite) =>
+      withRoomForJson(http, spec.body, async () => {
+        const input = await admit(spec, http, queries);
+        const { body } = await spec.body.read(http);
+        await mayWrite();
+        return handle({ ...input, body, mayWrite });
       }),
   };
+}
+
+function withRoomForJson(
+  http: Http,
+  { maxBytes = MAX_BODY_BYTES }: BodyReader<unknown>,
+  work: () => Promise<unknown>,
+): Promise<Response> {
+  return withRoomForBody(http, maxBytes, async () => {
+    // First, so that a slow sender keeps no row in memory and no room from the caller's other requests.
+    await bodyArrives(http, maxBytes);
+    return withRoomForAnswer(http, ROW_BYTES, work);
+  });
 }
 
 /** A DELETE. The handler runs in one transaction. */
