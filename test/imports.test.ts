@@ -28,8 +28,9 @@ function importsIn(folder: string) {
         ...readFileSync(join(root, from), "utf8").matchAll(
           /(?:^(?:import|export|\}) (?:.* )?from |^import |\bimport\()"([^"]+)"/gm,
         ),
-      ].map(([, to]) => ({
+      ].map(([statement, to]) => ({
         from,
+        types: statement.startsWith("import type "),
         to: to.startsWith(".") ? join(dirname(from), to) : to,
       })),
     );
@@ -69,7 +70,10 @@ test("the console takes nothing of the server, only what it shares with the comm
 });
 
 test("the package depends on exactly what its source imports", () => {
-  const packages = all.filter(({ to }) => !/^(src\/|node:)/.test(to)).map(({ to }) => /^(@[^/]+\/)?[^/]+/.exec(to)[0]);
+  // Of the front ends' packages it takes only types, which no export shows.
+  const packages = all
+    .filter(({ to, types }) => !/^(src\/|node:)/.test(to) && !(types && /^(ai|@ag-ui\/core)$/.test(to)))
+    .map(({ to }) => /^(@[^/]+\/)?[^/]+/.exec(to)[0]);
   const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   expect([...new Set(packages)].sort()).toEqual(Object.keys(dependencies).sort());
 });
