@@ -23,10 +23,17 @@ describe("every route in the OpenAPI document", () => {
     alice = await addUser(gateway, { tenant: "acme", user: "alice", vars: { plan: "confidential" } });
     const session = await alice.client.beta.sessions.create({ ...support, title: "confidential" });
     await gateway.append(session.id, [{ body: message("confidential") }]);
+    const said = { id: "m1", role: "user", parts: [{ type: "text", text: "confidential" }] };
+    const chat = await alice.client
+      .post("/v1/ai-sdk/support", { body: { id: "chat-1", messages: [said] } })
+      .asResponse();
+    await chat.body.cancel();
     const keys = await gateway.request(gateway.operatorKey, "GET /v1/tenants/acme/keys");
     fixtures = {
       tenant_id: "acme",
       user_id: "departed",
+      agent: "support",
+      chat_id: "chat-1",
       session_id: session.id,
       key_id: keys.body.data[0].id,
       ...(await waitAndGrant(gateway.db, session.id)),
@@ -81,11 +88,13 @@ describe("every route in the OpenAPI document", () => {
     const { key } = await addUser(gateway, identity);
     for (const route of routes) {
       const { status, text } = await call(key, route);
-      if (route.includes("{")) expect([403, 404], route).toContain(status);
+      // Anyone may talk to an agent, and has their own chat under each id.
+      if (route.includes("{agent}")) expect(text, route).not.toMatch(/sesn_|"stopped":true/);
+      else if (route.includes("{")) expect([403, 404], route).toContain(status);
       else
         for (const secret of [
           "confidential",
-          ...Object.values(fixtures).filter((id) => id !== identity.tenant && id !== fixtures.seq),
+          ...Object.values(fixtures).filter((id) => ![identity.tenant, fixtures.seq, fixtures.agent].includes(id)),
         ])
           expect(text, route).not.toContain(secret);
       expect(text, route).not.toContain("confidential");
@@ -103,7 +112,7 @@ describe("every route in the OpenAPI document", () => {
     for (const route of [...routes.filter((other) => !deletions.includes(other)), ...deletions]) {
       let { status } = await call(admin.key, route);
       if (status === 403) ({ status } = await call(gateway.operatorKey, route));
-      expect([200, 400, 409], route).toContain(status);
+      expect([200, 204, 400, 409], route).toContain(status);
     }
   });
 });

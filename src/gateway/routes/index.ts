@@ -2,7 +2,9 @@ import { receiver } from "../receive.ts";
 import type { Route } from "../route.ts";
 import type { Services } from "../services.ts";
 import type { OpenStreams } from "../stream/open-streams.ts";
+import { agUiRoutes } from "./ag-ui.ts";
 import { agentRoutes } from "./agents.ts";
+import { aiSdkRoutes } from "./ai-sdk.ts";
 import { allowanceRoutes } from "./allowances.ts";
 import { approvalRoutes } from "./approvals.ts";
 import { auditRoutes } from "./audit.ts";
@@ -39,6 +41,8 @@ export function apiRoutes(services: Services, streams: OpenStreams): Route[] {
     ...auditRoutes(secret),
     ...sessionRoutes(services),
     ...eventRoutes(receive, streams, services.blobs),
+    ...aiSdkRoutes(services, receive, streams),
+    ...agUiRoutes(services, receive, streams),
     ...approvalRoutes(receive, services),
     ...grantRoutes(audit),
     ...resourceRoutes,
