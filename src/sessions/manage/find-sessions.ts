@@ -8,8 +8,13 @@ import type { Principal } from "../../db/tables/tenants.ts";
 import { type TimeRange, within } from "../../db/time-range.ts";
 import { isAdmin } from "../../tenants/roles.ts";
 import { type Session, VERSION, type Versioned } from "../session.ts";
+import { type ActivityPage, type ActivityRequest, readByActivity } from "./by-activity.ts";
+import { mentions } from "./mentions.ts";
 
 export interface SessionFilter {
+  userId?: string | undefined;
+  /** Each must be in the session's title or in one of its messages. */
+  words?: string[] | undefined;
   deploymentId?: string | undefined;
   agentId?: string | undefined;
   agentVersion?: number | undefined;
@@ -48,19 +53,37 @@ export function lockVisibleSession(tx: Tx, viewer: Principal, id: string): Promi
     .executeTakeFirstOrThrow(() => noSuchSession(id));
 }
 
+/** All of a filter but its words, which cost the most and so are looked for last. */
+function narrowed(
+  queries: Queries,
+  viewer: Principal,
+  filter: SessionFilter,
+): SelectQueryBuilder<Tables, "sessions", Session> {
+  let query = visibleTo(queries, viewer).where(within("created_at", filter.created));
+  if (filter.userId !== undefined) query = query.where("user_id", "=", filter.userId);
+  if (filter.agentId !== undefined) query = query.where("agent_id", "=", filter.agentId);
+  if (filter.agentVersion !== undefined) query = query.where("agent_version", "=", filter.agentVersion);
+  if (filter.deploymentId !== undefined) query = query.where("deployment_id", "=", filter.deploymentId);
+  if (filter.statuses) query = query.where("status", "in", filter.statuses);
+  return filter.includeArchived ? query : query.where("archived_at", "is", null);
+}
+
 export function listSessions(
   queries: Queries,
   viewer: Principal,
   filter: SessionFilter,
   request: PageRequest,
 ): Promise<Page<Session>> {
-  let query = visibleTo(queries, viewer).where(within("created_at", filter.created));
-  if (filter.agentId !== undefined) query = query.where("agent_id", "=", filter.agentId);
-  if (filter.agentVersion !== undefined) query = query.where("agent_version", "=", filter.agentVersion);
-  if (filter.deploymentId !== undefined) query = query.where("deployment_id", "=", filter.deploymentId);
-  if (filter.statuses) query = query.where("status", "in", filter.statuses);
-  if (!filter.includeArchived) query = query.where("archived_at", "is", null);
-  return readPage(queries, query, request);
+  return readPage(queries, narrowed(queries, viewer, filter).where(mentions(filter.words)), request);
+}
+
+export function listSessionsByActivity(
+  queries: Queries,
+  viewer: Principal,
+  filter: SessionFilter,
+  request: ActivityRequest,
+): Promise<ActivityPage> {
+  return readByActivity(queries, narrowed(queries, viewer, filter), mentions(filter.words), request);
 }
 
 export async function sessionExists(queries: Queries, id: string): Promise<boolean> {
