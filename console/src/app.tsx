@@ -1,77 +1,42 @@
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { finishConnecting } from "./accounts/oauth.ts";
-import { credential, get, SIGNED_OUT } from "./api/client.ts";
+import { get } from "./api/client.ts";
+import { credential, signOut } from "./api/credential.ts";
+import { useStore } from "./api/store.ts";
 import type { Me } from "./api/types.ts";
 import { useLoad } from "./api/use-data.ts";
+import { Busy } from "./parts/busy.tsx";
+import { MeContext } from "./parts/me.ts";
+import { followHistory, usePath } from "./parts/place.ts";
 import { Loaded, Problem } from "./parts/states.tsx";
 import { keepFor } from "./parts/use-kept.ts";
 import { Shell } from "./shell.tsx";
 import { SignIn } from "./sign-in.tsx";
 
-/** A link can sign in with `#key=…`. That part of an address is never sent to a server, and is taken out of it at once. */
-export function takeKeyFromLink(): void {
-  const [, key] = /^#key=([!-~]+)$/.exec(location.hash) ?? [];
-  if (!key) return;
-  credential.set(key);
-  history.replaceState(null, "", "#/");
-}
-
 export function App(): ReactNode {
-  const [path, setPath] = useState(location.hash.slice(2));
-  const [key, setKey] = useState(credential.get);
-  const [reason, setReason] = useState<string>();
-  useEffect(() => {
-    const moved = (): void => {
-      takeKeyFromLink();
-      setPath(location.hash.slice(2));
-      setKey(credential.get());
-    };
-    const refused = (event: Event): void => {
-      credential.clear();
-      setKey(null);
-      setReason((event as CustomEvent<string>).detail);
-    };
-    moved();
-    addEventListener("hashchange", moved);
-    addEventListener(SIGNED_OUT, refused);
-    return () => {
-      removeEventListener("hashchange", moved);
-      removeEventListener(SIGNED_OUT, refused);
-    };
-  }, []);
-
-  const signIn = (given: string): void => {
-    credential.set(given);
-    setKey(given);
-  };
-  const signOut = (): void => {
-    sessionStorage.clear();
-    setKey(null);
-    setReason(undefined);
-    location.hash = "#/";
-  };
-  return key ? <SignedIn key={key} path={path} signOut={signOut} /> : <SignIn reason={reason} signIn={signIn} />;
+  const { key, refusal } = useStore(credential);
+  return key ? <SignedIn /> : <SignIn reason={refusal} />;
 }
 
-function SignedIn({ path, signOut }: { path: string; signOut(): void }): ReactNode {
-  const [unconnected, setUnconnected] = useState<{ error: Error; hash: string }>();
+function SignedIn(): ReactNode {
+  const path = usePath();
+  const [unconnected, setUnconnected] = useState<{ error: Error; path: string }>();
   const me = useLoad("me", async () => {
-    await finishConnecting().catch((error: Error) => setUnconnected({ error, hash: location.hash }));
     const found = await get<Me>("me");
     keepFor(JSON.stringify([found.tenant?.id, found.user]));
+    await finishConnecting().catch((error: Error) => setUnconnected({ error, path: location.hash.slice(2) }));
+    followHistory();
     return found;
   });
   if (me.value)
     return (
-      <Shell
-        me={me.value}
-        path={path}
-        signOut={signOut}
-        notice={unconnected?.hash === location.hash && <Problem error={unconnected.error} />}
-      />
+      <MeContext value={me.value}>
+        <Shell me={me.value} path={path} notice={unconnected?.path === path && <Problem error={unconnected.error} />} />
+      </MeContext>
     );
   return (
     <main className="sign-in stack">
+      <Busy />
       <Loaded data={me}>{() => null}</Loaded>
       {me.error && (
         <button type="button" onClick={signOut}>

@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useState } from "react";
+import type { ReactNode } from "react";
 import { Accounts } from "./accounts/accounts.tsx";
 import { Agents } from "./admin/agents.tsx";
 import { Allowances } from "./admin/allowances.tsx";
@@ -9,28 +9,23 @@ import { Keys } from "./admin/keys.tsx";
 import { Outcomes } from "./admin/outcomes.tsx";
 import { OneTenant, Tenants } from "./admin/tenants.tsx";
 import { Usage } from "./admin/usage.tsx";
-import type { Approval, Me } from "./api/types.ts";
-import { useList } from "./api/use-data.ts";
+import type { Approval, Handoff } from "./api/types.ts";
+import { type List, useList } from "./api/use-data.ts";
 import { Inbox } from "./approvals/inbox.tsx";
-import { NewChat, OpenChat } from "./chat/chat.tsx";
-import logo from "./logo.svg";
-import { Empty, PageHead } from "./parts/states.tsx";
+import { NewChat } from "./chat/new-chat.tsx";
+import { OpenChat } from "./chat/open-chat.tsx";
+import { Frame, type Pages, type ShellProps } from "./frame.tsx";
+import { Desk } from "./handoffs/desk.tsx";
+import { Queue } from "./handoffs/queue.tsx";
+import { PageHead } from "./parts/states.tsx";
 import { Sessions } from "./sessions/sessions.tsx";
 import { Timeline } from "./sessions/timeline.tsx";
 
-/** Each look counts against the tenant's rate, so the inbox is watched closely only while it is open. */
-const INBOX_MS = { open: 2000, closed: 15_000 };
+/** Each look counts against the tenant's rate, so a queue is watched closely only while it is open. */
+const QUEUE_MS = { open: 2000, closed: 15_000 };
 
-interface ShellProps {
-  me: Me;
-  path: string;
-  signOut(): void;
-  /** Shown above every page. */
-  notice?: ReactNode;
-}
-
-/** Each page by its name in the address, given the id that may follow it. */
-type Pages = Record<string, (id: string | undefined) => ReactNode>;
+const countOf = ({ more }: List<unknown>, count = 0): string | undefined =>
+  count > 0 ? `${count}${more ? "+" : ""}` : undefined;
 
 export function Shell(props: ShellProps): ReactNode {
   const { me } = props;
@@ -52,14 +47,16 @@ function TenantShell(props: ShellProps): ReactNode {
   const { me, path } = props;
   const admin = me.roles.includes("admin");
   const home = me.roles.some((role) => role !== "admin") ? "approvals" : "chat";
+  const everyMs = (page: string): number => ((path || home) === page ? QUEUE_MS.open : QUEUE_MS.closed);
   // Oldest first, so that a new request never moves the button that someone is about to press.
-  const pending = useList<Approval>(
-    "approvals?status=pending&order=asc",
-    (path || home) === "approvals" ? INBOX_MS.open : INBOX_MS.closed,
-  );
+  const pending = useList<Approval>("approvals?status=pending&order=asc", everyMs("approvals"));
+  const handoffs = useList<Handoff>(me.handoffs && "handoffs?status=waiting", everyMs("handoffs"));
   const pages: Pages = {
-    chat: (id) => (id ? <OpenChat id={id} /> : <NewChat me={me} />),
+    chat: (id) => (id ? <OpenChat key={id} id={id} /> : <NewChat me={me} />),
     approvals: () => <Inbox me={me} pending={pending} />,
+    ...(me.handoffs && {
+      handoffs: (id) => (id ? <Desk key={id} id={id} changed={handoffs.reload} /> : <Queue waiting={handoffs} />),
+    }),
     sessions: (id) => (id ? <Timeline key={id} id={id} /> : <Sessions me={me} />),
     grants: () => <Grants />,
     accounts: () => <Accounts me={me} />,
@@ -77,75 +74,9 @@ function TenantShell(props: ShellProps): ReactNode {
       ),
     }),
   };
-  const waiting = pending.value?.filter(({ can_decide }) => can_decide).length;
-  return (
-    <Frame
-      {...props}
-      home={home}
-      pages={pages}
-      waiting={waiting ? `${waiting}${pending.more ? "+" : ""}` : undefined}
-    />
-  );
-}
-
-function Frame({
-  me,
-  path,
-  signOut,
-  notice,
-  home,
-  pages,
-  waiting,
-}: ShellProps & { home: string; pages: Pages; waiting?: string | undefined }): ReactNode {
-  const [name = home, id] = path.split("/").filter(Boolean);
-  const [theme, setTheme] = useState(() => localStorage.getItem("theme"));
-  useEffect(() => {
-    document.documentElement.className = theme ?? "";
-  }, [theme]);
-  const dark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  const switchTheme = (): void => {
-    localStorage.setItem("theme", dark ? "light" : "dark");
-    setTheme(dark ? "light" : "dark");
+  const counts = {
+    approvals: countOf(pending, pending.value?.filter(({ can_decide }) => can_decide).length),
+    handoffs: countOf(handoffs, handoffs.value?.length),
   };
-  return (
-    <div className="shell">
-      <button type="button" className="skip" onClick={() => document.querySelector("main")?.focus()}>
-        Skip to content
-      </button>
-      <aside>
-        <span className="brand">
-          <img src={logo} alt="" /> Tenantry
-        </span>
-        <nav className="pages" aria-label="Pages">
-          {Object.keys(pages).map((page) => (
-            <a key={page} href={`#/${page}`} aria-current={page === name ? "page" : undefined}>
-              {page.replace(/^./, (letter) => letter.toUpperCase())}
-              {page === "approvals" && waiting && <span className="badge warn">{waiting}</span>}
-            </a>
-          ))}
-        </nav>
-        <footer>
-          <span className="who">
-            {me.user ?? "Operator"} <small>{me.tenant?.name}</small>
-          </span>
-          <button type="button" onClick={switchTheme}>
-            {dark ? "Light" : "Dark"}
-          </button>
-          <button type="button" onClick={signOut}>
-            Sign out
-          </button>
-        </footer>
-      </aside>
-      <main tabIndex={-1}>
-        {notice}
-        {Object.hasOwn(pages, name) ? (
-          pages[name]?.(id)
-        ) : (
-          <Empty title="There is no such page for you">
-            <a href="#/">Go to the start</a>
-          </Empty>
-        )}
-      </main>
-    </div>
-  );
+  return <Frame {...props} home={home} pages={pages} counts={counts} />;
 }

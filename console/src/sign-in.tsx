@@ -1,9 +1,10 @@
 import type { ReactNode } from "react";
+import { signIn } from "./api/credential.ts";
 import logo from "./logo.svg";
 import { Field, Form } from "./parts/form.tsx";
 import { Problem } from "./parts/states.tsx";
 
-export function SignIn({ reason, signIn }: { reason: string | undefined; signIn(key: string): void }): ReactNode {
+export function SignIn({ reason }: { reason: string | undefined }): ReactNode {
   const submit = async (field: (name: string) => string): Promise<void> => {
     const key = field("key").replace(/^Bearer +/i, "");
     if (!/^[!-~]+$/.test(key)) throw new Error("Paste the key alone. It has no spaces or accents.");

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import { post } from "../api/client.ts";
-import type { Approval, Connectable, Me } from "../api/types.ts";
-import { useGet } from "../api/use-data.ts";
+import type { Approval, Connectable } from "../api/types.ts";
 import { shown } from "../format.ts";
 import { ActionButton, Field, Form } from "../parts/form.tsx";
+import { useMe } from "../parts/me.ts";
 import { beginConnecting } from "./oauth.ts";
 
 /** A button that leads to the service's sign-in, or else a field for a token. */
@@ -31,8 +31,8 @@ export function AskToConnect({
   to: Connectable;
   decided(approval: Approval): void;
 }): ReactNode {
-  const me = useGet<Me>("me").value;
-  const theirs = me?.user === approval.requested_by;
+  const me = useMe();
+  const theirs = me.user === approval.requested_by;
   return (
     <div className="stack">
       <p>

@@ -16,7 +16,6 @@ export async function finishConnecting(): Promise<void> {
   if (hash === null || !answer.has("state")) return;
   sessionStorage.removeItem(LEFT_FROM);
   history.replaceState(null, "", location.pathname + hash);
-  dispatchEvent(new HashChangeEvent("hashchange"));
   const [code, state] = [answer.get("code"), answer.get("state")];
   if (!code) throw new Error(`The account was not connected. The service answered: ${answer.get("error")}.`);
   await post("vaults/me/authorizations/complete", { code, state });

@@ -1,11 +1,7 @@
-export class ApiError extends Error {
-  readonly status: number;
-
-  constructor(status: number, message: string) {
-    super(message);
-    this.status = status;
-  }
-}
+import { credential, signedOut } from "./credential.ts";
+import { RateLimited, refused, unreachable } from "./errors.ts";
+import { limitLifted } from "./pace.ts";
+import type { StoredFile } from "./types.ts";
 
 export interface Page<Item> {
   data: Item[];
@@ -13,16 +9,6 @@ export interface Page<Item> {
 }
 
 export type Query = Record<string, string | number | string[] | undefined>;
-
-const KEY = "tenantry-key";
-export const SIGNED_OUT = "tenantry-signed-out";
-
-/** Kept for this tab alone, so that two tabs can be two people, and closing it signs out. */
-export const credential = {
-  get: (): string | null => sessionStorage.getItem(KEY),
-  set: (key: string): void => sessionStorage.setItem(KEY, key),
-  clear: (): void => sessionStorage.removeItem(KEY),
-};
 
 export function withQuery(path: string, query: Query): string {
   const pairs = Object.entries(query).flatMap(([name, value]) =>
@@ -34,17 +20,23 @@ export function withQuery(path: string, query: Query): string {
   return pairs.length > 0 ? `${path}${path.includes("?") ? "&" : "?"}${new URLSearchParams(pairs)}` : path;
 }
 
-/** `path` is relative to `/v1/`. Throws an `ApiError` with the server's message. */
+/**
+ * `path` is relative to `/v1/`. Throws an `ApiError` with the server's message. A read waits out a rate limit. A change does
+ * not, as nobody expects a button to act a minute after it was pressed.
+ */
 export async function send(path: string, init: RequestInit = {}): Promise<Response> {
-  const headers = { authorization: `Bearer ${credential.get()}`, ...init.headers };
-  const answer = await fetch(`v1/${path}`, { ...init, headers }).catch((error: Error) => {
-    throw error.name === "AbortError" ? error : new ApiError(0, "The server cannot be reached. Check your connection.");
-  });
-  if (answer.ok) return answer;
-  const body = await answer.json().catch(() => undefined);
-  const error = new ApiError(answer.status, body?.error?.message ?? `The server answered ${answer.status}.`);
-  if (answer.status === 401) dispatchEvent(new CustomEvent(SIGNED_OUT, { detail: error.message }));
-  throw error;
+  const headers = { authorization: `Bearer ${credential.get().key}`, ...init.headers };
+  const signal = init.signal ? AbortSignal.any([signedOut, init.signal]) : signedOut;
+  const isRead = init.method === undefined;
+  for (;;) {
+    if (isRead) await limitLifted();
+    const answer = await fetch(`v1/${path}`, { ...init, headers, signal }).catch((error: Error) => {
+      throw error.name === "AbortError" ? error : unreachable();
+    });
+    if (answer.ok) return answer;
+    const error = refused(answer.status, answer.headers.get("retry-after"), await answer.json().catch(() => null));
+    if (!(isRead && error instanceof RateLimited)) throw error;
+  }
 }
 
 export const get = async <Answer>(path: string): Promise<Answer> => (await send(path)).json();
@@ -54,9 +46,7 @@ export const remove = (path: string): Promise<unknown> => send(path, { method: "
 /** Sending again under the same `key` is harmless. */
 export async function post<Answer>(path: string, body: object = {}, key?: string): Promise<Answer> {
   const headers: Record<string, string> = key ? { "idempotency-key": key } : {};
-  return (
-    await send(path, { method: "POST", headers, body: body instanceof FormData ? body : JSON.stringify(body) })
-  ).json();
+  return (await send(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
 export async function getAll<Item>(path: string): Promise<Item[]> {
@@ -76,4 +66,10 @@ export function saveAs(name: string, content: Blob): void {
   });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+export async function download(fileId: string): Promise<void> {
+  const path = `files/${encodeURIComponent(fileId)}`;
+  const { filename } = await get<StoredFile>(path);
+  saveAs(filename, await (await send(`${path}/content`)).blob());
 }

@@ -7,8 +7,13 @@ export type { BetaFileMetadata as StoredFile } from "@anthropic-ai/sdk/resources
 export type Input = Record<string, unknown>;
 export type Session = BetaManagedAgentsSession & { user: string };
 
-/** With Tenantry's extra fields. */
-export type SessionEvent = BetaManagedAgentsSessionEvent & {
+type OwnEvent = { id: string; processed_at: string } & (
+  | { type: "agent.tool_display"; tool_use_id: string; value: unknown }
+  | { type: "session.notice" }
+);
+
+/** With Tenantry's extra events and fields. */
+export type SessionEvent = (BetaManagedAgentsSessionEvent | OwnEvent) & {
   actor?: string;
   subagent?: string;
   input?: Input;
@@ -16,7 +21,37 @@ export type SessionEvent = BetaManagedAgentsSessionEvent & {
   output?: unknown;
   model?: string;
   cost_usd?: number | null;
+  roles?: string[];
+  people?: number;
+  background?: true;
+  outcome?: "denied" | "cancelled" | "unknown";
+  goes_on_as?: string;
+  stopped?: true;
+  person?: { name: string };
+  handoff?: HandoffChange;
 };
+
+export interface HandoffChange {
+  status: "waiting" | "taken" | "returned" | "cancelled";
+  name?: string;
+}
+
+export interface Handoff {
+  session_id: string;
+  status: "none" | "waiting" | "taken";
+  /** Null if the agent has no handoff. */
+  role: string | null;
+  user: string;
+  agent: string;
+  title: string | null;
+  reason: string | null;
+  asked_by: "agent" | "user" | null;
+  taken_by: string | null;
+  name: string | null;
+  can_take: boolean;
+  created_at: string | null;
+  taken_at: string | null;
+}
 
 export interface Limits {
   usd_per_month?: number;
@@ -31,6 +66,7 @@ export interface Me {
   roles: string[];
   agents: { id: string; name: string; description: string | null }[];
   services?: { name: string; url: string; oauth: boolean }[];
+  handoffs?: true;
 }
 
 /** What a user can give a credential for. */

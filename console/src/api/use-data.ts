@@ -1,4 +1,5 @@
 import { useCallback, useEffect, useState } from "react";
+import { usePlaceState } from "../parts/place.ts";
 import { get, type Page, withQuery } from "./client.ts";
 
 export interface Data<Value> {
@@ -45,11 +46,11 @@ export interface List<Item> extends Data<Item[]> {
   more: (() => void) | undefined;
 }
 
-/** The first pages of a list. */
-export function useList<Item>(path: string, everyMs?: number): List<Item> {
-  const [wanted, setWanted] = useState({ path, pages: 1 });
-  const pages = wanted.path === path ? wanted.pages : 1;
+/** The first pages of a list, as many as were shown when Back returns to it. Without a `path` it is empty. */
+export function useList<Item>(path: string | undefined, everyMs?: number): List<Item> {
+  const [pages, setPages] = usePlaceState(`pages ${path}`, 1);
   const load = async (): Promise<Page<Item>> => {
+    if (!path) return { data: [], next_page: null };
     let all = await get<Page<Item>>(path);
     for (let count = 1; count < pages && all.next_page; count++) {
       const next = await get<Page<Item>>(withQuery(path, { page: all.next_page }));
@@ -57,9 +58,9 @@ export function useList<Item>(path: string, everyMs?: number): List<Item> {
     }
     return all;
   };
-  const { value, error, reload } = useLoad(path, load, everyMs);
+  const { value, error, reload } = useLoad(path ?? "", load, everyMs);
   const more = (): void => {
-    setWanted({ path, pages: pages + 1 });
+    setPages(() => pages + 1);
     reload();
   };
   return { value: value?.data, error, reload, more: value?.next_page ? more : undefined };

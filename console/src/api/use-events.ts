@@ -1,9 +1,10 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { useEffect, useState } from "react";
-import { ApiError, getAll, send } from "./client.ts";
+import { getAll, send } from "./client.ts";
+import { ApiError } from "./errors.ts";
+import { backOff } from "./pace.ts";
 import type { SessionEvent } from "./types.ts";
 
-const RETRY_MS = 1000;
 const LOOK_MS = 300;
 /** The server pings every 15 seconds, so a stream that is silent for this long is dead. */
 const SILENCE_MS = 40_000;
@@ -47,10 +48,10 @@ async function follow(
 ): Promise<void> {
   const path = `sessions/${encodeURIComponent(sessionId)}/events`;
   let last: string | undefined;
+  let failures = 0;
   while (!signal.aborted) {
     const silent = new AbortController();
     let timer: number | undefined;
-    let pause = RETRY_MS;
     try {
       const open = (): Promise<Response> =>
         send(`${path}/stream?event_deltas[]=agent.message`, {
@@ -62,7 +63,8 @@ async function follow(
       const listed = last ? undefined : await getAll<SessionEvent>(`${path}?limit=1000`);
       const known = new Set(listed?.map(({ id }) => id));
       last ??= listed?.at(-1)?.id;
-      update(() => ({ ...(listed && { events: listed }), offline: false, draft: undefined }));
+      update(() => ({ ...(listed && { events: listed }), offline: false }));
+      failures = 0;
       const frames = (body as ReadableStream)
         .pipeThrough(new TextDecoderStream())
         .pipeThrough(new EventSourceParserStream())
@@ -77,15 +79,15 @@ async function follow(
         const frame: Frame = JSON.parse(value.data);
         update((log) => apply(log, frame));
       }
-      pause = LOOK_MS;
     } catch (error) {
       if (error instanceof ApiError && [400, 401, 403, 404].includes(error.status)) return update(() => ({ error }));
+      failures++;
       update(() => ({ offline: true }));
     } finally {
       clearTimeout(timer);
       silent.abort();
     }
-    await new Promise((resume) => setTimeout(resume, pause));
+    await (failures > 0 ? backOff(failures) : new Promise((resume) => setTimeout(resume, LOOK_MS)));
   }
 }
 

@@ -6,6 +6,7 @@ import { Badge } from "../parts/states.tsx";
 import { Context } from "./context.tsx";
 import { Decision } from "./decision.tsx";
 import { Signatures } from "./signatures.tsx";
+import { Withdraw } from "./withdraw.tsx";
 
 interface CardProps {
   approval: Approval;
@@ -65,7 +66,12 @@ export function Card({ approval, me, place, decided }: CardProps): ReactNode {
         <CallInput builtin={builtin} input={edited_input ?? approval.input} />
       )}
       {status === "pending" && <Signatures approval={approval} me={me} changed={settle} />}
-      {decided_by && (
+      {status === "pending" && !approval.can_decide && requested_by === me.user && (
+        <div className="row actions">
+          <Withdraw id={approval.id} name={tool} done={settle} />
+        </div>
+      )}
+      {decided_by && status !== "cancelled" && (
         <p className={`notice ${status === "allowed" ? "good" : "bad"}`} role="status">
           {edited_input ? "Edited and allowed" : status === "allowed" ? "Allowed" : "Denied"} by{" "}
           {status === "allowed" ? approval.decisions.map(({ user }) => user).join(", ") : decided_by}

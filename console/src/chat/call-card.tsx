@@ -1,30 +1,32 @@
 import type { ReactNode } from "react";
-import { ApiError } from "../api/client.ts";
-import type { Approval } from "../api/types.ts";
-import { useGet } from "../api/use-data.ts";
-import { Decision } from "../approvals/decision.tsx";
 import { shown } from "../format.ts";
 import { CallInput } from "../parts/call-input.tsx";
-import { Badge, Loaded } from "../parts/states.tsx";
+import { Badge } from "../parts/states.tsx";
 import type { Call } from "./calls.ts";
+import { withoutMount } from "./mounted.ts";
+import { Waiting } from "./waiting.tsx";
 
 const GIST_CHARS = 200;
 
-export function CallCard({ call }: { call: Call }): ReactNode {
-  const { tool, subagent, input, state, result, decision } = call;
+/** `own` says that the viewer asked for it. */
+export function CallCard({ call, own = false }: { call: Call; own?: boolean }): ReactNode {
+  const { tool, name, input, state, result, decision, displays } = call;
   const edited = Object.keys(decision?.edits ?? {}).length > 0;
   const ran = { ...input, ...decision?.edits };
   const details = <CallInput builtin={call.builtin ? tool : undefined} input={ran} />;
-  const isQuestion = call.builtin && tool === "ask_user";
+  const unknown = state === "may have happened";
   return (
-    <details className={`card call ${state}`} open={state === "waiting"}>
+    <details
+      className={`card call ${state.replaceAll(" ", "-")}`}
+      open={state === "waiting" || unknown || displays.length > 0}
+    >
       <summary>
-        <strong>{isQuestion ? "Question" : `${subagent ? `${subagent} › ` : ""}${tool}`}</strong>
+        <strong>{name}</strong>
         <span className="gist">
           {Object.values(ran)
             .filter((value) => typeof value === "string" || typeof value === "number")
             .slice(0, call.builtin ? 1 : undefined)
-            .map(shown)
+            .map((value) => withoutMount(shown(value)))
             .join(" · ")
             .slice(0, GIST_CHARS)}
         </span>
@@ -32,41 +34,31 @@ export function CallCard({ call }: { call: Call }): ReactNode {
         <Badge>{state}</Badge>
       </summary>
       <div className="stack">
-        {state === "waiting" ? <Waiting id={call.id}>{details}</Waiting> : details}
+        {state === "waiting" ? (
+          <Waiting call={call} own={own}>
+            {details}
+          </Waiting>
+        ) : (
+          details
+        )}
         {decision && state !== "waiting" && (
           <small>
             {edited ? "Edited and allowed" : "Decided"} by {decision.by}
           </small>
         )}
-        {result !== undefined && <pre className="result">{result}</pre>}
+        {displays.map(({ id, value }) => (
+          <figure key={id} aria-label={`Shown by ${name}`}>
+            <pre className="result">{shown(JSON.stringify(value, null, 2))}</pre>
+          </figure>
+        ))}
+        {unknown ? (
+          <p className="notice warn">
+            This was started, but no answer came back, so it may have happened. Check before you ask for it again.
+          </p>
+        ) : (
+          result !== undefined && <pre className="result">{result}</pre>
+        )}
       </div>
     </details>
-  );
-}
-
-function Waiting({ id, children }: { id: string; children: ReactNode }): ReactNode {
-  const approval = useGet<Approval>(`approvals/${id}`);
-  const another = (
-    <>
-      {children}
-      <p className="notice warn">
-        This is waiting for someone else's approval. You can leave this page: it goes on by itself.
-      </p>
-    </>
-  );
-  if (approval.error instanceof ApiError && approval.error.status === 403) return another;
-  return (
-    <Loaded data={approval}>
-      {(value) =>
-        value.can_decide ? (
-          <Decision
-            approval={value}
-            decided={() => document.querySelector<HTMLElement>(".composer textarea")?.focus()}
-          />
-        ) : (
-          another
-        )
-      }
-    </Loaded>
   );
 }

@@ -1,86 +1,55 @@
-import { type ReactNode, useRef } from "react";
-import { post } from "../api/client.ts";
-import type { StoredFile } from "../api/types.ts";
+import { type ReactNode, useEffect, useRef } from "react";
+import { forCustomer } from "../api/errors.ts";
 import { useAction } from "../api/use-data.ts";
 import { Problem } from "../parts/states.tsx";
-import { useKept } from "../parts/use-kept.ts";
-import { isUtf8Text, MAX_INLINE_TEXT } from "./inline-text.ts";
-import { shrunk } from "./shrink.ts";
+import { Attachments } from "./attachments.tsx";
+import { changeDraft, type Draft, useDraft } from "./draft.ts";
+import { attach, useUploads } from "./uploads.ts";
 
-export interface Draft {
-  text: string;
-  /** `notUtf8` marks a file that the server would refuse to show the model as text. */
-  files: (StoredFile & { notUtf8?: boolean })[];
-  /** Stays the same until the draft changes, so that sending it again after a failure cannot send it twice. */
-  key: string;
-}
-
-const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
-
-/** What is typed under `name` survives a reload. */
-export function Composer({
-  name,
-  send,
-  stop,
-}: {
+interface ComposerProps {
+  /** Of its draft. */
   name: string;
+  /** Takes what it has sent out of the draft. */
   send(draft: Draft): Promise<unknown>;
   stop?: (() => Promise<unknown>) | undefined;
-}): ReactNode {
-  const [draft, setDraft] = useKept<Draft>(name, { text: "", files: [], key: "" });
+  /** Without it, nothing can be attached. */
+  files?: { fileTools: boolean | undefined };
+  /** Gives way to an error of the composer's own. */
+  notice?: ReactNode;
+}
+
+export function Composer({ name, send, stop, files, notice }: ComposerProps): ReactNode {
+  const draft = useDraft(name);
+  const uploads = useUploads(name);
   const { run, busy, error } = useAction();
   const picker = useRef<HTMLInputElement>(null);
-  const change = (update: (draft: Draft) => Partial<Draft>): void =>
-    setDraft((last) => ({ ...last, ...update(last), key: newKey() }));
-  const ready = !busy && (draft.text.trim() !== "" || draft.files.length > 0);
-  const submit = async (): Promise<void> => {
-    await send(draft);
-    change(({ text }) => ({ text: text.startsWith(draft.text) ? text.slice(draft.text.length) : text, files: [] }));
-  };
-  const attach = async (chosen: File[]): Promise<void> => {
-    for (const file of chosen) {
-      const form = new FormData();
-      form.set("file", await shrunk(file));
-      const stored = await post<StoredFile>("files", form);
-      const notUtf8 = file.size <= MAX_INLINE_TEXT && !(await isUtf8Text(file));
-      change(({ files }) => ({ files: [...files, { ...stored, notUtf8 }] }));
-    }
-  };
+  const box = useRef<HTMLTextAreaElement>(null);
+  useEffect(() => {
+    box.current?.focus({ preventScroll: true });
+    box.current?.setSelectionRange(box.current.value.length, box.current.value.length);
+  }, []);
+  const ready = !busy && uploads.length === 0 && (draft.text.trim() !== "" || draft.files.length > 0);
 
   return (
     <form
       className="composer stack"
       onSubmit={(event) => {
         event.preventDefault();
-        if (ready) void run(submit);
+        if (ready) void run(() => send(draft));
       }}
     >
-      <Problem error={error} />
-      {draft.files.length > 0 && (
-        <div className="row">
-          {draft.files.map(({ id, filename }) => (
-            <button
-              key={id}
-              type="button"
-              className="chip"
-              aria-label={`Remove ${filename}`}
-              onClick={() => change(({ files }) => ({ files: files.filter((file) => file.id !== id) }))}
-            >
-              {filename} ×
-            </button>
-          ))}
-        </div>
-      )}
+      {error ? <Problem error={forCustomer(error)} /> : notice}
+      <Attachments draft={name} files={draft.files} uploads={uploads} fileTools={files?.fileTools} />
       <div className="box">
         <textarea
+          ref={box}
           aria-label="Message"
           placeholder="Write a message"
+          autoComplete="off"
           dir="auto"
           rows={1}
-          // biome-ignore lint/a11y/noAutofocus: writing is what this page is for.
-          autoFocus
           value={draft.text}
-          onChange={({ target: { value: text } }) => change(() => ({ text }))}
+          onChange={({ target: { value: text } }) => changeDraft(name, () => ({ text }))}
           onKeyDown={(event) => {
             // While an input method composes a character, Enter belongs to it.
             if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
@@ -88,20 +57,23 @@ export function Composer({
             event.currentTarget.form?.requestSubmit();
           }}
         />
-        <input
-          ref={picker}
-          type="file"
-          multiple
-          hidden
-          onChange={({ target }) => {
-            const chosen = [...(target.files ?? [])];
-            target.value = "";
-            void run(() => attach(chosen));
-          }}
-        />
-        <button type="button" disabled={busy} onClick={() => picker.current?.click()}>
-          Attach
-        </button>
+        {files && (
+          <>
+            <input
+              ref={picker}
+              type="file"
+              multiple
+              hidden
+              onChange={({ target }) => {
+                void attach(name, [...(target.files ?? [])]);
+                target.value = "";
+              }}
+            />
+            <button type="button" disabled={busy} onClick={() => picker.current?.click()}>
+              Attach
+            </button>
+          </>
+        )}
         {stop && (
           <button type="button" onClick={() => run(stop)}>
             Stop

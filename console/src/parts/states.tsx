@@ -1,7 +1,12 @@
 import type { ReactNode } from "react";
+import { RateLimited } from "../api/errors.ts";
+import { limitedUntil } from "../api/pace.ts";
+import { useStore } from "../api/store.ts";
 import type { Data } from "../api/use-data.ts";
 
 export function Problem({ error, retry }: { error: Error | undefined; retry?: () => void }): ReactNode {
+  // While a rate limit lasts, the page has one notice of it.
+  if (useStore(limitedUntil) && error instanceof RateLimited) return null;
   return (
     error && (
       <div className="notice bad" role="alert">
@@ -15,6 +20,13 @@ export function Problem({ error, retry }: { error: Error | undefined; retry?: ()
     )
   );
 }
+
+export const Offline = (): ReactNode =>
+  !useStore(limitedUntil) && (
+    <p className="notice warn" role="status">
+      The connection dropped. Reconnecting…
+    </p>
+  );
 
 export function Empty({ title, children }: { title: string; children?: ReactNode }): ReactNode {
   return (
@@ -52,6 +64,7 @@ const TONES: Record<string, string> = {
   waiting: "warn",
   ask: "warn",
   unknown: "warn",
+  "may have happened": "warn",
   denied: "bad",
   deny: "bad",
   failed: "bad",
@@ -61,11 +74,19 @@ export const Badge = ({ children }: { children: string }): ReactNode => (
   <span className={`badge ${TONES[children] ?? ""}`}>{children}</span>
 );
 
-export function PageHead({ title, children }: { title: string; children?: ReactNode }): ReactNode {
+interface PageHeadProps {
+  title: string;
+  subtitle?: string | undefined;
+  children?: ReactNode;
+}
+
+export function PageHead({ title, subtitle, children }: PageHeadProps): ReactNode {
   return (
     <header className="page-head">
-      <title>{`${title} · Tenantry`}</title>
-      <h1>{title}</h1>
+      <hgroup>
+        <h1>{title}</h1>
+        {subtitle && <p className="aside subtitle">{subtitle}</p>}
+      </hgroup>
       <div className="row">{children}</div>
     </header>
   );

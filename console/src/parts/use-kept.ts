@@ -1,24 +1,31 @@
-import { useState } from "react";
-import { credential } from "../api/client.ts";
+import { useSyncExternalStore } from "react";
+import { KEY, signedOut } from "../api/credential.ts";
+import { createStore } from "../api/store.ts";
+
+const writes = createStore(0);
+
+export const randomKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+export const readKept = <Value>(name: string, initial: Value): Value =>
+  JSON.parse(sessionStorage.getItem(`kept ${name}`) ?? "null") ?? initial;
+
+export function keep<Value>(name: string, value: Value): void {
+  if (signedOut.aborted) return;
+  sessionStorage.setItem(`kept ${name}`, JSON.stringify(value));
+  writes.set(writes.get() + 1);
+}
+
+export type Kept<Value> = [Value, (change: (last: Value) => Value) => void];
 
 /** State that survives a reload of the tab. */
-export function useKept<Value>(name: string, initial: Value): [Value, (change: (last: Value) => Value) => void] {
-  const read = (): Value => JSON.parse(sessionStorage.getItem(`kept ${name}`) ?? "null") ?? initial;
-  const [value, setValue] = useState(read);
-  return [
-    value,
-    (change) => {
-      const next = change(read());
-      sessionStorage.setItem(`kept ${name}`, JSON.stringify(next));
-      setValue(next);
-    },
-  ];
+export function useKept<Value>(name: string, initial: Value): Kept<Value> {
+  useSyncExternalStore(writes.subscribe, () => sessionStorage.getItem(`kept ${name}`));
+  return [readKept(name, initial), (change) => keep(name, change(readKept(name, initial)))];
 }
 
 /** What was kept outlasts a token that expires, but is never shown to someone else. */
 export function keepFor(owner: string): void {
-  const key = credential.get() as string;
-  if (sessionStorage.getItem("owner") !== owner) sessionStorage.clear();
+  if (signedOut.aborted || sessionStorage.getItem("owner") === owner) return;
+  for (const name of Object.keys(sessionStorage)) if (name !== KEY) sessionStorage.removeItem(name);
   sessionStorage.setItem("owner", owner);
-  credential.set(key);
 }

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { getAll, saveAs, send } from "../api/client.ts";
+import { download, getAll } from "../api/client.ts";
 import type { StoredFile } from "../api/types.ts";
 import { useLoad } from "../api/use-data.ts";
 import { bytes, visible } from "../format.ts";
@@ -19,7 +19,7 @@ export function Outputs({ sessionId, version }: { sessionId: string; version: nu
   return (
     <section className="row" aria-label="Output files">
       {files.map(({ id, filename, size_bytes }) => (
-        <ActionButton key={id} act={async () => saveAs(filename, await (await send(`files/${id}/content`)).blob())}>
+        <ActionButton key={id} act={() => download(id)}>
           ↓ {visible(filename)} <small>{bytes(size_bytes)}</small>
         </ActionButton>
       ))}

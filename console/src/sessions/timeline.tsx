@@ -1,75 +1,17 @@
 import type { ReactNode } from "react";
-import { textIn } from "../../../src/clients/content.ts";
-import { noteIn, refusalIn } from "../../../src/clients/status-text.ts";
 import { post, remove } from "../api/client.ts";
-import type { Session, SessionEvent } from "../api/types.ts";
+import type { Session } from "../api/types.ts";
 import { useGet } from "../api/use-data.ts";
 import { useEvents } from "../api/use-events.ts";
-import { callsIn } from "../chat/calls.ts";
-import { duration, shown, usd } from "../format.ts";
+import { duration, usd } from "../format.ts";
+import { useHandoff } from "../handoffs/handoff.ts";
+import { StepIn } from "../handoffs/step-in.tsx";
 import { ActionButton } from "../parts/form.tsx";
+import { go } from "../parts/place.ts";
 import { Badge, Empty, Loaded, Loading, PageHead, Problem } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
 import { Outputs } from "./outputs.tsx";
-
-interface Step {
-  id: string;
-  at: string | null | undefined;
-  kind: "message" | "note" | "model" | "tool" | "error";
-  name: string;
-  detail: string;
-  state?: string | undefined;
-  ms?: number | undefined;
-  cost?: number | null | undefined;
-}
-
-const between = (from: string, to: string | null | undefined): number | undefined =>
-  to ? Date.parse(to) - Date.parse(from) : undefined;
-
-function stepsIn(events: readonly SessionEvent[]): Step[] {
-  const calls = callsIn(events);
-  const ends = new Map(
-    events.flatMap((event) =>
-      event.type === "span.model_request_end" ? [[event.model_request_start_id, event] as const] : [],
-    ),
-  );
-  return events.flatMap((event): Step[] => {
-    const [base, call, end] = [{ id: event.id, at: event.processed_at }, calls.get(event.id), ends.get(event.id)];
-    if (call)
-      return [
-        {
-          ...base,
-          kind: "tool",
-          name: call.tool,
-          detail: shown(JSON.stringify({ ...call.input, ...call.decision?.edits })),
-          state: call.state,
-          ms: between(call.began, call.ended),
-        },
-      ];
-    if (event.type === "user.message" || event.type === "agent.message")
-      return [{ ...base, kind: "message", name: event.actor ?? "agent", detail: textIn(event.content) }];
-    if (event.type === "session.error") return [{ ...base, kind: "error", name: "error", detail: event.error.message }];
-    if (noteIn(event)) return [{ ...base, kind: "note", name: "note", detail: shown(noteIn(event)) }];
-    const refusal = event.type === "session.status_idle" && refusalIn(event);
-    if (refusal) return [{ ...base, kind: "error", name: "refusal", detail: refusal }];
-    if (event.type !== "span.model_request_start") return [];
-    const usage = end?.model_usage;
-    const detail = usage
-      ? `${(usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens).toLocaleString()} tokens in, ${usage.output_tokens.toLocaleString()} out`
-      : "";
-    return [
-      {
-        ...base,
-        kind: "model",
-        name: end?.model ?? "model",
-        detail,
-        state: end?.is_error ? "failed" : undefined,
-        ms: between(event.processed_at, end?.processed_at),
-        cost: end?.cost_usd,
-      },
-    ];
-  });
-}
+import { stepsIn } from "./steps.ts";
 
 export function Timeline({ id }: { id: string }): ReactNode {
   const path = `sessions/${encodeURIComponent(id)}`;
@@ -77,10 +19,11 @@ export function Timeline({ id }: { id: string }): ReactNode {
   const { events, error } = useEvents(id);
   const steps = stepsIn(events ?? []);
   const longest = steps.reduce((most, { ms = 0 }) => Math.max(most, ms), 1);
-  const go = (hash: string): void => location.assign(`#/${hash}`);
+  const handoff = useHandoff(id, events).value;
   return (
     <div className="page">
       <PageHead title={session.value?.title ?? "Session"}>
+        <StepIn handoff={handoff} />
         <a className="button" href={`#/chat/${id}`}>
           Open chat
         </a>

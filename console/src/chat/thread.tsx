@@ -1,0 +1,73 @@
+import { type ReactNode, useLayoutEffect, useRef } from "react";
+import { standingOf } from "../../../src/clients/standing.ts";
+import type { Log } from "../api/use-events.ts";
+import { Markdown } from "../parts/markdown.tsx";
+import { useMe } from "../parts/me.ts";
+import { Loading } from "../parts/states.tsx";
+import { askerOf } from "./asker.ts";
+import { CallCard } from "./call-card.tsx";
+import { callsIn, holdsTurn } from "./calls.ts";
+import { Note } from "./note.tsx";
+import { currentError } from "./trouble.ts";
+
+/** This close to the end, the view follows new events. */
+const FOLLOW_PX = 120;
+
+interface ThreadProps {
+  log: Log;
+  /** Whether the session takes no more turns. */
+  over?: boolean;
+  /** Shown after the last event. */
+  children?: ReactNode;
+}
+
+/** A conversation as its customer sees it. */
+export function Thread({ log: { events, draft, error }, over = false, children }: ThreadProps): ReactNode {
+  const { user } = useMe();
+  const scroller = useRef<HTMLDivElement>(null);
+  const following = useRef(true);
+  useLayoutEffect(() => {
+    const view = scroller.current as HTMLElement;
+    const observer = new ResizeObserver(() => following.current && view.scrollTo(0, view.scrollHeight));
+    for (const box of [view, view.firstElementChild as Element]) observer.observe(box);
+    return () => observer.disconnect();
+  }, []);
+  const lastSent = events?.findLast(({ type, actor }) => type.endsWith(".message") && actor === user)?.id;
+  useLayoutEffect(() => {
+    if (lastSent) following.current = true;
+  }, [lastSent]);
+
+  const calls = callsIn(events ?? []);
+  const { open, wait } = standingOf(events ?? []);
+  const trouble = draft?.text ? undefined : currentError(events ?? []);
+  const working = open.length > 0 && !wait && !over && ![...calls.values()].some(holdsTurn);
+  return (
+    <div
+      className="scroller"
+      ref={scroller}
+      onScroll={({ currentTarget: view }) => {
+        following.current = view.scrollHeight - view.scrollTop - view.clientHeight < FOLLOW_PX;
+      }}
+    >
+      <div className="stack thread" role="log" aria-label="Conversation">
+        {!events && !error && <Loading />}
+        {events?.map((event) => {
+          const call = calls.get(event.id);
+          return call ? (
+            <CallCard key={event.id} call={call} own={call.state === "waiting" && askerOf(events, call.id) === user} />
+          ) : (
+            <Note key={event.id} event={event} queued={open.indexOf(event.id) > 0} current={event.id === trouble} />
+          );
+        })}
+        {draft?.text ? (
+          <div className="message agent" aria-hidden>
+            <Markdown text={draft.text} />
+          </div>
+        ) : (
+          working && <p className="aside loading">Working…</p>
+        )}
+        {children}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,65 @@
+import type { ReactNode } from "react";
+import type { Handoff } from "../api/types.ts";
+import { type List, useList } from "../api/use-data.ts";
+import { relative, visible } from "../format.ts";
+import { useMe } from "../parts/me.ts";
+import { Empty, Loaded, PageHead } from "../parts/states.tsx";
+import { More } from "../parts/table.tsx";
+import { nameOf } from "./handoff.ts";
+
+const TAKEN_MS = 15_000;
+
+export function Queue({ waiting }: { waiting: List<Handoff> }): ReactNode {
+  const taken = useList<Handoff>("handoffs?status=taken", TAKEN_MS);
+  return (
+    <div className="page narrow">
+      <PageHead title="Handoffs" />
+      <Section
+        title="Waiting"
+        list={waiting}
+        empty={<Empty title="Nobody is waiting">Customers who need a person appear here by themselves.</Empty>}
+      />
+      <Section title="Taken" list={taken} />
+    </div>
+  );
+}
+
+function Section({ title, list, empty }: { title: string; list: List<Handoff>; empty?: ReactNode }): ReactNode {
+  return (
+    <Loaded data={list}>
+      {(handoffs) =>
+        handoffs.length === 0 ? (
+          empty
+        ) : (
+          <>
+            <h2>{title}</h2>
+            <nav className="card links" aria-label={title}>
+              {handoffs.map((handoff) => (
+                <Entry key={handoff.session_id} handoff={handoff} />
+              ))}
+            </nav>
+            <More list={list} />
+          </>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function Entry({ handoff }: { handoff: Handoff }): ReactNode {
+  const { session_id, user, title, agent, reason, taken_by, taken_at, created_at } = handoff;
+  const mine = taken_by === useMe().user;
+  const since = taken_at ?? created_at;
+  return (
+    <a href={`#/handoffs/${session_id}`}>
+      <span>
+        <strong>{visible(user)}</strong> · <bdi>{visible(title || agent)}</bdi>
+        {reason && <span className="clamp">{visible(reason)}</span>}
+      </span>
+      <small>
+        {taken_by && `${mine ? "You" : nameOf(handoff)} · `}
+        {since && relative(since)}
+      </small>
+    </a>
+  );
+}

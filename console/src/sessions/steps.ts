@@ -1,0 +1,82 @@
+import { textIn } from "../../../src/clients/content.ts";
+import { noteIn, refusalIn } from "../../../src/clients/status-text.ts";
+import type { SessionEvent } from "../api/types.ts";
+import { callsIn } from "../chat/calls.ts";
+import { shown } from "../format.ts";
+import { handoffLine } from "../handoffs/handoff.ts";
+
+interface Step {
+  id: string;
+  at: string | null | undefined;
+  kind: "message" | "note" | "model" | "tool" | "error";
+  name: string;
+  detail: string;
+  state?: string | undefined;
+  ms?: number | undefined;
+  cost?: number | null | undefined;
+}
+
+const between = (from: string, to: string | null | undefined): number | undefined =>
+  to ? Date.parse(to) - Date.parse(from) : undefined;
+
+/** The rows of a timeline. */
+export function stepsIn(events: readonly SessionEvent[]): Step[] {
+  const calls = callsIn(events);
+  const ends = new Map(
+    events.flatMap((event) =>
+      event.type === "span.model_request_end" ? [[event.model_request_start_id, event] as const] : [],
+    ),
+  );
+  return events.flatMap((event): Step[] => {
+    const [base, call, end] = [{ id: event.id, at: event.processed_at }, calls.get(event.id), ends.get(event.id)];
+    if (call)
+      return [
+        {
+          ...base,
+          kind: "tool",
+          name: call.tool,
+          detail: shown(
+            JSON.stringify({ ...call.input, ...call.decision?.edits }) +
+              (call.state === "may have happened" ? ` ${call.result}` : ""),
+          ),
+          state: call.state,
+          ms: between(call.began, call.ended),
+        },
+      ];
+    if (event.type === "user.message" || event.type === "agent.message")
+      return [
+        {
+          ...base,
+          kind: "message",
+          name: event.actor ?? "agent",
+          detail: textIn(event.content),
+          state: event.person ? "person" : event.stopped && "stopped",
+        },
+      ];
+    if (event.type === "agent.tool_display") {
+      const name = calls.get(event.tool_use_id)?.tool ?? "tool";
+      return [{ ...base, kind: "tool", name, detail: shown(JSON.stringify(event.value)), state: "shown" }];
+    }
+    if (event.handoff) return [{ ...base, kind: "note", name: "handoff", detail: handoffLine(event.handoff) }];
+    if (event.type === "session.error") return [{ ...base, kind: "error", name: "error", detail: event.error.message }];
+    if (noteIn(event)) return [{ ...base, kind: "note", name: "note", detail: shown(noteIn(event)) }];
+    const refusal = event.type === "session.status_idle" && refusalIn(event);
+    if (refusal) return [{ ...base, kind: "error", name: "refusal", detail: refusal }];
+    if (event.type !== "span.model_request_start") return [];
+    const usage = end?.model_usage;
+    const detail = usage
+      ? `${(usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens).toLocaleString()} tokens in, ${usage.output_tokens.toLocaleString()} out`
+      : "";
+    return [
+      {
+        ...base,
+        kind: "model",
+        name: end?.model ?? "model",
+        detail,
+        state: end?.is_error ? "failed" : undefined,
+        ms: between(event.processed_at, end?.processed_at),
+        cost: end?.cost_usd,
+      },
+    ];
+  });
+}
