@@ -27,7 +27,7 @@ export type SessionEvent = (BetaManagedAgentsSessionEvent | OwnEvent) & {
   outcome?: "denied" | "cancelled" | "unknown";
   goes_on_as?: string;
   stopped?: true;
-  person?: { name: string };
+  person?: { name?: string };
   handoff?: HandoffChange;
 };
 

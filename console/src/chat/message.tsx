@@ -1,8 +1,10 @@
 import type { ReactNode } from "react";
 import { textIn } from "../../../src/clients/content.ts";
 import { download } from "../api/client.ts";
+import { isHidden } from "../api/errors.ts";
 import type { SessionEvent } from "../api/types.ts";
 import { visible } from "../format.ts";
+import { nameOf } from "../handoffs/handoff.ts";
 import { ActionButton } from "../parts/form.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { mountedIn } from "./mounted.ts";
@@ -23,13 +25,19 @@ function fileIn(block: Block): { id: string | undefined; name: string } | undefi
   return { id, name: block.type === "image" ? "Image" : (block.title ?? "Document") };
 }
 
+const open = (id: string): Promise<void> =>
+  download(id).catch((error: Error) => {
+    throw isHidden(error) ? new Error("This file is gone, or is not yours to open.") : error;
+  });
+
 export function Message({ event, queued, downloads }: MessageProps): ReactNode {
   // Only the event's own field gives this frame, which no Markdown can draw.
   if (event.type === "agent.message" && event.person)
     return (
       <div className="message person">
         <header>
-          <bdi>{visible(event.person.name)}</bdi> <span className="badge live">Person</span>
+          <bdi>{nameOf({ name: event.person.name, taken_by: event.actor })}</bdi>{" "}
+          <span className="badge live">Person</span>
         </header>
         <p className="words" dir="auto">
           {textIn(event.content)}
@@ -51,7 +59,7 @@ export function Message({ event, queued, downloads }: MessageProps): ReactNode {
         .map(({ id, name }, index) => (
           // biome-ignore lint/suspicious/noArrayIndexKey: a message never changes, and may hold a file twice.
           <span key={index} className="chip">
-            {id && downloads ? <ActionButton act={() => download(id)}>{visible(name)}</ActionButton> : visible(name)}
+            {id && downloads ? <ActionButton act={() => open(id)}>{visible(name)}</ActionButton> : visible(name)}
           </span>
         ))}
       {textIn(event.content.filter((block) => !fileIn(block)))}

@@ -28,7 +28,7 @@ export function Note({ event, queued, current }: NoteProps): ReactNode {
         </p>
       )
     );
-  if (event.handoff) return <p className="aside turning">{handoffLine(event.handoff)}</p>;
+  if (event.handoff) return <p className="aside turning">{handoffLine(event.handoff, event.actor)}</p>;
   if (event.type === "user.interrupt") return <p className="aside">Stopped by {event.actor}</p>;
   if (event.type === "session.status_terminated") return <p className="aside">This session has ended.</p>;
   if (event.type !== "session.status_idle") return <Message event={event} queued={queued} downloads />;

@@ -6,15 +6,17 @@ import { visible } from "../format.ts";
 
 export const handoffPath = (sessionId: string): string => `sessions/${encodeURIComponent(sessionId)}/handoff`;
 
-export const nameOf = ({ name }: { name?: string | null }): string => visible(name ?? "Somebody");
+/** Only a token gives a person a name. With a key they go by their user id. */
+export const nameOf = ({ name, taken_by }: { name?: string | null; taken_by?: string | null }): string =>
+  visible(name ?? taken_by ?? "Somebody");
 
-export function handoffLine(change: HandoffChange): string {
+export function handoffLine({ status, name }: HandoffChange, actor: string | undefined): string {
   return {
     waiting: "A person was asked to join",
-    taken: `${nameOf(change)} joined the conversation`,
+    taken: `${nameOf({ name, taken_by: actor })} joined the conversation`,
     returned: "The assistant is answering again",
     cancelled: "The request for a person was cancelled",
-  }[change.status];
+  }[status];
 }
 
 export interface LiveHandoff extends Data<Handoff> {

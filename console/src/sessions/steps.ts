@@ -57,7 +57,8 @@ export function stepsIn(events: readonly SessionEvent[]): Step[] {
       const name = calls.get(event.tool_use_id)?.tool ?? "tool";
       return [{ ...base, kind: "tool", name, detail: shown(JSON.stringify(event.value)), state: "shown" }];
     }
-    if (event.handoff) return [{ ...base, kind: "note", name: "handoff", detail: handoffLine(event.handoff) }];
+    if (event.handoff)
+      return [{ ...base, kind: "note", name: "handoff", detail: handoffLine(event.handoff, event.actor) }];
     if (event.type === "session.error") return [{ ...base, kind: "error", name: "error", detail: event.error.message }];
     if (noteIn(event)) return [{ ...base, kind: "note", name: "note", detail: shown(noteIn(event)) }];
     const refusal = event.type === "session.status_idle" && refusalIn(event);
