@@ -91,6 +91,36 @@ const hex = (digits: string) => Buffer.from(digits, "hex");
 const utf16 = (text: string) => Buffer.from(text, "utf16le");
 const GBK = hex("b7a2c6b1");
 
+test("text reaches the model whatever type it was given, and its file still reports that type", async () => {
+  const given = [
+    ["a.yml", "application/x-yaml", "application/x-yaml"],
+    ["a.sql", "text/plain", "application/sql"],
+    ["a.ts", "application/octet-stream", "video/mp2t"],
+    ["a.csv", "application/vnd.ms-excel", "application/vnd.ms-excel"],
+    ["Makefile", "application/octet-stream", "application/octet-stream"],
+    ["latin.sql", "application/sql; charset=latin1", "application/sql"],
+  ];
+  const stored = [];
+  for (const [name, type] of given)
+    stored.push(await uploadAs(type, Buffer.from(`é ${name}`, type.includes("latin1") ? "latin1" : "utf8"), name));
+  expect(stored.map(({ mime_type }) => mime_type)).toEqual(given.map(([, , reported]) => reported));
+
+  const session = await openRunner(ann.client, "shell");
+  await session.post({ type: "user.message", content: stored.flatMap((file) => asDocument(file).content) });
+  await session.nth("session.status_idle");
+  const blocks = server.model.requests.at(-1).messages.flatMap(({ content }) => content);
+  expect(blocks.flatMap(({ source }) => source?.data ?? [])).toEqual(given.map(([name]) => `é ${name}`));
+});
+
+test("a real spreadsheet and an image are still refused as documents", async () => {
+  const session = await openRunner(ann.client, "shell");
+  for (const file of [
+    await uploadAs("application/vnd.ms-excel", hex("d0cf11e0a1b11ae10000"), "a.xls"),
+    await upload("a.png"),
+  ])
+    await expect(session.post(asDocument(file))).rejects.toThrow(/^400 .*a document must be PDF or text/);
+});
+
 test("a text file reaches the model in its declared charset, or else UTF-8, and keeps its plain type and its bytes", async () => {
   const csv = await files.upload({ file: await toFile(GBK, "a.csv", { type: "text/csv; charset=gbk" }) });
   const sent = [
