@@ -1,7 +1,7 @@
 // What a customer sees of an answer that is stopped, reloaded, held up or failed.
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { connect } from "../../src/testing/client.ts";
-import { press, sees, write } from "../support/browser.ts";
+import { PHONE, press, sees, write } from "../support/browser.ts";
 import { goTo, openConsole } from "../support/console-desk.ts";
 import { calls, deskTools, helpful } from "../support/help-desk.ts";
 import { payer } from "../support/till.ts";
@@ -63,10 +63,13 @@ test("a waiting call says for whom, Stop asks before it cancels one, and one in 
 });
 
 test("a call with an unknown outcome may have happened, and what a tool shows is data in its card and the timeline", async () => {
-  const page = await (await desk.shop()("alice")).open();
+  const page = await (await desk.shop()("alice")).open(PHONE);
   await write(page, calls(["pay", { does: "hang" }], ["order", { id: "<b>A-1</b>" }]));
   await sees(page, "Done.");
   expect(await page.locator(".call .badge").allTextContents()).toEqual(["may have happened", "done"]);
+  const below = () =>
+    page.locator(".scroller").evaluate((view) => view.scrollHeight - view.scrollTop - view.clientHeight);
+  await expect.poll(below, { message: "the view follows tall cards", timeout: 30_000 }).toBeLessThan(2);
   await sees(page, "Check before you ask for it again");
   expect(JSON.parse(await page.getByRole("figure", { name: "Shown by order" }).textContent())).toEqual({
     id: "<b>A-1</b>",

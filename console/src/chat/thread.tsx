@@ -1,4 +1,4 @@
-import { type ReactNode, useLayoutEffect, useRef } from "react";
+import type { ReactNode } from "react";
 import { standingOf } from "../../../src/clients/standing.ts";
 import type { Log } from "../api/use-events.ts";
 import { Markdown } from "../parts/markdown.tsx";
@@ -9,9 +9,7 @@ import { CallCard } from "./call-card.tsx";
 import { callsIn, holdsTurn } from "./calls.ts";
 import { Note } from "./note.tsx";
 import { currentError } from "./trouble.ts";
-
-/** This close to the end, the view follows new events. */
-const FOLLOW_PX = 120;
+import { useFollowing } from "./use-following.ts";
 
 interface ThreadProps {
   log: Log;
@@ -24,31 +22,14 @@ interface ThreadProps {
 /** A conversation as its customer sees it. */
 export function Thread({ log: { events, draft, error }, over = false, children }: ThreadProps): ReactNode {
   const { user } = useMe();
-  const scroller = useRef<HTMLDivElement>(null);
-  const following = useRef(true);
-  useLayoutEffect(() => {
-    const view = scroller.current as HTMLElement;
-    const observer = new ResizeObserver(() => following.current && view.scrollTo(0, view.scrollHeight));
-    for (const box of [view, view.firstElementChild as Element]) observer.observe(box);
-    return () => observer.disconnect();
-  }, []);
-  const lastSent = events?.findLast(({ type, actor }) => type.endsWith(".message") && actor === user)?.id;
-  useLayoutEffect(() => {
-    if (lastSent) following.current = true;
-  }, [lastSent]);
+  const scroller = useFollowing(events?.findLast(({ type, actor }) => type.endsWith(".message") && actor === user)?.id);
 
   const calls = callsIn(events ?? []);
   const { open, wait } = standingOf(events ?? []);
   const trouble = draft?.text ? undefined : currentError(events ?? []);
   const working = open.length > 0 && !wait && !over && ![...calls.values()].some(holdsTurn);
   return (
-    <div
-      className="scroller"
-      ref={scroller}
-      onScroll={({ currentTarget: view }) => {
-        following.current = view.scrollHeight - view.scrollTop - view.clientHeight < FOLLOW_PX;
-      }}
-    >
+    <div className="scroller" ref={scroller}>
       <div className="stack thread" role="log" aria-label="Conversation">
         {!events && !error && <Loading />}
         {events?.map((event) => {

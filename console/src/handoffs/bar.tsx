@@ -21,7 +21,7 @@ export function HandoffBar({ id, events }: { id: string; events: readonly Sessio
   if (handoff.status === "waiting")
     return (
       <div className="notice warn" role="status">
-        <span>Waiting for a person. The assistant keeps answering until one joins.</span>
+        <span>Waiting for a person. The assistant answers meanwhile.</span>
         {own ? <ActionButton act={() => act("/cancel")}>Cancel request</ActionButton> : stepIn}
       </div>
     );
