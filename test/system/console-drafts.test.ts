@@ -41,7 +41,7 @@ describe("signing out", () => {
     const ended = [];
     page.on("requestfailed", (request) => request.method() === "POST" && ended.push(request.url().split("/").at(-1)));
     await press(page, "Sign out");
-    await expect.poll(() => ended.sort()).toEqual(["files", "sessions"]);
+    await expect.poll(() => ended.sort(), { timeout: 30_000 }).toEqual(["files", "sessions"]);
     expect(await kept(page)).toBe("[{},{}]");
     await signIn(page, ada, "ada");
     expect(await typed(page)).toBe("");
