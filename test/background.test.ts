@@ -4,6 +4,7 @@ import { checkConfig } from "../src/config/check.ts";
 import { say, toTurn } from "../src/testing/turn.ts";
 import { calls, isNotice, openHelpDesk } from "./support/help-desk.ts";
 import { databases, faultsIn, until } from "./support/index.ts";
+import { loopbackServer } from "./support/loopback.ts";
 import { conversation, decide, message } from "./support/session.ts";
 import { statusOf } from "./support/till.ts";
 
@@ -13,7 +14,7 @@ describe.each(databases)("on %s", () => {
   beforeAll(async () => {
     const rules = [({ tool }) => (blocked && tool === "refund" ? { deny: "Refunds are frozen." } : undefined)];
     const subagents = { clerk: { description: "Refunds.", system: "You refund.", tools: ["refund"] } };
-    desk = await openHelpDesk({ rules, agent: { subagents } });
+    desk = await openHelpDesk({ rules, privateHosts: ["127.0.0.1"], agent: { subagents } });
   });
 
   /** A session whose turn has ended with this call waiting. */
@@ -90,7 +91,21 @@ describe.each(databases)("on %s", () => {
     expect(await statusOf(decide(shop.mia, id))).toBe(409);
   });
 
-  test("so does an expiry", async () => {
+  test("a webhook is told that it waits, and a test of the user's own can decide it", async () => {
+    const shop = await desk.shop();
+    const { url, requests } = await loopbackServer((_, response) => response.end());
+    await shop.admin.beta.organization.webhooks.create({ url, enabled_events: ["session.requires_action"] });
+    const session = await (await desk.as({ tenant: shop.tenant, user: "bea" })).session("desk");
+    await session.send(calls(["refund", { amount: 1 }]));
+    await session.send("Any news?");
+    expect(JSON.parse((await until(() => requests[0])).body).data.event_ids).toEqual([
+      (await shop.list("approvals"))[0].id,
+    ]);
+    const turn = await session.decide({ result: "allow" }, { client: shop.mia });
+    expect(turn).toMatchObject({ text: "Noted.", calls: [{ tool: "refund", result: "Paid." }] });
+  });
+
+  test("an expiry reaches the agent unasked", async () => {
     const { told } = await waiting(await desk.shop(), ["lapse", {}]);
     expect(await told()).toMatch(/denied, and has not run.*expired/);
   });

@@ -5,7 +5,7 @@ import { AnswerPrinter } from "./answer-printer.ts";
 import { Api, ApiError, pathOf } from "./api.ts";
 import { type Ask, askInTerminal } from "./ask-in-terminal.ts";
 import { chooseSession, type SessionFlags, withSessionFlags } from "./choose-session.ts";
-import { describeEvent } from "./events.ts";
+import { describeEvent, type SessionEvent } from "./events.ts";
 import { Exit } from "./exit.ts";
 import { withExamples } from "./flags.ts";
 import { followTurns } from "./follow.ts";
@@ -28,15 +28,17 @@ async function act(flags: SessionFlags): Promise<void> {
     api.post(pathOf("sessions", id, "events"), { events: [{ type: "user.interrupt" }] }).catch(report),
   );
   try {
-    if (flags.session) await show(api, id, prompter.answer);
+    let heardUpTo = flags.session && (await show(api, id, prompter.answer));
     for (;;) {
       const text = await prompter.message();
-      if (!text.trim()) continue;
-      await show(api, id, prompter.answer, [{ type: "text", text }]).catch((error: Error) => {
+      try {
+        heardUpTo &&= await showMissed(api, id, heardUpTo);
+        if (text.trim()) heardUpTo = await show(api, id, prompter.answer, [{ type: "text", text }]);
+      } catch (error) {
         // A person can try again. A script's next line would be out of place.
         if (error instanceof EndOfInput || !process.stdin.isTTY) throw error;
-        report(error);
-      });
+        report(error as Error);
+      }
     }
   } catch (error) {
     if (!(error instanceof ApiError && error.status === 404)) tell(`\nTo go on: tenantry chat --session ${id}`);
@@ -46,12 +48,22 @@ async function act(flags: SessionFlags): Promise<void> {
   }
 }
 
-async function show(api: Api, id: string, ask: Ask, content?: object[]): Promise<void> {
+/** Prints what the agent or a person has said unasked since a time, and gives the time of the last of it. */
+async function showMissed(api: Api, id: string, since: string): Promise<string> {
+  const query = { "types[]": ["agent.message", "session.updated"], "created_at[gt]": since };
+  const missed = await api.list<SessionEvent & { processed_at: string }>(pathOf("sessions", id, "events"), query);
+  for (const line of missed.flatMap((event) => describeEvent(event) ?? [])) print(line);
+  return missed.at(-1)?.processed_at ?? since;
+}
+
+/** Gives the time at which the session last went idle, if it did. */
+async function show(api: Api, id: string, ask: Ask, content?: object[]): Promise<string | undefined> {
   const answer = new AnswerPrinter();
+  let idleAt: string | undefined;
   for await (const { event } of followTurns(api, id, content)) {
     if (event.type === "event_delta" && event.delta.type === "content_delta") {
       answer.preview(event.event_id, event.delta.content.text);
-    } else if (event.type === "agent.message") {
+    } else if (event.type === "agent.message" && !("person" in event)) {
       answer.message(event.id, textIn(event.content));
     } else if (
       event.type === "session.status_rescheduled" ||
@@ -60,6 +72,7 @@ async function show(api: Api, id: string, ask: Ask, content?: object[]): Promise
       answer.abandon();
     } else if (event.type === "session.status_idle") {
       answer.endLine();
+      idleAt = event.processed_at;
       const { stop_reason: stop, output } = event;
       const refusal = refusalIn(event);
       if (refusal) tell(refusal);
@@ -75,6 +88,7 @@ async function show(api: Api, id: string, ask: Ask, content?: object[]): Promise
       else print(line);
     }
   }
+  return idleAt;
 }
 
 async function decide(api: Api, id: string, ask: Ask): Promise<void> {

@@ -9,7 +9,7 @@ import type { Confirmation } from "../sessions/log/events.ts";
 import { addUser, type Identity } from "./client.ts";
 import { isLoopback } from "./loopback.ts";
 import { type Script, type ScriptedModel, scriptedModel } from "./scripted-model.ts";
-import { eventsAfter, say, type Turn, toTurn, waitingIn } from "./turn.ts";
+import { eventsAfter, inBackground, say, type Turn, toTurn, waitingIn } from "./turn.ts";
 
 export interface TestServerOptions {
   script: Script;
@@ -37,7 +37,10 @@ export interface TestSession {
   id: string;
   /** Resolves when the session is idle again. Await one before you send the next. */
   send(text: string): Promise<Turn>;
-  /** Decides the first call that waits, as `approver` or else the session's user. Gives the whole turn so far, which still waits if more people must decide. */
+  /**
+   * Decides the first call that waits, as `approver` or else the session's user. Gives the whole turn so far, which still waits if
+   * more people must decide. For a call in the background, that is the call and the turn in which the agent hears of it.
+   */
   decide(decision: Omit<Confirmation, "type" | "tool_use_id" | "still_needed">, approver?: TestUser): Promise<Turn>;
 }
 
@@ -103,20 +106,25 @@ export async function testServerIn(
 async function openSession(client: Anthropic, agent: string): Promise<TestSession> {
   const { id } = await client.beta.sessions.create({ agent, environment_id: "default" });
   let events: Turn["events"] = [];
+  const log: Turn["events"] = [];
   return {
     id,
     async send(text) {
       events = await say(client, id, text);
+      log.push(...events);
       return toTurn(events);
     },
     async decide(body, approver) {
-      const call = waitingIn(events);
+      const deferred = waitingIn(events) ? undefined : inBackground(log);
+      const call = deferred?.id ?? waitingIn(events);
       if (!call) {
         throw new Error("No call waits for a decision. Check that the last turn's stopReason is requires_action.");
       }
       const decide = (): Promise<{ status: string }> =>
         (approver?.client ?? client).post(`/v1/approvals/${call}`, { body });
-      events = [...events, ...(await eventsAfter(client, id, decide, ({ status }) => status !== "pending"))];
+      const after = await eventsAfter(client, id, decide, ({ status }) => status !== "pending");
+      log.push(...after);
+      events = [...(deferred ? [deferred] : events), ...after];
       return toTurn(events);
     },
   };

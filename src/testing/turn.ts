@@ -60,6 +60,15 @@ export function waitingIn(events: readonly SessionEvent[]): string | undefined {
   return stop?.type === "requires_action" ? stop.event_ids[0] : undefined;
 }
 
+/** The first call that still waits in the background. */
+export function inBackground(events: readonly SessionEvent[]): (SessionEvent & { id: string }) | undefined {
+  const ended = new Set(
+    events.map((event) => (event.type === "agent.mcp_tool_result" ? event.mcp_tool_use_id : undefined)),
+  );
+  const uses = events.filter((event) => event.type === "agent.mcp_tool_use");
+  return uses.find((use) => "background" in use && !ended.has(use.id));
+}
+
 export function toTurn(events: SessionEvent[]): Turn {
   const texts: string[] = [];
   const calls = new Map<string, Call>();

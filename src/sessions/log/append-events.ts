@@ -75,7 +75,7 @@ export function logStatement<Row>(sessionId: string, statement: Statement): RawB
       select session.id, last_seq + place, event.id, type, body, sender, updated_at,
         case when not waits then coalesce(to_timestamp(at / 1000), updated_at) end
       from session, (values ${sql.join(values)}) as event (place, id, type, body, sender, waits, at))`);
-    const hooks = events.flatMap(({ body }) => webhookEventsOf(sessionId, body));
+    const hooks = events.flatMap((event) => webhookEventsOf(sessionId, event));
     if (hooks.length > 0) parts.push(sql`hooks as (${outboxInsert(sql`(select tenant_id from session)`, hooks)})`);
     // Events that fit ride on the notice, which saves each stream a query.
     const copy = JSON.stringify(events);

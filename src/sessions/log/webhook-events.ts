@@ -2,7 +2,9 @@ import type { WebhookEvent } from "../../tenants/webhooks.ts";
 import type { EventBody } from "./events.ts";
 
 /** What webhooks are told of an event in a session's log. */
-export function webhookEventsOf(id: string, body: EventBody): WebhookEvent[] {
+export function webhookEventsOf(id: string, { id: eventId, body }: { id: string; body: EventBody }): WebhookEvent[] {
+  // Its turn does not wait, so no idle event need ever name it.
+  if ("background" in body && body.background) return [{ id, type: "session.requires_action", event_ids: [eventId] }];
   if (body.type === "session.status_running") return [{ id, type: "session.status_run_started" }];
   if (body.type === "session.status_rescheduled" || body.type === "session.status_terminated")
     return [{ id, type: body.type }];
