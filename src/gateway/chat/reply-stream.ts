@@ -27,8 +27,10 @@ export interface Protocol {
   headers?: Record<string, string>;
   opening: string;
   write(parts: readonly Part[]): string;
-  /** For a protocol that cannot take back text: what sets the client right, as of this `seq`. */
-  correct?(seq: number): Promise<string>;
+  /** For a protocol that cannot take back text: the whole chat as of this `seq`, which sets the client right. */
+  snapshot?(seq: number): Promise<string>;
+  /** Whether the stream begins with one. */
+  catchesUp?: boolean;
 }
 
 /** A reply as a stream, which ends when its turn ends or waits. A connection that is held for days would only be cut. */
@@ -40,6 +42,11 @@ export function replyStream(reply: Reply, protocol: Protocol, { after, message, 
     return protocol.write([...(begun ? [] : [status(QUEUED)]), ...reply.end(error)]);
   };
 
+  async function preface(): Promise<string> {
+    const snapshot = protocol.catchesUp ? await protocol.snapshot?.(after) : "";
+    return (snapshot ?? "") + (endsAt !== undefined && after >= endsAt ? end() : "");
+  }
+
   async function event(stored: StoredEvent): Promise<string> {
     const { id, seq, body } = stored;
     if (body.type === "session.notice") notices.add(id);
@@ -49,14 +56,15 @@ export function replyStream(reply: Reply, protocol: Protocol, { after, message, 
     // With no turn left, the message has gone to a person.
     begun ||= opens === message || idle?.turns_left === 0;
     const parts = begun ? await reply.event(stored) : [];
-    const corrected = parts.some(({ is }) => is === "text withdrawn") ? await protocol.correct?.(seq) : "";
+    const corrected = parts.some(({ is }) => is === "text withdrawn") ? await protocol.snapshot?.(seq) : "";
     const over = (idle && seq > replaysTo && (begun || isWait(idle))) || seq >= (endsAt ?? Number.POSITIVE_INFINITY);
     return protocol.write(parts) + (corrected ?? "") + (over ? end() : "");
   }
 
   return {
     headers: protocol.headers,
-    opening: () => protocol.opening + (endsAt !== undefined && after >= endsAt ? end() : ""),
+    opening: protocol.opening,
+    preface: { large: protocol.catchesUp === true, make: preface },
     event,
     preview: (preview) => (begun ? protocol.write(reply.preview(preview)) : ""),
     ping: ": ping\n\n",

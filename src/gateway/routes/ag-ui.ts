@@ -52,10 +52,11 @@ export function agUiRoutes(services: Services, receiver: Receiver, streams: Open
           messages: agUiMessages((await readHistory(lookups, tenant, seq)).exchanges),
         });
       const protocol: Protocol = {
-        // A client adds a text that it hears again to the one that it has. So what is no news comes as a snapshot.
-        opening: started + (added ? "" : await snapshot(session.last_seq)),
+        opening: started,
         write: (parts) => parts.flatMap((part) => events.of(part).map(frame)).join(""),
-        correct: snapshot,
+        snapshot,
+        // A client adds a text that it hears again to the one that it has. So what is no news comes as a snapshot.
+        catchesUp: !added,
       };
       const reply = new Reply(lookups, ask.results);
       // Each run's end names all that is open, since the client forgets the interrupts of the run before.

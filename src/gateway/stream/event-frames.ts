@@ -9,7 +9,7 @@ import { sentOnce } from "./sent-once.ts";
 export function eventFrames(lastEventId: string | undefined): Dialect {
   const isNew = sentOnce(lastEventId);
   return {
-    opening: () => ": open\n\n",
+    opening: ": open\n\n",
     event: (event) => (seqBefore(event.id) === undefined || isNew(event.id) ? frame(wireEvent(event), event.id) : ""),
     preview: (preview) => frame(wirePreview(preview)),
     early: ({ id, body, at }) =>

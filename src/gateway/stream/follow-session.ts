@@ -21,7 +21,9 @@ const LARGE_PAGE = { order: "asc", limit: 50, maxBytes: 256 * 1024 } as const;
 /** How a stream puts a session's log into SSE frames. Each gives "" for nothing. */
 export interface Dialect {
   headers?: Record<string, string>;
-  opening(): string;
+  opening: string;
+  /** What comes before any event. If it is `large`, it is made only once there is room for it. */
+  preface?: { large: boolean; make(): Promise<string> };
   event(event: StoredEvent): string | Promise<string>;
   preview(preview: Preview): string;
   early?(event: EarlyEvent): string;
@@ -133,7 +135,10 @@ export function followSession(
   }
 
   async function* frames(): AsyncGenerator<string | Pieces> {
-    yield dialect.opening();
+    yield dialect.opening;
+    if (dialect.preface?.large) yield* waitForRoom();
+    if (dialect.preface) yield dialect.preface.make().then(piecesOf);
+    holds.page.resize(0);
     let lookAt = 0;
     while (!stop.aborted && !barred && !dialect.done) {
       const now = performance.now();
