@@ -1,23 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { toFile } from "@anthropic-ai/sdk";
-import { connect, message, until } from "../support/index.ts";
+import { message, until } from "../support/index.ts";
+import { clientsOf } from "./insist.ts";
 import { isTurnEnd } from "./invariants.ts";
 import { notesOf } from "./script.ts";
 import { watchSilence } from "./silence.ts";
 
 /** Keeps one session busy through whichever gateway answers, as a careful client would. */
 export async function startCustomer(name: string, key: string, urls: string[]) {
-  let turn = 0;
-  const client = () => connect(urls[turn++ % urls.length], key);
-  const insist = async (act) => {
-    for (; ; await sleep(50)) {
-      try {
-        return await act(client());
-      } catch (error) {
-        if (error.status < 500) throw error;
-      }
-    }
-  };
+  const { client, insist } = clientsOf(key, urls);
   const { id } = await client().beta.sessions.create({ agent: "support", environment_id: "default" });
   const send = (event, idempotencyKey) =>
     insist(({ beta }) =>

@@ -1,8 +1,9 @@
 import { expect } from "vitest";
-import { continuity, defer } from "../support/index.ts";
+import { addUser, continuity, defer } from "../support/index.ts";
 import { startCustomer } from "./customer.ts";
 import { checkInvariants } from "./invariants.ts";
 import { crashScript, notesOf, orderOf } from "./script.ts";
+import { isVisitors, startVisitor, visitorScript } from "./visitor.ts";
 
 /** Keeps several sessions of a shop busy until `finish`, which checks every invariant. */
 export async function startLoad({ model, key, ...shop }, outside, urls: string[], sessions = 3) {
@@ -10,10 +11,15 @@ export async function startLoad({ model, key, ...shop }, outside, urls: string[]
   const told = new Map();
   const { faults, add } = continuity();
   let requests = 0;
+  let visitorsLast;
   model.script((request) => {
     requests++;
     // A request that the model refused never got here, and is still in the list.
     model.requests.splice(0).forEach(add);
+    if (isVisitors(request)) {
+      visitorsLast = request;
+      return visitorScript(request);
+    }
     const blocks = request.messages.flatMap(({ content }) => content);
     const notes = notesOf(request.prompt);
     if (notes && !blocks.some(({ source }) => source?.data === btoa(notes)))
@@ -27,15 +33,22 @@ export async function startLoad({ model, key, ...shop }, outside, urls: string[]
     return crashScript(request);
   });
   const customers = await Promise.all(Array.from({ length: sessions }, (_, n) => startCustomer(`s${n}`, key, urls)));
-  for (const { abandon } of customers) defer(abandon);
+  const gateway = { url: urls[0], operatorKey: shop.server.operatorKey };
+  const manager = await addUser(gateway, { tenant: "acme", user: "max", roles: ["manager"] });
+  const visitor = await startVisitor({ customer: key, manager: manager.key }, urls);
+  for (const { abandon } of [...customers, visitor]) defer(abandon);
 
   return {
     /** Grows whenever the model is asked or a tool has its effect. */
     progress: () => requests + effects().length,
     async finish() {
       outside.calm();
-      const totals = { ...outside.counts };
-      for (const account of await Promise.all(customers.map(({ finish }) => finish()))) {
+      const [ofVisitor, ...accounts] = await Promise.all([
+        visitor.finish(effects, () => visitorsLast),
+        ...customers.map(({ finish }) => finish()),
+      ]);
+      const totals = { ...outside.counts, ...ofVisitor };
+      for (const account of accounts) {
         for (const [name, count] of Object.entries(checkInvariants(account, effects(), [...told.values()])))
           totals[name] = (totals[name] ?? 0) + count;
       }
