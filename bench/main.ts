@@ -1,6 +1,7 @@
 import { cpus, totalmem } from "node:os";
 import { customers, definitions } from "./customers.ts";
 import { capacity, parked } from "./footprint.ts";
+import { adapters } from "./front-ends.ts";
 import { burst, deltas, takeover, turns, waking } from "./latency.ts";
 import { neighbours } from "./neighbours.ts";
 import { allowances, replay } from "./policy.ts";
@@ -23,6 +24,7 @@ const parts = {
   neighbours,
   allowances,
   replay,
+  adapters,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 
