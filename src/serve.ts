@@ -1,27 +1,7 @@
-import { resolve } from "node:path";
-import { makeCatalog } from "./agents/catalog.ts";
-import { configAgents } from "./agents/config-agents.ts";
-import { auditLog } from "./audit/audit.ts";
-import { type CheckedConfig, checkConfig } from "./config/check.ts";
-import { ConfigError } from "./config/config-error.ts";
 import type { Config } from "./config/define.ts";
-import { type Environment, readEnvironment } from "./config/environment.ts";
-import { noDefaultProvider } from "./config/providers.ts";
-import { keptSecret } from "./config/server-secrets.ts";
-import { openBlobs } from "./db/blobs/blobs.ts";
-import { secretCipher } from "./db/cipher.ts";
-import { openDatabase } from "./db/open-database.ts";
-import { checkSecret, toolSecret } from "./db/secret.ts";
-import { openProviders, type ProviderOptions, providerChooser } from "./egress/providers/providers.ts";
+import type { ProviderOptions } from "./egress/providers/providers.ts";
 import { startGateway } from "./gateway/start-gateway.ts";
-import { addressGuard } from "./net/guard.ts";
-import { objectionsTo } from "./sandbox/check-agents.ts";
-import { detectSandbox } from "./sandbox/sandbox.ts";
-import { createHoldQueue } from "./sessions/dispatch/hold-jobs.ts";
-import { makeLog } from "./telemetry/log.ts";
-import { Metrics } from "./telemetry/metrics.ts";
-import { startTracing } from "./telemetry/tracing.ts";
-import { containConfig, type ReportStray } from "./tools/contain-config.ts";
+import { startServer } from "./start-server.ts";
 
 export interface ServeOptions {
   /** The data folder. Default: `.tenantry`. */
@@ -48,114 +28,15 @@ export interface Server {
 /** `diverts` is for the test server and the demo, and is no part of the package's own `serve`. */
 export async function serve(
   config: Config,
-  options: ServeOptions = {},
+  { host = "127.0.0.1", port = 7400, data, role, env }: ServeOptions = {},
   diverts?: ProviderOptions["diverts"],
 ): Promise<Server> {
-  const { host = "127.0.0.1", port = 7400, role = "all" } = options;
-  const dataFolder = resolve(options.data ?? ".tenantry");
-  const metrics = new Metrics();
-  const reportStray: ReportStray = (source, error) => {
-    metrics.strayErrors.inc({ source });
-    log.error({ err: error, source }, "the config's code left an error uncaught; await or catch what it starts");
-  };
-  const checked = containConfig(checkConfig(config), reportStray);
-  let secret = "";
-  const agents = configAgents(checked, () => toolSecret(secret));
-  const env = readEnvironment(options.env ?? process.env);
-  checkRole(role, env, checked);
-  const providers =
-    role === "gateway" ? undefined : openProviders({ config: checked, env, diverts, report: reportStray });
-  const log = makeLog(env.logLevel);
-  const sandbox =
-    role === "gateway" ? undefined : await detectSandbox(checked.sandbox !== "none", [dataFolder, checked.folder]);
-  const objections = sandbox ? objectionsTo(agents.values(), checked.sandbox, sandbox) : [];
-  if (objections.length > 0) throw new ConfigError(objections.join("\n"));
-  if (sandbox?.problem) log.warn(`No sandbox is in force. ${sandbox.problem}`);
-
-  let ready = false;
-  const stops: (() => Promise<void>)[] = [];
-  let closed: Promise<void> | undefined;
-  const close = (): Promise<void> => {
-    ready = false;
-    closed ??= (async () => {
-      for (const stop of stops.toReversed()) await stop();
-    })();
-    return closed;
-  };
-
-  try {
-    const report = (error: Error): void => log.warn({ err: error }, "database fault");
-    const db = await openDatabase({ url: env.databaseUrl, dataFolder, report });
-    stops.push(db.close);
-    await createHoldQueue(db.boss);
-    const operatorKey = env.operatorKey ?? (await keptSecret(dataFolder, "operator-key"));
-    secret = env.secret ?? (await keptSecret(dataFolder, "secret"));
-    await checkSecret(db.queries, secret);
-    const guard = addressGuard(checked.privateHosts);
-    stops.push(guard.close);
-    const blobs = openBlobs(db.queries, { embedded: db.embedded, dataFolder, s3: env.s3 });
-    const sandboxed = sandbox ? sandbox.level === "bubblewrap" : checked.sandbox !== "none";
-    const catalog = makeCatalog(checked, agents, sandboxed, secret);
-    const tracing = await startTracing(env.tracing);
-    stops.push(tracing.close);
-    const shared = {
-      tracing,
-      metrics,
-      db,
-      blobs,
-      catalog,
-      log,
-      guard,
-      secret,
-      audit: auditLog(secret),
-      cipher: secretCipher(secret),
-    };
-
-    const gateway = await startGateway({
-      ...shared,
-      config: checked,
-      operatorKey,
-      host,
-      port,
-      isReady: () => ready,
-      servesApi: role !== "worker",
-    });
-    stops.push(gateway.close);
-    if (sandbox && providers) {
-      const { startWorker } = await import("./worker/start-worker.ts");
-      const worker = await startWorker({
-        ...shared,
-        rules: checked.rules,
-        providerFor: providerChooser(providers, shared.cipher, guard.dispatcher),
-        sandbox,
-        capacity: env.capacity,
-        spares: env.spares,
-        retentionMs: checked.retention,
-        dataFolder,
-      });
-      stops.push(worker.drain);
-    }
-    ready = true;
-    return { url: gateway.url, operatorKey, sandbox: sandbox?.summary, close };
-  } catch (error) {
-    await close();
-    throw error;
-  }
-}
-
-function checkRole(role: string, env: Environment, { provider, providers }: CheckedConfig): void {
-  const mistakes = [
-    !["all", "gateway", "worker"].includes(role) && `The role "${role}" is unknown. Use all, gateway or worker.`,
-    role !== "gateway" && !env.modelKey && provider === undefined && noDefaultProvider(providers),
-    role !== "all" &&
-      !env.databaseUrl &&
-      `The role "${role}" needs a database that other processes can share. Set TENANTRY_DATABASE_URL, or use the role "all".`,
-    ...Object.entries({ TENANTRY_OPERATOR_KEY: env.operatorKey, TENANTRY_SECRET: env.secret }).map(
-      ([name, value]) =>
-        env.databaseUrl &&
-        !value &&
-        `${name} is not set, and with PostgreSQL it must be. Make one with: openssl rand -hex 32`,
-    ),
-  ].filter((mistake) => typeof mistake === "string");
-  if (mistakes.length > 0) throw ConfigError.listing("The environment", mistakes);
+  const { gateway, ...server } = await startServer(config, {
+    data,
+    role,
+    env,
+    diverts,
+    openGateway: (services) => startGateway({ ...services, host, port }),
+  });
+  return { url: gateway.url, ...server };
 }

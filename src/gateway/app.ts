@@ -1,10 +1,13 @@
+import type { HttpBindings } from "@hono/node-server";
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { cors } from "hono/cors";
 import { Refusal } from "../db/refusal.ts";
 import { authenticator } from "./authenticate.ts";
+import { routedPath } from "./base-path.ts";
 import type { GatewayEnv } from "./context.ts";
 import { erasedCallers } from "./erased-callers.ts";
 import { answerError } from "./errors.ts";
+import { answerBodyTaken, BodyTaken } from "./host/taken-body.ts";
 import { gatewayBudgets } from "./memory/budgets.ts";
 import { observer } from "./observe.ts";
 import { addConsole } from "./routes/console.ts";
@@ -17,24 +20,35 @@ import { quote } from "./validate.ts";
 
 const CLIENT_HEADERS = ["request-id", "retry-after", "x-should-retry"];
 
-export function createApp(services: Services, streams: OpenStreams): OpenAPIHono<GatewayEnv> {
-  const { db, config, operatorKey, log, isReady } = services;
-  // Routes match the path as it was sent. Decoded first, an encoded line break would slip past the middleware's "*".
-  const app = new OpenAPIHono<GatewayEnv>({ getPath: (request) => new URL(request.url).pathname });
-  app.onError((error, http) => answerError(error, http, log));
+export function createApp(services: Services, streams: OpenStreams, isOpen: () => boolean): OpenAPIHono<GatewayEnv> {
+  const { db, config, operatorKey, log, basePath } = services;
+  const app = new OpenAPIHono<GatewayEnv>({
+    // Routes match the path as it was sent. Decoded first, an encoded line break would slip past the middleware's "*".
+    getPath: (request, options) =>
+      routedPath(new URL(request.url).pathname, (options?.env as HttpBindings | undefined)?.incoming, basePath),
+  });
+  app.onError((error, http) => (error instanceof BodyTaken ? answerBodyTaken : answerError)(error, http, log));
 
   app.use(observer(services));
-  if (config.cors.length > 0) app.use(cors({ origin: config.cors, exposeHeaders: CLIENT_HEADERS, maxAge: 600 }));
-  addPublicRoutes(app, db.queries, isReady);
+  // A host's sign-in is often a cookie, which a page of another origin sends only if this allows it.
+  const credentials = services.askHost !== undefined;
+  if (config.cors.length > 0)
+    app.use(cors({ origin: config.cors, credentials, exposeHeaders: CLIENT_HEADERS, maxAge: 600 }));
+  app.use((_, next) => {
+    if (isOpen()) return next();
+    throw new Refusal("unavailable", "The server is stopping. Try again.");
+  });
+  addPublicRoutes(app, services);
 
   if (services.servesApi) addConsole(app);
 
-  // Whatever is added below needs a key.
-  const authenticate = authenticator(db, operatorKey, config.auth);
+  // Whatever is added below needs a sign-in.
+  const authenticate = authenticator(services);
   app.use(async (http, next) => {
-    const { caller, stillValid } = await authenticate(http);
+    const { caller, name, stillValid } = await authenticate(http);
     const { traceparent } = http.var;
     http.set("caller", traceparent && caller !== "operator" ? { ...caller, traceparent } : caller);
+    http.set("callerName", name);
     http.set("stillValid", stillValid);
     await next();
   });

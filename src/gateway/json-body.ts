@@ -5,6 +5,7 @@ import { Refusal } from "../db/refusal.ts";
 import { isAdmin } from "../tenants/roles.ts";
 import type { Http } from "./context.ts";
 import { refuseRounding } from "./exact-numbers.ts";
+import { refuseHostRounding, takenJson } from "./host/taken-body.ts";
 import { parseJson } from "./parse-json.ts";
 import { validate } from "./validate.ts";
 
@@ -48,7 +49,10 @@ export function jsonBody<Schema extends z.ZodType>(
         );
       }
       const body = validate(schema, value, "field");
-      if (isExact(body)) refuseRounding(bytes);
+      if (isExact(body)) {
+        refuseRounding(bytes);
+        refuseHostRounding(http.env.incoming);
+      }
       return { body, digest: createHash("sha256").update(JSON.stringify(body)).digest("hex") };
     },
   };
@@ -66,11 +70,12 @@ function bytesOf({ env: { incoming } }: Http, maxBytes: number = MAX_BODY_BYTES)
 }
 
 async function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<Buffer> {
+  const taken = takenJson(incoming);
   const chunks: Buffer[] = [];
   let size = 0;
   try {
     // The socket must outlive a refusal, or the client would see a reset in place of the message.
-    for await (const chunk of incoming.iterator({ destroyOnReturn: false })) {
+    for await (const chunk of taken ? [taken] : incoming.iterator({ destroyOnReturn: false })) {
       size += chunk.length;
       if (size > maxBytes) break;
       chunks.push(chunk);

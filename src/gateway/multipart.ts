@@ -1,9 +1,10 @@
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
 import type { z } from "@hono/zod-openapi";
 import busboy from "busboy";
 import { Refusal } from "../db/refusal.ts";
 import type { Http } from "./context.ts";
+import { takenBytes } from "./host/taken-body.ts";
 import { watchCharset } from "./part-charset.ts";
 import { quote, validate } from "./validate.ts";
 
@@ -32,6 +33,8 @@ export async function readForm<Fields extends z.ZodType, Taken>(
   { name, limits, fields, take }: Form<Fields, Taken>,
 ): Promise<{ files: [Taken, ...Taken[]]; fields: z.output<Fields> }> {
   const { incoming } = http.env;
+  const taken = takenBytes(incoming);
+  const source = taken ? Readable.from([taken]) : incoming;
   const tooLarge = new Refusal(
     "too_large",
     `The limit is ${limits.files} file${limits.files > 1 ? "s" : ""} and ${limits.bytes / 2 ** 20} MiB. Send less.`,
@@ -82,9 +85,10 @@ export async function readForm<Fields extends z.ZodType, Taken>(
         })
         .catch((error: unknown) => (stream.errored && stream.errored === form.errored ? undefined : stop(error)));
     });
-    incoming.once("error", (error) => form.destroy(error));
+    // Unlike an "error" listener, this also hears of a client that left while its sign-in was checked.
+    finished(source).catch((error: Error) => form.destroy(error));
     // Piping alone leaves the socket open after a refusal, so that the client gets the message.
-    await finished(incoming.pipe(form));
+    await finished(source.pipe(form));
   } catch (error) {
     fault ??= new Refusal(
       "invalid",

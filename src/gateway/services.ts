@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import type { Logger } from "pino";
 import type { Catalog } from "../agents/catalog.ts";
 import type { Audit } from "../audit/audit.ts";
@@ -25,6 +26,8 @@ export interface Services {
   blobs: Blobs;
   /** What clients put before `/v1`, such as "/agents", if it is mounted in another server. */
   basePath?: string | undefined;
+  /** Asks the server that it is mounted in who is signed in. The answer is unchecked. */
+  askHost?: ((request: IncomingMessage) => unknown) | undefined;
   isReady: () => boolean;
   /** A worker serves only health and metrics. */
   servesApi: boolean;

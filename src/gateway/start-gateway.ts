@@ -1,17 +1,12 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
-import { getRequestListener } from "@hono/node-server";
-import { createApp } from "./app.ts";
-import { forgetExpired } from "./idempotency.ts";
+import { CLOSE_GRACE_MS, openListener } from "./listener.ts";
 import type { Services } from "./services.ts";
-import { OpenStreams } from "./stream/open-streams.ts";
 
 /** Longer than a load balancer's usual minute, so that it is never this side that closes a connection about to be used. */
 const KEEP_ALIVE_MS = 75_000;
-const CLOSE_GRACE_MS = 3000;
 const CLOSE_CHECK_MS = 20;
-const EXPIRY_SWEEP_MS = 10 * 60_000;
 
 export interface GatewayOptions extends Services {
   host: string;
@@ -26,27 +21,19 @@ export interface Gateway {
 }
 
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { db, log, host, port } = options;
-  const streams = new OpenStreams(db, log);
-  // `serve` can run inside the user's own program, whose global Request and Response must stay as they are.
-  const listener = getRequestListener(createApp(options, streams).fetch, { overrideGlobalObjects: false });
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (incoming, outgoing) => {
-    // A pipelined request waits for its turn on the connection. Until then its response never hears that the client has left.
-    if (outgoing.socket) void listener(incoming, outgoing);
-    else outgoing.once("socket", () => setImmediate(listener, incoming, outgoing));
+  const { log, host, port } = options;
+  const { listener, stop } = openListener(options);
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
+  await listen(server, host, port).catch((error: unknown) => {
+    stop();
+    throw error;
   });
-  await listen(server, host, port);
   server.on("error", (err) => log.error({ err }, "The gateway could not accept a connection"));
-
-  const sweep = setInterval(() => {
-    forgetExpired(db.queries).catch((err: unknown) => log.warn({ err }, "Expired idempotency keys were not deleted"));
-  }, EXPIRY_SWEEP_MS);
 
   return {
     url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
     async close() {
-      clearInterval(sweep);
-      streams.endAll();
+      stop();
       const idle = setInterval(() => server.closeIdleConnections(), CLOSE_CHECK_MS);
       const grace = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);
       await new Promise((closed) => server.close(closed));

@@ -1,9 +1,9 @@
 import { createRemoteJWKSet, errors, type JWTPayload, jwtVerify } from "jose";
-import { z } from "zod";
+import type { z } from "zod";
 import type { CheckedAuth } from "../config/settings.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
-import { identifier } from "./wire/fields.ts";
+import { displayName, id, roles } from "./identity-fields.ts";
 
 /** A token signed with an unknown key makes the gateway fetch the keys again, but no more often than this. */
 const REFETCH_MS = 2000;
@@ -12,12 +12,9 @@ const CACHE_MS = 5 * 60_000;
 /** An issuer whose clock runs a little fast gives tokens that are not valid yet. */
 const SKEW_SECONDS = 5;
 
-export type VerifyToken = (token: string) => Promise<{ principal: Principal; expiresAt: number }>;
-
-const id = z.union([identifier(256), z.int().transform(String)]);
-const roles = z
-  .union([z.array(identifier(256)), z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean))])
-  .default([]);
+export type VerifyToken = (
+  token: string,
+) => Promise<{ principal: Principal; name: string | undefined; expiresAt: number }>;
 
 export function tokenVerifier({ jwks, issuer, audience, algorithms, claims }: CheckedAuth): VerifyToken {
   const keys = createRemoteJWKSet(new URL(jwks), { cooldownDuration: REFETCH_MS, cacheMaxAge: CACHE_MS });
@@ -33,7 +30,7 @@ export function tokenVerifier({ jwks, issuer, audience, algorithms, claims }: Ch
       user: claim(payload, claims.user, id),
       roles: claims.roles ? claim(payload, claims.roles, roles) : [],
     };
-    return { principal, expiresAt };
+    return { principal, name: displayName.parse(payload.name), expiresAt };
   };
 }
 

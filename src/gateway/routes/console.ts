@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import { contentType } from "mime-types";
 import { Refusal } from "../../db/refusal.ts";
+import { sentPath } from "../base-path.ts";
 import type { GatewayEnv, Http } from "../context.ts";
 
 const BUILT = new URL("../../../dist/console/", import.meta.url);
@@ -25,7 +26,12 @@ export function addConsole(app: OpenAPIHono<GatewayEnv>): void {
       "referrer-policy": "no-referrer",
     });
   };
-  app.get("/", (http) => serve(http, "index.html", "no-cache"));
+  app.get("/", (http) => {
+    // The page's links are relative, so under a path they need its closing slash.
+    const folder = sentPath(http).split("/").at(-1);
+    if (folder) return http.redirect(`./${folder}/${new URL(http.req.url).search}`, 308);
+    return serve(http, "index.html", "no-cache");
+  });
   // Each name has a hash of the content in it.
   app.get("/assets/:name{[\\w-]+\\.\\w+}", (http) =>
     serve(http, `assets/${http.req.param("name")}`, "public, max-age=31536000, immutable"),

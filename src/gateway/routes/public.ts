@@ -3,16 +3,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import { sql } from "kysely";
 import type { Queries } from "../../db/database.ts";
+import { sentPath } from "../base-path.ts";
 import type { GatewayEnv, Http } from "../context.ts";
 import { describeRoute } from "../describe-route.ts";
 import { errorResponse } from "../errors.ts";
+import type { Services } from "../services.ts";
 
 const DATABASE_PATIENCE_MS = 3000;
 
 const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
 
 /** The only routes that need no key. */
-export function addPublicRoutes(app: OpenAPIHono<GatewayEnv>, queries: Queries, isReady: () => boolean): void {
+export function addPublicRoutes(app: OpenAPIHono<GatewayEnv>, { db, isReady, basePath }: Services): void {
   const add = (
     path: string,
     summary: string,
@@ -28,7 +30,7 @@ export function addPublicRoutes(app: OpenAPIHono<GatewayEnv>, queries: Queries, 
 
   add("/readyz", "Whether the server can take requests", ok, async (http) => {
     if (!isReady()) return errorResponse(http, 503, "api_error", "The server is starting or stopping.");
-    if (!(await answers(queries))) return errorResponse(http, 503, "api_error", "The database does not answer.");
+    if (!(await answers(db.queries))) return errorResponse(http, 503, "api_error", "The database does not answer.");
     return http.json({ status: "ok" });
   });
 
@@ -45,7 +47,9 @@ export function addPublicRoutes(app: OpenAPIHono<GatewayEnv>, queries: Queries, 
       info: { title: "Tenantry", version },
       security: [{ bearer: [] }, { apiKey: [] }],
     });
-    return http.json(document);
+    // With no `basePath`, a framework may still have mounted it under one.
+    const url = basePath ?? /^(.*)\/openapi\.json$/.exec(sentPath(http))?.[1];
+    return http.json(url ? { ...document, servers: [{ url }] } : document);
   });
 }
 

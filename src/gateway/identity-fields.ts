@@ -1,0 +1,12 @@
+// What a token's claims, or a host's answer, may say of a caller.
+import { z } from "zod";
+import { identifier } from "./wire/fields.ts";
+
+export const id = z.union([identifier(256), z.int().transform(String)]);
+
+export const roles = z
+  .union([z.array(identifier(256)), z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean))])
+  .default([]);
+
+/** Nothing depends on a name, so one that is unusable keeps nobody out. */
+export const displayName = identifier(256).optional().catch(undefined);
