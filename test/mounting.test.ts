@@ -136,7 +136,7 @@ beforeAll(async () => {
   handler = await createHandler(
     {
       sandbox: "none",
-      agents: { desk: { model: "claude-sonnet-5-6", tools } },
+      agents: { desk: { model: "claude-sonnet-5-6", tools, handoff: { to: "support" } } },
       cors: ["https://app.test"],
       auth: { issuer: "https://id.test", jwks: issuer.url, audience: "tenantry", claims: { tenant: "org" } },
     },
@@ -249,6 +249,23 @@ describe("the host's sign-in", () => {
     const refused = await call("/v1/me", { ...ann, origin: "https://app.test" }, {}, host);
     expect([refused.status, refused.headers.get("access-control-allow-credentials")]).toEqual([401, null]);
     expect(await connect(`${host}/agents`, handler.operatorKey).get("/v1/me")).toMatchObject({ operator: true });
+  });
+
+  test("names the person in a handoff until they are erased, and may bring a role that no key holds", async () => {
+    const sam = clientOf(signIn({ tenant: "acme", user: "u7", roles: ["support"], name: 'Sam "S" Ødegård' }));
+    const session = await openSession(clientOf(ann), "desk");
+    await sam.post(`/v1/sessions/${session.id}/handoff/take`);
+    await sam.post(`/v1/sessions/${session.id}/handoff/messages`, { body: { text: "Hello." } });
+    await sam.post(`/v1/sessions/${session.id}/handoff/return`);
+    expect(await session.events("agent.message")).toMatchObject([{ person: { name: 'Sam "S" Ødegård' } }]);
+    await clientOf(admin).delete("/v1/tenants/acme/users/u7");
+    await until(async () => !JSON.stringify(await session.events()).includes("Ødegård"));
+    expect(await session.events("agent.message")).toMatchObject([{ content: [{ text: "Hello." }], person: {} }]);
+
+    await session.post(order(["pay", { amount: 1 }]));
+    const { id } = await session.nth("agent.mcp_tool_use", 1);
+    await clientOf(admin).post(`/v1/approvals/${id}/reassign`, { body: { roles: ["director"] } });
+    await session.post({ type: "user.interrupt" });
   });
 
   test("gives the caller's name, as a token does, unless they act for another", async () => {

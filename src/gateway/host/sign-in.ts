@@ -4,14 +4,14 @@ import type { Principal } from "../../db/tables/tenants.ts";
 import { createTenant } from "../../tenants/tenants.ts";
 import { inTime } from "../../tools/in-time.ts";
 import type { Http } from "../context.ts";
-import { displayName, id, roles } from "../identity-fields.ts";
+import { displayName, id, roles, tenantId } from "../identity-fields.ts";
 import type { Services } from "../services.ts";
 import { findStanding, type SignIn, type Standing } from "../sign-ins.ts";
 import { quote } from "../validate.ts";
 import { isCrossSite } from "./cross-site.ts";
 
 const answer = z.object({
-  tenant: id.pipe(z.string().regex(/^[A-Za-z0-9][\w-]{0,63}$/)),
+  tenant: id.pipe(tenantId),
   user: id,
   roles: z.preprocess((value) => value ?? undefined, roles),
   name: displayName,

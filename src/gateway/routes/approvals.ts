@@ -46,7 +46,7 @@ async function showAll(queries: Queries, viewer: Principal, approvals: Approval[
 const show = async (queries: Queries, viewer: Principal, approval: Approval): Promise<Shown> =>
   (await showAll(queries, viewer, [approval]))[0] as Shown;
 
-export function approvalRoutes({ prepare, receive }: Receiver, { audit, config, db }: Services): Route[] {
+export function approvalRoutes({ prepare, receive }: Receiver, { askHost, audit, config, db }: Services): Route[] {
   return [
     get(
       {
@@ -108,9 +108,9 @@ export function approvalRoutes({ prepare, receive }: Receiver, { audit, config, 
         access: (caller, params, queries) => approverOrAdmin(admin(caller).principal, params, queries),
         summary: "Give an approval to other roles",
         body: jsonBody(reassignBody),
-        // A token can bring any role.
+        // A token, or the host's sign-in, can bring any role.
         prepare: async ({ queries, principal, body }) =>
-          config.auth ? undefined : refuseUnheldRoles(queries, principal.tenant, body.roles),
+          config.auth || askHost ? undefined : refuseUnheldRoles(queries, principal.tenant, body.roles),
       },
       async ({ tx, principal, approval, body }) =>
         show(tx, principal, await reassign({ tx, audit }, principal, approval, body.roles)),

@@ -14,6 +14,7 @@ import {
 import { operator } from "../access.ts";
 import { changeBy } from "../audit-change.ts";
 import { deleteTenant } from "../delete-tenant.ts";
+import { tenantId } from "../identity-fields.ts";
 import { jsonBody } from "../json-body.ts";
 import { get, post, type Route, remove } from "../route.ts";
 import type { Services } from "../services.ts";
@@ -27,13 +28,6 @@ import {
   shownProvider,
   wireProvider,
 } from "../wire/providers.ts";
-
-const tenantId = z
-  .string()
-  .regex(
-    /^[A-Za-z0-9][\w-]{0,63}$/,
-    'Start with a letter or digit and use only A-Z, a-z, 0-9, "_" and "-", 64 characters at most.',
-  );
 
 const variable = z.union(
   [text(4096), z.number(), z.boolean()],
