@@ -16,7 +16,7 @@ export async function readOpening(
   opener: Message | Notice,
 ): Promise<Message> {
   const unasked = opener.type === "session.notice";
-  const own = unasked ? [] : opener.content.map((block) => (block.type === "text" ? disarmed(block) : block));
+  const own = unasked ? [] : disarmed(opener.content);
   const notice = turn.news || unasked ? await readNotice(queries, sessionId, turn.news ?? [], unasked) : [];
   return { type: "user.message", content: [...notice, ...own] };
 }
