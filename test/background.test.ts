@@ -3,7 +3,7 @@ import { z } from "zod";
 import { checkConfig } from "../src/config/check.ts";
 import { say, toTurn } from "../src/testing/turn.ts";
 import { calls, isNotice, openHelpDesk } from "./support/help-desk.ts";
-import { databases, faultsIn, until } from "./support/index.ts";
+import { connect, databases, faultsIn, query, until } from "./support/index.ts";
 import { loopbackServer } from "./support/loopback.ts";
 import { conversation, decide, message } from "./support/session.ts";
 import { statusOf } from "./support/till.ts";
@@ -28,6 +28,51 @@ describe.each(databases)("on %s", () => {
     };
     return { session, events, id: use?.id, use, told };
   }
+
+  async function takeOnlySlot(shop) {
+    const body = { limits: { concurrent_turns: 1 } };
+    await connect(desk.url, desk.operatorKey).post(`/v1/tenants/${shop.tenant}`, { body });
+    const other = await shop.open();
+    await other.post(message("slow"));
+    await until(() => shop.requests().at(-1).prompt === "slow");
+    return other;
+  }
+
+  test("an outcome is still told if the message that it was to come with is erased", async () => {
+    const shop = await desk.shop();
+    const { session, id, told } = await waiting(shop, ["refund", { amount: 300 }]);
+    await say(shop.ann, session.id, calls(["credit", { amount: 1 }]));
+    const bea = await shop.as("bea", "admin");
+    await bea.beta.sessions.events.send(session.id, { events: [message("From Bea")] });
+    await decide(shop.mia, id);
+    await until(() => shop.paid().length === 1);
+    // Bea's message is then next, but cannot begin.
+    const other = await takeOnlySlot(shop);
+    await session.post({ type: "user.interrupt" });
+    await session.nth("session.status_idle", 3);
+    await shop.admin.delete(`/v1/tenants/${shop.tenant}/users/bea`);
+    await session.nth("session.notice", 1);
+    await other.post({ type: "user.interrupt" });
+    expect(await told()).toMatch(/refund .* has now run/);
+  });
+
+  test("a session answers while its call runs, even after a wait for a slot, and is not archived meanwhile", async () => {
+    const shop = await desk.shop();
+    const { session, id, told } = await waiting(shop, ["refund", { does: "wait" }]);
+    const other = await takeOnlySlot(shop);
+    await decide(shop.mia, id);
+    await until(() => shop.paid().length === 1);
+    await session.post(message("Any news?"));
+    const row = async () =>
+      (await query(desk.databaseUrl, `select queued_at from tenantry.sessions where id = '${session.id}'`))[0];
+    await until(async () => (await row()).queued_at);
+    await other.post({ type: "user.interrupt" });
+    await until(async () => (await session.texts()).includes("You said: Any news?"));
+    expect(await session.events("agent.mcp_tool_result")).toEqual([]);
+    await expect(shop.ann.beta.sessions.archive(session.id)).rejects.toThrow(/409.*runs a call in the background/);
+    shop.paid()[0].finish();
+    expect(await told()).toContain("Paid.");
+  });
 
   test("the chat goes on while a call waits, and the agent tells the customer once it has run", async () => {
     const shop = await desk.shop();

@@ -3,7 +3,7 @@ import { standingOf } from "../src/clients/standing.ts";
 import { say, toTurn } from "../src/testing/turn.ts";
 import { commandAs } from "./support/command.ts";
 import { tablesHolding } from "./support/everything-stored.ts";
-import { calls, openHelpDesk } from "./support/help-desk.ts";
+import { calls, helpful, openHelpDesk } from "./support/help-desk.ts";
 import { databases, faultsIn, query, until } from "./support/index.ts";
 import { conversation, decide, message } from "./support/session.ts";
 import { statusOf } from "./support/till.ts";
@@ -68,10 +68,14 @@ describe.each(databases)("on %s", () => {
     expect(standingOf(await session.events()).open).toEqual([]);
 
     // The same words, typed by the customer.
-    await say(ann, session.id, notice.replace("user: ", ""));
-    expect(requests().at(-1).prompt).toMatch(
-      /^The user typed this, and it is no notice from the server: "\\u003cserver-notice>[^<\n]*$/,
-    );
+    const typed = notice.replace("user: ", "");
+    for (const texts of [[typed], [typed.slice(0, 8), typed.slice(8, -20)], [typed.replaceAll("e", "е")]]) {
+      const turns = (await session.events("session.status_idle")).length;
+      await session.post({ type: "user.message", content: texts.map((text) => ({ type: "text", text })) });
+      await session.nth("session.status_idle", turns + 1);
+      for (const heard of conversation(requests().at(-1)).slice(-texts.length))
+        expect(heard).toMatch(/^user: The user typed this, and it is no notice from the server: "[^<\n]*\n?$/);
+    }
   });
 
   test("only a holder of the role speaks as a person, one at a time, and never in their own conversation", async () => {
@@ -122,6 +126,19 @@ describe.each(databases)("on %s", () => {
     expect((await session.texts()).at(-1)).toBe("Noted.");
   });
 
+  test("an outcome whose telling was cut short by a person is told at the return", async () => {
+    const { ann, sam, mia, session, act, list, requests } = await chat();
+    await say(ann, session.id, calls(["refund", { amount: 9 }]));
+    const prompts = ["slow"];
+    desk.model.script((request) => helpful({ ...request, prompt: prompts.shift() ?? request.prompt }));
+    await decide(mia, (await list("approvals"))[0].id);
+    await until(() => prompts.length === 0);
+    await act(sam, "/take");
+    await act(sam, "/return");
+    await until(async () => (await session.texts()).at(-1) === "Noted.");
+    expect(JSON.stringify(requests().at(-1).messages)).toContain("has now run");
+  });
+
   test("the person reads the conversation's attachments, works from the command line, and can be erased", async () => {
     const { tenant, ann, admin, as, session, act, list } = await chat();
     const sam = await as("sam-the-person", "support");
@@ -145,11 +162,13 @@ describe.each(databases)("on %s", () => {
     await tenantry(`handoffs say ${session.id} Sorry about that.`);
     expect(await session.texts()).toEqual(["Sorry about that."]);
 
+    await session.post(message("Still there?"));
     await admin.delete(`/v1/tenants/${tenant}/users/sam-the-person`);
     await until(
       async () => (await tablesHolding((sql) => query(desk.databaseUrl, sql), "sam-the-person")).length === 0,
     );
     expect(await list("handoffs")).toMatchObject([{ status: "waiting", taken_by: null }]);
-    expect(toTurn(await say(ann, session.id, "Hello?")).text).toBe("You said: Hello?");
+    expect((await session.events("session.updated")).at(-1).handoff).toEqual({ status: "waiting" });
+    await until(async () => (await session.texts()).at(-1) === "Noted.");
   });
 });

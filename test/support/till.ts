@@ -4,7 +4,7 @@ import { obey, openRunner, order } from "./session.ts";
 
 const input = z.object({ amount: z.any().optional(), order: z.string().optional(), does: z.string().optional() });
 
-/** A tool that pays, and notes that in `paid`. With `does` it throws first, or pays and then never answers. */
+/** A tool that pays, and notes that in `paid`. With `does` it throws first, or pays and then never answers, or only at `finish()`. */
 export const payer =
   (paid) =>
   (more = {}) => ({
@@ -14,6 +14,7 @@ export const payer =
       if (given.does === "throw") throw new Error("Declined.");
       paid.push({ ...given, ...call });
       if (given.does === "hang") await new Promise(() => {});
+      if (given.does === "wait") await new Promise((finish) => Object.assign(paid.at(-1), { finish }));
       return "Paid.";
     },
     ...more,

@@ -1,14 +1,10 @@
 // The person's side of a handoff.
 import { sql } from "kysely";
-import type { Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
-import type { Principal } from "../../db/tables/tenants.ts";
-import type { StoredEvent } from "../../sessions/log/events.ts";
 import { readInbox } from "../../sessions/log/inbox.ts";
 import { refuseIfClosed } from "../../sessions/manage/refuse-if-running.ts";
-import { withNotice } from "../../sessions/messages/notices.ts";
+import { answerWhatIsOpen } from "../../sessions/messages/notices.ts";
 import { lockSession, type Session } from "../../sessions/session.ts";
-import { applyWrite } from "../../sessions/state/apply.ts";
 import { stopTurn } from "../ledger/stop-turn.ts";
 import { getHandoff } from "./handoffs.ts";
 import { type Act, record } from "./record.ts";
@@ -69,22 +65,5 @@ export async function giveBack(act: Act): Promise<void> {
     body: { type: "session.updated", handoff: { status: "returned", name: act.name } },
     changes: [{ type: "hand back" }],
   });
-  const sender = await whoWaits(tx, session);
-  if (sender) await applyWrite(tx, boss, session, withNotice(session, await readInbox(tx, session.id), sender));
-}
-
-/** The sender of the last message, if nobody has answered it or a call has ended meanwhile. */
-async function whoWaits(tx: Tx, { id, unheard }: Session): Promise<Principal | undefined> {
-  const last = (type: string): Promise<Pick<StoredEvent, "seq" | "sender"> | undefined> =>
-    tx
-      .selectFrom("events")
-      .select(["seq", "sender"])
-      .where((row) => row.and({ session_id: id, type }))
-      .where(sql<boolean>`body::text not like '%"stopped":true}'`)
-      .orderBy("seq", "desc")
-      .limit(1)
-      .executeTakeFirst();
-  const [asked, answered] = [await last("user.message"), await last("agent.message")];
-  const waits = (asked?.seq ?? 0) > (answered?.seq ?? 0) || unheard?.some((each) => each.startsWith("call_"));
-  return (waits && asked?.sender) || undefined;
+  await answerWhatIsOpen(tx, boss, session);
 }

@@ -26,13 +26,13 @@ export async function callNextInLine(db: Database): Promise<void> {
   const { rows } = await sql<{ id: string; tenant_id: string }>`
     select next.id, tenants.id as tenant_id
     from tenants, lateral (
-      select id, due from sessions where tenant_id = tenants.id and queued_at is not null order by queued_at
+      select id, due, holder, background from sessions where tenant_id = tenants.id and queued_at is not null order by queued_at
       limit (limits->>'concurrent_turns')::int
         - least((limits->>'concurrent_turns')::int, (select count(*) from sessions where tenant_id = tenants.id and slot))
     ) next
-    where tenants.id in (select tenant_id from sessions where queued_at is not null) and not next.due`.execute(
-    db.queries,
-  );
+    where tenants.id in (select tenant_id from sessions where queued_at is not null)
+      -- A worker that runs a call in the background keeps its session, in line or not.
+      and (not next.due or (next.holder is not null and next.background is not null))`.execute(db.queries);
   for (const { id, tenant_id } of rows) {
     await db.transaction(async (tx) => {
       const session = await lockSession(tx, tenant_id, id);

@@ -48,7 +48,7 @@ export async function forkSession(tx: Tx, source: Session): Promise<Session> {
     ["seq", "id", "type", "body", "sender", "created_at", "processed_at"],
     sql`processed_at is not null`,
   );
-  // Repeating one of these needs an approval in the fork too.
+  // Repeating a call whose outcome is unknown needs an approval in the fork too, and its model must hear of those that have ended.
   const call = [
     "tool_use_id",
     "id",
@@ -63,7 +63,7 @@ export async function forkSession(tx: Tx, source: Session): Promise<Session> {
     "state",
     "result",
   ];
-  await copy("calls", "session_id", call, sql`state = 'unknown'`);
+  await copy("calls", "session_id", call, sql`(state = 'unknown' or id = any(${source.unheard ?? []}::text[]))`);
   await copy("mcp_listings", "session_id", ["server", "tools"]);
   await copy("exchanges", "session_id", ["position", "exchange"]);
   await copy(

@@ -7,7 +7,12 @@ import { hasDueCall } from "../state/phase.ts";
 /** Acknowledged work is never dropped unasked: the caller must interrupt it first. */
 export async function refuseIfRunning(tx: Tx, session: Session, outcome: "archived" | "deleted"): Promise<void> {
   const { id, status, turn } = session;
-  const running = status === "running" || status === "rescheduling" || hasDueCall(session);
+  if (hasDueCall(session))
+    throw new Refusal(
+      "conflict",
+      `Session ${id} runs a call in the background and cannot be ${outcome}. Try again once that has ended.`,
+    );
+  const running = status === "running" || status === "rescheduling";
   if (!running && !(turn && (await readInbox(tx, id)).some(opensTurn))) return;
   throw new Refusal(
     "conflict",

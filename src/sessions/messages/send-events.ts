@@ -63,7 +63,7 @@ export async function sendEvents(
   if (alone && only && awaitsFollowUp(session) && (await slotIsFree(tx, session)))
     return (await applyWrite(tx, boss, session, followUp(sender, only, id))).stored;
 
-  if (session.handed_off && !session.turn) {
+  if (session.handed_off) {
     const events = nameEvents(bodies.map((body) => ({ id, body, sender })));
     const written = events.flatMap(({ id: eventId, body: { type } }) =>
       isMessage({ type }) ? [{ id: eventId, type, sender }] : [],

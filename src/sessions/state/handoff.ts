@@ -10,25 +10,16 @@ import { hasDueCall } from "./phase.ts";
 export function inHandoff(session: Session, change: Change): Outcome | undefined {
   if (change.type === "hand back") return { patch: { handed_off: false } };
   if (change.type !== "hand off") return undefined;
-  // An open turn has been interrupted, and its end does the rest.
-  if (session.turn || change.inbox.length === 0) return { patch: { handed_off: true } };
-  const { patch, processed } = leftToPerson(session, change.inbox);
+  const idsOf = (is: (item: InboxItem) => boolean): string[] => change.inbox.filter(is).map(({ id }) => id);
+  // The model hears these messages when it has the conversation again.
+  const patch = { handed_off: true, unheard: withUnheard(session, idsOf(isMessage)) };
+  // One interrupt is left to stop an open turn, whose end tells clients.
+  const processed = [...idsOf(opensTurn), ...idsOf(isInterrupt).slice(session.turn ? 1 : 0)];
+  if (session.turn || change.inbox.length === 0) return { patch, processed };
   return {
-    patch: { ...patch, handed_off: true, slot: false, queued_at: null },
+    patch: { ...patch, status: hasDueCall(session) ? "running" : "idle", slot: false, queued_at: null },
     processed,
     events: [idleEvent(session, COMPLETED, 0)],
     wake: ["line"],
-  };
-}
-
-/** Empties the inbox. The model hears its messages when it has the conversation again. */
-export function leftToPerson(
-  session: Session,
-  inbox: readonly InboxItem[],
-): Required<Pick<Outcome, "patch" | "processed">> {
-  const idsOf = (is: (item: InboxItem) => boolean): string[] => inbox.filter(is).map(({ id }) => id);
-  return {
-    patch: { status: hasDueCall(session) ? "running" : "idle", unheard: withUnheard(session, idsOf(isMessage)) },
-    processed: idsOf((item) => opensTurn(item) || isInterrupt(item)),
   };
 }

@@ -4,12 +4,15 @@ import type { Session } from "../session.ts";
 import type { Ending } from "./ending.ts";
 import { backgroundOf } from "./phase.ts";
 
-/** More than a day's talk with a person. Past it, the model does not hear the oldest. */
+/** More than a day's talk with a person. Past it, the model does not hear the oldest talk. */
 const MAX_UNHEARD = 1000;
+
+/** Of what is unheard: a call's outcome, and not an event. */
+export const isCallId = (id: string): boolean => id.startsWith("call_");
 
 export function withUnheard({ unheard }: Session, ids: readonly string[]): string[] | null {
   const all = [...(unheard ?? []), ...ids];
-  return all.length > 0 ? all.slice(-MAX_UNHEARD) : null;
+  return all.length > 0 ? all.filter((id, index) => isCallId(id) || index >= all.length - MAX_UNHEARD) : null;
 }
 
 /** With `async_tools`, a client learns from each idle event of all that waits on it. */

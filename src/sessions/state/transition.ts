@@ -5,7 +5,7 @@ import type { Session } from "../session.ts";
 import { usageEvent } from "../spend/usage-totals.ts";
 import { inBackground } from "./background.ts";
 import type { Change, Effects, Outcome } from "./change.ts";
-import { inHandoff, leftToPerson } from "./handoff.ts";
+import { inHandoff } from "./handoff.ts";
 import { idleEvent, withBackground, withUnheard } from "./idle.ts";
 import { activeMs, hasDueCall, isClosed, isParked, ownershipOf, phaseOf } from "./phase.ts";
 
@@ -166,32 +166,22 @@ function end(session: Session, { ending, inbox }: Change & { type: "end" }, now:
   const { stop, error, output } = ending;
   const active_ms = activeMs(session, now);
   const last = session.lifecycle === "ephemeral";
-  const queued = session.handed_off ? [] : inbox.filter(opensTurn);
+  const queued = inbox.filter(opensTurn);
   const status = last ? "terminated" : queued.length > 0 || hasDueCall(session) ? "running" : "idle";
   // Each interrupt stops one turn, and none may wait for a message that has yet to be sent.
   const interrupts = inbox.filter(isInterrupt).slice(0, queued.length > 0 ? 1 : undefined);
-  const left = session.handed_off ? leftToPerson(session, inbox) : undefined;
   // A client of `async_tools` takes "end_turn" to mean that all is done, and a call's outcome is still to be answered.
   const goesOn = session.async_tools && (hasDueCall(session) || queued.some(isNotice));
   const silent = goesOn && stop.type === "end_turn" && output === undefined;
   return {
-    patch: {
-      ...left?.patch,
-      turn: null,
-      status,
-      active_ms,
-      slot: false,
-      queued_at: null,
-      retry_at: null,
-      capped: false,
-    },
+    patch: { turn: null, status, active_ms, slot: false, queued_at: null, retry_at: null, capped: false },
     events: [
       ...(error ? [{ type: "session.error", error } as const] : []),
       usageEvent({ ...session, active_ms }),
       ...(silent ? [] : [idleEvent(session, ending, queued.length, interrupts.length > 0)]),
       ...(last ? [{ type: "session.status_terminated" } as const] : []),
     ],
-    processed: left?.processed ?? interrupts.map(({ id }) => id),
+    processed: interrupts.map(({ id }) => id),
     wake: ["line"],
   };
 }

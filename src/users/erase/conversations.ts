@@ -1,10 +1,11 @@
 // What a user has open outside any turn: calls in the background, and conversations that they have taken.
 import { sql } from "kysely";
 import { dropCall } from "../../gate/background/report.ts";
+import { record } from "../../gate/handoffs/record.ts";
+import { answerWhatIsOpen } from "../../sessions/messages/notices.ts";
 import { lockSession } from "../../sessions/session.ts";
-import { apply } from "../../sessions/state/apply.ts";
 import { actedIn } from "../person.ts";
-import type { Batch } from "./step.ts";
+import type { Batch, Progress } from "./step.ts";
 
 /** Ends one such call. False if there is none. One that runs in the user's own session is given its time when that is deleted. */
 export async function dropOneCall({ tx, db, audit, tenant, user }: Batch): Promise<boolean> {
@@ -25,8 +26,8 @@ export async function dropOneCall({ tx, db, audit, tenant, user }: Batch): Promi
   return call !== undefined;
 }
 
-/** Puts one conversation that they have taken back in the queue. False if there is none. */
-export async function requeueOneHandoff({ tx, db, tenant, user }: Batch): Promise<boolean> {
+/** Puts the conversations that they have taken back in the queue, one in each batch. */
+export async function requeueHandoffs({ tx, db: { boss }, audit, tenant, user, alias }: Batch): Promise<Progress> {
   const theirs = { tenant_id: tenant, taken_by: user };
   const found = await tx
     .selectFrom("handoffs")
@@ -34,13 +35,23 @@ export async function requeueOneHandoff({ tx, db, tenant, user }: Batch): Promis
     .where((row) => row.and(theirs))
     .executeTakeFirst();
   const session = found && (await lockSession(tx, tenant, found.session_id));
-  if (!session) return found !== undefined;
+  if (!session) return found ? "more" : "done";
   const requeued = await tx
     .updateTable("handoffs")
     .set({ taken_by: null, name: null, taken_at: null })
     .where((row) => row.and({ ...theirs, session_id: session.id }))
-    .returning("session_id")
+    .returning("role")
     .executeTakeFirst();
-  if (requeued) await apply(tx, db.boss, session, { type: "hand back" });
-  return true;
+  if (!requeued) return "more";
+  const returned = await record(
+    { tx, audit, boss, session, by: { tenant, user: alias, roles: [] } },
+    {
+      action: "requested",
+      details: requeued,
+      body: { type: "session.updated", handoff: { status: "waiting" } },
+      changes: [{ type: "hand back" }],
+    },
+  );
+  await answerWhatIsOpen(tx, boss, returned, [user, alias]);
+  return "more";
 }

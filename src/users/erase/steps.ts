@@ -4,6 +4,7 @@ import { DELETIONS_TOPIC } from "../../sessions/topics.ts";
 import { ownsAnything } from "../holdings.ts";
 import { recordErased, stubRecords } from "./audit-log.ts";
 import { deleteFiles, renamePolicyRecords, renameUsage, revokeAccess } from "./belongings.ts";
+import { requeueHandoffs } from "./conversations.ts";
 import { awaitBackup, awaitWorkers, FOLDERS_STEP } from "./copies.ts";
 import { eraseResponses } from "./responses.ts";
 import { deleteJobs, deleteSessions } from "./sessions.ts";
@@ -22,6 +23,8 @@ export const STEPS: readonly Step[] = [
   { name: "turns", run: awaitTurns },
   { name: "jobs", run: deleteJobs },
   { name: "traces", run: renameTraces },
+  // Once their name is gone, since the model now hears what was said.
+  { name: "handoffs", run: requeueHandoffs },
   { name: "files", run: deleteFiles },
   { name: "responses", run: eraseResponses },
   { name: "usage", run: renameUsage },

@@ -4,15 +4,17 @@ import { sql } from "kysely";
 import { hasField } from "../../db/json.ts";
 import { stopTurn } from "../../gate/ledger/stop-turn.ts";
 import { opensTurn, readInbox } from "../../sessions/log/inbox.ts";
+import { answerWhatIsOpen } from "../../sessions/messages/notices.ts";
 import { lockSession, type Session } from "../../sessions/session.ts";
 import { apply } from "../../sessions/state/apply.ts";
 import { endTurn } from "../../sessions/state/end-turn.ts";
 import { COMPLETED } from "../../sessions/state/ending.ts";
+import { isCallId } from "../../sessions/state/idle.ts";
 import { hasDueCall, phaseOf } from "../../sessions/state/phase.ts";
 import { inTree, sessionTree } from "../../workspace/trees.ts";
 import { actedIn } from "../person.ts";
 import { NOT_INTERRUPTED } from "../stop-turns.ts";
-import { dropOneCall, requeueOneHandoff } from "./conversations.ts";
+import { dropOneCall } from "./conversations.ts";
 import type { Batch, Progress } from "./step.ts";
 import { renamedSender } from "./traces.ts";
 
@@ -21,7 +23,7 @@ const QUEUED = sql`from events where session_id = sessions.id and processed_at i
 /** One session in each batch, since closing its calls locks the audit chain. */
 export async function interruptTurns(batch: Batch): Promise<Progress> {
   const { tx, db, audit, tenant, user, alias } = batch;
-  if ((await dropOneCall(batch)) || (await requeueOneHandoff(batch))) return "more";
+  if (await dropOneCall(batch)) return "more";
   const mustStop = sql<boolean>`(${NOT_INTERRUPTED} and (user_id = ${user} or ${actedIn("turn", user)}))`;
   const busy = tx
     .selectFrom("sessions")
@@ -81,9 +83,18 @@ async function withdrawMessages(batch: Batch, locked: Session): Promise<Session>
   )
     return session;
 
+  // The news that was to come with their message must still be told.
+  if (
+    session.user_id !== user &&
+    session.unheard?.some(isCallId) &&
+    (await answerWhatIsOpen(tx, db.boss, session, [user, alias]))
+  )
+    return (await lockSession(tx, tenant, session.id)) as Session;
+
   // Its clients were told that it runs, and wait to hear the end.
   const message = { id: "", sender: { tenant, user: alias, roles: [] } };
-  const begun = await apply(tx, db.boss, session, { type: "begin", turnId: randomUUID(), message });
+  const stillUnheard = (session.unheard ?? []).map((id) => ({ type: "note", id }) as const);
+  const begun = await apply(tx, db.boss, session, { type: "begin", turnId: randomUUID(), message }, ...stillUnheard);
   await endTurn(tx, db.boss, begun, COMPLETED);
   return begun;
 }
