@@ -119,8 +119,61 @@ test("a message goes on past the user's own unanswered approval, and waits behin
   expect([cancelled.status, pending.status]).toEqual(["cancelled", "pending"]);
   await decide(shop.mia, pending.id);
   await chat.resumeStream();
-  expect(textsOf(chat).slice(-2)).toEqual(["Hello?", "You said: Hello?"]);
-  expect(textsOf(await reloadChat(shop.ann)).slice(-3)).toEqual(["Done.", "Hello?", "You said: Hello?"]);
+  for (const view of [chat, await reloadChat(shop.ann)]) {
+    expect(textsOf(view).slice(-3)).toEqual(["Hello?", "Done.", "You said: Hello?"]);
+    expect(partsOf(view, "tool-credit").at(-1)).toMatchObject({ output: "Paid." });
+  }
+});
+
+test("the user answers an approval that came up behind a later message, and one in an earlier message", async () => {
+  const shop = await desk.shop();
+  const chat = openChat(shop.ann, "chat-1", { sendAutomaticallyWhen: undefined });
+  const allow = async (tool) => {
+    await chat.addToolApprovalResponse({ id: partsOf(chat, `tool-${tool}`).at(-1).approval.id, approved: true });
+    await chat.sendMessage();
+  };
+  await chat.sendMessage({ text: calls(["tip", { amount: 1 }]) });
+  await chat.sendMessage({ text: calls(["credit", { amount: 2 }], ["confirm", { amount: 3 }]) });
+  await chat.sendMessage({ text: "Hello?" });
+  await decide(shop.mia, partsOf(chat, "data-waiting")[0].data.approvalId);
+  await chat.resumeStream();
+  await allow("confirm");
+  expect(textsOf(chat).slice(-3)).toEqual(["Hello?", "Done.", "You said: Hello?"]);
+  await allow("tip");
+  expect(partsOf(chat, "tool-tip")).toMatchObject([{ output: "Paid." }]);
+  expect([chat.error, shop.paid().map(({ amount }) => amount)]).toEqual([undefined, [2, 3, 1]]);
+});
+
+test("nothing that is only sent along can refuse a message, and what counts has the limits of an event", async () => {
+  const shop = await desk.shop();
+  const approval = { id: "gone", approved: false, reason: "x".repeat(20_000) };
+  const parts = [
+    { type: "data-show", data: [Array(150_000).fill(1), "😀".slice(0, 1), JSON.parse('{"__proto__":1}')] },
+    { type: "tool-confirm", toolCallId: "call_1", state: "approval-responded", approval },
+  ];
+  const send = (...more) => post(shop.ann, { messages: [{ role: "assistant", parts }, ...more] });
+  const [, toolCallId] = /"toolCallId":"(\w+)"/.exec(await send(said("u1", calls(["locate", {}]))));
+  const result = { type: "tool-locate", toolCallId, state: "output-available", output: "x".repeat(5 * 2 ** 20) };
+  const twice = [1, 2].map(() => send({ role: "assistant", parts: [result] }));
+  for (const stream of await Promise.all(twice)) expect(stream).toContain("Done.");
+  expect(shop.requests().at(-1).results).toMatchObject([{ isError: true, text: expect.stringContaining("4 MiB") }]);
+  await expect(send(said("u2", "😀".slice(0, 1)))).rejects.toThrow(/400.*half of a character/);
+  const long = { id: "u2", role: "user", parts: Array(10).fill({ type: "text", text: "x".repeat(450_000) }) };
+  await expect(send(long)).rejects.toThrow(/413.*4 MiB of text/);
+});
+
+test("trying again after the telling of an outcome has failed does not repeat the request", async () => {
+  const shop = await desk.shop();
+  const chat = openChat(shop.ann);
+  await chat.sendMessage({ text: calls(["refund", { amount: 300 }]) });
+  const replies = [{ error: { status: 401 } }];
+  desk.model.script((request) => replies.shift() ?? helpful(request));
+  await decide(shop.mia, partsOf(chat, "data-waiting")[0].data.approvalId);
+  await chat.resumeStream();
+  await chat.regenerate();
+  expect(textsOf(chat).at(-1)).toBe("Noted.");
+  expect(shop.requests().at(-1).prompt).not.toContain("The user wrote");
+  expect(JSON.stringify(shop.requests().at(-1).messages)).toContain("has now run");
 });
 
 test("the server's history is the truth, a retry adds nothing, and a chat's id is its user's alone", async () => {

@@ -32,13 +32,15 @@ export function jsonBody<Schema extends z.ZodType>(
   schema: Schema,
   adminOnly: (body: unknown) => string[] = () => [],
   isExact: (body: z.output<Schema>) => boolean = () => false,
+  { maxBytes, parse } = { maxBytes: MAX_BODY_BYTES, parse: parseJson },
 ): BodyReader<z.output<Schema>> {
   return {
     doc: { required: !schema.safeParse({}).success, content: { "application/json": { schema } } },
+    maxBytes,
     async read(http) {
       const bytes = await bytesOf(http);
       arriving.delete(http.env.incoming);
-      const value = bytes.length === 0 ? {} : parseJson(bytes);
+      const value = bytes.length === 0 ? {} : parse(bytes);
       const { caller } = http.var;
       // A back end that acts for a user holds an admin's key.
       const [reserved] = caller === "operator" || isAdmin(caller) || caller.via !== undefined ? [] : adminOnly(value);

@@ -1,5 +1,5 @@
 import { type UseChatHelpers, useChat } from "@ai-sdk/react";
-import { DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses, type UIMessage } from "ai";
+import { type ChatAddToolApproveResponseFunction, DefaultChatTransport, type UIMessage } from "ai";
 import { useEffect, useState } from "react";
 
 const BASE = "/agents/v1";
@@ -47,7 +47,6 @@ export function useSupportChat(id: string, history: History): UseChatHelpers<Mes
     messages: history.messages,
     transport: new DefaultChatTransport({ api: API }),
     resume: true,
-    sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses,
   });
   const { messages, setMessages, status } = chat;
   const busy = status === "submitted" || status === "streaming";
@@ -73,5 +72,10 @@ export function useSupportChat(id: string, history: History): UseChatHelpers<Mes
 
   // useChat's own `stop` only closes the connection, and the agent would go on.
   const stop = async (): Promise<void> => void (await fetch(`${API}/${id}/stop`, { method: "POST" }));
-  return { ...chat, busy, stop };
+  // The AI SDK's helper for `sendAutomaticallyWhen` misses an approval that is not in the last message.
+  const addToolApprovalResponse: ChatAddToolApproveResponseFunction = async (response) => {
+    await chat.addToolApprovalResponse(response);
+    await chat.sendMessage();
+  };
+  return { ...chat, busy, stop, addToolApprovalResponse };
 }

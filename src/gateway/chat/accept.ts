@@ -7,6 +7,7 @@ import { withNotice } from "../../sessions/messages/notices.ts";
 import { lockSession, type Session } from "../../sessions/session.ts";
 import { applyWrite } from "../../sessions/state/apply.ts";
 import { isClosed, phaseOf } from "../../sessions/state/phase.ts";
+import { refuseUnstorable } from "../parse-json.ts";
 import type { Receiver } from "../receive.ts";
 import type { Services } from "../services.ts";
 import { answersIn } from "./answers.ts";
@@ -31,20 +32,18 @@ export interface Accepted {
   stretch?: Stretch;
 }
 
-/** All that follows a message, to the end of what is under way. */
-export function stretchFrom(
-  session: Session,
-  { id, seq }: Pick<StoredEvent, "id" | "seq">,
-  replaysTo = session.last_seq,
-): Stretch {
-  return { after: seq, message: id, replaysTo, endsAt: endOf(session) };
+/** All that has followed a message, to the end of what is under way. */
+export async function replayFrom(lookups: Lookups, session: Session, { id, seq }: StoredEvent): Promise<Stretch> {
+  const behindWait = await lookups.waitedAt(seq);
+  return { after: seq, message: id, behindWait, replaysTo: session.last_seq, endsAt: endOf(session) };
 }
 
 /** Does what a front end's request asks for, once however often it is sent. */
 export async function accept(services: Services, { prepare, receive }: Receiver, asking: Asking): Promise<Accepted> {
   const [{ db }, { sender, agent, ask, mayWrite }] = [services, asking];
-  const { message, tools } = ask;
-  const key = chatKey(sender, agent, ask.chat);
+  const { chat, message, tools } = ask;
+  refuseUnstorable({ chat, message, tools });
+  const key = chatKey(sender, agent, chat);
   const id = message && messageEventId(key, message.id);
   let found = await findChat(db.queries, key, id);
   const isNew = message !== undefined && !found?.seen;
@@ -54,12 +53,17 @@ export async function accept(services: Services, { prepare, receive }: Receiver,
   if (found && answers.length > 0) {
     const [sessionId, edits] = [found.id, await prepare(db.queries, sender, answers)];
     await mayWrite();
-    answeredAt = (await db.transaction((tx) => receive(tx, sender, sessionId, answers, edits)))[0]?.seq;
+    answeredAt = await db.transaction(async (tx) => {
+      // The same request may have been sent twice at once.
+      const locked = await lockSession(tx, sender.tenant, sessionId);
+      if (locked && (await answersIn(tx, locked, ask, { lenient: isNew })).length === 0) return undefined;
+      return (await receive(tx, sender, sessionId, answers, edits))[0]?.seq;
+    });
     found = await findChat(db.queries, key, id);
   }
   if (isNew && id) {
     const { session, seq } = await sendMessage(services, { sender, agent, key, id, message, tools, found, mayWrite });
-    return { session, added: true, stretch: stretchFrom(session, { id, seq }, seq) };
+    return { session, added: true, stretch: { after: seq, message: id, replaysTo: seq, endsAt: endOf(session) } };
   }
   if (found && answeredAt)
     return { session: found, added: true, stretch: { after: answeredAt - 1, replaysTo: 0, endsAt: endOf(found) } };
@@ -70,7 +74,7 @@ export async function accept(services: Services, { prepare, receive }: Receiver,
   if (known.body.type !== "user.message" || textIn(known.body.content) !== textIn(message.content))
     throw new Refusal("conflict", "A message that was sent cannot be edited. Send the new text as a new message.");
   const session = await tryAgainIfFailed(services, lookups, found, { id, sender, mayWrite });
-  return { session, added: false, stretch: stretchFrom(session, known) };
+  return { session, added: false, stretch: await replayFrom(lookups, session, known) };
 }
 
 /** A front end's "try again" sends the last message once more. The model gets another turn, and no second message. */
@@ -91,12 +95,14 @@ async function tryAgainIfFailed(
     idle.body.stop_reason.type !== "retries_exhausted"
   )
     return session;
+  // Once the model has answered the message, what failed came later, and must not have it done again.
+  const answered = ((await lookups.last("agent.message"))?.seq ?? 0) > last.seq;
   await mayWrite();
   return db.transaction(async (tx) => {
     const locked = await lockSession(tx, session.tenant_id, session.id);
     if (locked?.last_seq !== session.last_seq || locked.handed_off) return locked ?? session;
     const { events, changes = [] } = withNotice(locked, [], sender);
-    const notes = [id, idle.id].map((each) => ({ type: "note", id: each }) as const);
+    const notes = [...(answered ? [] : [id]), idle.id].map((each) => ({ type: "note", id: each }) as const);
     return (await applyWrite(tx, db.boss, locked, { events, changes: [...notes, ...changes] })).session;
   });
 }

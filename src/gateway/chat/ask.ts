@@ -3,13 +3,18 @@ import { z } from "@hono/zod-openapi";
 import { Refusal } from "../../db/refusal.ts";
 import type { ToolSpec } from "../../db/tables/records.ts";
 import type { TextBlock } from "../../sessions/log/events.ts";
+import { MAX_BODY_BYTES } from "../json-body.ts";
+import { parseWithin } from "../parse-json.ts";
 import { validate } from "../validate.ts";
 import { toolName } from "../wire/agent-requests.ts";
 import { filledText, isBlank, MAX_BLOCKS } from "../wire/events.ts";
 import { distinct, identifier, text } from "../wire/fields.ts";
 
-/** A front end sends its whole conversation each time, files included. */
-export const MAX_CHAT_BODY_BYTES = 32 * 2 ** 20;
+/** A front end sends its whole conversation each time, with its files and all that tools have returned and shown. */
+export const CHAT_BODY = {
+  maxBytes: 32 * 2 ** 20,
+  parse: (bytes: Uint8Array): unknown => parseWithin(bytes, { depth: 256, values: 1_000_000 }),
+};
 const MAX_TOOLS = 128;
 
 export const clientId = identifier(256);
@@ -60,8 +65,14 @@ export function contentOf(parts: readonly (TextBlock | Attachment)[]): (TextBloc
   if (content.length === 0) throw new Refusal("invalid", "The message is empty. Send some text, or a file.");
   if (content.length > MAX_BLOCKS)
     throw new Refusal("invalid", `A message has ${MAX_BLOCKS} parts at most. Send fewer.`);
+  if (!fitsAnEvent(content.filter(({ type }) => type === "text")))
+    throw new Refusal("too_large", `A message has ${EVENT_LIMIT} of text at most. Send the text as a file.`);
   return content;
 }
+
+/** No event is larger than the plain API can make one. */
+export const fitsAnEvent = (value: unknown): boolean => Buffer.byteLength(JSON.stringify(value)) <= MAX_BODY_BYTES;
+export const EVENT_LIMIT = `${MAX_BODY_BYTES / 2 ** 20} MiB`;
 
 export const asText = (output: unknown): string =>
   typeof output === "string" ? output : (JSON.stringify(output) ?? "");

@@ -5,6 +5,7 @@ import { tenantsAgent } from "../../agents/pin.ts";
 import type { Queries } from "../../db/database.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { stopTurn } from "../../gate/ledger/stop-turn.ts";
+import { opensTurn, readInbox } from "../../sessions/log/inbox.ts";
 import { chatKey, findChat, lockChat } from "../../sessions/manage/chats.ts";
 import type { Session } from "../../sessions/session.ts";
 import { phaseOf } from "../../sessions/state/phase.ts";
@@ -70,7 +71,10 @@ export function stopRoute({ audit, db: { boss } }: Services, base: "/v1/ai-sdk" 
     },
     async ({ tx, principal, params }) => {
       const session = await lockChat(tx, chatKey(principal, params.agent, params.chat_id));
-      const stopped = session !== undefined && ["queued", "running", "recovering"].includes(phaseOf(session));
+      const stopped =
+        session !== undefined &&
+        phaseOf(session) !== "waiting" &&
+        (session.turn !== null || (await readInbox(tx, session.id)).some(opensTurn));
       if (stopped) await stopTurn({ tx, audit }, boss, session, principal);
       return { stopped };
     },

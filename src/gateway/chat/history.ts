@@ -1,3 +1,4 @@
+import { isWait } from "../../clients/standing.ts";
 import { MAX_PAGE_BYTES } from "../../db/page.ts";
 import type { Message, StoredEvent } from "../../sessions/log/events.ts";
 import { listEvents } from "../../sessions/log/list-events.ts";
@@ -27,7 +28,7 @@ export async function readHistory(
   const queued: StoredEvent<Message>[] = [];
   // What comes before the first message belongs to an exchange that is left out.
   let reply = new Reply(lookups);
-  /** A message takes its place when its turn begins, or when it goes to a person. */
+  /** A message takes its place when its turn begins, when it goes to a person, or when the turn ahead of it waits. */
   const place = async (count: number): Promise<void> => {
     for (const message of queued.splice(0, count)) {
       exchanges.at(-1)?.parts.push(...reply.end());
@@ -36,12 +37,14 @@ export async function readHistory(
     }
   };
 
+  let waits = false;
   for (const event of events.reverse()) {
     const { body } = event;
     if (body.type === "user.message") queued.push({ ...event, body });
     if (body.type === "session.status_running") await place(queued.findIndex(({ id }) => id === body.event_id) + 1);
     exchanges.at(-1)?.parts.push(...(await reply.event(event)));
-    if (body.type === "session.status_idle" && body.turns_left === 0) await place(queued.length);
+    if (body.type.startsWith("session.status_")) waits = body.type === "session.status_idle" && isWait(body);
+    if (waits || (body.type === "session.status_idle" && body.turns_left === 0)) await place(queued.length);
   }
   await place(queued.length);
   exchanges.at(-1)?.parts.push(...reply.end());

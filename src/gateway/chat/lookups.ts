@@ -1,5 +1,6 @@
 // What a reply needs that is not in the events before it.
 import { sql } from "kysely";
+import { isWait } from "../../clients/standing.ts";
 import type { Queries } from "../../db/database.ts";
 import type { EventBody, Message, StoredEvent } from "../../sessions/log/events.ts";
 import { mediaTypeOf } from "../../workspace/charset.ts";
@@ -27,6 +28,14 @@ export class Lookups {
     const events = this.queries.selectFrom("events").select(["seq", "id", "body", "sender", "processed_at"]);
     const ofType = events.where((row) => row.and({ session_id: this.sessionId, type }));
     return ofType.orderBy("seq", "desc").limit(1).$castTo<Event>().executeTakeFirst();
+  }
+
+  /** Whether a turn waited for somebody as the event `seq` was logged. */
+  async waitedAt(seq: number): Promise<boolean> {
+    const events = this.queries.selectFrom("events").select("body").where("session_id", "=", this.sessionId);
+    const statuses = events.where("type", "like", "session.status%").where("seq", "<", seq);
+    const last = await statuses.orderBy("seq", "desc").limit(1).$castTo<Pick<StoredEvent, "body">>().executeTakeFirst();
+    return last?.body.type === "session.status_idle" && isWait(last.body);
   }
 
   /** What the agent left in its outputs folder between two times, and has not changed since. */

@@ -11,8 +11,10 @@ const QUEUED = "Your message is saved. It will be answered once an earlier reque
 export interface Stretch {
   /** It begins after this `seq`. */
   after: number;
-  /** The message whose turn it begins with. Earlier turns are left out. */
+  /** The message that it answers. An earlier turn is left out until it waits, as its own stream ends only then. */
   message?: string;
+  /** Whether an earlier turn waited already when that message came. */
+  behindWait?: boolean;
   /** An idle event up to this `seq` is only replayed, and does not end it. */
   replaysTo: number;
   /** Where the log ends, if nothing is under way. */
@@ -34,12 +36,14 @@ export interface Protocol {
 }
 
 /** A reply as a stream, which ends when its turn ends or waits. A connection that is held for days would only be cut. */
-export function replyStream(reply: Reply, protocol: Protocol, { after, message, replaysTo, endsAt }: Stretch): Dialect {
-  const notices = new Set<string>();
-  let [begun, done] = [message === undefined, false];
+export function replyStream(reply: Reply, protocol: Protocol, stretch: Stretch): Dialect {
+  const { after, message, behindWait, replaysTo, endsAt } = stretch;
+  /** Messages that have replies of their own. */
+  const later = new Set<string>();
+  let [queued, shown, done] = [message !== undefined, message === undefined || behindWait === true, false];
   const end = (error?: string): string => {
     done = true;
-    return protocol.write([...(begun ? [] : [status(QUEUED)]), ...reply.end(error)]);
+    return protocol.write([...(queued ? [status(QUEUED)] : []), ...reply.end(error)]);
   };
 
   async function preface(): Promise<string> {
@@ -49,15 +53,17 @@ export function replyStream(reply: Reply, protocol: Protocol, { after, message, 
 
   async function event(stored: StoredEvent): Promise<string> {
     const { id, seq, body } = stored;
-    if (body.type === "session.notice") notices.add(id);
+    if (body.type === "user.message") later.add(id);
     const opens = body.type === "session.status_running" ? body.event_id : undefined;
-    if (begun && opens && !notices.has(opens)) return end();
+    if (opens && later.has(opens)) return end();
     const idle = body.type === "session.status_idle" ? body : undefined;
     // With no turn left, the message has gone to a person.
-    begun ||= opens === message || idle?.turns_left === 0;
-    const parts = begun ? await reply.event(stored) : [];
+    queued &&= opens !== message && idle?.turns_left !== 0;
+    shown ||= !queued || (idle !== undefined && isWait(idle));
+    const parts = shown ? await reply.event(stored) : [];
     const corrected = parts.some(({ is }) => is === "text withdrawn") ? await protocol.snapshot?.(seq) : "";
-    const over = (idle && seq > replaysTo && (begun || isWait(idle))) || seq >= (endsAt ?? Number.POSITIVE_INFINITY);
+    const goesOn = idle?.turns_left && (queued || later.size === 0);
+    const over = (idle && seq > replaysTo && !goesOn) || seq >= (endsAt ?? Number.POSITIVE_INFINITY);
     return protocol.write(parts) + (corrected ?? "") + (over ? end() : "");
   }
 
@@ -66,7 +72,7 @@ export function replyStream(reply: Reply, protocol: Protocol, { after, message, 
     opening: protocol.opening,
     preface: { large: protocol.catchesUp === true, make: preface },
     event,
-    preview: (preview) => (begun ? protocol.write(reply.preview(preview)) : ""),
+    preview: (preview) => (shown ? protocol.write(reply.preview(preview)) : ""),
     ping: ": ping\n\n",
     deleted: () => end("This conversation has been deleted."),
     get done() {

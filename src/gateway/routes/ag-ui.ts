@@ -6,7 +6,7 @@ import { type AgUiEvent, RunEvents } from "../chat/ag-ui/events.ts";
 import { agUiMessages } from "../chat/ag-ui/messages.ts";
 import { editsACall, readRunInput, runInput } from "../chat/ag-ui/request.ts";
 import { isOwnApproval, openApprovals } from "../chat/answers.ts";
-import { MAX_CHAT_BODY_BYTES } from "../chat/ask.ts";
+import { CHAT_BODY } from "../chat/ask.ts";
 import { ownChat, STREAMED, stopRoute, streamReply } from "../chat/chat-routes.ts";
 import { readHistory } from "../chat/history.ts";
 import { Lookups, type UseEvent } from "../chat/lookups.ts";
@@ -28,7 +28,7 @@ export function agUiRoutes(services: Services, receiver: Receiver, streams: Open
       ...STREAMED,
       path: "/v1/ag-ui/{agent}",
       summary: "Run an agent by AG-UI",
-      body: { ...jsonBody(runInput, undefined, editsACall), maxBytes: MAX_CHAT_BODY_BYTES },
+      body: jsonBody(runInput, undefined, editsACall, CHAT_BODY),
     },
     async ({ principal, params: { agent }, body, http, mayWrite }) => {
       const [ask, ids] = [readRunInput(body), { threadId: body.threadId, runId: body.runId }];

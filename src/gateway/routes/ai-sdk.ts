@@ -3,11 +3,11 @@ import { hasField } from "../../db/json.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Session } from "../../sessions/session.ts";
 import { anyUser } from "../access.ts";
-import { accept, stretchFrom } from "../chat/accept.ts";
+import { accept, replayFrom } from "../chat/accept.ts";
 import { replyIdOf, uiMessageStream } from "../chat/ai-sdk/chunks.ts";
 import { uiMessages } from "../chat/ai-sdk/messages.ts";
 import { type AiSdkAsk, chatRequest, readRequest, type ToolPart } from "../chat/ai-sdk/request.ts";
-import { MAX_CHAT_BODY_BYTES } from "../chat/ask.ts";
+import { CHAT_BODY } from "../chat/ask.ts";
 import { ownChat, STREAMED, type Streamer, stopRoute, streamReply } from "../chat/chat-routes.ts";
 import { readHistory } from "../chat/history.ts";
 import { Lookups } from "../chat/lookups.ts";
@@ -49,7 +49,7 @@ export function aiSdkRoutes(services: Services, receiver: Receiver, streams: Ope
       ...STREAMED,
       path: "/v1/ai-sdk/{agent}",
       summary: "Send what useChat sends, and get the AI SDK's UI message stream",
-      body: { ...jsonBody(chatRequest), maxBytes: MAX_CHAT_BODY_BYTES },
+      body: jsonBody(chatRequest, undefined, undefined, CHAT_BODY),
     },
     async ({ principal, params: { agent }, body, http, mayWrite }) => {
       const ask = readRequest(body);
@@ -67,7 +67,7 @@ export function aiSdkRoutes(services: Services, receiver: Receiver, streams: Ope
       const session = await ownChat(services, input.queries, input);
       const last = session && (await lookupsIn(session).last("user.message"));
       if (!last || (await endedPlainly(lookupsIn(session), session, last.seq))) return input.http.body(null, 204);
-      return stream(input, session, stretchFrom(session, last));
+      return stream(input, session, await replayFrom(lookupsIn(session), session, last));
     },
   );
 

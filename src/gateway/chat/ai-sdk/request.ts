@@ -2,7 +2,6 @@
 import { z } from "@hono/zod-openapi";
 import type { TextBlock } from "../../../sessions/log/events.ts";
 import { validate } from "../../validate.ts";
-import { decisionFields } from "../../wire/confirmations.ts";
 import { type Ask, type Attachment, asText, clientId, contentOf, offeredTools } from "../ask.ts";
 
 const part = z.looseObject({ type: z.string() });
@@ -42,9 +41,7 @@ const toolPart = z.object({
   providerExecuted: z.boolean().optional(),
   output: z.unknown().optional(),
   errorText: z.string().optional(),
-  approval: z
-    .object({ id: z.string(), approved: z.boolean().optional(), reason: decisionFields.deny_message })
-    .optional(),
+  approval: z.object({ id: z.string(), approved: z.boolean().optional(), reason: z.string().nullish() }).optional(),
 });
 export type ToolPart = z.output<typeof toolPart>;
 
@@ -63,7 +60,7 @@ export function readRequest({
   const all = (only ? [...messages, only] : messages).filter(({ role }) => role === "user" || role === "assistant");
   const last = all.at(-1);
   const calls = all.flatMap(({ role, parts }) => (role === "assistant" ? toolPartsIn(parts) : []));
-  const goesOn = all.find(({ id, role }) => id === messageId && role === "assistant") ?? last;
+  const goesOn = (messageId && all.find(({ id, role }) => id === messageId && role === "assistant")) || last;
   const parts = goesOn?.role === "assistant" ? goesOn.parts : [];
   const lastStep = toolPartsIn(parts.slice(parts.findLastIndex(({ type }) => type === "step-start") + 1));
   return {
