@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { validateUIMessages } from "ai";
 import { beforeAll, expect, test } from "vitest";
 import { openChat, partsOf, reloadChat, textsOf } from "./support/front-ends.ts";
@@ -154,12 +155,23 @@ test("nothing that is only sent along can refuse a message, and what counts has 
   const send = (...more) => post(shop.ann, { messages: [{ role: "assistant", parts }, ...more] });
   const [, toolCallId] = /"toolCallId":"(\w+)"/.exec(await send(said("u1", calls(["locate", {}]))));
   const result = { type: "tool-locate", toolCallId, state: "output-available", output: "x".repeat(5 * 2 ** 20) };
-  const twice = [1, 2].map(() => send({ role: "assistant", parts: [result] }));
-  for (const stream of await Promise.all(twice)) expect(stream).toContain("Done.");
+  expect(await send({ role: "assistant", parts: [result] })).toContain("Done.");
   expect(shop.requests().at(-1).results).toMatchObject([{ isError: true, text: expect.stringContaining("4 MiB") }]);
   await expect(send(said("u2", "😀".slice(0, 1)))).rejects.toThrow(/400.*half of a character/);
   const long = { id: "u2", role: "user", parts: Array(10).fill({ type: "text", text: "x".repeat(450_000) }) };
   await expect(send(long)).rejects.toThrow(/413.*4 MiB of text/);
+});
+
+test("an answer that is sent again while it is being taken counts once, and each request gets the reply", async () => {
+  const shop = await desk.shop();
+  const asked = await post(shop.ann, { messages: [said("u1", calls(["locate", {}]))] });
+  const [, toolCallId] = /"toolCallId":"(\w+)"/.exec(asked);
+  const parts = [{ type: "tool-locate", toolCallId, state: "output-available", output: "Oslo" }];
+  const sent = [0, 0, 1, 2, 4, 6, 10, 20].map((delay) =>
+    sleep(delay).then(() => post(shop.ann, { messages: [{ role: "assistant", parts }] })),
+  );
+  for (const stream of await Promise.all(sent)) expect(stream).toContain("Done.");
+  expect(shop.requests()).toHaveLength(2);
 });
 
 test("trying again after the telling of an outcome has failed does not repeat the request", async () => {

@@ -59,8 +59,9 @@ export async function accept(services: Services, { prepare, receive }: Receiver,
       if (locked && (await answersIn(tx, locked, ask, { lenient: isNew })).length === 0) return undefined;
       return (await receive(tx, sender, sessionId, answers, edits))[0]?.seq;
     });
-    found = await findChat(db.queries, key, id);
   }
+  // Answers that were no longer open may have been taken since the session was read.
+  if (answers.length > 0 || (found && !isNew)) found = await findChat(db.queries, key, id);
   if (isNew && id) {
     const { session, seq } = await sendMessage(services, { sender, agent, key, id, message, tools, found, mayWrite });
     return { session, added: true, stretch: { after: seq, message: id, replaysTo: seq, endsAt: endOf(session) } };
