@@ -8,14 +8,14 @@ ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgre
 command -v bwrap >/dev/null || missing="$missing bubblewrap"
 command -v socat >/dev/null || missing="$missing socat"
 [ -x /usr/bin/python3 ] || missing="$missing python3"
-command -v chromium >/dev/null || missing="$missing chromium"
+command -v chromium-headless-shell >/dev/null || missing="$missing chromium-headless-shell"
 command -v git >/dev/null || missing="$missing git"
 command -v curl >/dev/null || missing="$missing curl"
 command -v script >/dev/null || missing="$missing bsdutils"
 
 if [ -n "$missing" ]; then
   if ! command -v apt-get >/dev/null; then
-    echo "The system tests need these Debian packages:$missing. Run them on Debian or Ubuntu, or in a container of one." >&2
+    echo "The system tests need these Debian packages:$missing. Run them on Debian, or in a container of it." >&2
     exit 1
   fi
   echo "Installing what the system tests need:$missing"

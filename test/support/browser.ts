@@ -6,9 +6,12 @@ import { builtEnvironment } from "./programs.ts";
 
 export const PHONE = { viewport: { width: 390, height: 800 }, hasTouch: true };
 
-/** Starts the Chromium on PATH. `open` gives a window of its own, which fails its test on a script error or a breach of the content policy. */
+/**
+ * Starts Chromium's headless shell, whose windows cost about half of the whole browser's. `open` gives a window of its own, which
+ * fails its test on a script error or a breach of the content policy.
+ */
 export async function startBrowser() {
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  const executablePath = execFileSync("sh", ["-c", "command -v chromium-headless-shell"], { encoding: "utf8" }).trim();
   const browser = await chromium.launch({
     executablePath,
     env: { ...builtEnvironment(), LANG: "C.UTF-8" },
