@@ -219,13 +219,15 @@ test("a reload in the middle of an answer gets the text so far, and only the sto
   void first.sendMessage({ text: "slow" });
   await until(() => textsOf(first)[1]?.includes("a time"));
   await first.stop();
+  const running = async () => (await shop.ann.get(`/v1/ai-sdk/desk/${encodeURIComponent(first.id)}`)).running;
+  expect(await running()).toBe(true);
   const chat = await reloadChat(shop.ann, "Ω/ä 1");
   const resumed = chat.resumeStream();
   await until(() => textsOf(chat)[1]?.length > textsOf(first)[1].length);
   expect(await shop.ann.post(`/v1/ai-sdk/desk/${encodeURIComponent(chat.id)}/stop`)).toEqual({ stopped: true });
   await resumed;
   expect(textsOf(chat)[1]).toMatch(/^Once upon (a time )+$/);
-  expect(chat.lastMessage.metadata.stopped).toBe(true);
+  expect([chat.lastMessage.metadata.stopped, await running()]).toEqual([true, false]);
   expect(textsOf(await reloadChat(shop.ann, chat.id))).toEqual(textsOf(chat));
 });
 

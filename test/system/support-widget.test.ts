@@ -34,6 +34,7 @@ test("a customer sees an order, confirms a small refund, and hears unasked of a 
   await sees(page, "Nothing was refunded.");
   await write(page, "Refund $20 of A-1001");
   await sees(page, "Refund $20.00 on order A-1001?");
+  await idle(page);
   await page.reload();
   await press(page, "Confirm");
   await sees(page, "$20.00 refunded");
@@ -62,8 +63,8 @@ test("a customer sees an order, confirms a small refund, and hears unasked of a 
 
   const before = await transcript(page);
   await page.reload();
-  // `resume` replays the last reply from its start, so for a moment the page has less.
-  await expect.poll(() => transcript(page), { timeout: 45_000 }).toBe(before);
+  await sees(page, "How can I help?");
+  expect(await transcript(page)).toBe(before);
 });
 
 test("an answer goes on after a reload, and Stop ends it on the server", async () => {

@@ -32,6 +32,7 @@ export type Message = UIMessage<
 export interface History {
   session_id: string | null;
   messages: Message[];
+  running: boolean;
 }
 
 export async function loadHistory(id: string): Promise<History> {
@@ -46,7 +47,7 @@ export function useSupportChat(id: string, history: History): UseChatHelpers<Mes
     id,
     messages: history.messages,
     transport: new DefaultChatTransport({ api: API }),
-    resume: true,
+    resume: history.running,
   });
   const { messages, setMessages, status } = chat;
   const busy = status === "submitted" || status === "streaming";

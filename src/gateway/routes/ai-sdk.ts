@@ -25,6 +25,7 @@ const history = z.object({
   session_id: z.string().nullable().describe("Null until the chat has a message."),
   messages: z.array(z.object({ id: z.string(), role: z.string() })).describe("UIMessages, oldest first."),
   has_more: z.boolean().describe("Whether earlier ones are left out."),
+  running: z.boolean().describe("Whether an answer is under way, for useChat's `resume`."),
 });
 
 export function aiSdkRoutes(services: Services, receiver: Receiver, streams: OpenStreams): Route[] {
@@ -75,9 +76,10 @@ export function aiSdkRoutes(services: Services, receiver: Receiver, streams: Ope
     { path: CHAT, access: anyUser, summary: "Get a chat's messages, for useChat", response: history },
     async (input) => {
       const session = await ownChat(services, input.queries, input);
-      if (!session) return { session_id: null, messages: [], has_more: false };
+      if (!session) return { session_id: null, messages: [], has_more: false, running: false };
       const { exchanges, more } = await readHistory(lookupsIn(session), session.tenant_id, session.last_seq);
-      return { session_id: session.id, messages: uiMessages(session.id, exchanges), has_more: more };
+      const running = endOf(session) === undefined;
+      return { session_id: session.id, messages: uiMessages(session.id, exchanges), has_more: more, running };
     },
   );
   return [send, resume, read, stopRoute(services, "/v1/ai-sdk")];
