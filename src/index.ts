@@ -18,13 +18,18 @@ export type { ProviderConfig } from "./config/provider-types.ts";
 export type { ServiceConfig } from "./config/services.ts";
 export type { Handler, HandlerOptions, ServeOptions, Server, SignedInUser };
 
-/** Starts Tenantry inside this process. Resolves once it takes requests. */
-export async function serve(config: Config, options?: ServeOptions): Promise<Server> {
+/** Node 20 cannot import a TypeScript file by itself, so a config may be given as its file's path. */
+async function loaded(config: Config | string): Promise<Config> {
+  return typeof config === "string" ? (await import("./config/load.ts")).loadConfig(config) : config;
+}
+
+/** Starts Tenantry inside this process, from a config or the path of its file. Resolves once it takes requests. */
+export async function serve(config: Config | string, options?: ServeOptions): Promise<Server> {
   // Loaded only now, so that importing `defineTool` does not cost a whole server.
-  return (await import("./serve.ts")).serve(config, options);
+  return (await import("./serve.ts")).serve(await loaded(config), options);
 }
 
 /** Starts Tenantry inside this process with no port, for you to mount under a path of your own server. */
-export async function createHandler(config: Config, options?: HandlerOptions): Promise<Handler> {
-  return (await import("./handler.ts")).createHandler(config, options);
+export async function createHandler(config: Config | string, options?: HandlerOptions): Promise<Handler> {
+  return (await import("./handler.ts")).createHandler(await loaded(config), options);
 }

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { createServer, request as httpRequest } from "node:http";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -31,6 +32,7 @@ import {
   openSession,
   order,
   programGroup,
+  tempDir,
   until,
 } from "./support/index.ts";
 import { nodeFlags } from "./support/server.ts";
@@ -206,6 +208,14 @@ describe("the path", () => {
     expect(await (await fetch(`${url}/v1/me`, { headers: ann })).json()).toMatchObject({ user: "ann" });
     expect((await (await fetch(`${url}/openapi.json`)).json()).servers?.[0].url ?? "").toBe(prefix);
     expect((await fetch(url, { method: "HEAD" })).url).toBe(`${url}/`);
+  });
+
+  test("is named as the cause when the mount has another", async () => {
+    const host = await listen(express().all("/bot/*rest", handler.listener));
+    expect(await (await fetch(`${host}/bot/v1/me`, { headers: ann })).text()).toMatch(
+      /\/bot.* out of the URL.*basePath/,
+    );
+    expect(await (await call("/v1/nothing", ann)).text()).toContain("/agents/openapi.json lists");
   });
 
   test("ends at a slash", async () => {
@@ -465,6 +475,20 @@ test.each([
   [null, /must be an object/],
 ])("the options %o are refused", async (options, cause) => {
   await expect(createHandler({ agents: {} }, options && { env: {}, ...options })).rejects.toThrow(cause);
+});
+
+test("a config may be given as the path of its TypeScript file", async () => {
+  const file = join(tempDir(), "tenantry.config.ts");
+  writeFileSync(file, 'const model: string = "m";\nexport default { agents: { desk: { model, colour: 1 } } };');
+  await expect(createHandler(file, { env: {} })).rejects.toThrow(/tenantry\.config\.ts.*colour/s);
+  writeFileSync(
+    `${file}.mts`,
+    'export default { sandbox: "none" as const, agents: { typed: { model: "claude-sonnet-5-6" } } };',
+  );
+  const env = { TENANTRY_MODEL_KEY: "scripted", TENANTRY_MODEL_URL: model.url, TENANTRY_LOG_LEVEL: "warn" };
+  const own = await createHandler(`${file}.mts`, { basePath: "/agents", authenticate, data: freshDataFolder(), env });
+  defer(own.close);
+  expect((await clientOf(admin, await listen(own.listener)).get("/v1/agents")).data).toMatchObject([{ id: "typed" }]);
 });
 
 test("a host keeps its globals and its uncaught errors, and exits by itself after close", async () => {

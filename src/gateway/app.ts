@@ -68,10 +68,11 @@ export function createApp(services: Services, streams: OpenStreams, isOpen: () =
   app.all("*", ({ req }) => {
     if (!services.servesApi)
       throw new Refusal("not_found", "This process is a worker, and serves no API. Send this to a gateway.");
-    throw new Refusal(
-      "not_found",
-      `The route ${quote(`${req.method} ${req.path}`)} is not supported. /openapi.json lists those that are.`,
-    );
+    const prefix = /^(\/.+?)\/v1\//.exec(req.path)?.[1];
+    const remedy = prefix
+      ? `Leave ${quote(prefix)} out of the URL or, if Tenantry is mounted there, correct createHandler's basePath.`
+      : `${basePath ?? ""}/openapi.json lists those that are.`;
+    throw new Refusal("not_found", `The route ${quote(`${req.method} ${req.path}`)} is not supported. ${remedy}`);
   });
   return app;
 }
