@@ -279,6 +279,7 @@ test("files go both ways, and a person's answer is a part that no text can be", 
 
 test.each([
   [{ messages: [said("u", " ")] }, "desk", /400.*The message is empty/],
+  [{ messages: [{ id: "u", role: "user", content: "Hi" }] }, "desk", /400.*has no parts/],
   [{ messages: [] }, "desk", /400.*has no message yet/],
   [{}, "desk", /400.*has no messages/],
   [{ id: "", messages: [said("u", "Hi")] }, "desk", /400.*id: Give a name/],

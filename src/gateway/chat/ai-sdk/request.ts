@@ -1,5 +1,6 @@
 // What `useChat` sends.
 import { z } from "@hono/zod-openapi";
+import { Refusal } from "../../../db/refusal.ts";
 import type { TextBlock } from "../../../sessions/log/events.ts";
 import { validate } from "../../validate.ts";
 import { type Ask, type Attachment, asText, clientId, contentOf, offeredTools } from "../ask.ts";
@@ -98,6 +99,11 @@ function toolPartsIn(parts: readonly UiPart[]): ToolPart[] {
 }
 
 function userMessage({ id, parts }: z.output<typeof message>): Ask["message"] {
+  if (parts.length === 0)
+    throw new Refusal(
+      "invalid",
+      'The message has no parts. Send its text as "parts": [{ "type": "text", "text": "Hi" }].',
+    );
   // An app's own data parts are for its page.
   const said = parts.filter(({ type }) => !type.startsWith("data-"));
   const checked = validate(z.object({ id: clientId, parts: z.array(userPart) }), { id, parts: said }, "field");
