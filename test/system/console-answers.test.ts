@@ -38,6 +38,7 @@ test("a reload keeps the agent and the answer so far, and Stop keeps it too, mar
   expect(await page.locator(".message.agent").allTextContents()).toEqual([
     expect.stringMatching(/^Once upon( a time)+ ?Stopped before the end$/),
   ]);
+  expect(await page.getByText("Stopped by").count()).toBe(0);
   await goTo(page, "Chat");
   await sees(page, "Talk to teller");
 });

@@ -19,6 +19,11 @@ interface ThreadProps {
   children?: ReactNode;
 }
 
+/** Such an answer is logged after the interrupt, and has a mark of its own. */
+const cutAnAnswer = (events: NonNullable<Log["events"]>, interrupt: number): boolean =>
+  events.slice(interrupt).find(({ type }) => type === "agent.message" || type === "session.status_idle")?.stopped ===
+  true;
+
 /** A conversation as its customer sees it. */
 export function Thread({ log: { events, draft, error }, over = false, children }: ThreadProps): ReactNode {
   const { user } = useMe();
@@ -32,7 +37,8 @@ export function Thread({ log: { events, draft, error }, over = false, children }
     <div className="scroller" ref={scroller}>
       <div className="stack thread" role="log" aria-label="Conversation">
         {!events && !error && <Loading />}
-        {events?.map((event) => {
+        {events?.map((event, index) => {
+          if (event.type === "user.interrupt" && cutAnAnswer(events, index)) return null;
           const call = calls.get(event.id);
           return call ? (
             <CallCard key={event.id} call={call} own={call.state === "waiting" && askerOf(events, call.id) === user} />
