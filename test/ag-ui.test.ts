@@ -72,6 +72,21 @@ test("the user's own approval is an interrupt, also after a reload, and a manage
   expect([thread.texts().length, shop.paid().map(({ amount }) => amount)]).toEqual([3, [1, 3]]);
 });
 
+test("a page that puts its interrupts aside catches up and writes on, and is asked again", async () => {
+  const shop = await desk.shop();
+  const thread = openThread(shop.ann);
+  await thread.say(calls(["tip", { amount: 1 }]));
+  const [interrupt] = thread.pendingInterrupts;
+  for (const run of [() => thread.runAgent(), () => thread.say("Any news?")]) {
+    thread.pendingInterrupts = [];
+    await run();
+    expect(thread.pendingInterrupts).toMatchObject([{ id: interrupt.id }]);
+  }
+  expect(thread.texts().at(-1)).toBe("You said: Any news?");
+  await thread.runAgent(approve(interrupt));
+  expect([thread.pendingInterrupts, shop.paid()]).toMatchObject([[], [{ amount: 1 }]]);
+});
+
 test("the page's tools reach the model and are run by the page, unless the agent takes none", async () => {
   const shop = await desk.shop();
   const tools = [
