@@ -45,6 +45,7 @@ function script({ prompt, results }) {
   if (order && amount && /refund/i.test(prompt)) return { calls: [{ tool: "refund", input: { order, amount } }] };
   if (order && !/refund/i.test(prompt)) return { calls: [{ tool: "lookup", input: { order } }] };
   if (/person|human/i.test(prompt)) return { calls: [{ tool: "ask_for_person", input: { reason: prompt } }] };
+  if (/news/i.test(prompt)) return speak("Nothing new. When a manager decides a refund, I tell you here at once.");
   // Slowly, to leave time for Stop or a reload.
   if (/return|policy/i.test(prompt)) return speak(POLICY, 150);
   return speak('I am a script, and understand only requests like "Where is A-1001?" or "Refund $20 of A-1001".');
@@ -54,6 +55,7 @@ function outcomeOf({ tool, input, text, isError }) {
   if (tool === "lookup") return isError ? text : `Your order has been ${JSON.parse(text).status}.`;
   if (tool === "ask_for_person") return "I have asked for a person, and can go on helping until one comes.";
   if (text.startsWith("Refunded")) return text;
+  if (text.includes("Not asked for again")) return "I have already asked a manager about that one.";
   if (isError) return text.startsWith("Not run") ? "Nothing was refunded." : `Nothing was refunded. ${text}`;
   return `I have asked a manager about the $${input.amount}, and will tell you here. Is there anything else?`;
 }

@@ -31,7 +31,7 @@ const refund = defineTool({
   approval: [
     // With no `by`, it is the customer who confirms.
     { when: ({ input }) => input.amount <= 100, wait: "turn" },
-    { when: ({ input }) => input.amount > 100, by: "manager", wait: "background" },
+    { when: ({ input }) => input.amount > 100, by: "manager", editable: ["amount"], wait: "background" },
   ],
   // Many small refunds add up to a large one.
   allowances: [{ sum: "amount", per: "user", within: "24h", max: 500, over: { by: "manager", wait: "background" } }],

@@ -39,8 +39,13 @@ test("a customer sees an order, confirms a small refund, and hears unasked of a 
   await press(page, "Confirm");
   await sees(page, "$20.00 refunded");
 
+  await write(page, "Refund $200 of A-1002");
+  await press(page, "Withdraw");
+  await sees(page, "that refund was not made");
   await write(page, "Refund $300 of A-1002");
   await sees(page, "Waiting for a manager");
+  await write(page, "Refund $300 of A-1002");
+  await sees(page, "I have already asked a manager");
   await write(page, "Where is A-1002?");
   await sees(page, "Your order has been delivered.");
 
@@ -74,10 +79,12 @@ test("an answer goes on after a reload, and Stop ends it on the server", async (
   await page.reload();
   await sees(page, "You can return anything within");
   await press(page, "Stop");
-  await idle(page);
+  await sees(page, "Stopped");
 
   // Had the answer gone on, this one would have waited for its end.
+  await page.route("**/ai-sdk/support", (route) => route.abort(), { times: 1 });
   await write(page, "Hello");
+  await press(page, "Try again");
   await sees(page, "I am a script");
   await page.reload();
   await sees(page, "I am a script");

@@ -1,6 +1,6 @@
 import type { ChatAddToolApproveResponseFunction } from "ai";
 import type { ReactNode } from "react";
-import type { Message, Order } from "./use-support-chat.ts";
+import { type Message, type Order, withdraw } from "./use-support-chat.ts";
 
 const HANDOFF = {
   waiting: "A person will join you soon.",
@@ -25,7 +25,15 @@ export function Part({ part, busy, answer }: Props): ReactNode {
     case "data-show":
       return <OrderCard order={part.data.value} />;
     case "data-waiting":
-      return !part.data.over && <p className="card waiting">Waiting for a manager</p>;
+      if (part.data.over) return null;
+      return (
+        <div className="card waiting">
+          <p>Waiting for a manager</p>
+          <button type="button" onClick={() => withdraw(part.data.approvalId)}>
+            Withdraw
+          </button>
+        </div>
+      );
     case "data-person":
       return (
         <p className="bubble">

@@ -16,10 +16,10 @@ export interface Order {
 }
 
 export type Message = UIMessage<
-  { session_id: string },
+  { session_id: string; stopped?: boolean },
   {
     show: { toolCallId: string; tool: string; value: Order };
-    waiting: { toolCallId: string; tool: string; roles: string[]; background: boolean; over: boolean };
+    waiting: { approvalId: string; tool: string; roles: string[]; background: boolean; over: boolean };
     person: { name?: string; text: string };
     handoff: { status: "waiting" | "taken" | "returned" | "cancelled"; name?: string };
   },
@@ -39,6 +39,16 @@ export async function loadHistory(id: string): Promise<History> {
   const response = await fetch(`${API}/${id}`);
   if (!response.ok) throw new Error(await response.text());
   return response.json();
+}
+
+/** The session's stream then brings the news. */
+export const withdraw = (approvalId: string): Promise<Response> =>
+  fetch(`${BASE}/approvals/${approvalId}/withdraw`, { method: "POST" });
+
+/** A last message that never reached the server stays, to be tried again. */
+function withUnsent(stored: Message[], shown: Message[]): Message[] {
+  const last = shown.at(-1);
+  return last?.role === "user" && !stored.some(({ id }) => id === last.id) ? [...stored, last] : stored;
 }
 
 /** `useChat`, which also hears what happens between its own requests. */
@@ -65,7 +75,10 @@ export function useSupportChat(id: string, history: History): UseChatHelpers<Mes
   useEffect(() => {
     if (busy || news === 0) return;
     let wanted = true;
-    loadHistory(id).then((latest) => wanted && setMessages(latest.messages), console.error);
+    loadHistory(id).then(
+      (latest) => wanted && setMessages((shown) => withUnsent(latest.messages, shown)),
+      console.error,
+    );
     return () => {
       wanted = false;
     };

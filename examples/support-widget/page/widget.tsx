@@ -37,7 +37,7 @@ function StoredChat({ id }: { id: string }): ReactNode {
 }
 
 function Chat({ id, history }: { id: string; history: History }): ReactNode {
-  const { messages, sendMessage, addToolApprovalResponse, stop, busy, error } = useSupportChat(id, history);
+  const { messages, sendMessage, regenerate, addToolApprovalResponse, stop, busy, error } = useSupportChat(id, history);
   const send = (form: FormData): void => {
     const text = String(form.get("text")).trim();
     if (text) sendMessage({ text });
@@ -46,15 +46,21 @@ function Chat({ id, history }: { id: string; history: History }): ReactNode {
     <>
       <div className="scroller">
         <div role="log">
-          {messages.map(({ id, role, parts }) => (
+          {messages.map(({ id, role, parts, metadata }) => (
             <div key={id} className={`message ${role}`}>
               {parts.map((part, index) => (
                 // biome-ignore lint/suspicious/noArrayIndexKey: parts have no id, and are only ever added at the end.
                 <Part key={index} part={part} busy={busy} answer={addToolApprovalResponse} />
               ))}
+              {metadata?.stopped && <p className="note">Stopped</p>}
             </div>
           ))}
           <Problem error={error} />
+          {error && (
+            <button type="button" onClick={() => regenerate()}>
+              Try again
+            </button>
+          )}
         </div>
       </div>
       <div className="suggestions">
