@@ -12,6 +12,10 @@ const onBothDatabases = readdirSync(join(import.meta.dirname, "test"))
   .filter((file) => file.endsWith(".test.ts"))
   .filter((file) => /\.each\(databases\b/.test(readFileSync(join(import.meta.dirname, file), "utf8")));
 
+/** The crash test takes these features through PostgreSQL, so their own second run can wait for the slow suite. */
+const laterOnPostgres = ["background", "handoff", "kills"].map((name) => `test/${name}.test.ts`);
+const nowOnPostgres = onBothDatabases.filter((file) => !laterOnPostgres.includes(file));
+
 const BUILD = "test/support/setup-build.ts";
 const POSTGRES = "test/support/setup-postgres.ts";
 
@@ -25,8 +29,10 @@ export default defineConfig({
     projects: [
       suite("fast", ["src/**/*.test.ts"], []),
       suite("embedded", ["test/*.test.ts", "examples/**/*.test.ts"], [BUILD]),
-      suite("system", ["test/{system,crash}/**/*.test.ts", ...onBothDatabases], [BUILD, POSTGRES]),
-      ...(process.env.SLOW_TESTS ? [suite("slow", ["test/slow/**/*.test.ts"], [BUILD, POSTGRES])] : []),
+      suite("system", ["test/{system,crash}/**/*.test.ts", ...nowOnPostgres], [BUILD, POSTGRES]),
+      ...(process.env.SLOW_TESTS
+        ? [suite("slow", ["test/slow/**/*.test.ts", ...laterOnPostgres], [BUILD, POSTGRES])]
+        : []),
     ],
     setupFiles: ["test/support/file-setup.ts"],
     // The default on two cores is one worker, which leaves them idle whenever a test waits.

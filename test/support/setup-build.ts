@@ -25,7 +25,10 @@ export default async function setup(project: TestProject): Promise<() => void> {
   }
   const dataFolder = mkdtempSync(join(tmpdir(), "tenantry-migrated-"));
   const db = await openDatabase({ url: undefined, dataFolder, report: console.error });
+  const { rows } = await db.boss.getDb().executeSql("select oid from pg_database where datname <> current_database()");
   await db.close();
+  // Nothing opens the template databases, and they are half of the files that each test server would copy.
+  for (const { oid } of rows) rmSync(join(dataFolder, "database/base", String(oid)), { recursive: true });
   project.provide("migratedFolder", dataFolder);
   return () => rmSync(dataFolder, { recursive: true, force: true });
 }
