@@ -1,6 +1,7 @@
 import { isWait } from "../../clients/standing.ts";
 import type { StoredEvent } from "../../sessions/log/events.ts";
 import type { Session } from "../../sessions/session.ts";
+import { isRunning } from "../../sessions/state/phase.ts";
 import type { Dialect } from "../stream/follow-session.ts";
 import type { Part } from "./parts.ts";
 import { type Reply, status } from "./reply.ts";
@@ -21,8 +22,8 @@ export interface Stretch {
   endsAt: number | undefined;
 }
 
-export const endOf = ({ status: now, last_seq }: Pick<Session, "status" | "last_seq">): Stretch["endsAt"] =>
-  now === "running" || now === "rescheduling" ? undefined : last_seq;
+export const endOf = (session: Pick<Session, "status" | "last_seq">): Stretch["endsAt"] =>
+  isRunning(session) ? undefined : session.last_seq;
 
 /** One protocol's frames. */
 export interface Protocol {

@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { hasField } from "../../db/json.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Session } from "../../sessions/session.ts";
+import { isRunning } from "../../sessions/state/phase.ts";
 import { anyUser } from "../access.ts";
 import { accept, replayFrom } from "../chat/accept.ts";
 import { replyIdOf, uiMessageStream } from "../chat/ai-sdk/chunks.ts";
@@ -78,7 +79,7 @@ export function aiSdkRoutes(services: Services, receiver: Receiver, streams: Ope
       const session = await ownChat(services, input.queries, input);
       if (!session) return { session_id: null, messages: [], has_more: false, running: false };
       const { exchanges, more } = await readHistory(lookupsIn(session), session.tenant_id, session.last_seq);
-      const running = endOf(session) === undefined;
+      const running = isRunning(session);
       return { session_id: session.id, messages: uiMessages(session.id, exchanges), has_more: more, running };
     },
   );
@@ -107,7 +108,7 @@ async function afterAnswers({ queries }: Lookups, session: Session, answered: To
 
 /** Whether a message has had one turn and nothing else, so that its own stream has said all there is. */
 async function endedPlainly({ queries }: Lookups, session: Session, seq: number): Promise<boolean> {
-  if (endOf(session) === undefined || session.turn || session.background || session.handed_off) return false;
+  if (isRunning(session) || session.turn || session.background || session.handed_off) return false;
   const marks = await queries
     .selectFrom("events")
     .select("seq")

@@ -2,7 +2,7 @@ import type { Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { opensTurn, readInbox } from "../log/inbox.ts";
 import type { Session } from "../session.ts";
-import { hasDueCall } from "../state/phase.ts";
+import { hasDueCall, isRunning } from "../state/phase.ts";
 
 /** Acknowledged work is never dropped unasked: the caller must interrupt it first. */
 export async function refuseIfRunning(tx: Tx, session: Session, outcome: "archived" | "deleted"): Promise<void> {
@@ -12,7 +12,7 @@ export async function refuseIfRunning(tx: Tx, session: Session, outcome: "archiv
       "conflict",
       `Session ${id} runs a call in the background and cannot be ${outcome}. Try again once that has ended.`,
     );
-  const running = status === "running" || status === "rescheduling";
+  const running = isRunning(session);
   if (!running && !(turn && (await readInbox(tx, id)).some(opensTurn))) return;
   throw new Refusal(
     "conflict",

@@ -24,6 +24,11 @@ export function ownershipOf({ holder, due }: Session): "free" | "due" | "held" {
   return holder ? "held" : due ? "due" : "free";
 }
 
+/** Whether work is under way, be it queued or recovering. A turn that waits is not. */
+export function isRunning({ status }: Pick<Session, "status">): boolean {
+  return status === "running" || status === "rescheduling";
+}
+
 /** Whether it will never run again. */
 export function isClosed({ status, archived_at }: Session): boolean {
   return status === "terminated" || archived_at !== null;
