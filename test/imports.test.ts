@@ -74,6 +74,6 @@ test("the package depends on exactly what its source imports", () => {
   const packages = all
     .filter(({ to, types }) => !/^(src\/|node:)/.test(to) && !(types && /^(ai|@ag-ui\/core)$/.test(to)))
     .map(({ to }) => /^(@[^/]+\/)?[^/]+/.exec(to)[0]);
-  const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-  expect([...new Set(packages)].sort()).toEqual(Object.keys(dependencies).sort());
+  const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  expect([...new Set(packages)].sort()).toEqual(Object.keys({ ...dependencies, ...peerDependencies }).sort());
 });

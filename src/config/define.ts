@@ -149,6 +149,8 @@ export interface Config extends ProviderSettings {
   services?: Record<string, ServiceConfig>;
   /** Lets users in with JSON Web Tokens from your identity provider. */
   auth?: AuthConfig;
+  /** Where people open the console, such as `https://agents.example.com`. Notices link to it. */
+  publicUrl?: string;
   /** Origins whose pages may call the API, such as `https://app.example.com`. Default: none. */
   cors?: readonly string[];
   /** By model. Adds to the built-in table. */

@@ -32,7 +32,7 @@ import {
 import { allowances, approvals, policyWord, rules } from "./policy.ts";
 import { providerKeys } from "./providers.ts";
 import { services } from "./services.ts";
-import { auth, caps, hosts, origins, prices } from "./settings.ts";
+import { auth, caps, hosts, origins, prices, publicUrl } from "./settings.ts";
 import { compileInput } from "./tool-input.ts";
 
 /** The model's tool names hold 64 characters, and "mcp__app__" takes ten. */
@@ -202,6 +202,7 @@ export const configSchema = section("an object, made with defineConfig({ agents:
   rules,
   services,
   auth: auth.optional(),
+  publicUrl: publicUrl.optional(),
   cors: origins,
   prices,
   privateHosts: hosts,

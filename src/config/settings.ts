@@ -104,3 +104,8 @@ export const origins = list(
   "a list of origins",
   httpUrl("an origin such as https://app.example.com").transform((url) => new URL(url).origin),
 );
+
+/** Gives it with a closing slash, which the console's relative links need. */
+export const publicUrl = httpUrl("the address of the console, such as https://agents.example.com")
+  .refine((url) => !/[?#]/.test(url), 'has a "?" or a "#". Give the address alone.')
+  .transform((url) => new URL(url).href.replace(/\/?$/, "/"));

@@ -2,6 +2,7 @@ import type { HttpBindings } from "@hono/node-server";
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { cors } from "hono/cors";
 import { Refusal } from "../db/refusal.ts";
+import { reachOf } from "../tenants/reach.ts";
 import { authenticator } from "./authenticate.ts";
 import { routedPath } from "./base-path.ts";
 import type { GatewayEnv } from "./context.ts";
@@ -48,6 +49,7 @@ export function createApp(services: Services, streams: OpenStreams, isOpen: () =
     const { caller, name, stillValid } = await authenticate(http);
     const { traceparent } = http.var;
     http.set("caller", traceparent && caller !== "operator" ? { ...caller, traceparent } : caller);
+    http.set("reach", caller === "operator" ? undefined : reachOf(caller));
     http.set("callerName", name);
     http.set("stillValid", stillValid);
     await next();

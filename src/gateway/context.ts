@@ -1,6 +1,7 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type { Principal } from "../db/tables/tenants.ts";
+import type { Reach } from "../tenants/reach.ts";
 import type { Budgets } from "./memory/budgets.ts";
 
 /** The operator runs the server and belongs to no tenant. */
@@ -14,6 +15,8 @@ export interface GatewayEnv {
     /** The path of the route that matched, as the OpenAPI document has it. */
     route: string | undefined;
     caller: Caller;
+    /** Every tenant that the caller is granted, that of `caller` among them. The operator has none. */
+    reach: Reach | undefined;
     /** What to call them in front of others, if their sign-in says. It is stored only with what they say in a handoff. */
     callerName: string | undefined;
     budgets: Budgets;
