@@ -3,11 +3,10 @@ import { Accounts } from "./accounts/accounts.tsx";
 import { Agents } from "./admin/agents.tsx";
 import { Allowances } from "./admin/allowances.tsx";
 import { Audit } from "./admin/audit.tsx";
-import { DisabledTools } from "./admin/disabled-tools.tsx";
 import { Grants } from "./admin/grants.tsx";
 import { Keys } from "./admin/keys.tsx";
+import { OperatorShell } from "./admin/operator-shell.tsx";
 import { Outcomes } from "./admin/outcomes.tsx";
-import { OneTenant, Tenants } from "./admin/tenants.tsx";
 import { Usage } from "./admin/usage.tsx";
 import type { Approval, Handoff } from "./api/types.ts";
 import { type List, useList } from "./api/use-data.ts";
@@ -28,19 +27,7 @@ const countOf = ({ more }: List<unknown>, count = 0): string | undefined =>
   count > 0 ? `${count}${more ? "+" : ""}` : undefined;
 
 export function Shell(props: ShellProps): ReactNode {
-  const { me } = props;
-  if (!me.operator) return <TenantShell {...props} />;
-  return (
-    <Frame
-      {...props}
-      home="tenants"
-      pages={{
-        tenants: (id) => (id ? <OneTenant key={id} id={id} /> : <Tenants />),
-        tools: () => <DisabledTools />,
-        usage: () => <Usage me={me} />,
-      }}
-    />
-  );
+  return props.me.operator ? <OperatorShell {...props} /> : <TenantShell {...props} />;
 }
 
 function TenantShell(props: ShellProps): ReactNode {

@@ -1,7 +1,8 @@
+import type { AuthConfig } from "./auth.ts";
 import type { AllowanceConfig, ApprovalConfig, Rule, RuleConfig } from "./policy-types.ts";
 import type { ProviderSettings } from "./providers.ts";
 import type { ServiceConfig } from "./services.ts";
-import type { AuthConfig, CapsConfig, PriceConfig } from "./settings.ts";
+import type { CapsConfig, PriceConfig } from "./settings.ts";
 
 /** A number and a unit, in any letter case: "500ms", "60s", "5m", "72h", "7d". */
 export type Duration = string;
@@ -147,8 +148,8 @@ export interface Config extends ProviderSettings {
   rules?: readonly (Rule | RuleConfig)[];
   /** Outside services, by name, at which tools act with each user's own credential. */
   services?: Record<string, ServiceConfig>;
-  /** Lets users in with JSON Web Tokens from your identity provider. */
-  auth?: AuthConfig;
+  /** Lets users in with JSON Web Tokens from your identity provider, or from several. */
+  auth?: AuthConfig | readonly AuthConfig[];
   /** Where people open the console, such as `https://agents.example.com`. Notices link to it. */
   publicUrl?: string;
   /** Origins whose pages may call the API, such as `https://app.example.com`. Default: none. */

@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { type Allowance, nameAllowances } from "./allowance-names.ts";
+import { auth } from "./auth.ts";
 import { CLI_NAMES, isServerName, MAX_SERVER_NAME, SERVER_NAME_RULE } from "./builtins.ts";
 import type {
   AgentConfig,
@@ -32,7 +33,7 @@ import {
 import { allowances, approvals, policyWord, rules } from "./policy.ts";
 import { providerKeys } from "./providers.ts";
 import { services } from "./services.ts";
-import { auth, caps, hosts, origins, prices, publicUrl } from "./settings.ts";
+import { caps, hosts, origins, prices, publicUrl } from "./settings.ts";
 import { compileInput } from "./tool-input.ts";
 
 /** The model's tool names hold 64 characters, and "mcp__app__" takes ten. */

@@ -1,18 +1,7 @@
 // The operator's settings that are not about any one agent.
 import { z } from "zod";
 import { parseHostPattern } from "../net/hosts.ts";
-import { count, duration, expected, filledText, httpUrl, type Keys, list, oneOf, section, size } from "./fields.ts";
-
-export interface AuthConfig {
-  issuer: string;
-  /** The URL of the issuer's public keys. */
-  jwks: string;
-  audience: string;
-  /** Which claim holds what. A name with dots may also reach into an object. */
-  claims: { tenant: string; user?: string; roles?: string };
-  /** Default: every RSA, elliptic-curve and Edwards-curve signature. */
-  algorithms?: readonly (typeof ALGORITHMS)[number][];
-}
+import { count, duration, expected, filledText, httpUrl, type Keys, list, section, size } from "./fields.ts";
 
 /** In US dollars per million tokens. */
 export interface PriceConfig {
@@ -61,22 +50,6 @@ export const caps = section('an object such as { memory: "1GB" }', {
 } satisfies Keys<CapsConfig>)
   .transform((given): Partial<Caps> => Object.fromEntries(Object.entries(given).filter(([, cap]) => cap)))
   .prefault({});
-
-const ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"] as const;
-
-export const auth = section("an object with issuer, jwks, audience and claims", {
-  issuer: filledText("the issuer, exactly as its tokens give it"),
-  jwks: httpUrl("the URL of the issuer's keys"),
-  audience: filledText("the audience that tokens for this server name"),
-  claims: section('an object such as { tenant: "org_id", user: "sub", roles: "roles" }', {
-    tenant: filledText("the claim that holds the tenant's id"),
-    user: filledText("the claim that holds the user's id").default("sub"),
-    roles: filledText("the claim that holds the roles").optional(),
-  }),
-  algorithms: z.array(oneOf(ALGORITHMS), { error: expected("a list of algorithms") }).default([...ALGORITHMS]),
-} satisfies Keys<AuthConfig>);
-
-export type CheckedAuth = z.output<typeof auth>;
 
 const usd = z.number({ error: expected("US dollars per million tokens") }).min(0, "is negative. Give 0 or more.");
 

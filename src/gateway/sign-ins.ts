@@ -1,4 +1,4 @@
-import type { CheckedAuth } from "../config/settings.ts";
+import type { CheckedAuth } from "../config/auth.ts";
 import type { Queries } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal, TenantLimits } from "../db/tables/tenants.ts";

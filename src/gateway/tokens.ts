@@ -1,6 +1,6 @@
 import { createRemoteJWKSet, errors, type JWTPayload, jwtVerify } from "jose";
 import type { z } from "zod";
-import type { CheckedAuth } from "../config/settings.ts";
+import type { CheckedAuth } from "../config/auth.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import { displayName, id, roles } from "./identity-fields.ts";

@@ -1,4 +1,4 @@
-import { credential, signedOut } from "./credential.ts";
+import { authHeaders, signedOut } from "./credential.ts";
 import { RateLimited, refused, unreachable } from "./errors.ts";
 import { limitLifted } from "./pace.ts";
 import type { StoredFile } from "./types.ts";
@@ -25,7 +25,7 @@ export function withQuery(path: string, query: Query): string {
  * not, as nobody expects a button to act a minute after it was pressed.
  */
 export async function send(path: string, init: RequestInit = {}): Promise<Response> {
-  const headers = { authorization: `Bearer ${credential.get().key}`, ...init.headers };
+  const headers = { ...authHeaders(), ...init.headers };
   const signal = init.signal ? AbortSignal.any([signedOut, init.signal]) : signedOut;
   const isRead = init.method === undefined;
   for (;;) {

@@ -20,6 +20,8 @@ export const credential = createStore<{ key: string | null; refusal?: string | u
   key: sessionStorage.getItem(KEY),
 });
 
+export const authHeaders = (): Record<string, string> => ({ authorization: `Bearer ${credential.get().key}` });
+
 const ending = new AbortController();
 /** Ends every request, and every write to what the tab keeps. */
 export const signedOut = ending.signal;

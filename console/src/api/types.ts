@@ -3,6 +3,8 @@ import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/
 
 export type { BetaManagedAgentsAgent as Agent } from "@anthropic-ai/sdk/resources/beta/agents/agents";
 export type { BetaFileMetadata as StoredFile } from "@anthropic-ai/sdk/resources/beta/files";
+export type { Approval } from "./approval.ts";
+export type { Me } from "./me.ts";
 
 export type Input = Record<string, unknown>;
 export type Session = BetaManagedAgentsSession & { user: string };
@@ -59,16 +61,6 @@ export interface Limits {
   requests_per_minute?: number;
 }
 
-export interface Me {
-  operator: boolean;
-  tenant: { id: string; name: string; limits?: Limits } | null;
-  user: string | null;
-  roles: string[];
-  agents: { id: string; name: string; description: string | null }[];
-  services?: { name: string; url: string; oauth: boolean }[];
-  handoffs?: true;
-}
-
 /** What a user can give a credential for. */
 export interface Connectable {
   url: string;
@@ -85,37 +77,4 @@ export interface Tenant {
   /** A name in the config, the settings of its own that are no secret, or null for the default. */
   provider: string | { type: string } | null;
   created_at: string;
-}
-
-export interface Approval {
-  id: string;
-  status: string;
-  session_id: string;
-  agent: string;
-  subagent: string | null;
-  server: string;
-  tool: string;
-  input: Input;
-  requested_by: string;
-  by: string | null;
-  roles: string[];
-  people: number;
-  decisions: { user: string; result: string; edited: boolean }[];
-  revision: number;
-  can_decide: boolean;
-  rule: string;
-  connect: Connectable | null;
-  editable: string[];
-  remember: string[];
-  suggested_rules: string[];
-  reason: string | null;
-  blocked_path: string | null;
-  decided_by: string | null;
-  edited_input: Input | null;
-  deny_message: string | null;
-  created_at: string;
-  expires_at: string | null;
-  escalates_at: string | null;
-  escalates_to: string[];
-  escalated_at: string | null;
 }

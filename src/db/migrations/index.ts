@@ -14,6 +14,9 @@ import { erasure } from "./013-erasure.ts";
 import { policy } from "./014-policy.ts";
 import { allowances } from "./015-allowances.ts";
 import { background } from "./016-background.ts";
+import { notices } from "./017-notices.ts";
+import { inbox } from "./018-inbox.ts";
+import { admin } from "./019-admin.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -41,4 +44,7 @@ export const MIGRATIONS: readonly Migration[] = [
   policy,
   allowances,
   background,
+  notices,
+  inbox,
+  admin,
 ];
