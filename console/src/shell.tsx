@@ -10,6 +10,7 @@ import { Outcomes } from "./admin/outcomes.tsx";
 import { Usage } from "./admin/usage.tsx";
 import type { Approval, Handoff } from "./api/types.ts";
 import { type List, useList } from "./api/use-data.ts";
+import { CardPage } from "./approvals/card-page.tsx";
 import { Inbox } from "./approvals/inbox.tsx";
 import { NewChat } from "./chat/new-chat.tsx";
 import { OpenChat } from "./chat/open-chat.tsx";
@@ -40,7 +41,7 @@ function TenantShell(props: ShellProps): ReactNode {
   const handoffs = useList<Handoff>(me.handoffs && "handoffs?status=waiting", everyMs("handoffs"));
   const pages: Pages = {
     chat: (id) => (id ? <OpenChat key={id} id={id} /> : <NewChat me={me} />),
-    approvals: () => <Inbox me={me} pending={pending} />,
+    approvals: (id) => (id ? <CardPage key={id} id={id} me={me} /> : <Inbox me={me} pending={pending} />),
     ...(me.handoffs && {
       handoffs: (id) => (id ? <Desk key={id} id={id} changed={handoffs.reload} /> : <Queue waiting={handoffs} />),
     }),
