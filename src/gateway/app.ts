@@ -2,7 +2,6 @@ import type { HttpBindings } from "@hono/node-server";
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { cors } from "hono/cors";
 import { Refusal } from "../db/refusal.ts";
-import { reachOf } from "../tenants/reach.ts";
 import { authenticator } from "./authenticate.ts";
 import { routedPath } from "./base-path.ts";
 import type { GatewayEnv } from "./context.ts";
@@ -46,10 +45,10 @@ export function createApp(services: Services, streams: OpenStreams, isOpen: () =
   // Whatever is added below needs a sign-in.
   const authenticate = authenticator(services);
   app.use(async (http, next) => {
-    const { caller, name, stillValid } = await authenticate(http);
+    const { caller, reach, name, stillValid } = await authenticate(http);
     const { traceparent } = http.var;
     http.set("caller", traceparent && caller !== "operator" ? { ...caller, traceparent } : caller);
-    http.set("reach", caller === "operator" ? undefined : reachOf(caller));
+    http.set("reach", reach);
     http.set("callerName", name);
     http.set("stillValid", stillValid);
     await next();

@@ -4,12 +4,14 @@ import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import { hashKey } from "../tenants/api-keys.ts";
 import { countRequest } from "../tenants/rate.ts";
+import { type Reach, reachOf } from "../tenants/reach.ts";
 import { isAdmin } from "../tenants/roles.ts";
 import { isSuspended, REVOCATIONS_TOPIC, userSuspended } from "../tenants/suspensions.ts";
 import type { Caller, Http } from "./context.ts";
 import { hostSignIn } from "./host/sign-in.ts";
 import type { Services } from "./services.ts";
-import { keySignIn, type SignIn, tokenSignIn } from "./sign-ins.ts";
+import { keySignIn, notGranted, type SignIn, vouchedSignIn } from "./sign-ins.ts";
+import { tokenVerifier } from "./tokens.ts";
 import { validate } from "./validate.ts";
 import { identifier } from "./wire/fields.ts";
 
@@ -18,19 +20,19 @@ const RECHECK_MS = 10_000;
 
 export type Authenticate = (
   http: Http,
-) => Promise<{ caller: Caller; name?: string | undefined; stillValid(): Promise<boolean> }>;
+) => Promise<{ caller: Caller; reach?: Reach; name?: string | undefined; stillValid(): Promise<boolean> }>;
 
 /** Makes the function that establishes who is calling and counts the request against their tenant, or refuses. */
 export function authenticator(services: Services): Authenticate {
   const { queries, listen } = services.db;
   const operatorHash = Buffer.from(hashKey(services.operatorKey));
   const isOperators = (key: string): boolean => timingSafeEqual(Buffer.from(hashKey(key)), operatorHash);
-  const byToken = tokenSignIn(queries, services.config.auth);
+  const verifyToken = services.config.auth && tokenVerifier(services.config.auth);
   const byHost = hostSignIn(services);
   let revocations = 0;
   listen(REVOCATIONS_TOPIC, () => revocations++);
 
-  const signInOf = async (http: Http): Promise<SignIn | "operator"> => {
+  const signInOf = async (http: Http, chosen: string | undefined): Promise<SignIn | "operator"> => {
     const keys = presentedKeys(http);
     // Tenantry's own keys come first, since a browser adds the host's cookie to the console's requests too.
     if (byHost && !keys.some((key) => key.startsWith("tnk_") || isOperators(key))) {
@@ -41,12 +43,16 @@ export function authenticator(services: Services): Authenticate {
     }
     const key = onlyKey(keys);
     if (isOperators(key)) return "operator";
-    return /^[\w-]+\.[\w-]+\.[\w-]*$/.test(key) ? byToken(key) : keySignIn(queries, key);
+    if (!/^[\w-]+\.[\w-]+\.[\w-]*$/.test(key)) return keySignIn(queries, key);
+    if (verifyToken) return vouchedSignIn(services, await verifyToken(key), chosen);
+    throw new Refusal("unauthenticated", 'This server takes no tokens, as its config has no "auth". Send an API key.');
   };
 
   return async (http) => {
     let checked = { at: Date.now(), revocations };
-    const signIn = await signInOf(http);
+    const chosen = http.req.header("tenantry-tenant");
+    const signIn = await signInOf(http, chosen);
+    if (chosen !== undefined) refuseOtherTenant(signIn, chosen);
     if (signIn === "operator") return { caller: actingAs(http, signIn), stillValid: async () => true };
     const { principal, limits } = signIn;
     if (signIn.suspended) throw userSuspended();
@@ -69,8 +75,15 @@ export function authenticator(services: Services): Authenticate {
       checked = now;
       return true;
     };
-    return { caller, name: caller.via === undefined ? signIn.name : undefined, stillValid };
+    if (caller.via !== undefined) return { caller, reach: reachOf(caller), stillValid };
+    return { caller, reach: signIn.reach ?? reachOf(caller), name: signIn.name, stillValid };
   };
+}
+
+function refuseOtherTenant(signIn: SignIn | "operator", chosen: string): void {
+  if (signIn === "operator")
+    throw new Refusal("forbidden", "The operator key belongs to no tenant, so it cannot choose one. Use a user's key.");
+  if (signIn.principal.tenant !== chosen) throw notGranted(chosen);
 }
 
 /** With `tenantry-user`, an admin acts as that user, with no roles. */

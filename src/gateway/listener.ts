@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { getRequestListener } from "@hono/node-server";
+import { authWarnings } from "../config/auth-warnings.ts";
 import { createApp } from "./app.ts";
 import { forgetExpired } from "./idempotency.ts";
 import type { Services } from "./services.ts";
@@ -17,7 +18,8 @@ export interface OpenListener {
 
 /** The API as a Node request listener. While it is not `isOpen`, every answer is 503. */
 export function openListener(services: Services, isOpen: () => boolean = () => true): OpenListener {
-  const { db, log } = services;
+  const { db, log, config } = services;
+  if (services.servesApi) for (const warning of authWarnings(config.auth ?? [])) log.warn(warning);
   const streams = new OpenStreams(db, log);
   // This can run inside the user's own program, whose global Request and Response must stay as they are.
   const answer = getRequestListener(createApp(services, streams, isOpen).fetch, { overrideGlobalObjects: false });

@@ -1,9 +1,7 @@
-import { createRemoteJWKSet, errors, type JWTPayload, jwtVerify } from "jose";
-import type { z } from "zod";
-import type { CheckedAuth } from "../config/auth.ts";
+import { createRemoteJWKSet, decodeJwt, errors, type JWTPayload, jwtVerify } from "jose";
+import type { CheckedIssuer } from "../config/auth.ts";
 import { Refusal } from "../db/refusal.ts";
-import type { Principal } from "../db/tables/tenants.ts";
-import { displayName, id, roles } from "./identity-fields.ts";
+import { type Claims, pickClaims } from "./sign-on/claims.ts";
 
 /** A token signed with an unknown key makes the gateway fetch the keys again, but no more often than this. */
 const REFETCH_MS = 2000;
@@ -12,35 +10,47 @@ const CACHE_MS = 5 * 60_000;
 /** An issuer whose clock runs a little fast gives tokens that are not valid yet. */
 const SKEW_SECONDS = 5;
 
-export type VerifyToken = (
-  token: string,
-) => Promise<{ principal: Principal; name: string | undefined; expiresAt: number }>;
+/** What an issuer has vouched for, and until when. */
+export interface Vouched {
+  issuer: CheckedIssuer;
+  claims: Claims;
+  expiresAt: number;
+}
 
-export function tokenVerifier({ jwks, issuer, audience, algorithms, claims }: CheckedAuth): VerifyToken {
+/** Checks a token against one issuer's keys. An ID token's `audience` is the client's id. */
+export type CheckToken = (token: string, audience?: string) => Promise<JWTPayload>;
+
+export function tokenChecker({ jwks, issuer, audience: usual, algorithms }: CheckedIssuer): CheckToken {
   const keys = createRemoteJWKSet(new URL(jwks), { cooldownDuration: REFETCH_MS, cacheMaxAge: CACHE_MS });
-  const options = { issuer, audience, algorithms, requiredClaims: ["exp"], clockTolerance: SKEW_SECONDS };
-  return async (token) => {
-    const { payload } = await jwtVerify(token, keys, options).catch((error: unknown) => {
+  const options = { issuer, algorithms, requiredClaims: ["exp"], clockTolerance: SKEW_SECONDS };
+  return async (token, audience = usual) => {
+    const { payload } = await jwtVerify(token, keys, { ...options, audience }).catch((error: unknown) => {
       throw refusalFor(error);
     });
-    const expiresAt = Number(payload.exp) * 1000;
-    if (expiresAt <= Date.now()) throw refused("It has expired.");
-    const principal = {
-      tenant: claim(payload, claims.tenant, id),
-      user: claim(payload, claims.user, id),
-      roles: claims.roles ? claim(payload, claims.roles, roles) : [],
-    };
-    return { principal, name: displayName.parse(payload.name), expiresAt };
+    if (Number(payload.exp) * 1000 <= Date.now()) throw refused("It has expired.");
+    return payload;
   };
 }
 
-function claim<Value>(payload: JWTPayload, name: string, schema: z.ZodType<Value>): Value {
-  const nested = name
-    .split(".")
-    .reduce<unknown>((value, key) => (value as JWTPayload | null | undefined)?.[key], payload);
-  const { success, data } = schema.safeParse(payload[name] ?? nested);
-  if (!success) throw refused(`Its claim "${name}" is missing or unusable.`);
-  return data;
+/** A token is judged by the first entry with its issuer and audience, and by no other. */
+export function tokenVerifier(issuers: readonly CheckedIssuer[]): (token: string) => Promise<Vouched> {
+  const entries = issuers.map((issuer) => ({ issuer, check: tokenChecker(issuer) }));
+  return async (token) => {
+    const { iss, aud } = unverified(token);
+    const ofIssuer = entries.filter(({ issuer }) => issuer.issuer === iss);
+    const entry = ofIssuer.find(({ issuer }) => [aud].flat().includes(issuer.audience));
+    if (!entry) throw refused(`Its "${ofIssuer.length > 0 ? "aud" : "iss"}" claim is not one that this server takes.`);
+    const payload = await entry.check(token);
+    return { issuer: entry.issuer, claims: pickClaims(entry.issuer, payload), expiresAt: Number(payload.exp) * 1000 };
+  };
+}
+
+function unverified(token: string): JWTPayload {
+  try {
+    return decodeJwt(token);
+  } catch (error) {
+    throw refusalFor(error);
+  }
 }
 
 function refusalFor(error: unknown): Refusal {

@@ -17,3 +17,15 @@ export function principalIn({ grants, ...who }: Reach, tenant: string): Principa
   const there = grants.filter(({ tenants }) => tenants === "all" || tenants.includes(tenant));
   return there.length > 0 ? { ...who, tenant, roles: [...new Set(there.flatMap(({ roles }) => roles))] } : undefined;
 }
+
+/** In the order that they were granted. */
+export function tenantsOf({ grants }: Reach): string[] | "all" {
+  return grants.some(({ tenants }) => tenants === "all")
+    ? "all"
+    : [...new Set(grants.flatMap(({ tenants }) => tenants))];
+}
+
+export function reachesSeveral(reach: Reach): boolean {
+  const tenants = tenantsOf(reach);
+  return tenants === "all" || tenants.length > 1;
+}

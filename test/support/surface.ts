@@ -43,7 +43,9 @@ export async function configKeysOf(root: string): Promise<string[]> {
   const { configSchema, COMPUTABLE = {} } = await load(root, "dist/config/schema.js");
   // Nor does that of a part that may be a list.
   const { approval = { def: {} } } = await load(root, "dist/config/policy.js").catch(() => ({}));
+  const { issuer = { def: {} } } = await load(root, "dist/config/auth.js").catch(() => ({}));
   const paths = [
+    ...below(issuer, ".auth"),
     ...below(configSchema, ""),
     ...below(approval, ".agents.*.tools.*.approval"),
     ...below({ def: { shape: COMPUTABLE } }, ".agents.*"),

@@ -4,6 +4,8 @@ import { Definitions } from "../../agents/compute.ts";
 import type { Queries } from "../../db/database.ts";
 import { readPages } from "../../db/page.ts";
 import { toolSecret } from "../../db/secret.ts";
+import { listGranted } from "../../tenants/granted-tenants.ts";
+import { reachesSeveral } from "../../tenants/reach.ts";
 import { selectRecords } from "../../tenants/records.ts";
 import { isAdmin } from "../../tenants/roles.ts";
 import { getTenant } from "../../tenants/tenants.ts";
@@ -13,6 +15,7 @@ import { get, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
 
 const MAX_AGENTS = 100;
+const MAX_TENANTS = 1000;
 
 const me = z
   .object({
@@ -24,7 +27,14 @@ const me = z
         limits: z.record(z.string(), z.number().optional()).optional().describe("Only for an admin."),
       })
       .nullable(),
+    tenants: z
+      .array(z.object({ id: z.string(), name: z.string(), roles: z.array(z.string()) }))
+      .optional()
+      .describe(
+        `For a sign-in that is granted several: the first ${MAX_TENANTS} by id. \`tenantry-tenant\` chooses one.`,
+      ),
     user: z.string().nullable(),
+    name: z.string().optional().describe("What their sign-in calls them, if it says."),
     roles: z.array(z.string()),
     agents: z
       .array(z.object({ id: z.string(), name: z.string(), description: z.string().nullable() }))
@@ -55,7 +65,7 @@ export function identityRoutes(services: Services): Route[] {
         summary: "Who the key or token stands for, and the agents that it can use",
         response: me,
       },
-      async ({ queries, caller }) => {
+      async ({ queries, caller, http }) => {
         if (caller === "operator")
           return {
             operator: true,
@@ -72,10 +82,13 @@ export function identityRoutes(services: Services): Route[] {
           (tool) => `tenantAgents.tools.${tool.name}`,
         );
         const agents = [...ofConfig.map(named), ...(isAdmin(caller) ? await latestAgents(queries, id) : [])];
+        const { reach, callerName } = http.var;
         return {
           operator: false,
           tenant: { id, name, ...(isAdmin(caller) && { limits: { ...limits } }) },
+          ...(reach && reachesSeveral(reach) && { tenants: await listGranted(queries, reach, MAX_TENANTS) }),
           user: caller.user,
+          ...(callerName && { name: callerName }),
           roles: caller.roles,
           agents,
           ...(handoffRoles.some((role) => isAdmin(caller) || caller.roles.includes(role)) && {
