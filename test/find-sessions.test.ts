@@ -1,7 +1,11 @@
 import { sql } from "kysely";
 import { beforeAll, describe, expect, test } from "vitest";
+import { lockSession } from "../src/sessions/session.ts";
+import { apply } from "../src/sessions/state/apply.ts";
+import { COMPLETED, failure } from "../src/sessions/state/ending.ts";
 import { gatewayAlone, message, support, type TestGateway } from "./support/gateway.ts";
 import { addUser, databases } from "./support/index.ts";
+import { waitAndGrant } from "./support/wait-and-grant.ts";
 
 const titles = ({ data }) => data.map(({ title }) => title);
 
@@ -55,6 +59,92 @@ describe.each(databases)("on the %s database", (database) => {
 
     await expect(list({ page: first.next_page })).rejects.toThrow("not a page cursor");
     await expect(list({ ...query, page: (await list({ limit: 1 })).next_page })).rejects.toThrow("not a page cursor");
+  });
+
+  test("each session has its last outcome and is found by it, whichever release ran it", async () => {
+    const { tenant, list, open } = await person();
+    const { queries, boss, transaction } = gateway.db;
+    const change =
+      (...changes) =>
+      (id) =>
+        transaction(async (tx) => apply(tx, boss, await lockSession(tx, tenant, id), ...changes));
+    const events =
+      (...bodies) =>
+      (id) =>
+        log(id, ...bodies);
+    const call =
+      (state, server = "app", finding = undefined) =>
+      async (id) => {
+        const key = `sevt_${id}`;
+        await sql`insert into calls (session_id, tool_use_id, id, event_id, tenant_id, turn_id, requested_by, server, tool, input, effect, state)
+          values (${id}, 'use', ${key}, ${key}, ${tenant}, gen_random_uuid(), 'alice', ${server}, 'pay', '{}', 'once', ${state})`.execute(
+          queries,
+        );
+        if (finding)
+          await sql`insert into unknown_calls (id, tenant_id, session_id, user_id, server, tool, started_at, outcome)
+            values (${key}, ${tenant}, ${id}, 'alice', 'app', 'pay', now(), ${finding})`.execute(queries);
+        await log(id, { type: "agent.mcp_tool_result", mcp_tool_use_id: key, content: [{ type: "text", text: "\0" }] });
+      };
+    const begin = change({ type: "begin", turnId: "t", message: { id: "m", sender: {} } });
+    const end = (ending = COMPLETED, inbox = []) => change({ type: "end", ending, inbox });
+    const wait = (type) => change({ type: "wait", stop: { type, event_ids: [] }, pinned: false });
+    const interrupt = { type: "user.interrupt" };
+    const handOff = change({ type: "hand off", inbox: [{ id: "m", type: "user.message" }] });
+    const oldStart = events(message("Go"), { type: "session.status_running" });
+    const oldEnd = (type) =>
+      events({ type: "session.usage" }, { type: "session.status_idle", stop_reason: { type }, stop_details: null });
+    const cases = {
+      new: [null],
+      "at work": [null, begin, end(failure("No.")), begin],
+      plain: ["answered", begin, call("denied"), end({ ...COMPLETED, output: { note: "\0", stopped: true } })],
+      "better the second time": ["answered", begin, call("failed"), end(), begin, end()],
+      error: ["failed", begin, end(), begin, end(failure("No\0."))],
+      "error, then a person": ["failed", begin, end(failure("No.")), handOff, change({ type: "hand back" })],
+      declined: ["refused", begin, end({ stop: { type: "refusal" } })],
+      stopped: ["interrupted", begin, end(COMPLETED, [{ id: "i", ...interrupt }])],
+      "archived as it waited": [
+        "interrupted",
+        begin,
+        end(),
+        begin,
+        wait("budget_reached"),
+        change({ type: "archive" }),
+      ],
+      "tool, then a pause": [
+        "tool_failed",
+        begin,
+        call("failed"),
+        wait("budget_reached"),
+        change({ type: "answer" }),
+        end(),
+      ],
+      "tool between turns": ["tool_failed", begin, end(), call("failed"), begin, end()],
+      "cut off": ["tool_unknown", begin, call("unknown"), end()],
+      "cut off, and found done": ["answered", begin, call("unknown", "app", "succeeded"), end()],
+      approval: ["waiting_for_person", (id) => waitAndGrant(gateway.db, id)],
+      client: ["waiting_for_client", begin, call("started", "client"), wait("requires_action")],
+      person: ["with_person", handOff],
+      "old answer": ["answered", oldStart, oldEnd("end_turn"), events(interrupt)],
+      "old error": ["failed", oldStart, oldEnd("retries_exhausted")],
+      "old stop": ["interrupted", oldStart, events(interrupt), oldEnd("end_turn")],
+    };
+    for (const [title, [, ...steps]] of Object.entries(cases)) {
+      const id = await open(title);
+      for (const step of steps) await step(id);
+    }
+
+    const query = { include_archived: true, limit: 100, order: "asc" };
+    const { data } = await list(query);
+    expect(data.map(({ title, last_outcome }) => [title, last_outcome])).toEqual(
+      Object.entries(cases).map(([title, [outcome]]) => [title, outcome]),
+    );
+    for (const order_by of ["created_at", "updated_at"]) {
+      const filter = { ...query, order_by, limit: 3, last_outcomes: ["failed", "refused"] };
+      const first = await list(filter);
+      expect(titles(first)).toEqual(["error", "error, then a person", "declined"]);
+      expect(titles(await list({ ...filter, page: first.next_page }))).toEqual(["old error"]);
+    }
+    expect(titles(await (await person("bob", tenant)).list({ last_outcomes: ["failed"] }))).toEqual([]);
   });
 
   test("an admin lists one user's sessions, and neither that nor a search shows anyone else more than their own", async () => {

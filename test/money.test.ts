@@ -39,6 +39,10 @@ test.each(["solo", "sleepy"])(
       budget: budget(150),
     });
     expect(server.model.requests).toHaveLength(2);
+    expect((await client.beta.sessions.retrieve(session.id)).last_outcome).toBe("over_session_budget");
+    expect((await client.get("/v1/budgets")).data).toMatchObject([
+      { tenant: agent, usd_per_month: null, spent_usd: 2, left_usd: null, stopped_sessions: 1 },
+    ]);
 
     const raise = (cents) => client.beta.sessions.update(session.id, { budget: cents && budget(cents) });
     await expect(raise(200)).rejects.toThrow("greater than");
@@ -63,6 +67,10 @@ test("a tenant's monthly cap holds across its sessions, and lifts when it is rai
   expect(await (await start()).stop()).toBe("end_turn");
   const second = await start();
   expect(await second.stop()).toBe("budget_reached");
+  const budgets = async (as = client) => (await as.get("/v1/budgets")).data;
+  expect(await budgets()).toMatchObject([{ usd_per_month: 1, spent_usd: 1, left_usd: 0, stopped_sessions: 1 }]);
+  expect((await budgets(operator)).map(({ tenant }) => tenant)).toEqual(expect.arrayContaining(["monthly"]));
+  expect((await client.get("/v1/sessions?last_outcomes[]=over_tenant_budget")).data).toMatchObject([{ id: second.id }]);
   await set({ limits: { usd_per_month: 2 } });
   expect(await second.stop(2)).toBe("end_turn");
 
@@ -73,6 +81,7 @@ test("a tenant's monthly cap holds across its sessions, and lifts when it is rai
   await sql("update tenantry.monthly_spend set month = '2000-01'; notify tenantry, 'limits '");
   expect(await third.stop(2)).toBe("end_turn");
   expect(server.model.requests).toHaveLength(3);
+  expect(await budgets()).toMatchObject([{ spent_usd: 1, left_usd: 1, stopped_sessions: 0 }]);
 });
 
 test("a budget on a model with no known price is refused, and its usage is never counted as free", async () => {

@@ -50,7 +50,8 @@ test.each([
   ],
 ])("a %s session of that release goes on, with no refusal, and is unbroken from then on", async (title, history) => {
   model.requests.length = 0;
-  const { id } = (await client.beta.sessions.list()).data.find((session) => session.title === title);
+  const { id, last_outcome } = (await client.beta.sessions.list()).data.find((session) => session.title === title);
+  expect(last_outcome).toBe(title === "parked" ? "waiting_for_person" : "answered");
   const [waiting] = (await client.get("/v1/approvals", { query: { session_id: id } })).data.filter(
     ({ status }) => status === "pending",
   );

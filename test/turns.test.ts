@@ -128,8 +128,10 @@ test("after an interrupt nothing more runs, and the model later learns what the 
   await session.post(interrupt);
   expect((await session.nth("session.status_idle")).stop_reason.type).toBe("end_turn");
   expect(server.model.requests.length).toBe(before + 1);
+  expect((await client.beta.sessions.retrieve(session.id)).last_outcome).toBe("interrupted");
 
   await say(client, session.id, "What happened?");
+  expect((await client.beta.sessions.retrieve(session.id)).last_outcome).toBe("answered");
   expect(started).toEqual(["patient"]);
   expect(conversation(server.model.requests.at(-1))).toContain("result: stopped halfway");
   expect(toTurn(await session.events()).calls).toMatchObject([{ result: "stopped halfway" }, { isError: true }]);

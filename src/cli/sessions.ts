@@ -1,14 +1,28 @@
 import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { type Command, Option } from "commander";
+import { type LastOutcome, OUTCOME_NAMES } from "../clients/outcomes.ts";
 import { Api, pathOf } from "./api.ts";
 import { describeEvent, type SessionEvent } from "./events.ts";
 import { command, count, group } from "./flags.ts";
 import { type Format, printList, printOne, shortTime } from "./terminal.ts";
 
-type Session = BetaManagedAgentsSession & { user: string };
+type Session = BetaManagedAgentsSession & { user: string; last_outcome: LastOutcome | null };
+
+interface Filters extends Format {
+  agent?: string;
+  status?: string;
+  outcome?: string[];
+  search?: string;
+  archived?: true;
+  limit: number;
+}
 
 export function sessionsCommand(): Command {
-  const list = command("list", "list sessions, newest first", "tenantry sessions list --agent support --status running")
+  const list = command(
+    "list",
+    "list sessions, newest first",
+    "tenantry sessions list --agent support --outcome failed tool_failed",
+  )
     .option("--agent <id>", "only this agent's")
     .addOption(
       new Option("--status <status>", "only those in this state").choices([
@@ -18,14 +32,22 @@ export function sessionsCommand(): Command {
         "terminated",
       ]),
     )
+    .addOption(new Option("--outcome <outcomes...>", "only those with one of these as the last").choices(OUTCOME_NAMES))
+    .option("--search <words>", "only those with each word in the title or a message")
     .option("--archived", "include archived ones")
     .option("--limit <count>", "how many at most", count, 20)
-    .action(async (flags: Format & { agent?: string; status?: string; archived?: true; limit: number }) =>
+    .action(async (flags: Filters) =>
       printList<Session>(
         flags,
         await new Api().list(
           "sessions",
-          { agent_id: flags.agent, statuses: flags.status, include_archived: flags.archived && "true" },
+          {
+            agent_id: flags.agent,
+            statuses: flags.status,
+            last_outcomes: flags.outcome,
+            search: flags.search,
+            include_archived: flags.archived && "true",
+          },
           flags.limit,
         ),
         {
@@ -33,6 +55,7 @@ export function sessionsCommand(): Command {
           USER: ({ user }) => user,
           AGENT: ({ agent }) => agent.name,
           STATUS: ({ status, archived_at }) => (archived_at ? "archived" : status),
+          OUTCOME: ({ last_outcome }) => last_outcome,
           USD: ({ usage }) => (Number(usage.list_cost?.amount) / 100).toFixed(2),
           "CREATED (UTC)": ({ created_at }) => shortTime(created_at),
           TITLE: ({ title }) => title,

@@ -7,7 +7,7 @@ import { validate } from "../validate.ts";
 import { flag } from "../wire/fields.ts";
 import { createdAtQuery, createdAtRange, pageOf, pageQuery } from "../wire/paging.ts";
 import { activityCursor, encodeSessionCursor } from "../wire/session-cursor.ts";
-import { sessionSchema, sessionStatus, wireSession } from "../wire/sessions.ts";
+import { lastOutcome, readWireSessions, sessionSchema, sessionStatus } from "../wire/sessions.ts";
 
 const MAX_SEARCH_CHARS = 200;
 /** Each word is one more pass over the messages. */
@@ -34,6 +34,7 @@ const listSessionsQuery = z.object({
     .max(2 ** 31 - 1)
     .optional(),
   "statuses[]": z.array(sessionStatus).optional(),
+  "last_outcomes[]": z.array(lastOutcome).optional(),
   include_archived: flag,
   deployment_id: z.string().optional(),
   memory_store_id: z.string().optional(),
@@ -67,6 +68,7 @@ export const sessionList = get(
       agentId: query.agent_id,
       agentVersion: query.agent_version,
       statuses: query["statuses[]"],
+      outcomes: query["last_outcomes[]"],
       created: createdAtRange(query),
       includeArchived: query.include_archived ?? false,
     };
@@ -78,7 +80,7 @@ export const sessionList = get(
           })
         : await listSessions(queries, principal, filter, { ...query, page: pageIn(pageQuery.shape.page, query.page) });
     return {
-      data: rows.map((row) => wireSession(row, principal)),
+      data: await readWireSessions(queries, rows, principal),
       next_page: encodeSessionCursor(next),
       prev_page: encodeSessionCursor(previous),
     };

@@ -20,7 +20,7 @@ import { get, post, type Route, remove } from "../route.ts";
 import type { Services } from "../services.ts";
 import { adminOnlyOnCreate, adminOnlyOnUpdate } from "../wire/admin-only.ts";
 import { createSessionBody, updateSessionBody } from "../wire/session-requests.ts";
-import { sessionSchema, wireSession } from "../wire/sessions.ts";
+import { readWireSession, sessionSchema, wireSession } from "../wire/sessions.ts";
 import { sessionList } from "./list-sessions.ts";
 
 const all = { path: "/v1/sessions", access: anyUser, response: sessionSchema } as const;
@@ -56,14 +56,14 @@ export function sessionRoutes(services: Services): Route[] {
     async ({ tx, principal, session, body }) => {
       if (body.budget) refuseUnpriced(catalog, resolveAgent(catalog, session));
       await updateSession(tx, boss, await lockVisibleSession(tx, principal, session.id), body);
-      return wireSession(await getSession(tx, principal, session.id), principal);
+      return readWireSession(tx, await getSession(tx, principal, session.id), principal);
     },
   );
   return [create, sessionList, retrieve, update, fork(services), archive(audit, boss), destroy(audit)];
 }
 
-const retrieve = get({ ...one, summary: "Get a session" }, async ({ session, principal }) =>
-  wireSession(session, principal),
+const retrieve = get({ ...one, summary: "Get a session" }, async ({ queries, session, principal }) =>
+  readWireSession(queries, session, principal),
 );
 
 const fork = (services: Services): Route =>
@@ -79,7 +79,7 @@ const fork = (services: Services): Route =>
       },
     },
     async ({ tx, principal, session }) =>
-      wireSession(await forkSession(tx, await lockVisibleSession(tx, principal, session.id)), principal),
+      readWireSession(tx, await forkSession(tx, await lockVisibleSession(tx, principal, session.id)), principal),
   );
 
 const archive = (audit: Audit, boss: PgBoss): Route =>
@@ -88,7 +88,7 @@ const archive = (audit: Audit, boss: PgBoss): Route =>
     async ({ tx, principal, session }) => {
       const locked = await lockVisibleSession(tx, principal, session.id);
       await cancelWaitingCalls({ tx, audit }, session.id, "session");
-      return wireSession(await archiveSession(tx, boss, locked), principal);
+      return readWireSession(tx, await archiveSession(tx, boss, locked), principal);
     },
   );
 

@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { listMonthlyBudgets } from "../../sessions/spend/monthly-budgets.ts";
 import { readUsage } from "../../tenants/usage.ts";
 import { admin } from "../access.ts";
 import type { Caller } from "../context.ts";
@@ -34,11 +35,27 @@ const rowSchema = z
   })
   .openapi("Usage");
 
+const budgetSchema = z
+  .object({
+    tenant: z.string(),
+    month: z.string().describe("Such as 2026-01, in UTC."),
+    usd_per_month: z.number().nullable(),
+    spent_usd: z.number(),
+    left_usd: z.number().nullable().describe("At 0, no model request is sent. Null with no budget."),
+    stopped_sessions: z.number().describe("How many wait for this budget, or for their own."),
+  })
+  .openapi("MonthlyBudget");
+
+/** The operator's `tenant` is undefined, which stands for all. */
+const access = (caller: Caller): { tenant: string | undefined } => ({
+  tenant: caller === "operator" ? undefined : admin(caller).principal.tenant,
+});
+
 export const usageRoutes: Route[] = [
   get(
     {
       path: "/v1/usage",
-      access: (caller: Caller) => ({ tenant: caller === "operator" ? undefined : admin(caller).principal.tenant }),
+      access,
       summary: "Add up model usage: the tenant's or, for the operator, everyone's",
       query: createdAtQuery.extend({
         group_by: z
@@ -67,6 +84,19 @@ export const usageRoutes: Route[] = [
       });
       const next = rows.length > limit ? { position: offset + limit, back: false } : null;
       return { data: rows.slice(0, limit), next_page: encodeCursor(next) };
+    },
+  ),
+  get(
+    {
+      path: "/v1/budgets",
+      access,
+      summary: "What is spent and left this month: the tenant's or, for the operator, each tenant's",
+      query: pageQuery,
+      response: pageOf(budgetSchema),
+    },
+    async ({ queries, tenant, query }) => {
+      const { rows, next } = await listMonthlyBudgets(queries, tenant, query);
+      return { data: rows.map(({ position, ...budget }) => budget), next_page: encodeCursor(next) };
     },
   ),
 ];

@@ -1,9 +1,12 @@
 import type { BetaManagedAgentsFileResource } from "@anthropic-ai/sdk/resources/beta/sessions/resources";
 import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { z } from "@hono/zod-openapi";
+import { OUTCOME_NAMES } from "../../clients/outcomes.ts";
+import type { Queries } from "../../db/database.ts";
 import type { AgentSpec } from "../../db/tables/records.ts";
 import type { Resource } from "../../db/tables/sessions.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
+import { lastOutcomes } from "../../sessions/manage/last-outcome.ts";
 import { UPLOADS } from "../../sessions/manage/resources.ts";
 import type { Session } from "../../sessions/session.ts";
 import { budgetOf, usageTotals } from "../../sessions/spend/usage-totals.ts";
@@ -12,11 +15,14 @@ import { wireSpec } from "./agents.ts";
 
 export const sessionStatus = z.enum(["idle", "running", "rescheduling", "terminated"]);
 
+export const lastOutcome = z.enum(OUTCOME_NAMES);
+
 export const sessionSchema = z
   .object({
     id: z.string(),
     type: z.literal("session"),
     status: sessionStatus,
+    last_outcome: lastOutcome.nullable().describe("Null for a session that has not run yet, or is at work."),
     title: z.string().nullable(),
     user: z.string(),
     team: z.string().nullable(),
@@ -48,16 +54,37 @@ function agentFor(viewer: Principal, { agent, computed }: Session): AgentSpec {
   return { ...agent, system: agent.system ?? shown ?? null };
 }
 
-export function wireSession(
-  session: Session,
+type WireSession = BetaManagedAgentsSession &
+  Pick<z.output<typeof sessionSchema>, "user" | "team" | "revision" | "last_outcome">;
+
+export async function readWireSessions(
+  queries: Queries,
+  sessions: Session[],
   viewer: Principal,
-): BetaManagedAgentsSession & { user: string; team: string | null; revision: string | null } {
+): Promise<WireSession[]> {
+  const outcomes = await lastOutcomes(
+    queries,
+    sessions.map(({ id }) => id),
+  );
+  return sessions.map((session) => ({
+    ...wireSession(session, viewer),
+    last_outcome: lastOutcome.nullable().parse(outcomes.get(session.id) ?? null),
+  }));
+}
+
+export async function readWireSession(queries: Queries, session: Session, viewer: Principal): Promise<WireSession> {
+  return (await readWireSessions(queries, [session], viewer))[0] as WireSession;
+}
+
+/** With no outcome, as is right for a new session. */
+export function wireSession(session: Session, viewer: Principal): WireSession {
   const usage = usageTotals(session);
   const end = session.status === "terminated" ? session.updated_at.getTime() : Date.now();
   return {
     id: session.id,
     type: "session",
     status: session.status,
+    last_outcome: null,
     title: session.title,
     user: session.user_id,
     team: session.team,

@@ -5,6 +5,7 @@ import { firstRows } from "../../db/first-rows.ts";
 import { type Cursor, MAX_PAGE_BYTES, type PageRequest } from "../../db/page.ts";
 import type { Tables } from "../../db/tables/index.ts";
 import type { Session } from "../session.ts";
+import { OUTCOME_COLUMNS } from "./last-outcome.ts";
 
 /** `position` settles the order of sessions that were last active in the same millisecond. */
 export interface ActivityCursor extends Cursor {
@@ -38,7 +39,8 @@ export async function readByActivity(
   // Only keys are sorted, as a whole row may be megabytes. `offset 0` keeps the planner from trying `costly` before the sort.
   const { rows: keys } = await sql<{ id: string; position: number; at: Date }>`
     select id, position, updated_at as at
-    from (select id, position, updated_at, title from ${sessions} sessions where ${rest} ${inOrder} offset 0) sessions
+    from (select id, position, updated_at, title, ${OUTCOME_COLUMNS}
+      from ${sessions} sessions where ${rest} ${inOrder} offset 0) sessions
     where ${costly} ${inOrder} limit ${limit + 1}`.execute(queries);
 
   const ids = keys.map(({ id }) => id);

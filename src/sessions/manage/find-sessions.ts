@@ -1,4 +1,4 @@
-import type { SelectQueryBuilder } from "kysely";
+import { type RawBuilder, type SelectQueryBuilder, sql } from "kysely";
 import type { Queries, Tx } from "../../db/database.ts";
 import { type Page, type PageRequest, readPage } from "../../db/page.ts";
 import { Refusal } from "../../db/refusal.ts";
@@ -9,6 +9,7 @@ import { type TimeRange, within } from "../../db/time-range.ts";
 import { isAdmin } from "../../tenants/roles.ts";
 import { type Session, VERSION, type Versioned } from "../session.ts";
 import { type ActivityPage, type ActivityRequest, readByActivity } from "./by-activity.ts";
+import { hasOutcome } from "./last-outcome.ts";
 import { mentions } from "./mentions.ts";
 
 export interface SessionFilter {
@@ -19,6 +20,7 @@ export interface SessionFilter {
   agentId?: string | undefined;
   agentVersion?: number | undefined;
   statuses?: SessionStatus[] | undefined;
+  outcomes?: string[] | undefined;
   created: TimeRange;
   includeArchived: boolean;
 }
@@ -53,7 +55,11 @@ export function lockVisibleSession(tx: Tx, viewer: Principal, id: string): Promi
     .executeTakeFirstOrThrow(() => noSuchSession(id));
 }
 
-/** All of a filter but its words, which cost the most and so are looked for last. */
+/** The part of a filter that reads each session's log, and so is tried last. */
+const costly = ({ outcomes, words }: SessionFilter): RawBuilder<boolean> =>
+  sql`${hasOutcome(outcomes)} and ${mentions(words)}`;
+
+/** The rest of a filter. */
 function narrowed(
   queries: Queries,
   viewer: Principal,
@@ -74,7 +80,7 @@ export function listSessions(
   filter: SessionFilter,
   request: PageRequest,
 ): Promise<Page<Session>> {
-  return readPage(queries, narrowed(queries, viewer, filter).where(mentions(filter.words)), request);
+  return readPage(queries, narrowed(queries, viewer, filter).where(costly(filter)), request);
 }
 
 export function listSessionsByActivity(
@@ -83,7 +89,7 @@ export function listSessionsByActivity(
   filter: SessionFilter,
   request: ActivityRequest,
 ): Promise<ActivityPage> {
-  return readByActivity(queries, narrowed(queries, viewer, filter), mentions(filter.words), request);
+  return readByActivity(queries, narrowed(queries, viewer, filter), costly(filter), request);
 }
 
 export async function sessionExists(queries: Queries, id: string): Promise<boolean> {

@@ -7,11 +7,17 @@ import { apply } from "../state/apply.ts";
 
 export const THIS_MONTH = sql<string>`to_char(now() at time zone 'UTC', 'YYYY-MM')`;
 
-/** The lesser of what is left of a session's budget and of its tenant's month. Null if it has neither. */
-const NANOS_LEFT = sql<number | null>`least(
-  sessions.budget_cents * ${sql.lit(NANOS_PER_CENT)} - sessions.cost_nanos,
-  ((tenants.limits->>'usd_per_month')::numeric * ${sql.lit(NANOS_PER_USD)})::bigint
-    - coalesce((select cost_nanos from monthly_spend where tenant_id = tenants.id and month = ${THIS_MONTH}), 0))`;
+/** Of a row of `tenants`. */
+export const MONTH_NANOS_SPENT = sql<number>`coalesce(
+  (select cost_nanos from monthly_spend where tenant_id = tenants.id and month = ${THIS_MONTH}), 0)`;
+
+// Each is null where there is no such budget.
+export const MONTH_NANOS_LEFT = sql<number | null>`(
+  ((tenants.limits->>'usd_per_month')::numeric * ${sql.lit(NANOS_PER_USD)})::bigint - ${MONTH_NANOS_SPENT})`;
+export const SESSION_NANOS_LEFT = sql<
+  number | null
+>`(sessions.budget_cents * ${sql.lit(NANOS_PER_CENT)} - sessions.cost_nanos)`;
+const NANOS_LEFT = sql<number | null>`least(${SESSION_NANOS_LEFT}, ${MONTH_NANOS_LEFT})`;
 
 export interface RemainingBudget {
   nanosLeft: number | null;
