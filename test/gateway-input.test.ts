@@ -18,7 +18,7 @@ test.each([
   ["invalid UTF-8", Buffer.from([0x22, 0xff, 0x22]), 400, "not valid UTF-8"],
   ["half an emoji", send(message("😀".slice(0, 1))), 400, "lone surrogate"],
   ["no body", undefined, 400, "events: This field is required"],
-  ["a body that is no object", "null", 400, "expected object"],
+  ["a body that is no object", "null", 400, "Give an object."],
   ["an unknown field", { ...send(message("Hi")), colour: 1 }, 400, '"colour" is not supported'],
   ["an unknown field in an event", send({ ...message("Hi"), actor: "boss" }), 400, 'events[0]: The field "actor"'],
   ["a __proto__ key", '{"__proto__": 1}', 400, "__proto__"],
@@ -86,7 +86,20 @@ test.each([
 test.each([
   ["/v1/tenants", { id: "../up" }, 400, "id: Start with"],
   ["/v1/tenants", { id: "TEST" }, 409, "letter case"],
-  ["/v1/tenants", { id: "a", limits: { usd_per_month: -1 } }, 400, "usd_per_month"],
+  [
+    "/v1/tenants",
+    { id: "a", limits: { usd_per_month: -1 } },
+    400,
+    "limits.usd_per_month: Give a number of at least 0.",
+  ],
+  ["/v1/tenants/test", { limits: { usd_per_month: 2e6 } }, 400, "Give a number of at most 1000000."],
+  ["/v1/tenants/test", { limits: { concurrent_turns: 1.5 } }, 400, "Give a whole number."],
+  ["/v1/tenants/test", { name: "" }, 400, "name: This cannot be empty."],
+  ["/v1/tenants/test", { vars: [] }, 400, "vars: Give an object of names and their values."],
+  ["/v1/tenants/test", '{"vars": {"id": 12345678901234567890}}', 400, '"12345678901234567890" is too large'],
+  ["/v1/tenants", '{"id": "a", "limits": {"usd_per_month": 0.10000000000000000001}}', 400, "too precise"],
+  ["/v1/tenants/test/keys", { user: "a", roles: Array(65).fill("r") }, 400, "roles: Give at most 64 items."],
+  ["/v1/tenants/test/keys", { user: "a", label: "x".repeat(101) }, 400, "100 characters"],
   ["/v1/tenants/test", { id: "other" }, 400, "cannot be changed"],
   ["/v1/tenants/test/keys", { user: "a\0b" }, 400, "control character"],
   ["/v1/tenants/nobody/keys", { user: "a" }, 404, "no tenant"],
@@ -103,6 +116,23 @@ test.each([
 ])("the header %j is refused with its cause", async (headers, status, cause) => {
   const answer = await gateway.request(user.key, "POST /v1/sessions", support, headers);
   expect([answer.status, answer.body.error.message]).toEqual([status, expect.stringContaining(cause)]);
+});
+
+test("of two changes to one version of a tenant, one is refused, and a change that names no version goes through", async () => {
+  const { version } = await gateway.operator.post("/v1/tenants", { body: { id: "shared" } });
+  const change = (body) => gateway.request(gateway.operatorKey, "POST /v1/tenants/shared", body);
+  const both = await Promise.all(["one", "two"].map((name) => change({ name, version })));
+  const [won, lost] = both.toSorted((a, b) => a.status - b.status);
+  expect([won.status, lost.status, lost.body.error.message]).toEqual([
+    200,
+    409,
+    expect.stringContaining("Somebody else"),
+  ]);
+  expect((await change({ vars: { id: "12345678901234567890", share: 0.1 } })).body).toMatchObject({
+    name: won.body.name,
+    vars: { id: "12345678901234567890", share: "0.1" },
+    version: version + 2,
+  });
 });
 
 test("a body with a byte-order mark and no content type is read like a clean one", async () => {

@@ -1,5 +1,6 @@
 import { text } from "node:stream/consumers";
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { isSafeNumber } from "lossless-json";
 import type { TenantLimits } from "../db/tables/tenants.ts";
 import { Api, pathOf } from "./api.ts";
 import { Exit } from "./exit.ts";
@@ -12,6 +13,7 @@ interface Tenant {
   vars: Record<string, string>;
   limits: TenantLimits;
   provider: string | { type: string } | null;
+  version: number;
   created_at: string;
 }
 
@@ -27,7 +29,12 @@ interface Settings extends Format {
   providerStdin?: true;
 }
 
-const limit = (given: string): number | "none" => (given.toLowerCase() === "none" ? "none" : number(given));
+function limit(given: string): number | "none" {
+  if (given.toLowerCase() === "none") return "none";
+  const value = number(given);
+  if (isSafeNumber(given.trim())) return value;
+  throw new InvalidArgumentError("That number is too large or too precise to keep exactly. Use at most 15 digits.");
+}
 
 const withSettings = (made: Command): Command =>
   made
@@ -81,6 +88,8 @@ async function bodyOf(flags: Settings, old?: Tenant): Promise<object> {
     limits: changed.length > 0 ? { ...old?.limits, ...Object.fromEntries(changed) } : undefined,
     model_key: flags.modelKeyStdin && ((await text(process.stdin)).trim() || null),
     provider: await providerOf(flags),
+    // What was read is sent back with the changes, and must not undo somebody else's.
+    version: flags.var || changed.length > 0 ? old?.version : undefined,
   };
 }
 

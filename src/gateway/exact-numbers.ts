@@ -13,7 +13,7 @@ export function refuseRounding(bytes: Uint8Array): void {
     else if (!isSafeNumber(token)) {
       throw new Refusal(
         "invalid",
-        `The number ${quote(token)} in the edit is too large or too precise to keep exactly. Use at most 15 digits, or send it as a string if the tool takes one.`,
+        `The number ${quote(token)} is too large or too precise to keep exactly. Use at most 15 digits, or send it as a string where one is allowed.`,
       );
     }
   }

@@ -60,6 +60,10 @@ export function jsonBody<Schema extends z.ZodType>(
   };
 }
 
+/** For a body in which no number may be rounded. */
+export const exactJsonBody = <Schema extends z.ZodType>(schema: Schema): BodyReader<z.output<Schema>> =>
+  jsonBody(schema, undefined, () => true);
+
 /** Waits for the whole of a JSON body. What is wrong with it is told only by `read`. */
 export async function bodyArrives(http: Http, maxBytes: number): Promise<void> {
   await bytesOf(http, maxBytes).catch(() => {});

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { Refusal } from "../db/refusal.ts";
+import { plainIssue } from "./plain-issues.ts";
 
 const MAX_PROBLEMS = 5;
 const MAX_QUOTED = 100;
@@ -55,7 +56,7 @@ function explain(issue: z.core.$ZodRawIssue, noun: string): string | undefined {
     const { type } = issue.input as { type?: unknown };
     return typeof type === "string" ? unsupported(type, types) : `Give one of: ${types.join(", ")}.`;
   }
-  return undefined;
+  return plainIssue(issue);
 }
 
 function unsupported(given: string, supported: readonly unknown[]): string {

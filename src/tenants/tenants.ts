@@ -64,10 +64,22 @@ export function listTenants(queries: Queries, request: PageRequest): Promise<Pag
   return readPage(queries, queries.selectFrom("tenants").selectAll(), request);
 }
 
-/** Replaces each setting that is given. */
-export function updateTenant(tx: Tx, id: string, settings: TenantSettings): Promise<Tenant> {
+/** Replaces each setting that is given. With `version`, only if nobody has changed the tenant since it had that. */
+export async function updateTenant(tx: Tx, id: string, settings: TenantSettings, version?: number): Promise<Tenant> {
+  const current = await tx
+    .selectFrom("tenants")
+    .selectAll()
+    .where("id", "=", id)
+    .forNoKeyUpdate()
+    .executeTakeFirstOrThrow(() => noSuchTenant(id));
+  if (version !== undefined && version !== current.version) {
+    throw new Refusal(
+      "conflict",
+      `Somebody else has changed this tenant: it is at version ${current.version}, not ${version}. Nothing was saved. Read it again, and repeat your change.`,
+    );
+  }
   const { name, vars, limits, model_key, provider } = settings;
-  if ([name, vars, limits, model_key, provider].every((setting) => setting === undefined)) return getTenant(tx, id);
+  if ([name, vars, limits, model_key, provider].every((setting) => setting === undefined)) return current;
   return tx
     .updateTable("tenants")
     .set({
@@ -76,8 +88,9 @@ export function updateTenant(tx: Tx, id: string, settings: TenantSettings): Prom
       limits: limits && json(limits),
       model_key,
       provider: provider ? json(provider) : (provider as null | undefined),
+      version: current.version + 1,
     })
     .where("id", "=", id)
     .returningAll()
-    .executeTakeFirstOrThrow(() => noSuchTenant(id));
+    .executeTakeFirstOrThrow();
 }

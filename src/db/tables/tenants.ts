@@ -44,6 +44,8 @@ export interface TenantTables {
     /** Encrypted. */
     model_key: string | null;
     provider: OptionalJson<string | OwnProvider>;
+    /** Goes up with each change of its settings. */
+    version: Generated<number>;
     created_at: Generated<Date>;
   };
   /** `month` is like "2026-01", in UTC. */
@@ -56,6 +58,10 @@ export interface TenantTables {
     hash: string;
     user_id: string;
     roles: Json<string[]>;
+    label: string | null;
+    /** The last characters of the key. Null for one that an earlier release minted. */
+    ending: string | null;
+    last_used_at: Date | null;
     created_at: Generated<Date>;
   };
   idempotency_keys: {

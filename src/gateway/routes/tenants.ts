@@ -15,7 +15,7 @@ import { operator } from "../access.ts";
 import { changeBy } from "../audit-change.ts";
 import { deleteTenant } from "../delete-tenant.ts";
 import { tenantId } from "../identity-fields.ts";
-import { jsonBody } from "../json-body.ts";
+import { exactJsonBody } from "../json-body.ts";
 import { get, post, type Route, remove } from "../route.ts";
 import type { Services } from "../services.ts";
 import { pairs, text } from "../wire/fields.ts";
@@ -54,6 +54,8 @@ const plainSettings = z.strictObject({
   vars: pairs(100, variable.transform(String)).optional(),
 });
 
+const expectedVersion = z.int().min(1).optional().describe("The version that was read. Any other gives a 409.");
+
 type Settings = z.output<typeof plainSettings> & { provider?: GivenProvider | undefined };
 
 const tenantSchema = z
@@ -65,12 +67,13 @@ const tenantSchema = z
     limits: z.record(z.string(), z.number().optional()),
     has_model_key: z.boolean(),
     provider: shownProvider.nullable(),
+    version: z.number(),
     created_at: z.string(),
   })
   .openapi("Tenant");
 
 function wireTenant(tenant: Tenant): z.output<typeof tenantSchema> {
-  const { id, name, vars, limits, model_key, provider, created_at } = tenant;
+  const { id, name, vars, limits, model_key, provider, version, created_at } = tenant;
   return {
     id,
     type: "tenant",
@@ -79,6 +82,7 @@ function wireTenant(tenant: Tenant): z.output<typeof tenantSchema> {
     limits: { ...limits },
     has_model_key: model_key !== null,
     provider: wireProvider(provider),
+    version,
     created_at: created_at.toISOString(),
   };
 }
@@ -115,7 +119,7 @@ export function tenantRoutes({ audit, cipher, config }: Pick<Services, "audit" |
   const settings = plainSettings.extend({ provider: providerField(config) });
   return [
     post(
-      { ...all, summary: "Create a tenant", body: jsonBody(settings.extend({ id: tenantId })) },
+      { ...all, summary: "Create a tenant", body: exactJsonBody(settings.extend({ id: tenantId })) },
       async ({ tx, http, body }) => {
         const tenant = await createTenant(tx, body.id, sealed(cipher, body.id, body));
         checkOneProvider(tenant);
@@ -137,13 +141,13 @@ export function tenantRoutes({ audit, cipher, config }: Pick<Services, "audit" |
       {
         ...one,
         summary: "Replace any of a tenant's settings",
-        body: jsonBody(settings.extend({ id: tenantId.optional() })),
+        body: exactJsonBody(settings.extend({ id: tenantId.optional(), version: expectedVersion })),
       },
       async ({ tx, http, params, body }) => {
         if (body.id !== undefined && body.id !== params.tenant_id) {
           throw new Refusal("invalid", "id: A tenant's id cannot be changed. Leave it out.");
         }
-        const tenant = await updateTenant(tx, params.tenant_id, sealed(cipher, params.tenant_id, body));
+        const tenant = await updateTenant(tx, params.tenant_id, sealed(cipher, params.tenant_id, body), body.version);
         checkOneProvider(tenant);
         if (body.limits) await notify(tx, LIMITS_TOPIC);
         await audit(tx, changeBy(http, tenant.id, "tenant.updated", changes(body)));
