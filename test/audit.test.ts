@@ -56,6 +56,8 @@ describe.each(databases)("on the %s database", (database) => {
     const { client } = await addUser(gateway, { tenant, roles: ["admin"] });
     await Promise.all(["李雷", "b", "c"].map((user) => addUser(gateway, { tenant, user })));
     return {
+      tenant,
+      client,
       verify: (head?) => client.get("/v1/audit/verify", { query: { head } }),
       tamper: (...statements) =>
         gateway.db.transaction(async (tx) => {
@@ -94,6 +96,36 @@ describe.each(databases)("on the %s database", (database) => {
     await tamper("delete from audit_records where position > 3", "update audit_heads set seq = 3 where true");
     expect((await verify()).ok).toBe(true);
     expect(await verify(head)).toMatchObject({ ok: false, problem: { seq: 4, reason: "missing" } });
+  });
+
+  test("the operator's every read is in the tenant's log, and reading it one record at a time still ends", async () => {
+    const { tenant, client } = await chain();
+    const path = `/v1/tenants/${tenant}/audit`;
+    const seen = [];
+    for (let page; page !== null && seen.length < 20; ) {
+      const { data, next_page } = await gateway.operator.get(path, { query: { order: "asc", limit: 1, page } });
+      seen.push(...data.map(({ seq }) => seq));
+      page = next_page;
+    }
+    expect(seen).toEqual([1, 2, 3, 4, 5]);
+    expect((await gateway.operator.get(path, { query: { actor: "李雷" } })).data).toEqual([]);
+    expect(await gateway.operator.get(`${path}/verify`)).toMatchObject({ ok: true, records: 11 });
+
+    await client.get(path);
+    const reads = (await client.get(path, { query: { order: "asc" } })).data.slice(5);
+    expect(reads).toMatchObject([
+      ...seen.map((seq) => ({ action: "audit.read", actor_type: "operator", first_seq: seq, last_seq: seq })),
+      { action: "audit.read", filters: ["actor"], records: 0 },
+      { action: "audit.verified", ok: true, records: 11 },
+    ]);
+    expect(JSON.stringify(reads)).not.toContain("李雷");
+  });
+
+  test("the operator gets nothing of a log to which the read cannot be added", async () => {
+    const { tenant, tamper } = await chain();
+    await tamper("update audit_heads set seq = 1 where true");
+    const { status, text } = await gateway.request(gateway.operatorKey, `GET /v1/tenants/${tenant}/audit`);
+    expect([status, text.includes("key.created")]).toEqual([500, false]);
   });
 
   test("the database refuses a second secret", async () => {

@@ -28,11 +28,18 @@ test("the operator makes a tenant and a key, changes one setting without losing 
   });
   expect((await operator("tenants")).out).toMatch(/^ID {7}NAME {6}USD\/MONTH.*\ninitech {2}株式会社 {2}50 /);
 
-  const peter = commandAs(desk.url, (await operator("keys create initech peter --role a,b --role c")).out);
+  const peter = commandAs(
+    desk.url,
+    (await operator("keys create initech peter --role a,b --role Admin --label desk")).out,
+  );
   expect(await peter("sessions")).toEqual({ code: 0, out: "", err: "There are no such sessions.\n" });
   expect((await peter("tenants")).code).toBe(4);
-  const [key] = await json(operator("keys list initech --json"));
-  expect(key.roles).toEqual(["a", "b", "c"]);
+  const listed = await operator("keys list initech --json");
+  const [key] = JSON.parse(listed.out);
+  expect(key).toMatchObject({ roles: ["a", "b", "Admin"], label: "desk" });
+  expect(listed.err).toMatch(/^Warning for key_.*"Admin".*Did you mean "admin"\?\n$/);
+  expect((await operator("audit verify --tenant initech")).out).toContain("All 3 records are intact");
+  expect((await operator("usage --budget")).out).toMatch(/\ninitech +\S+ +50 +0\.0000 +50\.0000 +0\n/);
   await operator(`keys revoke initech ${key.id}`);
   expect((await peter("sessions")).code).toBe(4);
 
@@ -44,8 +51,8 @@ test("the operator makes a tenant and a key, changes one setting without losing 
 test("sessions are listed, shown, forked, archived and deleted, and their use is added up", async () => {
   const session = await desk.alice.session("support");
   await session.send(callText("pay", { order: "A-1", amount: 5 }));
-  expect((await ada("sessions list --agent support --status idle")).out).toMatch(
-    new RegExp(`${session.id} +alice +support +idle`),
+  expect((await ada("sessions list --agent support --status idle --outcome failed answered")).out).toMatch(
+    new RegExp(`${session.id} +alice +support +idle +answered`),
   );
   expect((await alice(`sessions show ${session.id}`)).out).toMatch(
     /^alice: .*\n {2}→ pay .*\n {2}← Paid 5 on A-1\nagent: Done\.\n$/,
@@ -87,6 +94,7 @@ test.each([
   "audit list --since yesterday",
   "audit list --since 2026-02-31",
   "usage --csv --json",
+  "tenants update acme --usd-per-month 0.10000000000000000001",
 ])("%s exits with 2 and points to the help", async (line) => {
   expect(await ada(line)).toMatchObject({ code: 2, out: "", err: expect.stringContaining("--help") });
 });

@@ -151,10 +151,34 @@ test("a key is shown once, stored only as a hash, and stops working when an admi
     (await gateway.request(undefined, "GET /v1/sessions", undefined, { authorization: `bearer ${key}` })).status,
   ).toBe(200);
   const listed = await gateway.request(admin.key, "GET /v1/tenants/keys/keys");
-  expect(listed.body.data[0]).toEqual({ id, type: "api_key", user: "李雷", roles: [], created_at: expect.any(String) });
+  expect(listed.body.data[0]).toEqual({
+    id,
+    type: "api_key",
+    user: "李雷",
+    roles: [],
+    label: null,
+    ending: key.slice(-4),
+    warnings: [],
+    last_used_at: expect.any(String),
+    created_at: expect.any(String),
+  });
   expect(JSON.stringify(await gateway.db.queries.selectFrom("api_keys").selectAll().execute())).not.toContain(key);
   await gateway.request(admin.key, `DELETE /v1/tenants/keys/keys/${id}`);
   expect((await gateway.request(key, "GET /v1/sessions")).status).toBe(401);
+});
+
+test("a key's use is written once, and again only when that is five minutes old", async () => {
+  const path = "/v1/tenants/test/keys";
+  const { id, key, ...minted } = await gateway.operator.post(path, { body: { user: "x", label: "Zoë's laptop" } });
+  expect(minted).toMatchObject({ label: "Zoë's laptop", last_used_at: null });
+  const useAfter = async (minutes: number) => {
+    const last_used_at = new Date(Date.now() - minutes * 60_000);
+    await gateway.db.queries.updateTable("api_keys").set({ last_used_at }).where("id", "=", id).execute();
+    await gateway.request(key, "GET /v1/me");
+    return Date.parse((await gateway.operator.get(path)).data[0].last_used_at) - last_used_at.getTime();
+  };
+  expect(await useAfter(1)).toBe(0);
+  expect(await useAfter(6)).toBeGreaterThan(5 * 60_000);
 });
 
 test("an admin cannot revoke another tenant's key through its own tenant", async () => {

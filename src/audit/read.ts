@@ -8,7 +8,11 @@ import { type AuditRecord, isSound } from "./chain.ts";
 
 const VERIFY_BATCH = 500;
 
-export type AuditFilter = Partial<Pick<AuditRecord, "session_id" | "action" | "actor" | "tool">>;
+export interface AuditFilter extends Partial<Pick<AuditRecord, "session_id" | "action" | "actor" | "tool">> {
+  at: TimeRange;
+  /** The last `seq` to give. */
+  upTo?: number;
+}
 
 export interface Head {
   seq: number;
@@ -28,17 +32,18 @@ function recordsOf(queries: Queries, chain: number): SelectQueryBuilder<Tables, 
 export function listRecords(
   queries: Queries,
   chain: number,
-  filter: AuditFilter,
-  at: TimeRange,
+  { at, upTo, ...fields }: AuditFilter,
   page: PageRequest,
 ): Promise<Page<AuditRecord>> {
-  return readPage(
-    queries,
-    recordsOf(queries, chain)
-      .where((row) => row.and(filter))
-      .where(within("at", at)),
-    page,
-  );
+  const records = recordsOf(queries, chain)
+    .where((row) => row.and(fields))
+    .where(within("at", at));
+  return readPage(queries, upTo === undefined ? records : records.where("position", "<=", upTo), page);
+}
+
+export async function lastSeq(queries: Queries, chain: number): Promise<number> {
+  const last = await recordsOf(queries, chain).orderBy("position", "desc").limit(1).executeTakeFirst();
+  return last?.position ?? 0;
 }
 
 /** Whether one record was written with the secret, in its place. */

@@ -1,6 +1,7 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { MonthlyBudget } from "../sessions/spend/monthly-budgets.ts";
 import type { UsageRow } from "../tenants/usage.ts";
-import { Api, type Query } from "./api.ts";
+import { Api, pathOf, type Query } from "./api.ts";
 import { EXIT } from "./exit.ts";
 import { command, count, csvOption, group, time } from "./flags.ts";
 import { type Format, printList, printOne, shortTime } from "./terminal.ts";
@@ -20,6 +21,14 @@ const withPeriod = (made: Command): Command =>
 
 const periodOf = ({ since, until }: Period): Query => ({ "created_at[gte]": since, "created_at[lt]": until });
 
+const TENANT_HELP = "whose log, for the operator; the log records that it was read";
+
+/** The server, and the path of the log there. */
+const logOf = (tenant: string | undefined): [Api, string] =>
+  tenant === undefined ? [new Api(), "audit"] : [new Api("operator"), pathOf("tenants", tenant, "audit")];
+
+type Filters = Partial<Record<"tenant" | "session" | "action" | "actor" | "tool", string>> & { limit?: number };
+
 export function auditCommand(): Command {
   const list = withPeriod(
     command(
@@ -28,49 +37,51 @@ export function auditCommand(): Command {
       "tenantry audit list --tool refund --since 2026-01-01 --csv > audit.csv",
     ),
   )
+    .option("--tenant <id>", TENANT_HELP)
     .option("--session <id>", "only this session's")
     .option("--action <action>", "such as call.finished")
     .option("--actor <user>", "only this user's")
     .option("--tool <name>", "only this tool's")
     .option("--limit <count>", `how many at most (default: ${TABLE_ROWS} in a table, otherwise all)`, count)
-    .action(
-      async (flags: Period & { session?: string; action?: string; actor?: string; tool?: string; limit?: number }) => {
-        const {
-          session: session_id,
-          action,
-          actor,
-          tool,
-          limit = flags.json || flags.csv ? undefined : TABLE_ROWS,
-        } = flags;
-        printList<Record<string, string | null>>(
-          flags,
-          await new Api().list("audit", { session_id, action, actor, tool, ...periodOf(flags) }, limit),
-          {
-            SEQ: (row) => row.seq,
-            "AT (UTC)": (row) => shortTime(row.at ?? null),
-            ACTOR: (row) => row.actor,
-            ACTION: (row) => row.action,
-            RESULT: (row) => row.verdict ?? row.outcome ?? row.result,
-            RULE: (row) => row.rule,
-            TOOL: (row) => row.tool,
-            INPUT: (row) => row.input,
-          },
-          "No record matches.",
-        );
-      },
-    );
+    .action(async (flags: Period & Filters) => {
+      const {
+        session: session_id,
+        action,
+        actor,
+        tool,
+        limit = flags.json || flags.csv ? undefined : TABLE_ROWS,
+      } = flags;
+      const [api, path] = logOf(flags.tenant);
+      printList<Record<string, string | null>>(
+        flags,
+        await api.list(path, { session_id, action, actor, tool, ...periodOf(flags) }, limit),
+        {
+          SEQ: (row) => row.seq,
+          "AT (UTC)": (row) => shortTime(row.at ?? null),
+          ACTOR: (row) => row.actor,
+          ACTION: (row) => row.action,
+          RESULT: (row) => row.verdict ?? row.outcome ?? row.result,
+          RULE: (row) => row.rule,
+          TOOL: (row) => row.tool,
+          INPUT: (row) => row.input,
+        },
+        "No record matches.",
+      );
+    });
   const verify = command(
     "verify",
     "check the chain of hashes; exits with 1 if it is broken",
     "tenantry audit verify --head $(cat last-head)",
   )
+    .option("--tenant <id>", TENANT_HELP)
     .option("--head <head>", "the head from an earlier check, to detect a cut-off end too")
-    .action(async (flags: Format & { head?: string }) => {
-      const answer = await new Api().get<{
+    .action(async (flags: Format & { tenant?: string; head?: string }) => {
+      const [api, path] = logOf(flags.tenant);
+      const answer = await api.get<{
         records: number;
         head: string;
         problem: { seq: number; reason: string } | null;
-      }>("audit/verify", { head: flags.head?.trim() });
+      }>(`${path}/verify`, { head: flags.head?.trim() });
       const { records, head, problem } = answer;
       printOne(
         flags,
@@ -83,10 +94,26 @@ export function auditCommand(): Command {
     });
   return group(
     "audit",
-    "read and verify the audit log, as a tenant's admin",
-    ["tenantry audit", "tenantry audit verify"],
+    "read and verify the audit log, as a tenant's admin or the operator",
+    ["tenantry audit", "tenantry audit verify", "tenantry audit list --tenant acme"],
     list,
     verify,
+  );
+}
+
+function printBudgets(format: Format, budgets: MonthlyBudget[]): void {
+  printList(
+    format,
+    budgets,
+    {
+      TENANT: (row) => row.tenant,
+      MONTH: (row) => row.month,
+      "USD/MONTH": (row) => row.usd_per_month,
+      SPENT: (row) => row.spent_usd.toFixed(4),
+      LEFT: (row) => row.left_usd?.toFixed(4),
+      "STOPPED SESSIONS": (row) => row.stopped_sessions,
+    },
+    "There are no tenants.",
   );
 }
 
@@ -99,8 +126,16 @@ export function usageCommand(): Command {
       "tenant, user, agent, model, session, revision or day, or several with commas",
       "tenant",
     )
-    .action(async (flags: Period & { groupBy: string }) => {
+    .addOption(
+      new Option("--budget", "show what is left of this month's budget instead").conflicts([
+        "since",
+        "until",
+        "groupBy",
+      ]),
+    )
+    .action(async (flags: Period & { groupBy: string; budget?: true }) => {
       const api = new Api(process.env.TENANTRY_KEY?.trim() ? "user" : "operator");
+      if (flags.budget) return printBudgets(flags, await api.list("budgets"));
       const rows = await api.list<UsageRow>("usage", {
         group_by: flags.groupBy.toLowerCase().replace(/\s/g, ""),
         ...periodOf(flags),
@@ -120,6 +155,7 @@ export function usageCommand(): Command {
           INPUT: (row) => row.input_tokens,
           OUTPUT: (row) => row.output_tokens,
           "CACHE READ": (row) => row.cache_read_input_tokens,
+          "CACHE WRITE": (row) => row.cache_creation_input_tokens,
           USD: (row) =>
             `${row.cost_usd.toFixed(4)}${row.unpriced_requests ? ` and ${row.unpriced_requests} requests with no price` : ""}`,
         },

@@ -13,34 +13,54 @@ import { keepTenant } from "./tenants.ts";
 
 export type ApiKey = Selectable<TenantTables["api_keys"]>;
 
+const ENDING_CHARS = 4;
+/** So that a key costs one write in that time, and not one for each request. */
+const USE_IS_NEWS = sql<boolean>`coalesce(last_used_at < now() - interval '5 minutes', true)`;
+
 /** A key is 256 random bits, so a fast hash is as safe as a slow one. */
 export function hashKey(key: string): string {
   return createHash("sha256").update(key).digest("hex");
 }
 
-/** Only the hash is stored: `secret` cannot be had again. */
-export async function mintKey(tx: Tx, { tenant, user, roles }: Principal): Promise<{ key: ApiKey; secret: string }> {
+/** Only the hash and the ending are stored: `secret` cannot be had again. */
+export async function mintKey(
+  tx: Tx,
+  { tenant, user, roles, label }: Principal & { label?: string | null | undefined },
+): Promise<{ key: ApiKey; secret: string }> {
   await keepTenant(tx, tenant);
   const secret = `tnk_${randomBytes(32).toString("hex")}`;
+  const kept = { hash: hashKey(secret), ending: secret.slice(-ENDING_CHARS) };
   const key = await tx
     .insertInto("api_keys")
-    .values({ id: newId("key"), tenant_id: tenant, hash: hashKey(secret), user_id: user, roles: json(roles) })
+    .values({ id: newId("key"), tenant_id: tenant, user_id: user, roles: json(roles), label, ...kept })
     .returningAll()
     .executeTakeFirstOrThrow();
   return { key, secret };
 }
 
-export function findKeyOwner(
+export async function findKeyOwner(
   queries: Queries,
   secret: string,
 ): Promise<(Principal & { limits: TenantLimits; suspended: boolean }) | undefined> {
-  return queries
+  const found = await queries
     .selectFrom("api_keys")
     .innerJoin("tenants", "tenants.id", "api_keys.tenant_id")
-    .select(["tenant_id as tenant", "user_id as user", "roles", "limits"])
+    .select(["api_keys.id", "tenant_id as tenant", "user_id as user", "roles", "limits", USE_IS_NEWS.as("isNews")])
     .select(anySuspended(sql`api_keys.tenant_id`, [sql`api_keys.user_id`]).as("suspended"))
     .where("hash", "=", hashKey(secret))
     .executeTakeFirst();
+  if (!found) return undefined;
+  const { id, isNews, ...owner } = found;
+  if (isNews) await noteUse(queries, id);
+  return owner;
+}
+
+/** It waits for no lock, and a database that cannot be written to still lets the key read. The next request tries again. */
+async function noteUse(queries: Queries, id: string): Promise<void> {
+  await sql`update api_keys set last_used_at = now()
+    where id = (select id from api_keys where id = ${id} and ${USE_IS_NEWS} for no key update skip locked)`
+    .execute(queries)
+    .catch(() => {});
 }
 
 export function listKeys(queries: Queries, tenantId: string, request: PageRequest): Promise<Page<ApiKey>> {

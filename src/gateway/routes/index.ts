@@ -31,14 +31,14 @@ import { webhookRoutes } from "./webhooks.ts";
 
 /** Every route under /v1. */
 export function apiRoutes(services: Services, streams: OpenStreams): Route[] {
-  const { audit, secret } = services;
+  const { audit } = services;
   const receive = receiver(services);
   return [
     ...tenantRoutes(services),
     ...usageRoutes,
-    ...keyRoutes(audit),
+    ...keyRoutes(services),
     ...userRoutes(services),
-    ...auditRoutes(secret),
+    ...auditRoutes(services),
     ...sessionRoutes(services),
     ...eventRoutes(receive, streams, services.blobs),
     ...aiSdkRoutes(services, receive, streams),
