@@ -54,7 +54,7 @@ export function Agents(): ReactNode {
                 {agent.system && (
                   <details>
                     <summary>System prompt</summary>
-                    <pre className="result">{agent.system}</pre>
+                    <pre className="result whole">{agent.system}</pre>
                   </details>
                 )}
               </article>

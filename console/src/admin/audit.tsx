@@ -2,7 +2,7 @@ import { type ReactNode, useState } from "react";
 import { toCsv } from "../../../src/clients/csv.ts";
 import { get, getAll, type Query, saveAs, withQuery } from "../api/client.ts";
 import { useList } from "../api/use-data.ts";
-import { dateTime, shown } from "../format.ts";
+import { dateTime, shown, visible } from "../format.ts";
 import { ActionButton, Field, Form } from "../parts/form.tsx";
 import { Badge, Empty, PageHead } from "../parts/states.tsx";
 import { ListTable } from "../parts/table.tsx";
@@ -27,12 +27,16 @@ interface Verification {
   problem: { seq: number; reason: string } | null;
 }
 
+export const READS_ARE_RECORDED = "Each page that you read is recorded in the tenant's log, where its admins see it.";
+
 const FILTERS = { action: "Action", actor: "Actor", tool: "Tool", session_id: "Session" };
 
-export function Audit(): ReactNode {
+/** An admin's own tenant's log or, for the operator, that of `tenant`. */
+export function Audit({ tenant }: { tenant?: string }): ReactNode {
+  const log = tenant === undefined ? "audit" : `tenants/${encodeURIComponent(tenant)}/audit`;
   const [filter, setFilter] = useState<Query>({});
   const [verified, setVerified] = useState<Verification>();
-  const path = withQuery("audit", { limit: 100, ...filter });
+  const path = withQuery(log, { limit: 100, ...filter });
   const list = useList<AuditRecord>(path);
   const exportAs = (name: string, write: (records: AuditRecord[]) => string) => async (): Promise<void> =>
     saveAs(name, new Blob([write(await getAll(withQuery(path, { order: "asc" })))]));
@@ -48,8 +52,8 @@ export function Audit(): ReactNode {
   };
   return (
     <div className="page">
-      <PageHead title="Audit">
-        <ActionButton act={async () => setVerified(await get("audit/verify"))}>Verify</ActionButton>
+      <PageHead title={tenant ? `Audit of ${tenant}` : "Audit"} subtitle={tenant && READS_ARE_RECORDED}>
+        <ActionButton act={async () => setVerified(await get(`${log}/verify`))}>Verify</ActionButton>
         <ActionButton act={exportAs("audit.csv", toCsv)}>Export CSV</ActionButton>
         <ActionButton act={exportAs("audit.json", (records) => JSON.stringify(records, null, 2))}>
           Export JSON
@@ -79,18 +83,19 @@ export function Audit(): ReactNode {
         columns={{
           "No.": ({ seq }) => seq,
           Time: ({ at }) => <time>{dateTime(at)}</time>,
-          Actor: ({ actor }) => actor,
+          Actor: ({ actor }) => visible(actor),
           Action: ({ action, verdict, outcome, result, erased }) => (
             <span className="nowrap">
               {action} {(verdict ?? outcome ?? result) && <Badge>{String(verdict ?? outcome ?? result)}</Badge>}{" "}
               {erased && <Badge>erased</Badge>}
             </span>
           ),
-          Tool: ({ tool, session_id }) => session_id && <a href={`#/sessions/${session_id}`}>{tool ?? "session"}</a>,
+          Tool: ({ tool, session_id }) =>
+            session_id && !tenant ? <a href={`#/sessions/${session_id}`}>{tool ?? "session"}</a> : tool,
           Record: (record) => (
             <details>
               <summary>Show</summary>
-              <pre className="result">{shown(record)}</pre>
+              <pre className="result whole">{shown(record)}</pre>
             </details>
           ),
         }}

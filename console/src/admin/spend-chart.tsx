@@ -1,52 +1,65 @@
 import type { ReactNode } from "react";
 import { usd } from "../format.ts";
+import { Table } from "../parts/table.tsx";
 
-const [WIDTH, HEIGHT] = [600, 160];
+const HEIGHT = 100;
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
 
-/** Each day's spend as a bar and the month's total so far as a line, against the budget if that is in sight. */
-export function SpendChart({
-  daily,
-  elapsed,
-  budget,
-}: {
+interface Props {
+  /** The start of the month. */
+  from: Date;
   daily: number[];
+  /** How many of its days have begun. */
   elapsed: number;
-  budget: number | undefined;
-}): ReactNode {
-  const totals = daily.map((_, day) => daily.slice(0, day + 1).reduce((sum, cost) => sum + cost));
-  const spent = totals.at(-1) ?? 0;
-  // A budget far above the spend would flatten the chart. The meter above shows it.
-  const line = budget !== undefined && budget <= spent * 10 ? budget : undefined;
-  const top = Math.max(spent, line ?? 0, 1e-4);
-  const step = WIDTH / daily.length;
-  const y = (cost: number): number => HEIGHT - (cost / top) * (HEIGHT - 4);
+}
+
+/** Each day's spend as a bar. The same figures follow as a table, for a keyboard, a screen reader or a finger. */
+export function SpendChart({ from, daily, elapsed }: Props): ReactNode {
+  const days = daily.map((cost, index) => ({
+    number: index + 1,
+    name: DAY.format(new Date(from).setUTCDate(index + 1)),
+    cost,
+    total: daily.slice(0, index + 1).reduce((sum, each) => sum + each),
+  }));
+  const top = Math.max(...daily);
+  const highest = days.find(({ cost }) => cost === top)?.name;
   return (
-    <figure className="chart">
-      <small>{usd(top)}</small>
-      <svg
-        viewBox={`0 0 ${WIDTH} ${HEIGHT}`}
-        preserveAspectRatio="none"
-        role="img"
-        aria-label={`Spend by day, ${usd(spent)} in all`}
-      >
-        {[...daily.entries()].map(([day, cost]) => (
-          <rect key={day} x={(day + 0.15) * step} y={y(cost)} width={step * 0.7} height={HEIGHT - y(cost)}>
-            <title>{`Day ${day + 1}: ${usd(cost)}`}</title>
-          </rect>
-        ))}
-        <polyline
-          points={totals
-            .slice(0, elapsed)
-            .map((total, day) => `${(day + 0.5) * step},${y(total)}`)
-            .join(" ")}
+    <>
+      <figure className="chart">
+        <small>{usd(top)}</small>
+        <svg
+          viewBox={`0 0 ${days.length} ${HEIGHT}`}
+          preserveAspectRatio="none"
+          role="img"
+          aria-label={`Spend by day. The highest is ${usd(top)}, on ${highest}.`}
+        >
+          {days.map(({ number, name, cost }) => {
+            const height = cost && Math.max(1, (HEIGHT * cost) / top);
+            return (
+              <rect key={number} x={number - 0.85} y={HEIGHT - height} width={0.7} height={height}>
+                <title>{`${name}: ${usd(cost)}`}</title>
+              </rect>
+            );
+          })}
+        </svg>
+        <div className="days" aria-hidden>
+          {days.map(({ number }) => (
+            <span key={number}>{number}</span>
+          ))}
+        </div>
+      </figure>
+      <details>
+        <summary>Each day's figures, in UTC</summary>
+        <Table
+          rows={days.filter(({ number, cost }) => number <= elapsed || cost > 0)}
+          keyOf={({ number }) => number}
+          columns={{
+            Day: ({ name }) => name,
+            "#Spent": ({ cost }) => usd(cost),
+            "#Month so far": ({ total }) => usd(total),
+          }}
         />
-        {line !== undefined && <line x1={0} x2={WIDTH} y1={y(line)} y2={y(line)} />}
-      </svg>
-      <figcaption className="row spread">
-        <small>1</small>
-        <small>Bars: each day, in UTC. Line: the month so far.{line !== undefined && " Dashes: the budget."}</small>
-        <small>{daily.length}</small>
-      </figcaption>
-    </figure>
+      </details>
+    </>
   );
 }

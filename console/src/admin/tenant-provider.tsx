@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
-import { post } from "../api/client.ts";
 import type { Tenant } from "../api/types.ts";
 import { Choice, Field, Form } from "../parts/form.tsx";
+import { typedJson } from "./typed-values.ts";
 
 const KINDS: [string, string][] = [
   ["default", "The server's default"],
@@ -14,30 +14,19 @@ export function providerName(provider: Tenant["provider"]): string {
   return provider instanceof Object ? `its own (${provider.type})` : (provider ?? "default");
 }
 
-function parseProvider(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new Error(`Write the provider as JSON, such as ${EXAMPLE}.`);
-  }
-}
-
 interface Props {
-  path: string;
-  provider: Tenant["provider"];
-  hasKey: boolean;
-  changed(): void;
+  tenant: Tenant;
+  save(settings: object): Promise<void>;
 }
 
-export function TenantProvider({ path, provider, hasKey, changed }: Props): ReactNode {
+export function TenantProvider({ tenant: { provider, has_model_key: hasKey }, save }: Props): ReactNode {
   const [kind, setKind] = useState(provider instanceof Object ? "own" : provider ? "named" : "default");
   const change = async (field: (name: string) => string, form: HTMLFormElement): Promise<void> => {
-    const chosen = kind === "own" ? parseProvider(field("provider")) : field("provider") || null;
+    const chosen = kind === "own" ? typedJson("provider", field("provider"), EXAMPLE) : field("provider") || null;
     if (chosen && hasKey && !confirm("This removes the tenant's own model key. Go on?")) return;
-    await post(path, { provider: chosen, model_key: chosen ? null : undefined });
+    await save({ provider: chosen, model_key: chosen ? null : undefined });
     // What was typed may hold a key.
     for (const area of form.querySelectorAll("textarea")) area.value = "";
-    changed();
   };
   return (
     <section className="card stack">
@@ -50,7 +39,7 @@ export function TenantProvider({ path, provider, hasKey, changed }: Props): Reac
         {kind === "named" && <Field name="provider" label="Which one" placeholder="eu" required />}
         {kind === "own" && (
           <label className="field wide">
-            <span>All of its settings, as JSON. Its secrets are never shown again.</span>
+            <span>All of its settings, as JSON</span>
             <textarea
               name="provider"
               className="code"
@@ -59,6 +48,7 @@ export function TenantProvider({ path, provider, hasKey, changed }: Props): Reac
               autoComplete="off"
               required
             />
+            <small>Its secrets are never shown again.</small>
           </label>
         )}
       </Form>

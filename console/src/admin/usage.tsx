@@ -1,19 +1,30 @@
 import { type ReactNode, useState } from "react";
 import { getAll, withQuery } from "../api/client.ts";
-import type { Me, Tenant } from "../api/types.ts";
+import type { Me, MonthlyBudget } from "../api/types.ts";
 import { useLoad } from "../api/use-data.ts";
-import { usd } from "../format.ts";
+import { usd, visible } from "../format.ts";
 import { Choice } from "../parts/form.tsx";
 import { Empty, Loaded, PageHead } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
+import { Budget, Stopped } from "./budget.tsx";
 import { SpendChart } from "./spend-chart.tsx";
 
 type Row = Record<"tenant" | "user" | "agent" | "model" | "session" | "day", string | undefined> & {
   revision?: string | null;
   tenant_deleted?: true;
-} & Record<"requests" | "input_tokens" | "output_tokens" | "cost_usd" | "unpriced_requests", number>;
+} & Record<
+    | "requests"
+    | "input_tokens"
+    | "output_tokens"
+    | "cost_usd"
+    | "unpriced_requests"
+    | "cache_read_input_tokens"
+    | "cache_creation_input_tokens",
+    number
+  >;
 
 const MONTHS = 12;
+const REFRESH_MS = 30_000;
 const MONTH_NAME = new Intl.DateTimeFormat(undefined, { month: "long", year: "numeric", timeZone: "UTC" });
 
 function monthStart(back: number): Date {
@@ -24,18 +35,6 @@ function monthStart(back: number): Date {
 function nameOf({ tenant, tenant_deleted, user, agent, model, session, revision }: Row): string {
   const names = [tenant_deleted ? `${tenant} (deleted)` : tenant, user, agent, model, session, revision];
   return names.filter(Boolean).join(" / ") || "Not recorded";
-}
-
-function Budget({ spent, budget }: { spent: number; budget: number | undefined }): ReactNode {
-  if (budget === undefined) return <small>No monthly budget</small>;
-  return (
-    <label className="budget">
-      <meter min={0} max={budget} low={budget * 0.8} high={budget * 0.99} optimum={0} value={spent} />
-      <small>
-        {usd(Math.max(0, budget - spent))} left of {usd(budget)}
-      </small>
-    </label>
-  );
 }
 
 export function Usage({ me }: { me: Me }): ReactNode {
@@ -56,8 +55,12 @@ export function Usage({ me }: { me: Me }): ReactNode {
         "created_at[lt]": to.toISOString(),
       }),
     );
-  const data = useLoad(`${back} ${group}`, () =>
-    Promise.all([by("day"), by(group), me.operator ? getAll<Tenant>("tenants?limit=100") : []]),
+  const data = useLoad(
+    `${back} ${group}`,
+    () =>
+      // What a budget was in an earlier month is not kept.
+      Promise.all([by("day"), by(group), back ? [] : getAll<MonthlyBudget>("budgets?limit=100")]),
+    back ? undefined : REFRESH_MS,
   );
   const length = new Date(to.getTime() - 1).getUTCDate();
   return (
@@ -72,22 +75,23 @@ export function Usage({ me }: { me: Me }): ReactNode {
         <Choice label="Group by" value={group} onChange={setGroup} options={groups.map((name) => [name, name])} />
       </PageHead>
       <Loaded data={data}>
-        {([days, rows, tenants]) => {
+        {([days, rows, budgets]) => {
           const spent = days.reduce((sum, { cost_usd }) => sum + cost_usd, 0);
           const daily = Array.from(
             { length },
             (_, day) => days.find((row) => Number(row.day?.slice(8)) === day + 1)?.cost_usd ?? 0,
           );
-          const budget = me.tenant?.limits?.usd_per_month;
+          const own = me.operator ? undefined : budgets[0];
           return (
             <>
+              <Stopped budgets={budgets} operator={me.operator} />
               <section className="card stack">
                 <div className="row spread">
                   <h2 className="figure">{usd(spent)}</h2>
-                  {!me.operator && <Budget spent={spent} budget={budget} />}
+                  <Budget budget={own} />
                 </div>
                 {rows.length > 0 ? (
-                  <SpendChart daily={daily} elapsed={back ? length : new Date().getUTCDate()} budget={budget} />
+                  <SpendChart from={from} daily={daily} elapsed={back ? length : new Date().getUTCDate()} />
                 ) : (
                   <Empty title="No model was used this month" />
                 )}
@@ -97,19 +101,29 @@ export function Usage({ me }: { me: Me }): ReactNode {
                   rows={rows.toSorted((a, b) => b.cost_usd - a.cost_usd)}
                   keyOf={nameOf}
                   columns={{
-                    Name: nameOf,
-                    ...(group === "tenant" && {
-                      Budget: (row) =>
-                        !row.tenant_deleted && (
-                          <Budget
-                            spent={row.cost_usd}
-                            budget={tenants.find(({ id }) => id === row.tenant)?.limits.usd_per_month}
-                          />
-                        ),
-                    }),
+                    Name: (row) =>
+                      row.session && !me.operator ? (
+                        <a href={`#/sessions/${row.session}`}>{row.session}</a>
+                      ) : (
+                        visible(nameOf(row))
+                      ),
+                    ...(group === "tenant" &&
+                      !back && {
+                        Budget: (row) =>
+                          !row.tenant_deleted && (
+                            <Budget budget={budgets.find(({ tenant }) => tenant === row.tenant)} />
+                          ),
+                      }),
                     "#Requests": (row) =>
                       `${row.requests.toLocaleString()}${row.unpriced_requests ? ` (${row.unpriced_requests} with no price)` : ""}`,
-                    "#Tokens in": (row) => row.input_tokens.toLocaleString(),
+                    "#Tokens in": (row) =>
+                      (
+                        row.input_tokens +
+                        row.cache_read_input_tokens +
+                        row.cache_creation_input_tokens
+                      ).toLocaleString(),
+                    "#Of those, cache reads": (row) => row.cache_read_input_tokens.toLocaleString(),
+                    "#Cache writes": (row) => row.cache_creation_input_tokens.toLocaleString(),
                     "#Tokens out": (row) => row.output_tokens.toLocaleString(),
                     "#Cost": (row) => usd(row.cost_usd),
                   }}

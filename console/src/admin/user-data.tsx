@@ -5,7 +5,7 @@ import { visible } from "../format.ts";
 import { ActionButton, Field } from "../parts/form.tsx";
 
 /** Export and erasure, by id: a user who signs on with a token has no key to be listed by. */
-export function UserData({ tenant, erased }: { tenant: string; erased(): void }): ReactNode {
+export function UserData({ tenant, erased }: { tenant: string; erased(user: string): void }): ReactNode {
   const [typed, setTyped] = useState("");
   const [outcome, setOutcome] = useState<string>();
   const user = typed.trim();
@@ -21,7 +21,7 @@ export function UserData({ tenant, erased }: { tenant: string; erased(): void })
         ? `Erased ${visible(user)}. What stays calls them ${id}.`
         : `The erasure of ${visible(user)} is not done yet, and goes on by itself.`,
     );
-    erased();
+    erased(user);
   };
   return (
     <section className="stack">

@@ -1,5 +1,6 @@
 import type { BetaManagedAgentsSessionEvent } from "@anthropic-ai/sdk/resources/beta/sessions/events";
 import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
+import type { LastOutcome } from "../../../src/clients/outcomes.ts";
 
 export type { BetaManagedAgentsAgent as Agent } from "@anthropic-ai/sdk/resources/beta/agents/agents";
 export type { BetaFileMetadata as StoredFile } from "@anthropic-ai/sdk/resources/beta/files";
@@ -7,7 +8,7 @@ export type { Approval } from "./approval.ts";
 export type { Me } from "./me.ts";
 
 export type Input = Record<string, unknown>;
-export type Session = BetaManagedAgentsSession & { user: string };
+export type Session = BetaManagedAgentsSession & { user: string; last_outcome: LastOutcome | null };
 
 type OwnEvent = { id: string; processed_at: string } & (
   | { type: "agent.tool_display"; tool_use_id: string; value: unknown }
@@ -76,5 +77,15 @@ export interface Tenant {
   has_model_key: boolean;
   /** A name in the config, the settings of its own that are no secret, or null for the default. */
   provider: string | { type: string } | null;
+  version: number;
   created_at: string;
+}
+
+/** Where a tenant stands this month. */
+export interface MonthlyBudget {
+  tenant: string;
+  usd_per_month: number | null;
+  spent_usd: number;
+  left_usd: number | null;
+  stopped_sessions: number;
 }

@@ -1,5 +1,6 @@
 import type { ComponentProps, ReactNode } from "react";
 import { useAction } from "../api/use-data.ts";
+import { withLabels } from "./field-errors.ts";
 import { Problem } from "./states.tsx";
 
 export function Field({ label, ...input }: { label: string } & ComponentProps<"input">): ReactNode {
@@ -53,12 +54,13 @@ export function Form({
       onSubmit={(event) => {
         event.preventDefault();
         const form = event.currentTarget;
-        void run(() => act((name) => String(new FormData(form).get(name) ?? "").trim(), form));
+        const field = (name: string): string => String(new FormData(form).get(name) ?? "").trim();
+        if (!busy) void run(() => act(field, form).catch((fault: Error) => Promise.reject(withLabels(fault, form))));
       }}
     >
       <div className="row fields">
         {children}
-        <button type="submit" className="primary" disabled={busy}>
+        <button type="submit" className="primary" aria-disabled={busy}>
           {submit}
         </button>
       </div>
@@ -83,8 +85,9 @@ export function ActionButton({
       <button
         type="button"
         className={sure && "danger"}
-        disabled={busy}
-        onClick={() => (!sure || confirm(sure)) && run(act)}
+        // A disabled button would lose the keyboard's focus.
+        aria-disabled={busy}
+        onClick={() => !busy && (!sure || confirm(sure)) && run(act)}
       >
         {children}
       </button>

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { OUTCOMES } from "../../../src/clients/outcomes.ts";
 import { withQuery } from "../api/client.ts";
 import type { Me, Session } from "../api/types.ts";
 import { useList } from "../api/use-data.ts";
@@ -8,18 +9,33 @@ import { usePlaceState } from "../parts/place.ts";
 import { useSearch } from "../parts/search.tsx";
 import { Badge, Empty, PageHead } from "../parts/states.tsx";
 import { ListTable } from "../parts/table.tsx";
+import { OutcomeBadge } from "./outcome.tsx";
 
 const REFRESH_MS = 10_000;
+const OUTCOME_CHOICES: [string, string][] = [
+  ["", "Any"],
+  ["failed tool_failed tool_unknown", "any failure"],
+  ...Object.entries(OUTCOMES).map(([name, [label]]): [string, string] => [name, label]),
+];
 
 export function Sessions({ me }: { me: Me }): ReactNode {
   const [agent, setAgent] = usePlaceState("agent", "");
   const [status, setStatus] = usePlaceState("status", "");
+  const [outcomes, setOutcomes] = usePlaceState("outcomes", "");
   const [user, setUser] = usePlaceState("user", "");
   const [search, box] = useSearch("Search titles and messages");
   const filter = status === "archived" ? { include_archived: "true" } : { "statuses[]": status };
   const list = useList<Session>(
-    withQuery("sessions", { limit: 50, order_by: "updated_at", agent_id: agent, user, search, ...filter }),
-    search ? undefined : REFRESH_MS,
+    withQuery("sessions", {
+      limit: 50,
+      order_by: "updated_at",
+      agent_id: agent,
+      user,
+      search,
+      "last_outcomes[]": outcomes.split(" "),
+      ...filter,
+    }),
+    search || outcomes ? undefined : REFRESH_MS,
   );
   return (
     <div className="page">
@@ -38,9 +54,16 @@ export function Sessions({ me }: { me: Me }): ReactNode {
             ["", "Any"],
             ["idle", "Idle"],
             ["running", "Running"],
+            ["rescheduling", "Rescheduling"],
             ["terminated", "Terminated"],
             ["archived", "Any, even archived"],
           ]}
+        />
+        <Choice
+          label="Outcome"
+          value={outcomes}
+          onChange={(names) => setOutcomes(() => names)}
+          options={OUTCOME_CHOICES}
         />
         {me.roles.includes("admin") && (
           <Choice
@@ -59,7 +82,7 @@ export function Sessions({ me }: { me: Me }): ReactNode {
         list={list}
         empty={
           <Empty title="No sessions here">
-            {agent || status || user || search ? "Try other filters." : <a href="#/chat">Start a chat</a>}
+            {agent || status || outcomes || user || search ? "Try other filters." : <a href="#/chat">Start a chat</a>}
           </Empty>
         }
         columns={{
@@ -67,6 +90,7 @@ export function Sessions({ me }: { me: Me }): ReactNode {
           User: ({ user }) => user,
           Agent: (session) => session.agent.name,
           Status: (session) => <Badge>{session.archived_at ? "archived" : session.status}</Badge>,
+          Outcome: ({ last_outcome }) => <OutcomeBadge outcome={last_outcome} />,
           "Last active": ({ updated_at }) => dateTime(updated_at),
           "#Cost": ({ usage }) => usd(Number(usage.list_cost?.amount ?? 0) / 100),
         }}

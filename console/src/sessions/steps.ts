@@ -11,10 +11,14 @@ interface Step {
   kind: "message" | "note" | "model" | "tool" | "error";
   name: string;
   detail: string;
+  /** Why it did not succeed. */
+  error?: string | undefined;
   state?: string | undefined;
   ms?: number | undefined;
   cost?: number | null | undefined;
 }
+
+const UNSUCCESSFUL = ["failed", "denied", "may have happened"];
 
 const between = (from: string, to: string | null | undefined): number | undefined =>
   to ? Date.parse(to) - Date.parse(from) : undefined;
@@ -35,10 +39,8 @@ export function stepsIn(events: readonly SessionEvent[]): Step[] {
           ...base,
           kind: "tool",
           name: call.tool,
-          detail: shown(
-            JSON.stringify({ ...call.input, ...call.decision?.edits }) +
-              (call.state === "may have happened" ? ` ${call.result}` : ""),
-          ),
+          detail: shown(JSON.stringify({ ...call.input, ...call.decision?.edits })),
+          error: UNSUCCESSFUL.includes(call.state) ? shown(call.result) : undefined,
           state: call.state,
           ms: between(call.began, call.ended),
         },
@@ -59,10 +61,15 @@ export function stepsIn(events: readonly SessionEvent[]): Step[] {
     }
     if (event.handoff)
       return [{ ...base, kind: "note", name: "handoff", detail: handoffLine(event.handoff, event.actor) }];
-    if (event.type === "session.error") return [{ ...base, kind: "error", name: "error", detail: event.error.message }];
+    if (event.type === "session.error")
+      return [{ ...base, kind: "error", name: "error", detail: "", error: shown(event.error.message) }];
     if (noteIn(event)) return [{ ...base, kind: "note", name: "note", detail: shown(noteIn(event)) }];
     const refusal = event.type === "session.status_idle" && refusalIn(event);
-    if (refusal) return [{ ...base, kind: "error", name: "refusal", detail: refusal }];
+    if (refusal) return [{ ...base, kind: "error", name: "refusal", detail: "", error: shown(refusal) }];
+    if (event.type === "session.status_idle" && event.stop_reason.type === "budget_reached")
+      return [{ ...base, kind: "note", name: "budget", detail: "The turn was stopped here, as a budget was spent." }];
+    if (event.type === "user.interrupt")
+      return [{ ...base, kind: "note", name: "interrupt", detail: `Sent by ${shown(event.actor)}.` }];
     if (event.type !== "span.model_request_start") return [];
     const usage = end?.model_usage;
     const detail = usage

@@ -10,8 +10,20 @@ import { ActionButton } from "../parts/form.tsx";
 import { go } from "../parts/place.ts";
 import { Badge, Empty, Loaded, Loading, PageHead, Problem } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
+import { OutcomeBadge, OutcomeNotice } from "./outcome.tsx";
 import { Outputs } from "./outputs.tsx";
 import { stepsIn } from "./steps.ts";
+
+const SHORT_ERROR_CHARS = 400;
+
+function StepError({ text }: { text: string }): ReactNode {
+  if (text.length <= SHORT_ERROR_CHARS) return <p className="step-error">{text}</p>;
+  return (
+    <details className="step-error">
+      <summary>{text.slice(0, SHORT_ERROR_CHARS)}…</summary>…{text.slice(SHORT_ERROR_CHARS)}
+    </details>
+  );
+}
 
 export function Timeline({ id }: { id: string }): ReactNode {
   const path = `sessions/${encodeURIComponent(id)}`;
@@ -33,21 +45,26 @@ export function Timeline({ id }: { id: string }): ReactNode {
         </ActionButton>
       </PageHead>
       <Loaded data={session}>
-        {({ user, agent, status, stats }) => (
-          <dl className="stats">
-            {Object.entries({
-              User: user,
-              Agent: agent.name,
-              Status: status,
-              "Running time": duration((stats.active_seconds ?? 0) * 1000),
-              Cost: usd(steps.reduce((sum, { cost }) => sum + (cost ?? 0), 0)),
-            }).map(([name, value]) => (
-              <div key={name} className="card">
-                <dt>{name}</dt>
-                <dd>{value}</dd>
-              </div>
-            ))}
-          </dl>
+        {({ user, agent, status, stats, budget, last_outcome, archived_at }) => (
+          <>
+            <OutcomeNotice outcome={last_outcome} />
+            <dl className="stats">
+              {Object.entries({
+                User: user,
+                Agent: agent.name,
+                Status: archived_at ? "archived" : status,
+                ...(last_outcome && { Outcome: <OutcomeBadge outcome={last_outcome} /> }),
+                "Running time": duration((stats.active_seconds ?? 0) * 1000),
+                Cost: usd(steps.reduce((sum, { cost }) => sum + (cost ?? 0), 0)),
+                ...(budget && { Budget: usd(Number(budget.max_list_cost.amount) / 100) }),
+              }).map(([name, value]) => (
+                <div key={name} className="card">
+                  <dt>{name}</dt>
+                  <dd>{value}</dd>
+                </div>
+              ))}
+            </dl>
+          </>
         )}
       </Loaded>
       {events && (
@@ -67,10 +84,13 @@ export function Timeline({ id }: { id: string }): ReactNode {
                 {name} {state && <Badge>{state}</Badge>}
               </span>
             ),
-            Detail: ({ detail, kind }) => (
-              <span className={kind === "note" ? "clamp aside progress" : "clamp"} title={detail.slice(0, 2000)}>
-                {detail.slice(0, 300)}
-              </span>
+            Detail: ({ detail, kind, error }) => (
+              <div>
+                <span className={kind === "note" ? "clamp aside progress" : "clamp"} title={detail.slice(0, 2000)}>
+                  {detail.slice(0, 300)}
+                </span>
+                {error && <StepError text={error} />}
+              </div>
             ),
             "#Duration": ({ ms, kind }) =>
               ms !== undefined && (
