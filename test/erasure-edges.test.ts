@@ -26,7 +26,7 @@ const TABLES = {
   ],
   holdNothingPersonal: [
     ...["tenants", "monthly_spend", "rate_windows", "outbox", "workers", "audit_heads", "installation", "migrations"],
-    ...["allowance_uses", "disabled_tools"],
+    ...["allowance_uses", "disabled_tools", "operator_records", "sent_notices"],
   ],
 };
 

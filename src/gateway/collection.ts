@@ -13,6 +13,7 @@ import {
   listRecords,
   lockRecord,
   nounOf,
+  OPERATOR,
   type RecordFilter,
   refuseIfArchived,
   type Stored,
@@ -31,6 +32,8 @@ export interface CollectionSpec<Kind extends RecordKind> {
   parent?: RecordKind;
   /** Whether each record is one user's, and only they reach it. */
   personal?: boolean;
+  /** Whether the operator can have some too. They are then an admin of the tenant `OPERATOR`. */
+  operatorToo?: boolean;
   wire(record: Stored<Kind>): { id: string };
   /** Records that are not the tenant's and cannot be changed: all that a user has, or the one with `id`. They lead the first page. */
   fixed?(principal: Principal, id?: string): Stored<Kind>[] | Promise<Stored<Kind>[]>;
@@ -45,6 +48,8 @@ export interface Change<Body, Prepared = undefined> {
 
 /** For whatever waits on something other than the database. It runs before the transaction. */
 type Prepare<Given, Prepared> = (given: Given & { principal: Principal }) => Promise<Prepared>;
+
+const AS_OPERATOR: Principal = { tenant: OPERATOR, user: "operator", roles: ["admin"] };
 
 const listQuery = z.object({ ...pageQuery.shape, ...createdAtQuery.shape, include_archived: flag });
 
@@ -92,8 +97,9 @@ export class Collection<Kind extends RecordKind> {
   readonly #noun: string;
 
   constructor(audit: Audit, spec: CollectionSpec<Kind>) {
-    const { kind, path, parent, personal } = spec;
-    const allowed = personal ? anyUser : admin;
+    const { kind, path, parent, personal, operatorToo } = spec;
+    const allowed: typeof admin = (caller) =>
+      (personal ? anyUser : admin)(operatorToo && caller === "operator" ? AS_OPERATOR : caller);
     [this.#spec, this.#audit, this.#noun] = [spec, audit, nounOf(kind)];
     const response = asInManagedAgents(kind.replace(/(?:^|_)(.)/g, (_, letter: string) => letter.toUpperCase()));
     this.all = {

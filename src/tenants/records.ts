@@ -27,6 +27,12 @@ const KINDS: Record<RecordKind, { prefix: string; most?: number }> = {
   deployment_run: { prefix: "drun" },
 };
 
+/** In place of a tenant, for what is the operator's own. No tenant can have this id. */
+export const OPERATOR = "(operator)";
+
+/** The two have the same columns. */
+const tableOf = (owner: string): "records" => (owner === OPERATOR ? "operator_records" : "records") as "records";
+
 export const nounOf = (kind: RecordKind): string => kind.replace("_", " ");
 
 export interface RecordFilter {
@@ -46,7 +52,7 @@ export function selectRecords<Kind extends RecordKind>(
 ): SelectQueryBuilder<Tables, "records", Stored<Kind>> {
   const tags = filter.tags?.filter((tag) => tag !== undefined) ?? [];
   let query = queries
-    .selectFrom("records")
+    .selectFrom(tableOf(tenant))
     .selectAll()
     .where("tenant_id", "=", tenant)
     .where("kind", "=", kind as RecordKind)
@@ -93,7 +99,7 @@ export async function lockRecord<Kind extends RecordKind>(
   tx: Tx,
   { tenant_id, kind, id }: Stored<Kind>,
 ): Promise<Stored<Kind>> {
-  await tx.selectFrom("records").select("id").where("id", "=", id).forNoKeyUpdate().execute();
+  await tx.selectFrom(tableOf(tenant_id)).select("id").where("id", "=", id).forNoKeyUpdate().execute();
   return getRecord(tx, tenant_id, kind as Kind, id);
 }
 
@@ -113,7 +119,7 @@ export async function createRecord<Kind extends RecordKind>(
   parent?: string,
 ): Promise<Stored<Kind>> {
   const { prefix, most } = KINDS[kind];
-  await keepTenant(tx, tenant);
+  if (tenant !== OPERATOR) await keepTenant(tx, tenant);
   if (
     most &&
     (await selectRecords(tx, tenant, kind, { parent, user: fields.user_id })
@@ -134,16 +140,16 @@ export async function createRecord<Kind extends RecordKind>(
     tags,
     ...fields,
   };
-  return tx.insertInto("records").values(row).returningAll().$castTo<Stored<Kind>>().executeTakeFirstOrThrow();
+  return tx.insertInto(tableOf(tenant)).values(row).returningAll().$castTo<Stored<Kind>>().executeTakeFirstOrThrow();
 }
 
 export function updateRecord<Kind extends RecordKind>(
   queries: Queries,
-  { id }: Stored<Kind>,
+  { id, tenant_id }: Stored<Kind>,
   { body, ...fields }: RecordFields<Kind>,
 ): Promise<Stored<Kind>> {
   return queries
-    .updateTable("records")
+    .updateTable(tableOf(tenant_id))
     .set({ body: json<unknown>(body), ...fields, claimed_until: null, updated_at: sql`clock_timestamp()` })
     .where("id", "=", id)
     .returningAll()
@@ -162,6 +168,6 @@ export async function archiveRecord<Kind extends RecordKind>(tx: Tx, record: Sto
   return lockRecord(tx, record);
 }
 
-export async function deleteRecord(tx: Tx, { id }: { id: string }): Promise<void> {
-  await tx.deleteFrom("records").where("id", "=", id).execute();
+export async function deleteRecord(tx: Tx, { id, tenant_id }: { id: string; tenant_id: string }): Promise<void> {
+  await tx.deleteFrom(tableOf(tenant_id)).where("id", "=", id).execute();
 }

@@ -1,3 +1,4 @@
+import { createDeliveryQueue, deliveryTopic } from "../db/delivery-queue.ts";
 import { newId } from "../db/ids.ts";
 import { resumeConnected } from "../gate/approvals/connect.ts";
 import { settleDueApprovals } from "../gate/approvals/due.ts";
@@ -12,10 +13,11 @@ import { DELETIONS_TOPIC, JOBS_TOPIC, LIMITS_TOPIC, SLOTS_TOPIC, WARM_TOPIC } fr
 import { CREDENTIALS_TOPIC } from "../tenants/credentials.ts";
 import { OUTBOX_TOPIC } from "../tenants/webhooks.ts";
 import { LocalFolders } from "../workspace/local-folders.ts";
-import { Deliveries } from "./chores/deliveries.ts";
+import { Deliveries, type Destination, reclaimDeliveries } from "./chores/deliveries.ts";
 import { LateCharges } from "./chores/late-charges.ts";
 import { type Interval, type Repeating, repeat } from "./chores/repeat.ts";
 import { tidier } from "./chores/tidy.ts";
+import { relayOutbox, WEBHOOK_QUEUE, webhooks } from "./chores/webhooks.ts";
 import type { WorkerContext, WorkerOptions } from "./context.ts";
 import { faultReporter } from "./faults.ts";
 import { checkIn, checkOut } from "./pool/fleet.ts";
@@ -90,8 +92,8 @@ export async function startWorker(
   // One hint at a time, and only the latest few: a burst of them must not fill the queue.
   const hints: string[] = [];
   listeners.push(db.listen(WARM_TOPIC, (hint) => hint && hints.push(hint) > MAX_HINTS && hints.shift()));
-  const deliveries = new Deliveries(context, () => delivering.now());
-  await deliveries.createQueue();
+  await createDeliveryQueue(db.boss, WEBHOOK_QUEUE);
+  await reclaimDeliveries(db);
   const { note, tidy } = tidier(context);
   listeners.push(db.listen(DELETIONS_TOPIC, note));
 
@@ -109,8 +111,17 @@ export async function startWorker(
     },
     WARM_TOPIC,
   );
-  const delivering: Repeating = every(2 * POLL_MS, "deliver webhooks", () => deliveries.fetch());
-  every(SWEEP_MS, "queue webhooks", () => deliveries.relay(), OUTBOX_TOPIC);
+  const deliveries = [webhooks(context)].map((to: Destination<never>) => {
+    const some = new Deliveries(context, to, () => delivering.now());
+    const delivering: Repeating = every(
+      2 * POLL_MS,
+      `deliver by ${to.name}`,
+      () => some.fetch(),
+      deliveryTopic(to.queue),
+    );
+    return some;
+  });
+  every(SWEEP_MS, "queue webhooks", () => relayOutbox(db), OUTBOX_TOPIC);
   every(HEARTBEAT_MS, "check in", () => checkIn(db.queries, id, [...options.catalog.agents.keys()]));
   every(HOUR_MS, "renew jobs", () => renewJobs(db, pool.jobs));
   every(SWEEP_MS, "sweep sessions", () => enqueueForgotten(db));
@@ -132,7 +143,7 @@ export async function startWorker(
       for (const stopListening of listeners) stopListening();
       await Promise.all(chores.map((chore) => chore.stop()));
       await checkOut(db.queries, id).catch(failedTo("check out"));
-      await Promise.all([pool.drain(DRAIN_MS), deliveries.drain(), spares.close()]);
+      await Promise.all([pool.drain(DRAIN_MS), spares.close(), ...deliveries.map((some) => some.drain())]);
       await Promise.all([heartbeats.stop(), lateCharges.retry()]);
       await folder.remove();
     },

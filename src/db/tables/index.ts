@@ -5,6 +5,7 @@ import type { ErasureTables } from "./erasures.ts";
 import type { ExchangeTables } from "./exchanges.ts";
 import type { FileTables } from "./files.ts";
 import type { McpListingTables } from "./mcp-listings.ts";
+import type { NoticeTables } from "./notices.ts";
 import type { PolicyTables } from "./policy.ts";
 import type { RecordTables } from "./records.ts";
 import type { SessionTables } from "./sessions.ts";
@@ -23,6 +24,7 @@ export type Tables = TenantTables &
   ApprovalTables &
   FileTables &
   McpListingTables &
+  NoticeTables &
   PolicyTables &
   RecordTables &
   UsageTables;

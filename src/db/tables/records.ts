@@ -132,6 +132,14 @@ export interface RecordTables {
     updated_at: Generated<Date>;
     archived_at: Date | null;
   };
-  /** Webhook events, from the commit that causes one until it is a job. */
-  outbox: { position: Generated<number>; webhook_id: string; tenant_id: string; event: Json<{ id: string }> };
+  /** The operator's webhooks, which belong to no tenant. A migration that changes `records` must change this alike. */
+  operator_records: RecordTables["records"];
+  /** Webhook events, from the commit that causes one until it is a job. `owner` is the webhook's. */
+  outbox: {
+    position: Generated<number>;
+    webhook_id: string;
+    tenant_id: string;
+    owner: string | null;
+    event: Json<{ id: string }>;
+  };
 }

@@ -4,9 +4,17 @@ import type {
   BetaOrganizationWebhookEndpoint,
 } from "@anthropic-ai/sdk/resources/beta/organization/webhooks";
 import { z } from "@hono/zod-openapi";
+import type { Audit } from "../../audit/audit.ts";
 import type { RecordBodies } from "../../db/tables/records.ts";
 import { hostOf, matchesHost, portOf } from "../../net/hosts.ts";
-import { createRecord, type RecordFields, type Stored, selectRecords, updateRecord } from "../../tenants/records.ts";
+import {
+  createRecord,
+  OPERATOR,
+  type RecordFields,
+  type Stored,
+  selectRecords,
+  updateRecord,
+} from "../../tenants/records.ts";
 import { WEBHOOK_EVENTS } from "../../tenants/webhooks.ts";
 import { Collection, timesOf } from "../collection.ts";
 import { jsonBody } from "../json-body.ts";
@@ -29,8 +37,16 @@ const fieldsOf = (body: RecordBodies["webhook"]): RecordFields<"webhook"> => ({
 });
 const newSecret = (): string => `whsec_${randomBytes(32).toString("base64")}`;
 
-export function webhookRoutes({ audit, cipher, config }: Services): Route[] {
-  const webhooks = new Collection(audit, { kind: "webhook", path: "/v1/organizations/webhooks", wire });
+export function webhookRoutes({ audit, cipher, config, log }: Services): Route[] {
+  /** A change for every tenant belongs in no one's log. */
+  const record: Audit = async (tx, entry) =>
+    entry.tenant === OPERATOR ? log.warn(entry.details, entry.action) : audit(tx, entry);
+  const webhooks = new Collection(record, {
+    kind: "webhook",
+    path: "/v1/organizations/webhooks",
+    wire,
+    operatorToo: true,
+  });
   const secure = (text: string): boolean => {
     const url = URL.canParse(text) ? new URL(text) : undefined;
     return !url || url.protocol === "https:" || matchesHost(config.privateHosts, hostOf(url), portOf(url));

@@ -6,7 +6,11 @@ export function webhookEventsOf(id: string, { id: eventId, body }: { id: string;
   // Its turn does not wait, so no idle event need ever name it.
   if ("background" in body && body.background) return [{ id, type: "session.requires_action", event_ids: [eventId] }];
   if (body.type === "session.status_running") return [{ id, type: "session.status_run_started" }];
-  if (body.type === "session.status_rescheduled" || body.type === "session.status_terminated")
+  if (
+    body.type === "session.status_rescheduled" ||
+    body.type === "session.status_terminated" ||
+    body.type === "session.updated"
+  )
     return [{ id, type: body.type }];
   if (body.type !== "session.status_idle") return [];
   const idled = { id, type: "session.status_idled" } as const;

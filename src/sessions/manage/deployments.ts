@@ -117,10 +117,8 @@ export async function runDeployment(
     tags: [scheduledAt ? "schedule" : "manual", outcome.error ? "error" : "ok"],
   };
   const run = await createRecord(tx, tenant_id, "deployment_run", fields, id);
-  await emitWebhook(tx, tenant_id, {
-    type: outcome.error ? "deployment_run.failed" : "deployment_run.succeeded",
-    id: run.id,
-  });
+  for (const step of ["started", outcome.error ? "failed" : "succeeded"] as const)
+    await emitWebhook(tx, tenant_id, { type: `deployment_run.${step}`, id: run.id });
   return run;
 }
 

@@ -19,7 +19,7 @@ export async function revokeAccess(tx: Tx, { tenant, user }: Person): Promise<vo
   for (const table of ["api_keys", "grants", "records", "suspensions"] as const)
     await tx.deleteFrom(table).where("tenant_id", "=", tenant).where("user_id", "=", user).execute();
   for await (const { id } of deploymentsOf(tx, { tenant, user })) {
-    await deleteRecord(tx, { id });
+    await deleteRecord(tx, { id, tenant_id: tenant });
     await tx.updateTable("idempotency_keys").set({ response: null }).where("subject", "=", id).execute();
   }
   await notify(tx, REVOCATIONS_TOPIC);
