@@ -4,6 +4,8 @@ import type { ServeOptions, Server } from "./serve.ts";
 
 export type { AgentConfig, Config, Customer, McpConfig, ToolCall, ToolConfig } from "./config/define.ts";
 export { defineConfig, defineTool } from "./config/define.ts";
+export type { EmailConfig, Notice, NotifyConfig, SlackConfig } from "./config/notify-types.ts";
+export { email, slack } from "./config/notify-types.ts";
 export type {
   AllowanceConfig,
   ApprovalConfig,

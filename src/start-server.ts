@@ -6,6 +6,7 @@ import { type CheckedConfig, checkConfig } from "./config/check.ts";
 import { ConfigError } from "./config/config-error.ts";
 import type { Config } from "./config/define.ts";
 import { type Environment, readEnvironment } from "./config/environment.ts";
+import type { CheckedChannel } from "./config/notify.ts";
 import { noDefaultProvider } from "./config/providers.ts";
 import { keptSecret } from "./config/server-secrets.ts";
 import { openBlobs } from "./db/blobs/blobs.ts";
@@ -15,6 +16,8 @@ import { checkSecret, toolSecret } from "./db/secret.ts";
 import { openProviders, type ProviderOptions, providerChooser } from "./egress/providers/providers.ts";
 import type { Services } from "./gateway/services.ts";
 import { addressGuard } from "./net/guard.ts";
+import { announcing } from "./notify/announce.ts";
+import { openChannel } from "./notify/channels.ts";
 import { objectionsTo } from "./sandbox/check-agents.ts";
 import { detectSandbox } from "./sandbox/sandbox.ts";
 import { createHoldQueue } from "./sessions/dispatch/hold-jobs.ts";
@@ -58,6 +61,10 @@ export async function startServer<Gateway extends { close(): Promise<void> }>(
   checkRole(role, env, checked);
   const providers =
     role === "gateway" ? undefined : openProviders({ config: checked, env, diverts, report: reportStray });
+  // A test of someone's real config must not reach their real approvers.
+  const isKept = (channel: CheckedChannel): boolean =>
+    channel.type === "function" || !diverts?.(channel.type === "slack" ? channel.url : channel.smtp);
+  const channels = await Promise.all(checked.notify.filter(isKept).map(openChannel));
   const log = makeLog(env.logLevel);
   const sandbox =
     role === "gateway" ? undefined : await detectSandbox(checked.sandbox !== "none", [dataFolder, checked.folder]);
@@ -100,7 +107,8 @@ export async function startServer<Gateway extends { close(): Promise<void> }>(
       log,
       guard,
       secret,
-      audit: auditLog(secret),
+      channels,
+      audit: await announcing(auditLog(secret), db.boss, channels),
       cipher: secretCipher(secret),
     };
 
@@ -117,6 +125,7 @@ export async function startServer<Gateway extends { close(): Promise<void> }>(
       const worker = await startWorker({
         ...shared,
         rules: checked.rules,
+        publicUrl: checked.publicUrl,
         providerFor: providerChooser(providers, shared.cipher, guard.dispatcher),
         sandbox,
         capacity: env.capacity,

@@ -6,11 +6,13 @@ import { configAgents } from "../agents/config-agents.ts";
 import { type CheckedConfig, checkConfig } from "../config/check.ts";
 import { type Environment, readEnvironment } from "../config/environment.ts";
 import { loadConfig } from "../config/load.ts";
+import type { CheckedChannel } from "../config/notify.ts";
 import { noDefaultProvider, unknownProvider } from "../config/providers.ts";
 import { connectPostgres } from "../db/postgres.ts";
 import type { Provider } from "../egress/providers/provider.ts";
 import { openProviders, type Providers } from "../egress/providers/providers.ts";
 import { describeFetchError } from "../net/guard.ts";
+import { openChannel } from "../notify/channels.ts";
 import { objectionsTo } from "../sandbox/check-agents.ts";
 import { detectSandbox, type Sandbox } from "../sandbox/sandbox.ts";
 import { checkProvider } from "./model-checks.ts";
@@ -82,9 +84,20 @@ export async function* runChecks(
     const [status, detail] = await checkProvider(other, config, false);
     yield { name: `provider ${name}`, status, detail };
   }
+  for (const channel of config?.notify ?? []) {
+    const [status, detail] = await checkChannel(channel).catch(
+      (error: Error): Finding => ["failed", describeFetchError(error)],
+    );
+    yield { name: `notify ${channel.name}`, status, detail };
+  }
   if (!live) return;
   if (config && provider && reachable) yield* (await import("./live/trial.ts")).liveChecks(config, provider);
   else yield { name: "live", status: "failed", detail: "Correct the model's check first. Nothing was spent." };
+}
+
+async function checkChannel(checked: CheckedChannel): Promise<Finding> {
+  const channel = await openChannel(checked);
+  return ["ok", channel.type === "function" ? "it is not called" : await channel.messenger.check()];
 }
 
 async function checkDatabase({ databaseUrl, operatorKey, secret }: Environment, data: string): Promise<Finding> {

@@ -22,7 +22,11 @@ export function crossCheck(config: ParsedConfig): string[] {
       ...subagentMistakes(agent),
     ].map((mistake) => `agents.${id}.${mistake}`),
   );
-  return [...ofAgents, ...policyMistakes(config)];
+  const unlinked = config.publicUrl === undefined && config.notify.some(({ type }) => type !== "function");
+  const ofNotices = unlinked
+    ? ['publicUrl is missing, and notices link to the console. Give its address, such as "https://agents.example.com".']
+    : [];
+  return [...ofAgents, ...policyMistakes(config), ...ofNotices];
 }
 
 /** A misspelt deny rule would silently deny nothing. */

@@ -1,4 +1,5 @@
 import type { AuthConfig } from "./auth.ts";
+import type { NotifyConfig } from "./notify-types.ts";
 import type { AllowanceConfig, ApprovalConfig, Rule, RuleConfig } from "./policy-types.ts";
 import type { ProviderSettings } from "./providers.ts";
 import type { ServiceConfig } from "./services.ts";
@@ -150,6 +151,8 @@ export interface Config extends ProviderSettings {
   services?: Record<string, ServiceConfig>;
   /** Lets users in with JSON Web Tokens from your identity provider, or from several. */
   auth?: AuthConfig | readonly AuthConfig[];
+  /** Told of every tenant's approvals: `slack({ … })`, `email({ … })`, or a function. */
+  notify?: readonly NotifyConfig[];
   /** Where people open the console, such as `https://agents.example.com`. Notices link to it. */
   publicUrl?: string;
   /** Origins whose pages may call the API, such as `https://app.example.com`. Default: none. */

@@ -30,6 +30,7 @@ import {
   section,
   text,
 } from "./fields.ts";
+import { notify } from "./notify.ts";
 import { allowances, approvals, policyWord, rules } from "./policy.ts";
 import { providerKeys } from "./providers.ts";
 import { services } from "./services.ts";
@@ -203,6 +204,7 @@ export const configSchema = section("an object, made with defineConfig({ agents:
   rules,
   services,
   auth: auth.optional(),
+  notify,
   publicUrl: publicUrl.optional(),
   cors: origins,
   prices,

@@ -7,6 +7,7 @@ import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
 import type { Guard } from "../net/guard.ts";
+import type { Channel } from "../notify/channels.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
 import type { Tracing } from "../telemetry/tracing.ts";
 
@@ -18,6 +19,7 @@ export interface Services {
   audit: Audit;
   cipher: Cipher;
   guard: Guard;
+  channels?: readonly Channel[];
   operatorKey: string;
   secret: string;
   log: Logger;

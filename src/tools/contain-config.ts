@@ -1,5 +1,6 @@
 import type { Allowance } from "../config/allowance-names.ts";
 import type { CheckedAgent, CheckedConfig, CheckedTool } from "../config/check.ts";
+import type { CheckedChannel } from "../config/notify.ts";
 import { type CheckedApproval, type Policy, placeOf } from "../config/policy.ts";
 import type { ToolInput } from "../config/tool-input.ts";
 import { catchingStrays } from "./stray-errors.ts";
@@ -13,6 +14,7 @@ export function containConfig(config: CheckedConfig, report: ReportStray): Check
   return {
     ...config,
     rules: config.rules.map((rule, index) => ({ ...rule, check: contain(at(`rules[${index}]`), rule.check) })),
+    notify: config.notify.map((channel, index) => containChannel(at(`notify[${index}]`), channel)),
     agents: mapValues(config.agents, (agent, id) => containAgent(at(`agents.${id}`), agent)),
     tenantAgents: { ...config.tenantAgents, tools: containTools(at("tenantAgents"), config.tenantAgents.tools) },
   };
@@ -88,6 +90,12 @@ function containAllowance(place: Place, allowance: Allowance): Allowance {
     per: typeof per === "function" ? contain(under(place, "per"), per) : per,
     max: typeof max === "function" ? contain(under(place, "max"), max) : max,
   };
+}
+
+function containChannel(place: Place, channel: CheckedChannel): CheckedChannel {
+  if (channel.type === "function") return { ...channel, run: contain(place, channel.run) };
+  const approver = channel.type === "slack" && channel.approver && contain(under(place, "approver"), channel.approver);
+  return { ...channel, to: contain(under(place, "to"), channel.to), ...(approver && { approver }) };
 }
 
 function containInput(place: Place, input: ToolInput): ToolInput {

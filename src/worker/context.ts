@@ -8,6 +8,7 @@ import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
 import type { ProviderFor } from "../egress/providers/providers.ts";
 import type { Guard } from "../net/guard.ts";
+import type { Channel } from "../notify/channels.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Lease } from "../sessions/dispatch/lease.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
@@ -25,6 +26,8 @@ export interface WorkerOptions {
   catalog: Catalog;
   rules: readonly CheckedRule[];
   audit: Audit;
+  channels: readonly Channel[];
+  publicUrl: string | undefined;
   blobs: Blobs;
   /** How long an idle session is kept. */
   retentionMs: number | undefined;

@@ -2,6 +2,7 @@ import { createDeliveryQueue, deliveryTopic } from "../db/delivery-queue.ts";
 import { newId } from "../db/ids.ts";
 import { resumeConnected } from "../gate/approvals/connect.ts";
 import { settleDueApprovals } from "../gate/approvals/due.ts";
+import { forgetClosed } from "../notify/sent-notices.ts";
 import { resumeDelayed } from "../sessions/dispatch/delays.ts";
 import { HEARTBEAT_SECONDS } from "../sessions/dispatch/hold-jobs.ts";
 import { callNextInLine } from "../sessions/dispatch/slots.ts";
@@ -15,6 +16,7 @@ import { OUTBOX_TOPIC } from "../tenants/webhooks.ts";
 import { LocalFolders } from "../workspace/local-folders.ts";
 import { Deliveries, type Destination, reclaimDeliveries } from "./chores/deliveries.ts";
 import { LateCharges } from "./chores/late-charges.ts";
+import { noticesBy } from "./chores/notices.ts";
 import { type Interval, type Repeating, repeat } from "./chores/repeat.ts";
 import { tidier } from "./chores/tidy.ts";
 import { relayOutbox, WEBHOOK_QUEUE, webhooks } from "./chores/webhooks.ts";
@@ -111,7 +113,8 @@ export async function startWorker(
     },
     WARM_TOPIC,
   );
-  const deliveries = [webhooks(context)].map((to: Destination<never>) => {
+  const destinations = [webhooks(context), ...options.channels.map((channel) => noticesBy(context, channel))];
+  const deliveries = destinations.map((to: Destination<never>) => {
     const some = new Deliveries(context, to, () => delivering.now());
     const delivering: Repeating = every(
       2 * POLL_MS,
@@ -122,6 +125,7 @@ export async function startWorker(
     return some;
   });
   every(SWEEP_MS, "queue webhooks", () => relayOutbox(db), OUTBOX_TOPIC);
+  every(HOUR_MS, "forget old notices", () => forgetClosed(db.queries));
   every(HEARTBEAT_MS, "check in", () => checkIn(db.queries, id, [...options.catalog.agents.keys()]));
   every(HOUR_MS, "renew jobs", () => renewJobs(db, pool.jobs));
   every(SWEEP_MS, "sweep sessions", () => enqueueForgotten(db));

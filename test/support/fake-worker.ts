@@ -58,6 +58,7 @@ export async function fakeWorker(config) {
     providerFor: () =>
       openProviders({ config: { providers: {} }, env: { modelUrl: model.url, modelKey: "key" } }).default,
     secret: "secret",
+    channels: [],
     sandbox: { level: "none" },
     log: pino({ level: "warn" }, { write: (line) => logged.push(JSON.parse(line)) }),
     tracing: await startTracing(undefined),

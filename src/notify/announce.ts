@@ -1,0 +1,73 @@
+import type { PgBoss } from "pg-boss";
+import type { Audit } from "../audit/audit.ts";
+import type { CheckedChannel } from "../config/notify.ts";
+import type { Notice } from "../config/notify-types.ts";
+import type { Tx } from "../db/database.ts";
+import { createDeliveryQueue, queueDelivery } from "../db/delivery-queue.ts";
+import { newId } from "../db/ids.ts";
+import { type Approval, getApproval } from "../gate/approvals/approvals.ts";
+import { emitWebhook } from "../tenants/webhooks.ts";
+import { shownApproval } from "./read.ts";
+
+/** "approval.updated": one of several people has allowed it. */
+type ApprovalEvent = Notice["type"] | "approval.updated";
+
+/** It holds nothing personal, so an erasure need not look for it. */
+export interface NoticeJob {
+  id: string;
+  type: ApprovalEvent;
+  tenant: string;
+  approval_id: string;
+  /** The approval without its content, for when its session is deleted first. As text, since a job cannot hold a NUL. */
+  outline: string;
+}
+
+/** By the action of the audit entry. */
+const OF_APPROVALS: Record<string, ApprovalEvent> = {
+  "approval.requested": "approval.requested",
+  "approval.escalated": "approval.escalated",
+  "approval.reassigned": "approval.escalated",
+  "approval.decided": "approval.decided",
+  "approval.expired": "approval.expired",
+  "approval.cancelled": "approval.cancelled",
+};
+const OF_HANDOFFS = ["handoff.requested", "handoff.cancelled", "handoff.taken", "handoff.returned"] as const;
+
+export const queueOf = ({ name }: { name: string }): `deliver-${string}` => `deliver-${name}`;
+
+/**
+ * The same audit log, but an entry about an approval or a handoff also queues its webhooks and notices. Every such change is
+ * recorded in the transaction that makes it, so none goes untold and none is told that was rolled back.
+ */
+export async function announcing(audit: Audit, boss: PgBoss, channels: readonly CheckedChannel[]): Promise<Audit> {
+  for (const channel of channels) await createDeliveryQueue(boss, queueOf(channel));
+
+  const announce = async (tx: Tx, event: ApprovalEvent, approval: Approval): Promise<void> => {
+    const { id, tenant_id: tenant, session_id, status } = approval;
+    const type = event === "approval.decided" && status === "pending" ? "approval.updated" : event;
+    await emitWebhook(tx, tenant, { type, id, session_id, status });
+    // Slack and e-mail are for a role's holders. A function has no name for the steps between a request and its end.
+    const told = channels.filter((channel) =>
+      channel.type === "function"
+        ? type !== "approval.updated"
+        : approval.role !== null || type === "approval.escalated",
+    );
+    if (told.length === 0) return;
+    const data: NoticeJob = { id: newId("ntc"), type, tenant, approval_id: id, outline: outlineOf(approval) };
+    for (const channel of told) await queueDelivery({ tx, boss }, queueOf(channel), { owner: tenant, data });
+  };
+
+  return async (tx, entry) => {
+    await audit(tx, entry);
+    const { tenant, action, session_id, details } = entry;
+    const [ofApproval, ofHandoff] = [OF_APPROVALS[action], OF_HANDOFFS.find((type) => type === action)];
+    if (ofApproval) await announce(tx, ofApproval, await getApproval(tx, tenant, details?.approval_id as string));
+    if (ofHandoff) await emitWebhook(tx, tenant, { type: ofHandoff, id: session_id as string, session_id });
+  };
+}
+
+function outlineOf(approval: Approval): string {
+  const { server, tool, rule } = approval.request;
+  const request = { server, tool, rule, input: {}, fingerprint: "", workspace: "", editable: [], remember: [] };
+  return JSON.stringify(shownApproval({ ...approval, request, requested_by: "", signatures: null, decision: null }));
+}
