@@ -8,13 +8,16 @@ import type { GatewayEnv, Http } from "../context.ts";
 import { describeRoute } from "../describe-route.ts";
 import { errorResponse } from "../errors.ts";
 import type { Services } from "../services.ts";
+import { addSlackRoute } from "../slack/route.ts";
 
 const DATABASE_PATIENCE_MS = 3000;
 
 const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
 
 /** The only routes that need no key. */
-export function addPublicRoutes(app: OpenAPIHono<GatewayEnv>, { db, isReady, basePath }: Services): void {
+export function addPublicRoutes(app: OpenAPIHono<GatewayEnv>, services: Services): void {
+  const { db, isReady, basePath, servesApi } = services;
+  if (servesApi) addSlackRoute(app, services);
   const add = (
     path: string,
     summary: string,
