@@ -4,14 +4,14 @@ import { say, toTurn } from "../src/testing/turn.ts";
 import { commandAs } from "./support/command.ts";
 import { tablesHolding } from "./support/everything-stored.ts";
 import { calls, helpful, openHelpDesk } from "./support/help-desk.ts";
-import { databases, faultsIn, query, until } from "./support/index.ts";
+import { databases, faultsIn, loopbackServer, query, until } from "./support/index.ts";
 import { conversation, decide, message } from "./support/session.ts";
 import { statusOf } from "./support/till.ts";
 
 describe.each(databases)("on %s", () => {
   let desk;
   beforeAll(async () => {
-    desk = await openHelpDesk({ agents: { solo: { model: "claude-sonnet-5-6" } } });
+    desk = await openHelpDesk({ agents: { solo: { model: "claude-sonnet-5-6" } }, privateHosts: ["127.0.0.1"] });
   });
 
   async function chat() {
@@ -21,6 +21,21 @@ describe.each(databases)("on %s", () => {
       client.post(`/v1/sessions/${session.id}/handoff${action}`, { body });
     return { ...shop, session, sam, act };
   }
+
+  test("a webhook is told of each step of a handoff", async () => {
+    const { ann, sam, admin, session, act } = await chat();
+    const receiver = await loopbackServer((_, response) => response.writeHead(204).end());
+    const types = ["cancelled", "requested", "returned", "taken"].map((step) => `handoff.${step}`);
+    await admin.beta.organization.webhooks.create({ url: receiver.url, enabled_events: types });
+    await act(ann);
+    await act(ann, "/cancel");
+    for (const step of ["/take", "/return"]) await act(sam, step);
+    await until(() => receiver.requests.length === 4);
+    const heard = receiver.requests.map(({ body }) => JSON.parse(body).data);
+    expect(heard.map(({ type, session_id }) => `${type} ${session_id}`).sort()).toEqual(
+      types.map((type) => `${type} ${session.id}`),
+    );
+  });
 
   test("the agent asks for a person, who answers while the model is silent, and the agent then knows who said what", async () => {
     const { ann, sam, session, act, list, requests } = await chat();

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { z } from "zod";
-import { defineConfig, defineTool } from "../src/index.ts";
+import { defineConfig, defineTool, slack } from "../src/index.ts";
 import { type TestServer, testServer } from "../src/testing/index.ts";
 
 const whoami = defineTool({
@@ -8,7 +8,12 @@ const whoami = defineTool({
   input: z.object({}),
   run: (_, { tenant, user }) => ({ tenant, user }),
 });
-const config = defineConfig({ agents: { desk: { model: "claude-sonnet-5-6", tools: { whoami } } } });
+const config = defineConfig({
+  agents: { desk: { model: "claude-sonnet-5-6", tools: { whoami } } },
+  // No tool here needs an approval, so this would stay silent in any case.
+  notify: [slack({ token: "xoxb-real", signingSecret: "real", to: "C1", approver: () => undefined })],
+  publicUrl: "https://agents.example",
+});
 
 let server: TestServer;
 beforeAll(async () => {
@@ -33,4 +38,12 @@ test("a script that runs out shows as the turn's error", async () => {
   server.model.script([]);
   const turn = await (await (await server.as()).session("desk")).send("Hello");
   expect(turn).toMatchObject({ text: "", error: expect.stringContaining("The script ran out") });
+});
+
+test("a Slack that is not on loopback is left out, so that a test tells no real approver", async () => {
+  const answer = await fetch(`${server.url}/v1/slack/actions`, {
+    method: "POST",
+    headers: { "x-api-key": server.operatorKey },
+  });
+  expect(answer.status).toBe(404);
 });

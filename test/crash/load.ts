@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { addUser, continuity, defer } from "../support/index.ts";
 import { startCustomer } from "./customer.ts";
 import { checkInvariants } from "./invariants.ts";
+import { checkNotices } from "./notices.ts";
 import { crashScript, notesOf, orderOf } from "./script.ts";
 import { isVisitors, startVisitor, visitorScript } from "./visitor.ts";
 
@@ -54,7 +55,7 @@ export async function startLoad({ model, key, ...shop }, outside, urls: string[]
       }
       model.requests.splice(0).forEach(add);
       expect(faults, "model requests that were refused, lacked a file, or did not extend the last").toEqual([]);
-      return totals;
+      return { ...totals, notices: await checkNotices(shop.options, gateway) };
     },
   };
 }

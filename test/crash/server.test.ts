@@ -26,6 +26,15 @@ test(`every promise holds while the server is killed ${KILLS} times (seed ${SEED
   const totals = await load.finish();
   console.log(totals);
   expect(totals.resumed, "turns that a kill cut off").toBeGreaterThan(0);
-  for (const name of ["mcpCalls", "approved", "inBackground", "handoffs", "attachments", "s3Faults", "mcpFaults"])
+  for (const name of [
+    "mcpCalls",
+    "approved",
+    "inBackground",
+    "handoffs",
+    "notices",
+    "attachments",
+    "s3Faults",
+    "mcpFaults",
+  ])
     expect(totals[name], name).toBeGreaterThan(0);
 });

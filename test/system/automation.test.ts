@@ -84,6 +84,8 @@ test("a deployment fires once across hosts, as its admin, and can be paused, res
       `update tenantry.records set due_at = now() - interval '1 day' where id = '${id}' and due_at is not null returning id`,
     );
   const runs = async (more = {}) => (await deploymentRuns.list({ deployment_id: id, ...more })).data;
+  const receiver = await loopbackServer((_, response) => response.writeHead(204).end());
+  await client.beta.organization.webhooks.create({ url: receiver.url, enabled_events: ["deployment_run.started"] });
 
   await comeDue();
   const [run] = await until(async () => (await runs()).length > 0 && runs());
@@ -91,6 +93,7 @@ test("a deployment fires once across hosts, as its admin, and can be paused, res
     async () => (await sessions.events.list(run.session_id, { types: ["agent.mcp_tool_result"] })).data[0],
   );
   expect(result.content[0].text).toBe("root");
+  expect(JSON.parse((await until(() => receiver.requests[0])).body).data.deployment_run_id).toBe(run.id);
   expect((await deployments.retrieve(id)).schedule).toMatchObject({
     last_run_at: expect.any(String),
     upcoming_runs_at: Array(5).fill(expect.stringContaining("-02-28T15:00")),
