@@ -2,7 +2,9 @@
 FROM node:24-bookworm-slim AS build
 WORKDIR /opt/tenantry
 COPY . .
-RUN npm ci && npm prune --omit=dev --ignore-scripts && chmod +x dist/cli/main.js
+# The optional packages go in the image too, since Tenantry looks for them beside itself.
+RUN npm ci && npm install --save-prod --ignore-scripts @slack/web-api nodemailer openid-client \
+  && npm prune --omit=dev --ignore-scripts && chmod +x dist/cli/main.js
 
 FROM node:24-bookworm-slim
 # An agent's shell sees what is installed under /usr, so add its programs here.

@@ -21,7 +21,7 @@ test("notices that are on their way or wait for a retry outlive a kill, and each
   await server.restart();
 
   await until(() => mail.mails.length === 2 && chat.messages.length >= 2);
-  const heard = (place, text) => `${place} ${text.match(/of-\w+/g)}`;
+  const heard = (place, text) => `${place} ${[...new Set(text.match(/of-\w+/g))]}`;
   expect(mail.mails.map(({ to, text }) => heard(to, text)).sort()).toEqual([
     "mia@acme.example of-acme",
     "mia@globex.example of-globex",

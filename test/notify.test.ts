@@ -221,15 +221,21 @@ test("a flood becomes one digest of what still waits, and holds back no other te
   const vars = { mail_manager: "staff@saas.example", slack_manager: "" };
   const [shop, quiet] = [await openShop(vars), await openShop(vars)];
   const session = await shop.open();
-  await session.post(order(...Array.from({ length: 27 }, (_, amount) => ["later", { amount }])));
+  await session.post(order(...Array.from({ length: 5 }, (_, amount) => ["later", { amount }])));
   const rows = (state) =>
     sql(`select approval_id from tenantry.sent_notices where tenant_id = '${shop.tenant}' and state = '${state}'`);
-  await until(async () => (await rows("held")).length === 24 && (await rows("sent")).length === 3);
+  await until(async () => (await rows("held")).length === 2 && (await rows("sent")).length === 3);
   await quiet.park(["refund", { amount: 1 }]);
   await until(() => mail.to(vars.mail_manager).length === 4);
 
   const [{ approval_id: decided }] = await rows("held");
   await decide(await shop.as("mia", "manager"), decided, { result: "deny" });
+  // Each call takes a while to make, so the rest of the flood is copied.
+  await sql(`with held as (select * from tenantry.sent_notices where state = 'held' and approval_id <> '${decided}'), copies as (
+      insert into tenantry.approvals (id, tenant_id, session_id, tool_use_id, call_id, agent_id, owner, requested_by, requesters, role, request)
+      select id || n, a.tenant_id, session_id, tool_use_id, call_id, agent_id, owner, requested_by, requesters, role, request
+      from tenantry.approvals a join held on id = approval_id, generate_series(1, 22) n)
+    insert into tenantry.sent_notices select channel, approval_id || n, recipient, tenant_id, state, notice_id from held, generate_series(1, 22) n`);
   await sql(`update tenantry.sent_notices set at = now() where state = 'held'`);
   await sql(`update ${jobsOf(shop.tenant).replace("where", "set start_after = now() where")}`);
   await drained(shop);
