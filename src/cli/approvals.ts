@@ -137,7 +137,7 @@ export function approvalsCommand(): Command {
       },
     );
   const deny = command("deny <id>", "refuse a call", 'tenantry approvals deny sevt_0123 --message "Too much."')
-    .option("--message <text>", "the reason, which the agent is told")
+    .option("--message <text>", "the reason, which the agent and the session's user will read")
     .option("--interrupt", "also end the turn")
     .action(
       async (

@@ -8,6 +8,7 @@ import type { Tool } from "../tools/tool.ts";
 import { getApproval } from "./approvals/approvals.ts";
 import { askForApproval } from "./approvals/ask.ts";
 import { mustConnect } from "./approvals/connect.ts";
+import { replacedBy } from "./approvals/replaced.ts";
 import { type Deferred, defer, goesToBackground } from "./background/defer.ts";
 import { objectToWait } from "./background/twins.ts";
 import type { CallRequest, CliOpinion, Denial } from "./call-request.ts";
@@ -121,13 +122,14 @@ export class Advance {
   }
 
   /** Gives the id of the approval to wait for, unless the call is over or goes on in the background. */
-  #ask(
+  async #ask(
     request: CallRequest,
     ruling: Ruling,
     requirement: ApprovalRequirement,
     { asks, ...presentation }: CliOpinion,
   ): Promise<string | Denial | Deferred> {
     const { lease, turn, roots } = this.#context;
+    const replaces = await replacedBy(ruling.call, roots);
     const background = goesToBackground(lease.session, ruling.call, requirement);
     // An interrupt must not have the process call it rejected, once it may wait.
     if (background) this.#phases.set(request, { is: "decided" });
@@ -136,7 +138,7 @@ export class Advance {
       if (call.result || (await isInterrupted(tx, call))) return { deny: textOf(await closeCall(audited, call)) };
       const objection = background && (await objectToWait(tx, session, call));
       if (objection) return { deny: textOf(await denyCall(tx, this.#context, call, objection)) };
-      const asking = { session, sender: turn.sender, requirement, presentation, ruling, roots, background };
+      const asking = { session, sender: turn.sender, requirement, presentation, ruling, roots, background, replaces };
       const waitsOn = await askForApproval(audited, call, asking);
       return background ? defer(tx, this.#context, session, call, { waitsOn, requirement, asks }) : waitsOn;
     });

@@ -39,6 +39,13 @@ export interface Overdraft extends TotalKey {
   max: string;
 }
 
+/** What a write would replace, as it was when the approval was asked for. */
+export interface Replaced {
+  found: "nothing" | "text" | "binary" | "too_large" | "unreadable";
+  size_bytes?: number;
+  text?: string;
+}
+
 /** What a person is asked to approve. An edit that leaves it pending replaces `input`, and nothing else changes. */
 export interface ApprovalRequest extends Presentation {
   server: string;
@@ -57,6 +64,8 @@ export interface ApprovalRequest extends Presentation {
   revision?: number;
   /** For an edit of a file tool's path: where it may lead. */
   folders?: { path: string; writable: boolean }[] | undefined;
+  /** For the built-in `write`. It holds for `file_path` alone, which an edit may have changed since. */
+  replaces?: (Replaced & { file_path: string }) | undefined;
   editable: string[];
   /** The ways it may be remembered. */
   remember: GrantScope[];
@@ -126,6 +135,8 @@ export interface ApprovalTables {
     escalates_at: Date | null;
     escalated_at: Date | null;
     closed_at: Date | null;
+    /** Counts approvals as they close. A trigger sets it. */
+    closed_position: Generated<number | null>;
   };
   grants: {
     id: string;

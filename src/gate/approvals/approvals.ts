@@ -1,16 +1,16 @@
-import { type ExpressionBuilder, type ExpressionWrapper, type Selectable, type SqlBool, sql } from "kysely";
+import { type Selectable, sql } from "kysely";
 import type { AuditEntry } from "../../audit/audit.ts";
 import type { Queries } from "../../db/database.ts";
 import { json } from "../../db/json.ts";
-import { type Page, type PageRequest, readPage } from "../../db/page.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { ApprovalStatus, ApprovalTables, Decision } from "../../db/tables/approvals.ts";
-import type { Tables } from "../../db/tables/index.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import type { Session } from "../../sessions/session.ts";
 import { identitiesOf, isAdmin } from "../../tenants/roles.ts";
+import { theirsToDecide } from "../inbox/scope.ts";
 import { type AuditedTx, callEntry } from "../ledger/audited-tx.ts";
 import type { Call, CallKey } from "../ledger/ledger.ts";
+import { signaturesOf, signersOf } from "../policy/requirements.ts";
 
 export type Approval = Selectable<ApprovalTables["approvals"]>;
 
@@ -41,23 +41,20 @@ export function refuseUnlessTheirs(decider: Principal, approval: Approval): void
   throw new Refusal("forbidden", `This approval is not yours to decide. It needs ${who}.`);
 }
 
-export function refuseUnlessPending({ status, expires_at }: Approval): void {
+export function refuseUnlessPending(approval: Approval): void {
+  const { status, expires_at, decision } = approval;
   const overdue = status === "pending" && expires_at !== null && expires_at <= new Date();
-  if (overdue || status !== "pending")
-    throw new Refusal("conflict", `This approval was already ${overdue ? "expired" : status}. Nothing was changed.`);
+  if (status === "pending" && !overdue) return;
+  const deciders = status === "allowed" ? signersOf(signaturesOf(approval)).join(" and ") : decision?.by;
+  const how = overdue ? "expired" : `${status}${deciders ? ` by ${deciders}` : ""}`;
+  throw new Refusal("conflict", `This approval was already ${how}. Nothing was changed.`);
 }
 
-/** `mayDecide` in SQL, less the admin's right. */
-function theirsToDecide(
-  principal: Principal,
-): (where: ExpressionBuilder<Tables, "approvals">) => ExpressionWrapper<Tables, "approvals", SqlBool> {
-  return (where) =>
-    where.or([
-      where("role", "is", null).and("owner", "=", principal.user),
-      sql<boolean>`coalesce(roles, array[role]) && ${principal.roles}::text[]
-        and not requesters && ${identitiesOf(principal)}::text[]`,
-    ]);
-}
+export const noSuchApproval = (id: string): Refusal =>
+  new Refusal(
+    "not_found",
+    `There is no approval ${JSON.stringify(id)}. Give the id of a tool-use event that asked for one.`,
+  );
 
 export function getApproval(queries: Queries, tenantId: string, id: string): Promise<Approval> {
   return queries
@@ -65,32 +62,7 @@ export function getApproval(queries: Queries, tenantId: string, id: string): Pro
     .selectAll()
     .where("tenant_id", "=", tenantId)
     .where("id", "=", id)
-    .executeTakeFirstOrThrow(
-      () =>
-        new Refusal(
-          "not_found",
-          `There is no approval ${JSON.stringify(id)}. Give the id of a tool-use event that asked for one.`,
-        ),
-    );
-}
-
-export interface ApprovalFilter {
-  status?: ApprovalStatus | undefined;
-  session_id?: string | undefined;
-}
-
-/** An admin sees all of the tenant's; anyone else those that are theirs to decide. */
-export function listApprovals(
-  queries: Queries,
-  viewer: Principal,
-  filter: ApprovalFilter,
-  page: PageRequest,
-): Promise<Page<Approval>> {
-  let query = queries.selectFrom("approvals").selectAll().where("tenant_id", "=", viewer.tenant);
-  if (!isAdmin(viewer)) query = query.where(theirsToDecide(viewer));
-  if (filter.status) query = query.where("status", "=", filter.status);
-  if (filter.session_id !== undefined) query = query.where("session_id", "=", filter.session_id);
-  return readPage(queries, query, page);
+    .executeTakeFirstOrThrow(() => noSuchApproval(id));
 }
 
 /** Oldest first. */

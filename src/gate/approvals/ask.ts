@@ -26,6 +26,7 @@ export interface Asking {
   ruling: Ruling;
   roots: readonly Root[];
   background: boolean;
+  replaces?: ApprovalRequest["replaces"];
 }
 
 /** Stores a request for a person's approval and tells clients of it. Gives the approval's id. */
@@ -61,6 +62,7 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
     roles,
     escalateTo: escalate?.to,
     overdrafts: overdrafts.length > 0 ? overdrafts : undefined,
+    replaces: asking.replaces,
     editable,
     remember: requirement.waivable ? scopes : [],
     subagent: call.subagent ?? undefined,

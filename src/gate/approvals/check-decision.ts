@@ -23,11 +23,12 @@ export async function checkDecision(
   checkAnswers(request, decision.answers);
   const edited = editedInput(request, decision.input);
   const { revision, objection } = (await judgedEdit) ?? {};
+  const editor = approval.signatures?.find(({ input }) => input)?.by;
   // The tool-use event has the first input, so a confirmation that names no revision is for that one.
   if ([decision.revision ?? 1, revision].some((seen) => seen !== undefined && seen !== revisionOf(approval)))
     throw new Refusal(
       "conflict",
-      `Another approver has edited this call. Read the approval again, and send its revision, ${revisionOf(approval)}.`,
+      `Another approver${editor ? `, ${editor},` : ""} has edited this call. Read the approval again, and send its revision, ${revisionOf(approval)}.`,
     );
   if (objection?.rule === "input")
     throw invalid(`input: ${objection.deny.replace(/^The input of \S+/, "The edited input")}`);

@@ -89,8 +89,7 @@ async function confirmConnected(
   confirmation: Confirmation,
 ): Promise<StoredEvent> {
   const { status, request } = approval;
-  if (status !== "pending" && status !== "allowed")
-    throw new Refusal("conflict", `This approval was already ${status}. Nothing was changed.`);
+  if (status !== "pending" && status !== "allowed") refuseUnlessPending(approval);
   await checkDecision(approval, confirmation, undefined);
   if (status === "allowed")
     return (await appendEvents(audited.tx, session.id, [{ body: confirmation, sender: decider }]))[0] as StoredEvent;

@@ -1,9 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { MAX_ROLES } from "../../config/policy.ts";
-import type { Queries } from "../../db/database.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
-import { withUsedNow } from "../../gate/allowances/list-totals.ts";
-import { type Approval, getApproval, listApprovals, refuseUnlessTheirs } from "../../gate/approvals/approvals.ts";
+import { type Approval, getApproval, refuseUnlessTheirs } from "../../gate/approvals/approvals.ts";
 import { reassign } from "../../gate/approvals/reassign.ts";
 import { refuseUnlessRequester, withdraw } from "../../gate/approvals/withdraw.ts";
 import { lockSession, type Session } from "../../sessions/session.ts";
@@ -13,12 +11,13 @@ import { isAdmin } from "../../tenants/roles.ts";
 import { type Access, admin, anyUser } from "../access.ts";
 import { jsonBody } from "../json-body.ts";
 import type { Receiver } from "../receive.ts";
-import { get, post, type Route } from "../route.ts";
+import { post, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
-import { approvalSchema, approvalStatus, wireApproval } from "../wire/approvals.ts";
+import { showCard } from "../show-cards.ts";
+import { cardSchema } from "../wire/cards.ts";
 import { decisionFields, hasEdit } from "../wire/confirmations.ts";
 import { distinct, identifier } from "../wire/fields.ts";
-import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
+import { inboxRoutes } from "./inbox.ts";
 
 const adminOr =
   (refuseOthers: typeof refuseUnlessTheirs): Access<{ principal: Principal; approval: Approval }, "approval_id"> =>
@@ -31,39 +30,15 @@ const adminOr =
 const approverOrAdmin = adminOr(refuseUnlessTheirs);
 const requesterOrAdmin = adminOr(refuseUnlessRequester);
 
-const one = { path: "/v1/approvals/{approval_id}", access: approverOrAdmin, response: approvalSchema } as const;
+const one = { path: "/v1/approvals/{approval_id}", access: approverOrAdmin, response: cardSchema } as const;
 
 const reassignBody = z.strictObject({
   roles: distinct(identifier(256), MAX_ROLES, String).min(1, "Give one role at least."),
 });
 
-type Shown = z.output<typeof approvalSchema>;
-
-async function showAll(queries: Queries, viewer: Principal, approvals: Approval[]): Promise<Shown[]> {
-  return (await withUsedNow(queries, viewer.tenant, approvals)).map((approval) => wireApproval(approval, viewer));
-}
-
-const show = async (queries: Queries, viewer: Principal, approval: Approval): Promise<Shown> =>
-  (await showAll(queries, viewer, [approval]))[0] as Shown;
-
 export function approvalRoutes({ prepare, receive }: Receiver, { askHost, audit, config, db }: Services): Route[] {
   return [
-    get(
-      {
-        path: "/v1/approvals",
-        access: anyUser,
-        summary: "List the approvals that are yours to decide; for an admin, all",
-        query: pageQuery.extend({ status: approvalStatus.optional(), session_id: z.string().optional() }),
-        response: pageOf(approvalSchema),
-      },
-      async ({ queries, principal, query }) => {
-        const { rows, next } = await listApprovals(queries, principal, query, query);
-        return { data: await showAll(queries, principal, rows), next_page: encodeCursor(next) };
-      },
-    ),
-    get({ ...one, summary: "Get an approval" }, ({ queries, principal, approval }) =>
-      show(queries, principal, approval),
-    ),
+    ...inboxRoutes,
     post(
       {
         ...one,
@@ -83,7 +58,7 @@ export function approvalRoutes({ prepare, receive }: Receiver, { askHost, audit,
       },
       async ({ tx, principal, approval: { id, session_id }, prepared }) => {
         await receive(tx, principal, session_id, prepared.events, prepared.edits);
-        return show(tx, principal, await getApproval(tx, principal.tenant, id));
+        return showCard(tx, principal, await getApproval(tx, principal.tenant, id));
       },
     ),
     post(
@@ -98,7 +73,7 @@ export function approvalRoutes({ prepare, receive }: Receiver, { askHost, audit,
         const session = await lockSession(tx, principal.tenant, session_id);
         await withdraw({ tx, audit }, principal, await getApproval(tx, principal.tenant, id));
         await apply(tx, db.boss, session as Session, { type: "answer", call });
-        return show(tx, principal, await getApproval(tx, principal.tenant, id));
+        return showCard(tx, principal, await getApproval(tx, principal.tenant, id));
       },
     ),
     post(
@@ -113,7 +88,7 @@ export function approvalRoutes({ prepare, receive }: Receiver, { askHost, audit,
           config.auth || askHost ? undefined : refuseUnheldRoles(queries, principal.tenant, body.roles),
       },
       async ({ tx, principal, approval, body }) =>
-        show(tx, principal, await reassign({ tx, audit }, principal, approval, body.roles)),
+        showCard(tx, principal, await reassign({ tx, audit }, principal, approval, body.roles)),
     ),
   ];
 }

@@ -6,7 +6,7 @@ import { BATCH, BlobWriter } from "../../db/blobs/writer.ts";
 import { notify } from "../../db/notices.ts";
 import { readPage } from "../../db/page.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
-import { findHandedFile } from "../../gate/handoffs/handoffs.ts";
+import { findAttachedFile } from "../../gate/inbox/attached-file.ts";
 import { DELETIONS_TOPIC } from "../../sessions/topics.ts";
 import { keepTenant } from "../../tenants/tenants.ts";
 import { mediaTypeOf } from "../../workspace/charset.ts";
@@ -60,12 +60,12 @@ const fileOwnerOrAdmin: Access<{ file: StoredFile }, "file_id"> = async (caller,
   file: await getFile(queries, anyUser(caller).principal, params.file_id),
 });
 
-/** Also lets in whoever reads the conversation that it is attached to, in a handoff. */
+/** Also lets in whoever reads the conversation that it is attached to, for an approval or a handoff. */
 const fileReader: typeof fileOwnerOrAdmin = async (caller, params, queries) => {
   try {
     return await fileOwnerOrAdmin(caller, params, queries);
   } catch (error) {
-    const file = await findHandedFile(queries, anyUser(caller).principal, params.file_id);
+    const file = await findAttachedFile(queries, anyUser(caller).principal, params.file_id);
     if (!file) throw error;
     return { file };
   }

@@ -3,9 +3,11 @@ import type { Logger } from "pino";
 import type { Database } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
+import type { Viewer } from "../../gate/inbox/summary.ts";
 import type { Http } from "../context.ts";
 import { holdOf } from "../memory/holds.ts";
-import { pacedBody } from "../memory/paced-body.ts";
+import { type Pieces, pacedBody } from "../memory/paced-body.ts";
+import { followInbox } from "./follow-inbox.ts";
 import { type Following, followSession } from "./follow-session.ts";
 
 const MAX_STREAMS_PER_USER = 500;
@@ -27,7 +29,25 @@ export class OpenStreams {
     this.#log = log;
   }
 
-  open(http: Http, { tenant, user }: Principal, following: Following): Response {
+  open(http: Http, principal: Principal, following: Following): Response {
+    return this.#serve(http, principal, following.dialect.headers, (stop, report) => {
+      const holds = { page: holdOf(http, "streams"), backlog: holdOf(http, "backlogs") };
+      return followSession(this.#db, following, holds, stop, report);
+    });
+  }
+
+  openInbox(http: Http, viewer: Viewer): Response {
+    return this.#serve(http, viewer.principal, {}, (stop, report) =>
+      followInbox(this.#db, viewer, http.var.stillValid, stop, report),
+    );
+  }
+
+  #serve(
+    http: Http,
+    { tenant, user }: Principal,
+    headers: Record<string, string> | undefined,
+    follow: (stop: AbortSignal, report: (error: unknown) => void) => AsyncGenerator<string | Pieces>,
+  ): Response {
     const owner = `${tenant} ${user}`;
     const streams = this.#byUser.get(owner) ?? new Set();
     if (streams.size >= MAX_STREAMS_PER_USER) {
@@ -35,9 +55,8 @@ export class OpenStreams {
     }
     const stop = new AbortController();
     this.#byUser.set(owner, streams.add(stop));
-    const holds = { page: holdOf(http, "streams"), backlog: holdOf(http, "backlogs") };
-    const frames = followSession(this.#db, following, holds, stop.signal, (err) =>
-      this.#log.warn({ err, request_id: http.var.requestId }, "A stream could not read the event log"),
+    const frames = follow(stop.signal, (err) =>
+      this.#log.warn({ err, request_id: http.var.requestId }, "A stream could not read the database"),
     );
 
     // Unlike a "close" listener, this also fires for a client that has already left.
@@ -47,7 +66,7 @@ export class OpenStreams {
       if (streams.size === 0) this.#byUser.delete(owner);
     });
 
-    return http.body(pacedBody(http, frames), 200, { ...HEADERS, ...following.dialect.headers });
+    return http.body(pacedBody(http, frames), 200, { ...HEADERS, ...headers });
   }
 
   endAll(): void {

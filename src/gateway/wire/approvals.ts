@@ -17,52 +17,50 @@ const decisionSchema = z.object({
   at: optional,
 });
 
-export const approvalSchema = z
-  .object({
-    id: z.string().describe("The id of the tool-use event."),
-    type: z.literal("approval"),
-    status: approvalStatus,
-    session_id: z.string(),
-    agent: z.string(),
-    subagent: optional,
-    server: z.string(),
-    tool: z.string(),
-    input: fields.describe("What an allow would be for. An edit that leaves the approval pending replaces it."),
-    revision: z.number().describe("Goes up with each such edit."),
-    requested_by: z.string(),
-    by: optional.describe("The first role that it was given to. Null: the session's user or an admin decides."),
-    roles: z.array(z.string()).describe("Every role that may decide now."),
-    people: z.number().describe("How many different users must allow it."),
-    decisions: z.array(decisionSchema).describe("Those that stand, oldest first."),
-    can_decide: z.boolean().describe("False once you have allowed it, though you can still deny or edit it."),
-    allowances: z
-      .array(z.object({ name: z.string(), per: z.string(), within: optional, used: z.string(), max: z.string() }))
-      .describe("Those that the call goes over. While it waits, `used` is as of now."),
-    rule: z.string().describe("The part of the config that asks for it."),
-    wait: z.enum(["turn", "background"]).describe("Whether it holds up its turn, or the conversation goes on."),
-    connect: z
-      .object({ url: z.string(), service: optional, oauth: z.boolean() })
-      .nullable()
-      .describe("What `requested_by` must connect. Storing that credential allows the call."),
-    editable: z.array(z.string()),
-    remember: z.array(z.string()).describe("The values that a decision may give as `remember`."),
-    suggested_rules: z.array(z.string()),
-    title: optional,
-    description: optional,
-    reason: optional,
-    blocked_path: optional,
-    decided_by: optional,
-    edited_input: fields.nullable(),
-    deny_message: optional,
-    answers: z.record(z.string(), z.string()).nullable(),
-    created_at: z.string(),
-    expires_at: optional,
-    escalates_at: optional,
-    escalates_to: z.array(z.string()),
-    escalated_at: optional,
-    closed_at: optional,
-  })
-  .openapi("Approval");
+export const approvalSchema = z.object({
+  id: z.string().describe("The id of the tool-use event."),
+  type: z.literal("approval"),
+  status: approvalStatus,
+  session_id: z.string(),
+  agent: z.string(),
+  subagent: optional,
+  server: z.string(),
+  tool: z.string(),
+  input: fields.describe("What an allow would be for. An edit that leaves the approval pending replaces it."),
+  revision: z.number().describe("Goes up with each such edit."),
+  requested_by: z.string(),
+  by: optional.describe("The first role that it was given to. Null: the session's user or an admin decides."),
+  roles: z.array(z.string()).describe("Every role that may decide now."),
+  people: z.number().describe("How many different users must allow it."),
+  decisions: z.array(decisionSchema).describe("Those that stand, oldest first."),
+  can_decide: z.boolean().describe("False once you have allowed it, though you can still deny or edit it."),
+  allowances: z
+    .array(z.object({ name: z.string(), per: z.string(), within: optional, used: z.string(), max: z.string() }))
+    .describe("Those that the call goes over. While it waits, `used` is as of now."),
+  rule: z.string().describe("The part of the config that asks for it."),
+  wait: z.enum(["turn", "background"]).describe("Whether it holds up its turn, or the conversation goes on."),
+  connect: z
+    .object({ url: z.string(), service: optional, oauth: z.boolean() })
+    .nullable()
+    .describe("What `requested_by` must connect. Storing that credential allows the call."),
+  editable: z.array(z.string()),
+  remember: z.array(z.string()).describe("The values that a decision may give as `remember`."),
+  suggested_rules: z.array(z.string()),
+  title: optional,
+  description: optional,
+  reason: optional,
+  blocked_path: optional,
+  decided_by: optional,
+  edited_input: fields.nullable(),
+  deny_message: optional,
+  answers: z.record(z.string(), z.string()).nullable(),
+  created_at: z.string(),
+  expires_at: optional,
+  escalates_at: optional,
+  escalates_to: z.array(z.string()),
+  escalated_at: optional,
+  closed_at: optional,
+});
 
 export const wireWindow = (ms: number): string | null => (ms ? formatDuration(ms) : null);
 
