@@ -8,8 +8,7 @@ import { Keys } from "./admin/keys.tsx";
 import { OperatorShell } from "./admin/operator-shell.tsx";
 import { Outcomes } from "./admin/outcomes.tsx";
 import { Usage } from "./admin/usage.tsx";
-import type { Approval, Handoff } from "./api/types.ts";
-import { type List, useList } from "./api/use-data.ts";
+import { useInboxStream } from "./api/inbox-stream.ts";
 import { CardPage } from "./approvals/card-page.tsx";
 import { Inbox } from "./approvals/inbox.tsx";
 import { NewChat } from "./chat/new-chat.tsx";
@@ -21,29 +20,22 @@ import { PageHead } from "./parts/states.tsx";
 import { Sessions } from "./sessions/sessions.tsx";
 import { Timeline } from "./sessions/timeline.tsx";
 
-/** Each look counts against the tenant's rate, so a queue is watched closely only while it is open. */
-const QUEUE_MS = { open: 2000, closed: 15_000 };
-
-const countOf = ({ more }: List<unknown>, count = 0): string | undefined =>
-  count > 0 ? `${count}${more ? "+" : ""}` : undefined;
+const badge = (count: number): string | undefined => (count > 0 ? count.toLocaleString() : undefined);
 
 export function Shell(props: ShellProps): ReactNode {
   return props.me.operator ? <OperatorShell {...props} /> : <TenantShell {...props} />;
 }
 
 function TenantShell(props: ShellProps): ReactNode {
-  const { me, path } = props;
+  const { me } = props;
   const admin = me.roles.includes("admin");
   const home = me.roles.some((role) => role !== "admin") ? "approvals" : "chat";
-  const everyMs = (page: string): number => ((path || home) === page ? QUEUE_MS.open : QUEUE_MS.closed);
-  // Oldest first, so that a new request never moves the button that someone is about to press.
-  const pending = useList<Approval>("approvals?status=pending&order=asc", everyMs("approvals"));
-  const handoffs = useList<Handoff>(me.handoffs && "handoffs?status=waiting", everyMs("handoffs"));
+  const waiting = useInboxStream();
   const pages: Pages = {
     chat: (id) => (id ? <OpenChat key={id} id={id} /> : <NewChat me={me} />),
-    approvals: (id) => (id ? <CardPage key={id} id={id} me={me} /> : <Inbox me={me} pending={pending} />),
+    approvals: (id) => (id ? <CardPage key={id} id={id} /> : <Inbox />),
     ...(me.handoffs && {
-      handoffs: (id) => (id ? <Desk key={id} id={id} changed={handoffs.reload} /> : <Queue waiting={handoffs} />),
+      handoffs: (id) => (id ? <Desk key={id} id={id} /> : <Queue />),
     }),
     sessions: (id) => (id ? <Timeline key={id} id={id} /> : <Sessions me={me} />),
     grants: () => <Grants />,
@@ -62,9 +54,6 @@ function TenantShell(props: ShellProps): ReactNode {
       ),
     }),
   };
-  const counts = {
-    approvals: countOf(pending, pending.value?.filter(({ can_decide }) => can_decide).length),
-    handoffs: countOf(handoffs, handoffs.value?.length),
-  };
+  const counts = { approvals: badge(waiting.approvals), handoffs: badge(waiting.handoffs) };
   return <Frame {...props} home={home} pages={pages} counts={counts} />;
 }

@@ -1,9 +1,21 @@
 import type { Connectable, Input } from "./types.ts";
 
+/** What a write would replace. */
+export interface Replaced {
+  file_path: string;
+  found: "nothing" | "text" | "binary" | "too_large" | "unreadable";
+  size_bytes?: number;
+  text?: string;
+}
+
 export interface Approval {
   id: string;
   status: string;
+  tenant: { id: string; name: string };
   session_id: string;
+  session_user: string;
+  /** Null once it has closed. */
+  conversation: { version: number; messages_since: number } | null;
   agent: string;
   subagent: string | null;
   server: string;
@@ -16,6 +28,7 @@ export interface Approval {
   decisions: { user: string; result: string; edited: boolean }[];
   revision: number;
   can_decide: boolean;
+  can_reassign: boolean;
   rule: string;
   connect: Connectable | null;
   editable: string[];
@@ -25,10 +38,14 @@ export interface Approval {
   blocked_path: string | null;
   decided_by: string | null;
   edited_input: Input | null;
+  original_input: Input | null;
+  replaces: Replaced | null;
+  answers: Record<string, string> | null;
   deny_message: string | null;
   created_at: string;
   expires_at: string | null;
   escalates_at: string | null;
   escalates_to: string[];
   escalated_at: string | null;
+  closed_at: string | null;
 }

@@ -22,10 +22,11 @@ export function withQuery(path: string, query: Query): string {
 
 /**
  * `path` is relative to `/v1/`. Throws an `ApiError` with the server's message. A read waits out a rate limit. A change does
- * not, as nobody expects a button to act a minute after it was pressed.
+ * not, as nobody expects a button to act a minute after it was pressed. `tenant` is for a request that need not be in the tab's own.
  */
-export async function send(path: string, init: RequestInit = {}): Promise<Response> {
-  const headers = { ...authHeaders(), ...init.headers };
+export async function send(path: string, init: RequestInit = {}, tenant?: string): Promise<Response> {
+  const headers = new Headers({ ...authHeaders(), ...init.headers });
+  if (tenant) headers.set("tenantry-tenant", tenant);
   const signal = init.signal ? AbortSignal.any([signedOut, init.signal]) : signedOut;
   const isRead = init.method === undefined;
   for (;;) {
@@ -39,7 +40,8 @@ export async function send(path: string, init: RequestInit = {}): Promise<Respon
   }
 }
 
-export const get = async <Answer>(path: string): Promise<Answer> => (await send(path)).json();
+export const get = async <Answer>(path: string, tenant?: string): Promise<Answer> =>
+  (await send(path, {}, tenant)).json();
 
 export const remove = (path: string): Promise<unknown> => send(path, { method: "DELETE" });
 
@@ -48,6 +50,9 @@ export async function post<Answer>(path: string, body: object = {}, key?: string
   const headers: Record<string, string> = key ? { "idempotency-key": key } : {};
   return (await send(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
+
+export const postIn = async <Answer>(tenant: string | undefined, path: string, body: object = {}): Promise<Answer> =>
+  (await send(path, { method: "POST", body: JSON.stringify(body) }, tenant)).json();
 
 export async function getAll<Item>(path: string): Promise<Item[]> {
   const items: Item[] = [];
@@ -68,8 +73,8 @@ export function saveAs(name: string, content: Blob): void {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-export async function download(fileId: string): Promise<void> {
+export async function download(fileId: string, tenant?: string): Promise<void> {
   const path = `files/${encodeURIComponent(fileId)}`;
-  const { filename } = await get<StoredFile>(path);
-  saveAs(filename, await (await send(`${path}/content`)).blob());
+  const { filename } = await get<StoredFile>(path, tenant);
+  saveAs(filename, await (await send(`${path}/content`, {}, tenant)).blob());
 }

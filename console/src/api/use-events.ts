@@ -1,13 +1,7 @@
-import { EventSourceParserStream } from "eventsource-parser/stream";
 import { useEffect, useState } from "react";
-import { getAll, send } from "./client.ts";
-import { ApiError } from "./errors.ts";
-import { backOff } from "./pace.ts";
+import { getAll } from "./client.ts";
+import { follow, sessionStreams } from "./follow.ts";
 import type { SessionEvent } from "./types.ts";
-
-const LOOK_MS = 300;
-/** The server pings every 15 seconds, so a stream that is silent for this long is dead. */
-const SILENCE_MS = 40_000;
 
 export interface Log {
   events: SessionEvent[] | undefined;
@@ -31,64 +25,46 @@ export function useEvents(sessionId: string): Log {
   useEffect(() => {
     const stop = new AbortController();
     setLog(EMPTY);
-    void follow(
+    void followLog(
       sessionId,
       stop.signal,
       (change) => stop.signal.aborted || setLog((last) => ({ ...last, ...change(last) })),
     );
-    return () => stop.abort();
+    sessionStreams.set(sessionStreams.get() + 1);
+    return () => {
+      stop.abort();
+      sessionStreams.set(sessionStreams.get() - 1);
+    };
   }, [sessionId]);
   return log;
 }
 
-async function follow(
+function followLog(
   sessionId: string,
   signal: AbortSignal,
   update: (change: (log: Log) => Partial<Log>) => void,
 ): Promise<void> {
   const path = `sessions/${encodeURIComponent(sessionId)}/events`;
   let last: string | undefined;
-  let failures = 0;
-  while (!signal.aborted) {
-    const silent = new AbortController();
-    let timer: number | undefined;
-    try {
-      const open = (): Promise<Response> =>
-        send(`${path}/stream?event_deltas[]=agent.message`, {
-          signal: AbortSignal.any([signal, silent.signal]),
-          headers: last ? { "last-event-id": last } : {},
-        });
-      // The stream is opened before the log is listed, so that nothing falls between them.
-      const { body } = await open();
+  let known = new Set<string>();
+  return follow(`${path}/stream?event_deltas[]=agent.message`, signal, {
+    headers: (): Record<string, string> => (last ? { "last-event-id": last } : {}),
+    // The stream is opened before the log is listed, so that nothing falls between them.
+    async opened() {
       const listed = last ? undefined : await getAll<SessionEvent>(`${path}?limit=1000`);
-      const known = new Set(listed?.map(({ id }) => id));
+      if (listed) known = new Set(listed.map(({ id }) => id));
       last ??= listed?.at(-1)?.id;
       update(() => ({ ...(listed && { events: listed }), offline: false }));
-      failures = 0;
-      const frames = (body as ReadableStream)
-        .pipeThrough(new TextDecoderStream())
-        .pipeThrough(new EventSourceParserStream())
-        .getReader();
-      for (;;) {
-        clearTimeout(timer);
-        timer = window.setTimeout(() => silent.abort(), SILENCE_MS);
-        const { value } = await frames.read();
-        if (!value) break;
-        if (value.id && known.has(value.id)) continue;
-        last = value.id ?? last;
-        const frame: Frame = JSON.parse(value.data);
-        update((log) => apply(log, frame));
-      }
-    } catch (error) {
-      if (error instanceof ApiError && [400, 401, 403, 404].includes(error.status)) return update(() => ({ error }));
-      failures++;
-      update(() => ({ offline: true }));
-    } finally {
-      clearTimeout(timer);
-      silent.abort();
-    }
-    await (failures > 0 ? backOff(failures) : new Promise((resume) => setTimeout(resume, LOOK_MS)));
-  }
+    },
+    heard({ id, data }) {
+      if (id && known.has(id)) return;
+      last = id ?? last;
+      const frame: Frame = JSON.parse(data);
+      update((log) => apply(log, frame));
+    },
+    dropped: () => update(() => ({ offline: true })),
+    refused: (error) => update(() => ({ error })),
+  });
 }
 
 function apply({ events = [], draft }: Log, frame: Frame): Partial<Log> {

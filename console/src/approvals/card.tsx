@@ -1,82 +1,72 @@
 import { type ReactNode, useRef } from "react";
-import type { Approval, Me } from "../api/types.ts";
-import { dateTime, relative, shown } from "../format.ts";
+import type { Approval } from "../api/types.ts";
+import { dateTime, relative, shown, visible } from "../format.ts";
 import { CallInput } from "../parts/call-input.tsx";
+import { useMe } from "../parts/me.ts";
 import { Badge } from "../parts/states.tsx";
 import { Context } from "./context.tsx";
+import { builtinOf, titleOf } from "./decide.ts";
 import { Decision } from "./decision.tsx";
+import { NotRecorded, Outcome, useOwnDecision } from "./outcome.tsx";
 import { Signatures } from "./signatures.tsx";
+import { TenantName } from "./tenant-name.tsx";
 import { Withdraw } from "./withdraw.tsx";
 
 interface CardProps {
   approval: Approval;
-  me: Me;
   /** Changes when the card moves. */
   place?: string;
+  /** Shown before its title. */
+  tick?: ReactNode;
   decided?(approval: Approval): void;
 }
 
-export function Card({ approval, me, place, decided }: CardProps): ReactNode {
-  const {
-    tool,
-    server,
-    requested_by,
-    agent,
-    subagent,
-    status,
-    created_at,
-    expires_at,
-    decided_by,
-    edited_input,
-    deny_message,
-  } = approval;
-  const builtin = server === "builtin" ? tool : undefined;
-  const title = `${builtin === "ask_user" ? "Question" : tool} for ${requested_by}`;
+export function Card({ approval, place, tick, decided }: CardProps): ReactNode {
+  const { id, tenant, tool, server, requested_by, agent, subagent, status, created_at, expires_at } = approval;
+  const { input, edited_input, replaces, answers, can_decide } = approval;
+  const [me, own] = [useMe(), useOwnDecision(approval)];
+  const [builtin, title, pending] = [builtinOf(approval), visible(titleOf(approval)), status === "pending"];
   const card = useRef<HTMLElement>(null);
-  const settle = (closed: Approval): void => {
+  const settle = (changed: Approval): void => {
     card.current?.focus({ preventScroll: true });
-    decided?.(closed);
+    decided?.(changed);
   };
   return (
-    <article className="card stack" aria-label={title} ref={card} tabIndex={-1}>
+    <article className="card stack approval" aria-label={title} ref={card} tabIndex={-1}>
       <header>
-        <div className="row spread">
+        <TenantName tenant={tenant} />
+        <div className="row">
+          {tick}
           <h2>{title}</h2>
-          <Badge>{status}</Badge>
+          {pending || own ? <Badge>{status}</Badge> : <span className="badge">{status}</span>}
         </div>
         <small>
           Through {agent}
           {subagent && ` › ${subagent}`}
           {!builtin && server !== "app" && `, on ${server}`},{" "}
-          <time title={dateTime(created_at)}>{relative(created_at)}</time>
-          {status === "pending" && expires_at && ` · expires ${relative(expires_at)}`}
+          <a href={`#/approvals/${id}`} title={dateTime(created_at)}>
+            <time dateTime={created_at}>{relative(created_at)}</time>
+          </a>
+          {pending && expires_at && ` · expires ${relative(expires_at)}`}
         </small>
       </header>
-      {status === "pending" && (
-        <>
-          <p>
-            {approval.reason} {approval.blocked_path && shown(approval.blocked_path)}
-          </p>
-          <Context sessionId={approval.session_id} />
-        </>
+      {pending && (approval.reason || approval.blocked_path) && (
+        <p>
+          {approval.reason} {approval.blocked_path && shown(approval.blocked_path)}
+        </p>
       )}
-      {approval.can_decide ? (
+      {pending && <Context approval={approval} />}
+      {can_decide ? (
         <Decision key={approval.revision} approval={approval} place={place} decided={settle} />
       ) : (
-        <CallInput builtin={builtin} input={edited_input ?? approval.input} />
+        <CallInput builtin={builtin} input={edited_input ?? input} replaces={replaces} answers={answers} />
       )}
-      {status === "pending" && <Signatures approval={approval} me={me} changed={settle} />}
-      {status === "pending" && !approval.can_decide && requested_by === me.user && (
+      {pending && !can_decide && <NotRecorded approval={approval} />}
+      {pending ? <Signatures approval={approval} changed={settle} /> : <Outcome approval={approval} />}
+      {pending && !can_decide && requested_by === me.user && (
         <div className="row actions">
-          <Withdraw id={approval.id} name={tool} done={settle} />
+          <Withdraw id={id} name={tool} tenant={tenant.id} done={settle} />
         </div>
-      )}
-      {decided_by && status !== "cancelled" && (
-        <p className={`notice ${status === "allowed" ? "good" : "bad"}`} role="status">
-          {edited_input ? "Edited and allowed" : status === "allowed" ? "Allowed" : "Denied"} by{" "}
-          {status === "allowed" ? approval.decisions.map(({ user }) => user).join(", ") : decided_by}
-          {deny_message && `: ${deny_message}`}
-        </p>
       )}
     </article>
   );

@@ -1,94 +1,80 @@
-import { type ReactNode, useState } from "react";
-import { get } from "../api/client.ts";
-import type { Approval, Me } from "../api/types.ts";
-import { type List, useList, useLoad } from "../api/use-data.ts";
+import type { ReactNode } from "react";
 import { Choice } from "../parts/form.tsx";
+import { useMe } from "../parts/me.ts";
+import { usePlaceState } from "../parts/place.ts";
 import { Empty, Loaded, PageHead } from "../parts/states.tsx";
 import { More } from "../parts/table.tsx";
 import { Card } from "./card.tsx";
+import { type Filter, Filters, NoMatch } from "./filters.tsx";
+import { InboxOffline } from "./offline.tsx";
+import { useApprovals } from "./use-approvals.ts";
+import { Waiting } from "./waiting.tsx";
 
 const STATUSES = {
   pending: "Waiting",
+  closed: "History",
   allowed: "Allowed",
   denied: "Denied",
   expired: "Expired",
   cancelled: "Cancelled",
 };
 
-export function Inbox({ me, pending }: { me: Me; pending: List<Approval> }): ReactNode {
-  const [status, setStatus] = useState("pending");
+export function Inbox(): ReactNode {
+  const [{ status, by, filter }, change] = usePlaceState("inbox", {
+    status: "pending",
+    by: "anyone",
+    filter: {} as Filter,
+  });
+  const set = (part: object): void => change((last) => ({ ...last, ...part }));
   return (
-    <div className="page narrow">
+    <div className="page narrow inbox">
       <PageHead title="Approvals">
-        <Choice label="Show" value={status} onChange={setStatus} options={Object.entries(STATUSES)} />
+        <Choice
+          label="Show"
+          value={status}
+          onChange={(chosen) => set({ status: chosen })}
+          options={Object.entries(STATUSES)}
+        />
+        {status !== "pending" && (
+          <Choice
+            label="Decided by"
+            value={by}
+            onChange={(chosen) => set({ by: chosen })}
+            options={Object.entries({ anyone: "Anyone", me: "Me" })}
+          />
+        )}
       </PageHead>
-      {status === "pending" ? <Waiting me={me} list={pending} /> : <Past me={me} status={status} />}
+      <Filters filter={filter} apply={(applied) => set({ filter: applied })} />
+      <InboxOffline />
+      {status === "pending" ? (
+        <Waiting key={JSON.stringify(filter)} filter={filter} />
+      ) : (
+        <History status={status} mine={by === "me"} filter={filter} />
+      )}
     </div>
   );
 }
 
-/** A request keeps its card once it is decided, here or elsewhere, so that the next never takes its place unnoticed. */
-function Waiting({ me, list }: { me: Me; list: List<Approval> }): ReactNode {
-  const [seen, setSeen] = useState<Approval[]>([]);
-  const [merged, setMerged] = useState<Approval[]>();
-  if (list.value && list.value !== merged) {
-    setMerged(list.value);
-    setSeen([...new Map([...seen, ...list.value].map((approval) => [approval.id, approval])).values()]);
-  }
-  const gone = seen
-    .filter(({ id, status }) => status === "pending" && !list.value?.some((waiting) => waiting.id === id))
-    .map(({ id }) => id);
-  const update = (closed: Approval): void =>
-    setSeen((all) => all.map((known) => (known.id === closed.id ? closed : known)));
-  const lookUp = useLoad(gone.join(), () =>
-    Promise.all(gone.map((id) => get<Approval>(`approvals/${id}`).then(update))),
-  );
-  const decided = (closed: Approval): void => {
-    update(closed);
-    list.reload();
-  };
+function History({ status, mine, filter }: { status: string; mine: boolean; filter: Filter }): ReactNode {
+  const { user } = useMe();
+  const list = useApprovals({ ...filter, status, decided_by: (mine && user) || undefined }, { order_by: "closed_at" });
   return (
-    <Loaded data={{ ...list, error: list.error ?? lookUp.error }}>
-      {(waiting) => (
+    <Loaded data={list}>
+      {(approvals) => (
         <>
-          {seen.map((approval, index) => (
-            <Card
-              key={approval.id}
-              me={me}
-              approval={approval}
-              decided={decided}
-              place={seen
-                .slice(0, index)
-                .map(({ status, can_decide, decisions }) => `${status} ${can_decide} ${decisions.length}`)
-                .join()}
-            />
+          <div className="row tally">
+            <p role="status">
+              {list.count !== undefined && `${list.count.toLocaleString()} ${status}, the latest first`}
+            </p>
+          </div>
+          {approvals.map((approval) => (
+            <Card key={approval.id} approval={approval} />
           ))}
-          {waiting.length === 0 && (
-            <Empty title="Nothing is waiting for you">
-              Requests that are yours to decide appear here by themselves.
-            </Empty>
-          )}
+          {approvals.length === 0 &&
+            (Object.keys(filter).length > 0 ? <NoMatch /> : <Empty title="Nothing here yet" />)}
           <More list={list} />
         </>
       )}
     </Loaded>
-  );
-}
-
-function Past({ me, status }: { me: Me; status: string }): ReactNode {
-  const list = useList<Approval>(`approvals?status=${status}`);
-  return (
-    <>
-      <Loaded data={list}>
-        {(approvals) =>
-          approvals.length === 0 ? (
-            <Empty title={`Nothing has been ${status}`} />
-          ) : (
-            approvals.map((approval) => <Card key={approval.id} me={me} approval={approval} />)
-          )
-        }
-      </Loaded>
-      <More list={list} />
-    </>
   );
 }

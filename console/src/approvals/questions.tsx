@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import type { Approval } from "../api/types.ts";
 import { Field } from "../parts/form.tsx";
 import { useKept } from "../parts/use-kept.ts";
@@ -27,18 +27,19 @@ export function Questions({ approval: { id, input }, busy, answer }: QuestionsPr
     `${id} answers`,
     questions.map(() => ({ picked: [], words: "" })),
   );
-  const given = answers
-    .map(({ picked, words }, index) => [
-      questions[index]?.question,
-      [...picked, words.trim()].filter(Boolean).join(", "),
-    ])
-    .filter(([, text]) => text);
+  const texts = answers.map(({ picked, words }) => [...picked, words.trim()].filter(Boolean).join(", "));
+  const missing = texts.indexOf("");
+  const [tried, setTried] = useState(false);
   return (
     <form
       className="stack"
       onSubmit={(event) => {
         event.preventDefault();
-        answer(Object.fromEntries(given));
+        setTried(true);
+        // Enter in one question leads to the first that is still open.
+        if (missing >= 0) event.currentTarget.querySelectorAll("fieldset")[missing]?.querySelector("input")?.focus();
+        else if (!busy)
+          answer(Object.fromEntries(questions.map(({ question }, index) => [question, texts[index] as string])));
       }}
     >
       {questions.map(({ question, multiSelect, options }, index) => {
@@ -74,8 +75,13 @@ export function Questions({ approval: { id, input }, busy, answer }: QuestionsPr
           </fieldset>
         );
       })}
+      {tried && missing >= 0 && (
+        <p className="notice warn" role="status">
+          Nothing is sent until every question has an answer.
+        </p>
+      )}
       <div className="row actions">
-        <button type="submit" className="primary" disabled={busy || given.length === 0}>
+        <button type="submit" className="primary" disabled={busy}>
           Answer
         </button>
         <button type="button" disabled={busy} onClick={() => answer()}>

@@ -1,22 +1,24 @@
 import type { ReactNode } from "react";
-import { post } from "../api/client.ts";
-import type { Approval, Me } from "../api/types.ts";
+import { postIn } from "../api/client.ts";
+import type { Approval } from "../api/types.ts";
 import { relative, rolesIn } from "../format.ts";
 import { ActionButton, Field, Form } from "../parts/form.tsx";
+import { useMe } from "../parts/me.ts";
+import { decide } from "./decide.ts";
 
 interface SignaturesProps {
   approval: Approval;
-  me: Me;
   changed(approval: Approval): void;
 }
 
 /** Who has allowed an approval that waits, and who still can. */
-export function Signatures({ approval, me, changed }: SignaturesProps): ReactNode {
-  const { id, by, roles, people, decisions, can_decide, escalates_at, escalates_to, escalated_at } = approval;
+export function Signatures({ approval, changed }: SignaturesProps): ReactNode {
+  const me = useMe();
+  const { id, tenant, by, roles, people, decisions, can_decide, escalates_at, escalates_to, escalated_at } = approval;
   const hasSigned = decisions.some(({ user }) => user === me.user);
   const editor = decisions.find(({ edited }) => edited);
   const reassign = async (field: (name: string) => string): Promise<void> =>
-    changed(await post(`approvals/${id}/reassign`, { roles: rolesIn(field("roles")) }));
+    changed(await postIn(tenant.id, `approvals/${id}/reassign`, { roles: rolesIn(field("roles")) }));
   return (
     <>
       {decisions.length > 0 && (
@@ -28,7 +30,7 @@ export function Signatures({ approval, me, changed }: SignaturesProps): ReactNod
           {hasSigned && (
             <ActionButton
               sure="Deny this call after all?"
-              act={async () => changed(await post(`approvals/${id}`, { result: "deny" }))}
+              act={async () => changed(await decide(approval, { result: "deny" }))}
             >
               Deny
             </ActionButton>
@@ -48,7 +50,7 @@ export function Signatures({ approval, me, changed }: SignaturesProps): ReactNod
           Escalates to {escalates_to.join(" or ")} {relative(escalates_at)}.
         </small>
       )}
-      {me.roles.includes("admin") && !approval.connect && (
+      {approval.can_reassign && (
         <details>
           <summary>Give it to other roles</summary>
           <Form submit="Reassign" act={reassign}>

@@ -1,12 +1,20 @@
 import type { ReactNode } from "react";
-import { post } from "../api/client.ts";
+import { postIn } from "../api/client.ts";
 import type { Approval } from "../api/types.ts";
 import { ActionButton } from "../parts/form.tsx";
 
-/** For whoever asked. `name` is the tool's. */
-export function Withdraw({ id, name, done }: { id: string; name: string; done?(closed: Approval): void }): ReactNode {
+interface WithdrawProps {
+  id: string;
+  /** The tool's. */
+  name: string;
+  tenant?: string;
+  done?(closed: Approval): void;
+}
+
+/** For whoever asked. */
+export function Withdraw({ id, name, tenant, done }: WithdrawProps): ReactNode {
   const withdraw = async (): Promise<void> => {
-    const closed = await post<Approval>(`approvals/${id}/withdraw`);
+    const closed = await postIn<Approval>(tenant, `approvals/${id}/withdraw`);
     done?.(closed);
   };
   return (

@@ -17,7 +17,7 @@ export interface Call {
   ended?: string | null | undefined;
   result?: string;
   /** Who decided it, and what they changed. */
-  decision?: { by: string | undefined; edits: Input };
+  decision?: { by: string | undefined; edits: Input; answers: Record<string, string> | undefined };
   /** What its tool has shown the front end. */
   displays: { id: string; value: unknown }[];
 }
@@ -45,12 +45,15 @@ function begin(event: Use): Call {
   };
 }
 
-function decide(call: Call | undefined, event: Of<"user.tool_confirmation">): void {
+function decide(
+  call: Call | undefined,
+  event: Of<"user.tool_confirmation"> & { answers?: Record<string, string> },
+): void {
   if (!call) return;
   const edits = Object.entries({ ...call.decision?.edits, ...event.input }).filter(
     ([name, value]) => JSON.stringify(value) !== JSON.stringify(call.input[name]),
   );
-  call.decision = { by: event.actor, edits: Object.fromEntries(edits) };
+  call.decision = { by: event.actor, edits: Object.fromEntries(edits), answers: event.answers };
   // A credential's request may be confirmed after its call has gone on.
   if (!call.ended) call.state = event.result === "deny" ? "denied" : event.still_needed ? "waiting" : "running";
 }

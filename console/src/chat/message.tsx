@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { textIn } from "../../../src/clients/content.ts";
-import { download } from "../api/client.ts";
+import { download, saveAs } from "../api/client.ts";
 import { isHidden } from "../api/errors.ts";
 import type { SessionEvent } from "../api/types.ts";
 import { visible } from "../format.ts";
@@ -14,23 +14,42 @@ type Block = Extract<SessionEvent, { type: "user.message" }>["content"][number];
 interface MessageProps {
   event: SessionEvent;
   queued?: boolean;
-  /** Whether the viewer may open its attachments. */
-  downloads?: boolean;
+  /** Where its attachments are, if that need not be the tab's own tenant. */
+  tenant?: string;
 }
 
-function fileIn(block: Block): { id: string | undefined; name: string } | undefined {
-  if (block.type === "text") return mountedIn(block.text);
+interface Attached {
+  name: string;
+  open?(tenant: string | undefined): Promise<void>;
+}
+
+const stored = (id: string, name: string): Attached => ({
+  name,
+  open: (tenant) =>
+    download(id, tenant).catch((error: Error) => {
+      throw isHidden(error) ? new Error("This file is gone, or is not yours to open.") : error;
+    }),
+});
+
+function fileIn(block: Block): Attached | undefined {
+  const mounted = block.type === "text" && mountedIn(block.text);
+  if (mounted) return stored(mounted.id, mounted.name);
   if (block.type !== "document" && block.type !== "image") return undefined;
-  const id = block.source.type === "file" ? block.source.file_id : undefined;
-  return { id, name: block.type === "image" ? "Image" : (block.title ?? "Document") };
+  const { source } = block;
+  const title = block.type === "document" ? block.title : undefined;
+  const name = title ?? (block.type === "image" ? "Image" : "Document");
+  if (source.type === "file") return stored(source.file_id, name);
+  if (source.type === "url") return { name };
+  const content = (): BlobPart =>
+    source.type === "text" ? source.data : Uint8Array.from(atob(source.data), (byte) => byte.charCodeAt(0));
+  const ending = source.type === "text" ? "txt" : source.media_type.split("/")[1];
+  return {
+    name,
+    open: async () => saveAs(name.endsWith(`.${ending}`) ? name : `${name}.${ending}`, new Blob([content()])),
+  };
 }
 
-const open = (id: string): Promise<void> =>
-  download(id).catch((error: Error) => {
-    throw isHidden(error) ? new Error("This file is gone, or is not yours to open.") : error;
-  });
-
-export function Message({ event, queued, downloads }: MessageProps): ReactNode {
+export function Message({ event, queued, tenant }: MessageProps): ReactNode {
   // Only the event's own field gives this frame, which no Markdown can draw.
   if (event.type === "agent.message" && event.person)
     return (
@@ -56,10 +75,10 @@ export function Message({ event, queued, downloads }: MessageProps): ReactNode {
     <div className="message user" dir="auto" title={`From ${event.actor}`}>
       {event.content
         .flatMap((block) => fileIn(block) ?? [])
-        .map(({ id, name }, index) => (
+        .map(({ name, open }, index) => (
           // biome-ignore lint/suspicious/noArrayIndexKey: a message never changes, and may hold a file twice.
           <span key={index} className="chip">
-            {id && downloads ? <ActionButton act={() => open(id)}>{visible(name)}</ActionButton> : visible(name)}
+            {open ? <ActionButton act={() => open(tenant)}>{visible(name)}</ActionButton> : visible(name)}
           </span>
         ))}
       {textIn(event.content.filter((block) => !fileIn(block)))}

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect } from "react";
 import { isHidden } from "../api/errors.ts";
 import type { Approval } from "../api/types.ts";
 import { useGet } from "../api/use-data.ts";
@@ -15,7 +15,12 @@ function whoDecides({ roles, people }: Call["approvers"]): string {
 /** A call that waits: the form to decide it, or else who will. `children` show its input. */
 export function Waiting({ call, own, children }: { call: Call; own: boolean; children: ReactNode }): ReactNode {
   const approval = useGet<Approval>(`approvals/${call.id}`);
-  // The approval knows of a reassignment, but a customer may read only the event.
+  const { reload } = approval;
+  const signed = JSON.stringify(call.decision);
+  useEffect(() => {
+    if (signed) reload();
+  }, [signed, reload]);
+  // An approver's copy knows of a reassignment. Someone who only reads the conversation has just the event.
   const forAnother = (known?: Approval): ReactNode => (
     <>
       {children}
@@ -34,6 +39,7 @@ export function Waiting({ call, own, children }: { call: Call; own: boolean; chi
       {(value) =>
         value.can_decide ? (
           <Decision
+            key={value.revision}
             approval={value}
             decided={() => document.querySelector<HTMLElement>(".composer textarea")?.focus()}
           />

@@ -13,8 +13,8 @@ import { go } from "../parts/place.ts";
 import { Empty, Loaded, Offline, PageHead, Problem } from "../parts/states.tsx";
 import { handoffPath, nameOf, useHandoff } from "./handoff.ts";
 
-/** Where staff read a conversation, take it, answer and give it back. `changed` is told when they take or return it. */
-export function Desk({ id, changed }: { id: string; changed(): void }): ReactNode {
+/** Where staff read a conversation, take it, answer and give it back. */
+export function Desk({ id }: { id: string }): ReactNode {
   const log = useEvents(id);
   const handoff = useHandoff(id, log.events);
   const { value, reload, act } = handoff;
@@ -33,7 +33,6 @@ export function Desk({ id, changed }: { id: string; changed(): void }): ReactNod
   };
   const giveBack = async (): Promise<void> => {
     await post(`${handoffPath(id)}/return`);
-    changed();
     go("handoffs");
   };
   if (ended)
@@ -59,7 +58,7 @@ export function Desk({ id, changed }: { id: string; changed(): void }): ReactNod
             mine ? (
               <Composer name={draftName} send={send} notice={log.offline && <Offline />} />
             ) : (
-              <Offer handoff={known} take={(body) => act("/take", body).then(changed)} />
+              <Offer handoff={known} take={(body) => act("/take", body)} />
             )
           }
         </Loaded>

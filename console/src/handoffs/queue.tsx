@@ -1,19 +1,21 @@
 import type { ReactNode } from "react";
+import { inboxChanges } from "../api/inbox-stream.ts";
 import type { Handoff } from "../api/types.ts";
 import { type List, useList } from "../api/use-data.ts";
+import { InboxOffline } from "../approvals/offline.tsx";
 import { relative, visible } from "../format.ts";
 import { useMe } from "../parts/me.ts";
 import { Empty, Loaded, PageHead } from "../parts/states.tsx";
 import { More } from "../parts/table.tsx";
 import { nameOf } from "./handoff.ts";
 
-const TAKEN_MS = 15_000;
-
-export function Queue({ waiting }: { waiting: List<Handoff> }): ReactNode {
-  const taken = useList<Handoff>("handoffs?status=taken", TAKEN_MS);
+export function Queue(): ReactNode {
+  const waiting = useList<Handoff>("handoffs?status=waiting", inboxChanges);
+  const taken = useList<Handoff>("handoffs?status=taken", inboxChanges);
   return (
     <div className="page narrow">
       <PageHead title="Handoffs" />
+      <InboxOffline />
       <Section
         title="Waiting"
         list={waiting}

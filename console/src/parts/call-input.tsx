@@ -1,26 +1,31 @@
-import { diffLines } from "diff";
 import type { ReactNode } from "react";
+import type { Replaced } from "../api/approval.ts";
 import type { Input } from "../api/types.ts";
-import { shown, visible } from "../format.ts";
+import { bytes, shown, visible } from "../format.ts";
+import { Diff, Scrolling } from "./diff.tsx";
 
-/** Past this many changed lines, a diff is shown as all removed and all added. */
-const MAX_EDITS = 2000;
-
-/** Every field of a call's input. The text of a file edit is shown as a diff. */
-export function CallInput({
-  builtin,
-  input,
-  except = [],
-}: {
+interface CallInputProps {
   builtin: string | undefined;
   input: Input;
+  /** Fields that are shown elsewhere. */
   except?: string[];
-}): ReactNode {
-  const [before, after] =
-    builtin === "edit" ? ["old_string", "new_string"] : builtin === "write" ? ["", "content"] : [];
-  const fields = Object.entries(input).filter(
-    ([name]) => !except.includes(name) && !(after && (name === after || (before && name === before))),
-  );
+  replaces?: Replaced | null;
+  answers?: Record<string, string> | null | undefined;
+}
+
+const TEXT_FIELDS = new Map([
+  ["edit", ["old_string", "new_string"]],
+  ["write", ["content"]],
+]);
+
+/** Every field of a call's input. A change to a file is shown as a diff, and a question with its answer. */
+export function CallInput({ builtin, input, except = [], replaces, answers }: CallInputProps): ReactNode {
+  const asked = builtin === "ask_user" && questionsIn(input);
+  if (asked) return <Answers questions={asked} answers={answers ?? {}} />;
+  const named = TEXT_FIELDS.get(builtin ?? "") ?? [];
+  const texts = named.every((name) => typeof input[name] === "string") ? named : [];
+  const [first, second] = texts.map((name) => input[name] as string);
+  const fields = Object.entries(input).filter(([name]) => !except.includes(name) && !texts.includes(name));
   return (
     <>
       {fields.length > 0 && (
@@ -33,27 +38,66 @@ export function CallInput({
           ))}
         </dl>
       )}
-      {after && <Diff before={before ? shown(input[before]) : ""} after={shown(input[after])} />}
+      {first !== undefined &&
+        (second === undefined ? (
+          <Written path={input.file_path} content={first} replaces={replaces} />
+        ) : (
+          <Diff before={first} after={second} />
+        ))}
     </>
   );
 }
 
-function Diff({ before, after }: { before: string; after: string }): ReactNode {
-  const parts = diffLines(`${before}${before && "\n"}`, `${after}\n`, { maxEditLength: MAX_EDITS }) ?? [
-    { value: before, removed: true, added: false },
-    { value: after, removed: false, added: true },
-  ];
+function whyUnknown(path: unknown, { file_path, found, size_bytes = 0 }: Replaced): string | undefined {
+  if (path !== file_path) return "The path was edited. Any file that is there will be replaced, and cannot be shown.";
+  if (found === "unreadable") return "What is at this path could not be read. Any file that is there will be replaced.";
+  if (found === "binary") return `This replaces a file of ${bytes(size_bytes)} that is not text.`;
+  return found === "too_large"
+    ? `This replaces a file of ${bytes(size_bytes)}, which is too large to compare.`
+    : undefined;
+}
+
+/** Only a write whose former content is known is a diff: any other would look like a pure addition. */
+function Written({
+  path,
+  content,
+  replaces,
+}: {
+  path: unknown;
+  content: string;
+  replaces?: Replaced | null;
+}): ReactNode {
+  const unknown = replaces && whyUnknown(path, replaces);
+  if (!replaces || unknown)
+    return (
+      <>
+        {unknown && <p className="notice warn">{unknown}</p>}
+        <Scrolling className="result">{visible(content)}</Scrolling>
+      </>
+    );
   return (
-    <pre className="diff">
-      {parts.map(({ value, added, removed }, index) => {
-        const [Tag, sign] = added
-          ? (["ins", "+"] as const)
-          : removed
-            ? (["del", "−"] as const)
-            : (["span", " "] as const);
-        // biome-ignore lint/suspicious/noArrayIndexKey: parts have no identity but their place.
-        return <Tag key={index}>{value.replace(/\n$/, "").replace(/^/gm, `${sign} `)}</Tag>;
-      })}
-    </pre>
+    <>
+      <small>
+        {replaces.found === "nothing" ? "A new file:" : "The change to the file, as it was when this was asked:"}
+      </small>
+      <Diff before={replaces.text ?? ""} after={content} />
+    </>
   );
 }
+
+/** Undefined for a call that the agent's process refused for its shape. */
+function questionsIn({ questions }: Input): string[] | undefined {
+  const texts = Array.isArray(questions) ? questions.map((one) => one?.question) : [];
+  return texts.length > 0 && texts.every((text) => typeof text === "string") ? texts : undefined;
+}
+
+const Answers = ({ questions, answers }: { questions: string[]; answers: Record<string, string> }): ReactNode => (
+  <dl className="answers">
+    {questions.map((question) => (
+      <div key={question} dir="auto">
+        <dt>{visible(question)}</dt>
+        <dd>{Object.hasOwn(answers, question) ? shown(answers[question]) : <small>No answer</small>}</dd>
+      </div>
+    ))}
+  </dl>
+);
