@@ -89,7 +89,7 @@ export async function gatewayAlone(database: (typeof databases)[number], more = 
         body: raw ? body : JSON.stringify(body),
       });
       const streams = response.headers.get("content-type")?.startsWith("text/event-stream");
-      const text = streams ? await response.body?.cancel() : await response.text();
+      const text = streams ? ((await response.body?.cancel()) ?? "") : await response.text();
       return {
         status: response.status,
         headers: response.headers,

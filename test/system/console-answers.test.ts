@@ -111,7 +111,7 @@ test("a rate limit is one notice and is waited out, and a dropped connection is 
     const real = window.fetch;
     window.streams = [];
     window.fetch = (url, init) => {
-      if (!url.includes("/stream")) return real(url, init);
+      if (!url.includes("/events/stream")) return real(url, init);
       window.streams.push(Date.now());
       return window.cut ? Promise.reject(new TypeError("Cut")) : real(url, init);
     };

@@ -37,7 +37,6 @@ test("from the demo's links, a customer asks for a refund, a manager edits and a
   await press(card, "Allow as edited");
   await sees(card, "The edited input is invalid");
   await card.getByLabel("amount").fill("1234567890123456789");
-  await press(card, "Allow as edited");
   await sees(card, "The number 1234567890123456789 is too large");
   await sees(card, "lookup");
   await card.getByLabel("amount").fill("300");

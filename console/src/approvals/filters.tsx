@@ -13,7 +13,7 @@ export type Filter = Partial<Record<keyof typeof LABELS, string>>;
 export function Filters({ filter, apply }: { filter: Filter; apply(filter: Filter): void }): ReactNode {
   const me = useMe();
   const [typed, type] = usePlaceState<Filter>("filter typed", {});
-  const names = (Object.keys(LABELS) as (keyof Filter)[]).filter((name) => name !== "tenant" || "tenants" in me);
+  const names = (Object.keys(LABELS) as (keyof Filter)[]).filter((name) => name !== "tenant" || me.tenants);
   const active = names.filter((name) => filter[name]);
   const clear = (): void => {
     type(() => ({}));

@@ -6,7 +6,7 @@ import { useMe } from "../parts/me.ts";
 /** For someone who works for several. Two tenants can have one name, so the id goes with it. */
 export function TenantName({ tenant: { id, name } }: Pick<Approval, "tenant">): ReactNode {
   const me = useMe();
-  if (!("tenants" in me) && id === me.tenant?.id) return null;
+  if (!me.tenants && id === me.tenant?.id) return null;
   return (
     <p className="tenant">
       <bdi>{visible(name)}</bdi> {name !== id && <small>{id}</small>}

@@ -28,7 +28,6 @@ const filter = scope.extend({
   ...{ tenant: name, tool: name, agent: name, requested_by: name, decided_by: name },
 });
 
-/** An admin who acts for a user does so in one tenant. */
 const reachIn = ({
   http,
   principal,
@@ -37,7 +36,7 @@ const reachIn = ({
   http: Http;
   principal: Principal;
   query: z.output<typeof scope>;
-}): Reach => (query.tenants && principal.via === undefined && http.var.reach) || reachOf(principal);
+}): Reach => (query.tenants && http.var.reach) || reachOf(principal);
 
 const list = get(
   {
