@@ -74,13 +74,28 @@ function narrowed(
   return filter.includeArchived ? query : query.where("archived_at", "is", null);
 }
 
+/** PostgreSQL would compile the test for an outcome, which takes longer than running it. */
+function withoutJit<Found>(
+  queries: Queries,
+  { outcomes }: SessionFilter,
+  read: (reader: Queries) => Promise<Found>,
+): Promise<Found> {
+  if (!outcomes) return read(queries);
+  return queries.transaction().execute(async (tx) => {
+    await sql`set local jit = off`.execute(tx);
+    return read(tx);
+  });
+}
+
 export function listSessions(
   queries: Queries,
   viewer: Principal,
   filter: SessionFilter,
   request: PageRequest,
 ): Promise<Page<Session>> {
-  return readPage(queries, narrowed(queries, viewer, filter).where(costly(filter)), request);
+  return withoutJit(queries, filter, (reader) =>
+    readPage(reader, narrowed(reader, viewer, filter).where(costly(filter)), request),
+  );
 }
 
 export function listSessionsByActivity(
@@ -89,7 +104,9 @@ export function listSessionsByActivity(
   filter: SessionFilter,
   request: ActivityRequest,
 ): Promise<ActivityPage> {
-  return readByActivity(queries, narrowed(queries, viewer, filter), costly(filter), request);
+  return withoutJit(queries, filter, (reader) =>
+    readByActivity(reader, narrowed(reader, viewer, filter), costly(filter), request),
+  );
 }
 
 export async function sessionExists(queries: Queries, id: string): Promise<boolean> {
