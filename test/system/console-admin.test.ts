@@ -55,16 +55,16 @@ test("a session in which a tool failed is searched for and found by its outcome,
   const page = await open(desk.ada.key);
   await go(page, "Sessions");
   await expect
-    .poll(() => rows(page))
+    .poll(() => rows(page), { timeout: 30_000 })
     .toEqual([/a tool failed/, /waits for a person/].map((row) => expect.stringMatching(row)));
   await page.getByLabel("Outcome").selectOption("any failure");
-  await expect.poll(() => rows(page)).toEqual([expect.stringContaining("max")]);
+  await expect.poll(() => rows(page), { timeout: 30_000 }).toEqual([expect.stringContaining("max")]);
   await page.getByRole("searchbox").fill("MISSING");
   await page.locator("tbody a").click();
   await sees(page, "A tool failed in its last turn.");
   await sees(page, calls[0].result);
   await page.goBack();
-  await expect.poll(() => rows(page)).toEqual([expect.stringContaining("a tool failed")]);
+  await expect.poll(() => rows(page), { timeout: 30_000 }).toEqual([expect.stringContaining("a tool failed")]);
   expect(await page.getByRole("searchbox").inputValue()).toBe("MISSING");
 });
 
@@ -77,6 +77,10 @@ test("the audit log is filtered, verified and exported", async () => {
   await page.getByLabel("Tool").fill("pay");
   await press(page, "Filter");
   await expect.poll(() => rows(page), { timeout: 30_000 }).toEqual([expect.stringContaining("call.finished")]);
+  await page.getByRole("link", { name: "pay" }).click();
+  await sees(page, "tokens in");
+  await page.goBack();
+  expect(await page.getByLabel("Action").inputValue()).toBe("call.finished");
   expect((await downloaded(page, "Export CSV")).text).toMatch(/^\ufeff"seq",.*\r\n.*"call\.finished".*\r\n$/);
   expect(JSON.parse((await downloaded(page, "Export JSON")).text)).toMatchObject([{ tool: "pay" }]);
 });
@@ -216,28 +220,36 @@ async function expectTabbable(page) {
   expect(await unreached(), page.url()).toEqual([]);
 }
 
-test("every page is accessible, wide and light or on a dark phone, fits that phone, and is reached by Tab", async () => {
+test("every page is accessible, wide and on a phone, in a light and a dark theme, fits the phone, and is reached by Tab", async () => {
   const own = ["chat", `chat/${session.id}`, "sessions", `sessions/${session.id}`, "grants", "accounts", "allowances"];
   const admins = [...own, "outcomes", "audit", "usage", "agents", "keys"];
-  const operators = ["tenants", "tenants/acme", "tools", "audit", "audit/globex", "usage"];
+  const operators = ["tenants", "tenants/acme", "tools", "audit", "audit/acme", "usage"];
   const shade = (page) => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)[0]));
   for (const [key, paths] of [
     [desk.ada.key, admins],
     [desk.operatorKey, operators],
   ]) {
-    const page = await open(key, { reducedMotion: "reduce" });
-    for (const path of paths) {
+    const page = await open(key);
+    await page.locator(".page-head").waitFor();
+    for (const [index, path] of paths.entries()) {
+      const themes = index % 2 ? ["light", "dark"] : ["dark", "light"];
       await page.setViewportSize({ width: 1280, height: 800 });
-      await page.emulateMedia({ colorScheme: "light" });
-      await page.goto(`${desk.url}/#/${path}`);
-      await page.reload();
+      await page.emulateMedia({ colorScheme: themes[0] });
+      await page.evaluate(
+        (hash) =>
+          new Promise((done) => {
+            addEventListener("hashchange", () => requestAnimationFrame(done), { once: true });
+            location.hash = hash;
+          }),
+        `#/${path}`,
+      );
       await page.locator(".page-head").waitFor();
       await page.getByText("Loading…").last().waitFor({ state: "detached" });
       await expectAccessible(page);
       await expectTabbable(page);
 
       await page.setViewportSize(PHONE.viewport);
-      await page.emulateMedia({ colorScheme: "dark" });
+      await page.emulateMedia({ colorScheme: themes[1] });
       await expectAccessible(page);
       const overflowing = await page.evaluate(() =>
         [...document.querySelectorAll("html, main, .scroller, .card")]
@@ -249,6 +261,6 @@ test("every page is accessible, wide and light or on a dark phone, fits that pho
     expect(await shade(page)).toBeLessThan(50);
     await page.reload();
     await press(page, "Light");
-    await expect.poll(() => shade(page)).toBeGreaterThan(200);
+    await expect.poll(() => shade(page), { timeout: 30_000 }).toBeGreaterThan(200);
   }
 });

@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
+import { expectAccessible } from "../support/accessibility.ts";
 import { PHONE, press, sees, startBrowser } from "../support/browser.ts";
 import { openTill, payer, statusOf } from "../support/till.ts";
 
@@ -55,8 +56,10 @@ test("an admin resolves an unknown outcome, sees the allowance given back, and s
   await (await shop.open()).run(["refund", { amount: 20.5 }], ["refund", { amount: 300, does: "hang" }]);
   const page = await open(shop.admin, "Allowances");
   await sees(page, "320.5 of 500");
+  await expectAccessible(page);
   await page.getByRole("link", { name: "Outcomes" }).click();
   await page.getByLabel("Note").fill("<b>Not</b> at the bank");
+  await expectAccessible(page);
   await press(page, "It did not happen");
   await sees(page, "Recorded by ada: <b>Not</b> at the bank");
   await page.getByRole("link", { name: "Allowances" }).click();

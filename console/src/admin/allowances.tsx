@@ -1,10 +1,11 @@
-import { type ReactNode, useState } from "react";
-import { type Query, withQuery } from "../api/client.ts";
+import type { ReactNode } from "react";
+import { withQuery } from "../api/client.ts";
 import { useList } from "../api/use-data.ts";
 import { dateTime, visible } from "../format.ts";
 import { Field, Form } from "../parts/form.tsx";
 import { Empty, PageHead } from "../parts/states.tsx";
 import { ListTable } from "../parts/table.tsx";
+import { useFilters } from "../parts/use-filters.ts";
 
 interface Total {
   id: string;
@@ -18,18 +19,18 @@ interface Total {
 }
 
 export function Allowances(): ReactNode {
-  const [filter, setFilter] = useState<Query>({});
-  const list = useList<Total>(withQuery("allowances", { limit: 50, ...filter }));
-  const apply = async (field: (name: string) => string): Promise<void> => {
-    setFilter({ name: field("name"), key: field("key") });
+  const { applied, apply, bound } = useFilters();
+  const list = useList<Total>(withQuery("allowances", { limit: 50, ...applied }));
+  const filter = async (): Promise<void> => {
+    apply();
     list.reload();
   };
   return (
     <div className="page">
       <PageHead title="Allowances" />
-      <Form submit="Filter" act={apply}>
-        <Field name="name" label="Allowance" />
-        <Field name="key" label="User, session or key" />
+      <Form submit="Filter" act={filter}>
+        <Field {...bound("name")} label="Allowance" />
+        <Field {...bound("key")} label="User, session or key" />
       </Form>
       <ListTable
         list={list}

@@ -1,11 +1,12 @@
 import { type ReactNode, useState } from "react";
 import { toCsv } from "../../../src/clients/csv.ts";
-import { get, getAll, type Query, saveAs, withQuery } from "../api/client.ts";
+import { get, getAll, saveAs, withQuery } from "../api/client.ts";
 import { useList } from "../api/use-data.ts";
 import { dateTime, shown, visible } from "../format.ts";
 import { ActionButton, Field, Form } from "../parts/form.tsx";
 import { Badge, Empty, PageHead } from "../parts/states.tsx";
 import { ListTable } from "../parts/table.tsx";
+import { useFilters } from "../parts/use-filters.ts";
 
 interface AuditRecord extends Record<string, unknown> {
   seq: number;
@@ -31,23 +32,31 @@ export const READS_ARE_RECORDED = "Each page that you read is recorded in the te
 
 const FILTERS = { action: "Action", actor: "Actor", tool: "Tool", session_id: "Session" };
 
+const LAST_DAY = "9998-12-31";
+
+const timeOn = (day: string | undefined, clock: string): string | undefined =>
+  day && new Date(`${day}T${clock}`).toISOString();
+
 /** An admin's own tenant's log or, for the operator, that of `tenant`. */
 export function Audit({ tenant }: { tenant?: string }): ReactNode {
   const log = tenant === undefined ? "audit" : `tenants/${encodeURIComponent(tenant)}/audit`;
-  const [filter, setFilter] = useState<Query>({});
+  const {
+    applied: { from, to, ...exact },
+    apply,
+    bound,
+  } = useFilters();
   const [verified, setVerified] = useState<Verification>();
-  const path = withQuery(log, { limit: 100, ...filter });
+  const path = withQuery(log, {
+    limit: 100,
+    ...exact,
+    "created_at[gte]": timeOn(from, "00:00"),
+    "created_at[lte]": timeOn(to, "23:59:59.999"),
+  });
   const list = useList<AuditRecord>(path);
   const exportAs = (name: string, write: (records: AuditRecord[]) => string) => async (): Promise<void> =>
     saveAs(name, new Blob([write(await getAll(withQuery(path, { order: "asc" })))]));
-  const apply = async (field: (name: string) => string): Promise<void> => {
-    const time = (name: string, clock: string): string =>
-      field(name) && new Date(`${field(name)}T${clock}`).toISOString();
-    setFilter({
-      ...Object.fromEntries(Object.keys(FILTERS).map((name) => [name, field(name)])),
-      "created_at[gte]": time("from", "00:00"),
-      "created_at[lte]": time("to", "23:59:59.999"),
-    });
+  const filter = async (): Promise<void> => {
+    apply();
     list.reload();
   };
   return (
@@ -70,12 +79,12 @@ export function Audit({ tenant }: { tenant?: string }): ReactNode {
           )}
         </p>
       )}
-      <Form submit="Filter" act={apply}>
+      <Form submit="Filter" act={filter}>
         {Object.entries(FILTERS).map(([name, label]) => (
-          <Field key={name} name={name} label={label} placeholder={name === "action" ? "call.finished" : ""} />
+          <Field key={name} {...bound(name)} label={label} placeholder={name === "action" ? "call.finished" : ""} />
         ))}
-        <Field name="from" label="From" type="date" />
-        <Field name="to" label="To" type="date" />
+        <Field {...bound("from")} max={LAST_DAY} label="From" type="date" />
+        <Field {...bound("to")} max={LAST_DAY} label="To" type="date" />
       </Form>
       <ListTable
         list={list}

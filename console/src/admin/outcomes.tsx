@@ -5,6 +5,7 @@ import { useList } from "../api/use-data.ts";
 import { dateTime, visible } from "../format.ts";
 import { CallInput } from "../parts/call-input.tsx";
 import { ActionButton, Choice, Field } from "../parts/form.tsx";
+import { usePlaceState } from "../parts/place.ts";
 import { Badge, Empty, Loaded, PageHead } from "../parts/states.tsx";
 import { More } from "../parts/table.tsx";
 
@@ -24,12 +25,17 @@ interface UnknownCall {
 const STATUSES = { open: "Unknown", resolved: "Resolved" };
 
 export function Outcomes(): ReactNode {
-  const [status, setStatus] = useState("open");
+  const [status, setStatus] = usePlaceState("status", "open");
   const list = useList<UnknownCall>(`unknown_calls?status=${status}`);
   return (
     <div className="page narrow">
       <PageHead title="Outcomes">
-        <Choice label="Show" value={status} onChange={setStatus} options={Object.entries(STATUSES)} />
+        <Choice
+          label="Show"
+          value={status}
+          onChange={(name) => setStatus(() => name)}
+          options={Object.entries(STATUSES)}
+        />
       </PageHead>
       <Loaded data={list}>
         {(calls) =>

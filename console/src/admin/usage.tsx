@@ -1,9 +1,10 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { getAll, withQuery } from "../api/client.ts";
 import type { Me, MonthlyBudget } from "../api/types.ts";
 import { useLoad } from "../api/use-data.ts";
 import { usd, visible } from "../format.ts";
 import { Choice } from "../parts/form.tsx";
+import { usePlaceState } from "../parts/place.ts";
 import { Empty, Loaded, PageHead } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
 import { Budget, Stopped } from "./budget.tsx";
@@ -43,8 +44,8 @@ export function Usage({ me }: { me: Me }): ReactNode {
     "session",
     "revision",
   ];
-  const [back, setBack] = useState(0);
-  const [group, setGroup] = useState(groups[0] as string);
+  const [back, setBack] = usePlaceState("month", 0);
+  const [group, setGroup] = usePlaceState("group", groups[0] as string);
   const [from, to] = [monthStart(back), monthStart(back - 1)];
   const by = (group_by: string): Promise<Row[]> =>
     getAll(
@@ -69,10 +70,15 @@ export function Usage({ me }: { me: Me }): ReactNode {
         <Choice
           label="Month"
           value={String(back)}
-          onChange={(value) => setBack(Number(value))}
+          onChange={(value) => setBack(() => Number(value))}
           options={Array.from({ length: MONTHS }, (_, n) => [String(n), MONTH_NAME.format(monthStart(n))])}
         />
-        <Choice label="Group by" value={group} onChange={setGroup} options={groups.map((name) => [name, name])} />
+        <Choice
+          label="Group by"
+          value={group}
+          onChange={(name) => setGroup(() => name)}
+          options={groups.map((name) => [name, name])}
+        />
       </PageHead>
       <Loaded data={data}>
         {([days, rows, budgets]) => {
@@ -122,8 +128,8 @@ export function Usage({ me }: { me: Me }): ReactNode {
                         row.cache_read_input_tokens +
                         row.cache_creation_input_tokens
                       ).toLocaleString(),
-                    "#Of those, cache reads": (row) => row.cache_read_input_tokens.toLocaleString(),
-                    "#Cache writes": (row) => row.cache_creation_input_tokens.toLocaleString(),
+                    "#Read from cache": (row) => row.cache_read_input_tokens.toLocaleString(),
+                    "#Written to cache": (row) => row.cache_creation_input_tokens.toLocaleString(),
                     "#Tokens out": (row) => row.output_tokens.toLocaleString(),
                     "#Cost": (row) => usd(row.cost_usd),
                   }}

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { OUTCOMES } from "../../../src/clients/outcomes.ts";
 import { post, remove } from "../api/client.ts";
 import type { Session } from "../api/types.ts";
 import { useGet } from "../api/use-data.ts";
@@ -10,7 +11,7 @@ import { ActionButton } from "../parts/form.tsx";
 import { go } from "../parts/place.ts";
 import { Badge, Empty, Loaded, Loading, PageHead, Problem } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
-import { OutcomeBadge, OutcomeNotice } from "./outcome.tsx";
+import { OutcomeNotice } from "./outcome.tsx";
 import { Outputs } from "./outputs.tsx";
 import { stepsIn } from "./steps.ts";
 
@@ -53,7 +54,7 @@ export function Timeline({ id }: { id: string }): ReactNode {
                 User: user,
                 Agent: agent.name,
                 Status: archived_at ? "archived" : status,
-                ...(last_outcome && { Outcome: <OutcomeBadge outcome={last_outcome} /> }),
+                ...(last_outcome && { Outcome: OUTCOMES[last_outcome][0] }),
                 "Running time": duration((stats.active_seconds ?? 0) * 1000),
                 Cost: usd(steps.reduce((sum, { cost }) => sum + (cost ?? 0), 0)),
                 ...(budget && { Budget: usd(Number(budget.max_list_cost.amount) / 100) }),
