@@ -90,8 +90,8 @@ async function hijack(request, reply) {
 }
 
 /** Another mount of the same Tenantry. */
-function mountAgain(changes) {
-  const gateway = mounting.mountGateway({ ...services, metrics: new Metrics(), ...changes });
+async function mountAgain(changes) {
+  const gateway = await mounting.mountGateway({ ...services, metrics: new Metrics(), ...changes });
   defer(gateway.close);
   return gateway;
 }
@@ -204,7 +204,7 @@ describe("the path", () => {
     ["a basePath that the API's paths also start with", "/v1", "/v1", "/v1"],
     ["a basePath that Express takes only a part of", "/api/agents", "/api", "/api/agents"],
   ])("works with %s", async (_, basePath, mount, prefix) => {
-    const url = (await listen(express().use(mount, mountAgain({ basePath }).listener))) + prefix;
+    const url = (await listen(express().use(mount, (await mountAgain({ basePath })).listener))) + prefix;
     expect(await (await fetch(`${url}/v1/me`, { headers: ann })).json()).toMatchObject({ user: "ann" });
     expect((await (await fetch(`${url}/openapi.json`)).json()).servers?.[0].url ?? "").toBe(prefix);
     expect((await fetch(url, { method: "HEAD" })).url).toBe(`${url}/`);
@@ -255,7 +255,7 @@ describe("the host's sign-in", () => {
   });
 
   test("is optional", async () => {
-    const host = await listen(mountAgain({ askHost: undefined }).listener);
+    const host = await listen((await mountAgain({ askHost: undefined })).listener);
     const refused = await call("/v1/me", { ...ann, origin: "https://app.test" }, {}, host);
     expect([refused.status, refused.headers.get("access-control-allow-credentials")]).toEqual([401, null]);
     expect(await connect(`${host}/agents`, handler.operatorKey).get("/v1/me")).toMatchObject({ operator: true });

@@ -1,8 +1,13 @@
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
-import { beforeAll, expect, test } from "vitest";
+import pino from "pino";
+import { beforeAll, describe, expect, test, vi } from "vitest";
+import { checkConfig } from "../src/config/check.ts";
+import { startGateway } from "../src/gateway/start-gateway.ts";
+import { Metrics } from "../src/telemetry/metrics.ts";
 import { gatewayAlone, message, support } from "./support/gateway.ts";
-import { addUser, connect, loopbackServer, until } from "./support/index.ts";
+import { addUser, connect, defer, loopbackServer, until } from "./support/index.ts";
 import { startIssuer } from "./support/issuer.ts";
+import { answerTo, startOidc } from "./support/oidc.ts";
 
 let gateway;
 let issuer;
@@ -39,6 +44,24 @@ const auth = (jwks) => ({
   claims: { tenant: "org_id", roles: "realm.roles" },
   algorithms: ["ES256"],
 });
+
+/** Another gateway of the same fleet, with this config. */
+async function beside(config) {
+  const logged = [];
+  const { url, close } = await startGateway({
+    ...gateway.options,
+    config: checkConfig({ agents: {}, ...config }),
+    metrics: new Metrics(),
+    log: pino({ level: "warn" }, { write: (line) => logged.push(line) }),
+  });
+  defer(close);
+  async function send(path: string, body?: object, key?: string) {
+    const init = { method: body ? "POST" : "GET", body: JSON.stringify(body), headers: key && { "x-api-key": key } };
+    const response = await fetch(`${url}/v1/${path}`, init);
+    return { status: response.status, ...(await response.json()) };
+  }
+  return { url, logged, send };
+}
 
 beforeAll(async () => {
   signer = await newKey("first");
@@ -97,8 +120,8 @@ test("a rotated key is picked up, and the withdrawn one stops working", async ()
 
 test("an issuer that is down is a 503, not a refusal of the user", async () => {
   const down = await loopbackServer((_, response) => response.writeHead(500).end());
-  const other = await gatewayAlone("embedded", { auth: auth(down.url) });
-  expect((await other.request(await token(), "GET /v1/sessions")).status).toBe(503);
+  const other = await beside({ auth: auth(down.url) });
+  expect((await other.send("me", undefined, await token())).status).toBe(503);
 });
 
 test("a revoked key and an expired token each end their streams, and see nothing more", async () => {
@@ -140,7 +163,7 @@ test("only configured origins get CORS headers, and by default none does", async
   };
   expect(await allowed(gateway, "https://app.test")).toBe("https://app.test");
   expect(await allowed(gateway, "https://evil.test")).toBeNull();
-  expect(await allowed(await gatewayAlone("embedded"), "https://app.test")).toBeNull();
+  expect(await allowed(await beside({}), "https://app.test")).toBeNull();
 });
 
 test("an issuer speaks only for its own tenants, with its own keys, and each audience has its own limit", async () => {
@@ -197,6 +220,7 @@ test("a suspension ends staff's streams and requests in that tenant alone", asyn
   const { id } = await sessions.create(support, { headers: inTenant("acme") });
   const stream = await sessions.events.stream(id, {}, { headers: inTenant("acme") });
   await gateway.operator.post("/v1/tenants/acme/users/staff:sue/suspension");
+  await gateway.append(id, [{ body: message("Secret") }]);
   for await (const event of stream) expect.unreachable(event.type);
   expect((await meOf(sue, "acme")).error.message).toMatch(/suspended/);
   const me = await meOf(sue);
@@ -209,4 +233,139 @@ test("staff's requests count against the tenant that they chose", async () => {
   const statuses = [];
   for (const tenant of ["slow", "slow", "acme"]) statuses.push(await statusOf(sid, "GET /v1/me", inTenant(tenant)));
   expect(statuses).toEqual([200, 429, 200]);
+});
+
+test("one issuer needs no list and draws no warning, and one of several with no limit does", async () => {
+  const alone = await beside({ auth: auth(issuer.url) });
+  expect([(await alone.send("me", undefined, await token())).user, alone.logged]).toEqual(["ann", []]);
+  const { logged } = await beside({ auth: [auth(issuer.url), staff.auth] });
+  expect(logged).toEqual([expect.stringContaining("auth[0] (https://id.test) may speak for every tenant")]);
+});
+
+describe("signing in to the console", () => {
+  const redirect_uri = "https://console.test/agents/";
+  const accounts = {
+    max: { org_id: "acme", roles: ["manager"], name: "Max" },
+    nobody: {},
+    everywhere: { org_id: ["acme", ...Array.from({ length: 1000 }, (_, index) => `tenant-${index}`)] },
+  };
+  let oidc;
+  let one;
+  let two;
+
+  async function started(options = {}) {
+    const provider = await startOidc(accounts, options);
+    provider.allow(redirect_uri);
+    return provider;
+  }
+  const begin = async (at) => at.send("sign-in", { issuer: (await at.send("sign-in")).issuers[0].id, redirect_uri });
+  async function answered(at, account = "max") {
+    const { authorization_url, attempt } = await begin(at);
+    return { attempt, answer: await answerTo(authorization_url, account) };
+  }
+  const signIn = async (at, account?) => at.send("sign-in/complete", await answered(at, account));
+  const withLogin = (login) => beside({ auth: { ...oidc.auth, login: { ...oidc.auth.login, ...login } } });
+
+  beforeAll(async () => {
+    oidc = await started();
+    [one, two] = [await beside({ auth: oidc.auth }), await beside({ auth: oidc.auth, publicUrl: redirect_uri })];
+  });
+
+  test("begins on one gateway and ends on another, with claims that only userinfo has", async () => {
+    const begun = await begin(one);
+    expect([...new URL(begun.authorization_url).searchParams.keys()].sort().join(" ")).toBe(
+      "client_id code_challenge code_challenge_method nonce redirect_uri response_type scope state",
+    );
+    const body = { attempt: begun.attempt, answer: await answerTo(begun.authorization_url, "max") };
+    const { token } = await two.send("sign-in/complete", body);
+    const me = { tenant: { id: "acme" }, user: "max", name: "Max", roles: ["manager"] };
+    expect(await one.send("me", undefined, token)).toMatchObject(me);
+    expect((await one.send("sign-in/complete", body)).error.message).toMatch(/already used. Sign in again/);
+    const forged = [begun.attempt, `${token.split(".")[0]}.${begun.attempt}`, token.slice(0, -4)];
+    for (const key of forged) expect((await one.send("me", undefined, key)).status).toBe(401);
+  });
+
+  test("works for a public client, with claims that only the ID token has", async () => {
+    const at = await beside({ auth: (await started({ publicClient: true, inIdToken: true })).auth });
+    expect((await at.send("me", undefined, (await signIn(at)).token)).roles).toEqual(["manager"]);
+  });
+
+  test("takes the claims of an access token that the API would take", async () => {
+    const resourceIndicators = {
+      defaultResource: () => "https://api.test/",
+      useGrantedResource: () => true,
+      getResourceServerInfo: () => ({
+        audience: "tenantry",
+        scope: "",
+        accessTokenFormat: "jwt",
+        jwt: { sign: { alg: "ES256" } },
+      }),
+    };
+    const features = { devInteractions: { enabled: false }, resourceIndicators };
+    const provider = await started({ configuration: { features, extraTokenClaims: () => ({ roles: ["director"] }) } });
+    const at = await beside({ auth: provider.auth });
+    expect((await at.send("me", undefined, (await signIn(at)).token)).roles).toEqual(["director"]);
+  });
+
+  test("lasts as long as the ID token or `lifetime`, and no longer than the config allows it", async () => {
+    const [usual, longer] = [await signIn(one), await signIn(await withLogin({ lifetime: "1h" }))];
+    const status = async (at, { token }) => (await at.send("me", undefined, token)).status;
+    expect(await status(await beside({ auth: { ...oidc.auth, tenants: ["globex"] } }), usual)).toBe(403);
+    expect(await status(await beside({ auth: { ...oidc.auth, login: undefined } }), usual)).toBe(401);
+    const slow = await answered(one);
+    defer(vi.useRealTimers);
+    vi.setSystemTime(Date.now() + 31 * 60_000);
+    expect([await status(one, usual), await status(one, longer)]).toEqual([401, 200]);
+    expect((await one.send("sign-in/complete", slow)).error.message).toMatch(/took over 30 minutes/);
+  });
+
+  test("refuses the answer to another attempt, even with this one's state", async () => {
+    const [ours, theirs] = [await answered(one), await answered(one)];
+    const complete = async (answer) => (await one.send("sign-in/complete", { ...ours, answer })).error.message;
+    expect(await complete(theirs.answer)).toMatch(/belongs to another sign-in/);
+    const swapped = new URLSearchParams(ours.answer);
+    swapped.set("code", new URLSearchParams(theirs.answer).get("code"));
+    expect(await complete(String(swapped))).toMatch(/has expired or was already used/);
+  });
+
+  test("refuses an ID token with another nonce, or one that the issuer's configured keys did not sign", async () => {
+    const { authorization_url, attempt } = await begin(one);
+    const answer = await answerTo(authorization_url.replace(/nonce=[^&]+/, "nonce=other"), "max");
+    const otherKeys = await beside({ auth: { ...oidc.auth, jwks: globex.auth.jwks } });
+    for (const { error } of [await one.send("sign-in/complete", { attempt, answer }), await signIn(otherKeys)])
+      expect(error.message).toMatch(/^The answer from Example ID could not be verified/);
+  });
+
+  test("names the cause when it grants no tenant or too many, the secret is wrong, or the issuer is down", async () => {
+    expect((await signIn(one, "nobody")).error.message).toMatch(/no usable claim "org_id" for you/);
+    expect((await signIn(one, "everywhere")).error.message).toMatch(/more tenants and roles than fit/);
+    const mistaken = await withLogin({ clientSecret: "a wrong secret" });
+    expect((await signIn(mistaken)).error.message).toMatch(/^Example ID refused this server/);
+    expect(mistaken.logged).toEqual([expect.stringContaining("a sign-in failed")]);
+    expect(mistaken.logged[0]).not.toContain("wrong secret");
+    const down = await loopbackServer((_, response) => response.writeHead(502).end());
+    expect(await begin(await beside({ auth: { ...oidc.auth, issuer: down.url } }))).toMatchObject({
+      status: 503,
+      error: { message: expect.stringMatching(/^Example ID cannot be reached/) },
+    });
+  });
+
+  test("lists an issuer that has a list of tenants only to a visitor who names one", async () => {
+    const entry = (label, tenants) => ({ ...oidc.auth, audience: label, tenants, login: { clientId: "c", label } });
+    const at = await beside({ auth: [entry("Acme", ["acme"]), entry("Globex", ["globex"]), entry("Staff", "all")] });
+    const labels = async (query) => (await at.send(`sign-in${query}`)).issuers.map(({ label }) => label).join();
+    expect(await Promise.all(["", "?tenant=acme", "?tenant=none"].map(labels))).toEqual([
+      "Staff",
+      "Acme,Staff",
+      "Staff",
+    ]);
+  });
+
+  test("returns only to `publicUrl`, and limits what a stranger may send", async () => {
+    const [{ id }] = (await two.send("sign-in")).issuers;
+    const elsewhere = await two.send("sign-in", { issuer: id, redirect_uri: "https://evil.test/" });
+    expect(elsewhere.error.message).toMatch(/Open https:\/\/console.test\/agents\/$/);
+    expect((await two.send("sign-in/complete", { attempt: "x".repeat(17_000), answer: "" })).status).toBe(413);
+    expect((await two.send("sign-in", { issuer: "other", redirect_uri })).status).toBe(404);
+  });
 });

@@ -1,8 +1,9 @@
 import { type ReactNode, useState } from "react";
 import { finishConnecting } from "./accounts/oauth.ts";
 import { get } from "./api/client.ts";
-import { credential, signOut } from "./api/credential.ts";
+import { changePerson, credential } from "./api/credential.ts";
 import { useStore } from "./api/store.ts";
+import { currentTenant, settleTenant } from "./api/tenant.ts";
 import type { Me } from "./api/types.ts";
 import { useLoad } from "./api/use-data.ts";
 import { Busy } from "./parts/busy.tsx";
@@ -11,7 +12,7 @@ import { followHistory, usePath } from "./parts/place.ts";
 import { Loaded, Problem } from "./parts/states.tsx";
 import { keepFor } from "./parts/use-kept.ts";
 import { Shell } from "./shell.tsx";
-import { SignIn } from "./sign-in.tsx";
+import { SignIn, SignInCard } from "./sign-in.tsx";
 
 export function App(): ReactNode {
   const { key, refusal } = useStore(credential);
@@ -23,7 +24,8 @@ function SignedIn(): ReactNode {
   const [unconnected, setUnconnected] = useState<{ error: Error; path: string }>();
   const me = useLoad("me", async () => {
     const found = await get<Me>("me");
-    keepFor(JSON.stringify([found.tenant?.id, found.user]));
+    settleTenant(found);
+    keepFor(JSON.stringify([found.tenants ? "*" : found.tenant?.id, found.user]));
     await finishConnecting().catch((error: Error) => setUnconnected({ error, path: location.hash.slice(2) }));
     followHistory();
     return found;
@@ -35,14 +37,15 @@ function SignedIn(): ReactNode {
       </MeContext>
     );
   return (
-    <main className="sign-in stack">
+    <SignInCard>
       <Busy />
       <Loaded data={me}>{() => null}</Loaded>
       {me.error && (
-        <button type="button" onClick={signOut}>
-          Use another key
+        <button type="button" onClick={changePerson}>
+          Sign in as somebody else
         </button>
       )}
-    </main>
+      {me.error && currentTenant() && <a href={location.pathname}>Go to your own start page</a>}
+    </SignInCard>
   );
 }

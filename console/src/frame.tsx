@@ -1,10 +1,12 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { signOut } from "./api/credential.ts";
 import type { Me } from "./api/types.ts";
+import { shown } from "./format.ts";
 import logo from "./logo.svg";
 import { Busy } from "./parts/busy.tsx";
 import { useScrollPlace } from "./parts/place.ts";
 import { Empty } from "./parts/states.tsx";
+import { TenantSwitch } from "./sign-on/tenant-switch.tsx";
 
 export interface ShellProps {
   me: Me;
@@ -41,6 +43,7 @@ export function Frame({ me, path, notice, home, pages, counts = {} }: FrameProps
         <span className="brand">
           <img src={logo} alt="" /> Tenantry
         </span>
+        <TenantSwitch me={me} page={exists ? name : ""} />
         <nav className="pages" aria-label="Pages">
           {Object.keys(pages).map((page) => (
             <a key={page} href={`#/${page}`} aria-current={page === name ? "page" : undefined}>
@@ -51,7 +54,8 @@ export function Frame({ me, path, notice, home, pages, counts = {} }: FrameProps
         </nav>
         <footer>
           <span className="who">
-            {me.user ?? "Operator"} <small>{me.tenant?.name}</small>
+            <bdi title={me.user ?? undefined}>{shown(me.name ?? me.user ?? "Operator")}</bdi>{" "}
+            <small>{me.tenant?.name}</small>
           </span>
           <ThemeSwitch />
           <button type="button" onClick={signOut}>

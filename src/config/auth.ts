@@ -83,6 +83,7 @@ export const issuer = section("an object with issuer, jwks, audience and claims"
     error: "is not an http or https URL, which login needs. Give the URL that the issuer's tokens name.",
   });
 
+export type CheckedLogin = z.output<typeof login>;
 export type CheckedIssuer = z.output<typeof issuer>;
 
 const issuers = z.array(issuer).superRefine((all, context) => {

@@ -14,13 +14,20 @@ import { addConsole } from "./routes/console.ts";
 import { apiRoutes } from "./routes/index.ts";
 import { metricsRoute } from "./routes/metrics.ts";
 import { addPublicRoutes } from "./routes/public.ts";
+import { addSignIn } from "./routes/sign-in.ts";
 import type { Services } from "./services.ts";
+import type { Login } from "./sign-on/logins.ts";
 import type { OpenStreams } from "./stream/open-streams.ts";
 import { quote } from "./validate.ts";
 
 const CLIENT_HEADERS = ["request-id", "retry-after", "x-should-retry"];
 
-export function createApp(services: Services, streams: OpenStreams, isOpen: () => boolean): OpenAPIHono<GatewayEnv> {
+export function createApp(
+  services: Services,
+  streams: OpenStreams,
+  logins: Login[],
+  isOpen: () => boolean,
+): OpenAPIHono<GatewayEnv> {
   const { db, config, operatorKey, log, basePath } = services;
   const app = new OpenAPIHono<GatewayEnv>({
     // Routes match the path as it was sent. Decoded first, an encoded line break would slip past the middleware's "*".
@@ -40,7 +47,10 @@ export function createApp(services: Services, streams: OpenStreams, isOpen: () =
   });
   addPublicRoutes(app, services);
 
-  if (services.servesApi) addConsole(app);
+  if (services.servesApi) {
+    addConsole(app);
+    addSignIn(app, services, logins);
+  }
 
   // Whatever is added below needs a sign-in.
   const authenticate = authenticator(services);

@@ -11,6 +11,7 @@ import type { Caller, Http } from "./context.ts";
 import { hostSignIn } from "./host/sign-in.ts";
 import type { Services } from "./services.ts";
 import { keySignIn, notGranted, type SignIn, vouchedSignIn } from "./sign-ins.ts";
+import { openPass, PASS_PREFIX } from "./sign-on/passes.ts";
 import { tokenVerifier } from "./tokens.ts";
 import { validate } from "./validate.ts";
 import { identifier } from "./wire/fields.ts";
@@ -24,10 +25,11 @@ export type Authenticate = (
 
 /** Makes the function that establishes who is calling and counts the request against their tenant, or refuses. */
 export function authenticator(services: Services): Authenticate {
+  const { config, secret } = services;
   const { queries, listen } = services.db;
   const operatorHash = Buffer.from(hashKey(services.operatorKey));
   const isOperators = (key: string): boolean => timingSafeEqual(Buffer.from(hashKey(key)), operatorHash);
-  const verifyToken = services.config.auth && tokenVerifier(services.config.auth);
+  const verifyToken = config.auth && tokenVerifier(config.auth);
   const byHost = hostSignIn(services);
   let revocations = 0;
   listen(REVOCATIONS_TOPIC, () => revocations++);
@@ -35,7 +37,7 @@ export function authenticator(services: Services): Authenticate {
   const signInOf = async (http: Http, chosen: string | undefined): Promise<SignIn | "operator"> => {
     const keys = presentedKeys(http);
     // Tenantry's own keys come first, since a browser adds the host's cookie to the console's requests too.
-    if (byHost && !keys.some((key) => key.startsWith("tnk_") || isOperators(key))) {
+    if (byHost && !keys.some((key) => key.startsWith("tnk_") || key.startsWith(PASS_PREFIX) || isOperators(key))) {
       const signIn = await byHost(http);
       if (signIn) return signIn;
       if (keys.length === 0)
@@ -43,6 +45,8 @@ export function authenticator(services: Services): Authenticate {
     }
     const key = onlyKey(keys);
     if (isOperators(key)) return "operator";
+    if (key.startsWith(PASS_PREFIX))
+      return vouchedSignIn(services, await openPass(secret, config.auth ?? [], key), chosen);
     if (!/^[\w-]+\.[\w-]+\.[\w-]*$/.test(key)) return keySignIn(queries, key);
     if (verifyToken) return vouchedSignIn(services, await verifyToken(key), chosen);
     throw new Refusal("unauthenticated", 'This server takes no tokens, as its config has no "auth". Send an API key.');

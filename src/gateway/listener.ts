@@ -4,6 +4,7 @@ import { authWarnings } from "../config/auth-warnings.ts";
 import { createApp } from "./app.ts";
 import { forgetExpired } from "./idempotency.ts";
 import type { Services } from "./services.ts";
+import { openLogins } from "./sign-on/logins.ts";
 import { OpenStreams } from "./stream/open-streams.ts";
 
 /** How long requests under way get to finish. */
@@ -17,12 +18,16 @@ export interface OpenListener {
 }
 
 /** The API as a Node request listener. While it is not `isOpen`, every answer is 503. */
-export function openListener(services: Services, isOpen: () => boolean = () => true): OpenListener {
+export async function openListener(services: Services, isOpen: () => boolean = () => true): Promise<OpenListener> {
   const { db, log, config } = services;
-  if (services.servesApi) for (const warning of authWarnings(config.auth ?? [])) log.warn(warning);
+  const issuers = (services.servesApi && config.auth) || [];
+  for (const warning of authWarnings(issuers)) log.warn(warning);
+  const logins = await openLogins(issuers);
   const streams = new OpenStreams(db, log);
   // This can run inside the user's own program, whose global Request and Response must stay as they are.
-  const answer = getRequestListener(createApp(services, streams, isOpen).fetch, { overrideGlobalObjects: false });
+  const answer = getRequestListener(createApp(services, streams, logins, isOpen).fetch, {
+    overrideGlobalObjects: false,
+  });
   const sweep = setInterval(() => {
     forgetExpired(db.queries).catch((err: unknown) => log.warn({ err }, "Expired idempotency keys were not deleted"));
   }, EXPIRY_SWEEP_MS);

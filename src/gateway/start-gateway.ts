@@ -22,7 +22,7 @@ export interface Gateway {
 
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const { log, host, port } = options;
-  const { listener, stop } = openListener(options);
+  const { listener, stop } = await openListener(options);
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   await listen(server, host, port).catch((error: unknown) => {
     stop();

@@ -20,9 +20,12 @@ export const unreachable = (): ApiError => new ApiError(0, "The server cannot be
 
 export const isHidden = (error: unknown): boolean => error instanceof ApiError && [403, 404].includes(error.status);
 
+export const messageOf = (status: number, body: unknown): string =>
+  (body as { error?: { message?: string } } | null)?.error?.message ?? `The server answered ${status}.`;
+
 /** The error for an answer. A refused key signs out, and a rate limit holds back every read. */
 export function refused(status: number, retryAfter: string | null, body: unknown): ApiError {
-  const message = (body as { error?: { message?: string } } | null)?.error?.message ?? `The server answered ${status}.`;
+  const message = messageOf(status, body);
   if (status === 401) keyRefused(message);
   if (status !== 429 || !(Number(retryAfter) > 0)) return new ApiError(status, message);
   limitFor(Number(retryAfter));

@@ -1,4 +1,4 @@
-import { credential, signedOut } from "./credential.ts";
+import { authHeaders, signedOut } from "./credential.ts";
 import { refused, unreachable } from "./errors.ts";
 import type { StoredFile } from "./types.ts";
 
@@ -11,7 +11,7 @@ export function upload(file: File, cancelled: AbortSignal, progress: (share: num
     const abort = (): void => request.abort();
     signal.addEventListener("abort", abort);
     request.open("POST", "v1/files");
-    request.setRequestHeader("authorization", `Bearer ${credential.get().key}`);
+    for (const [name, value] of Object.entries(authHeaders())) request.setRequestHeader(name, value);
     request.responseType = "json";
     request.upload.onprogress = ({ loaded, total }) => progress(total ? loaded / total : 0);
     request.onloadend = () => {

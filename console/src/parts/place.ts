@@ -12,7 +12,7 @@ function arrive(): void {
   const visit = readKept("visit", randomKey());
   keep("visit", visit);
   if (history.state?.visit !== visit)
-    history.replaceState({ visit, entry: randomKey() }, "", history.state ? `${location.pathname}#/` : undefined);
+    history.replaceState({ visit, entry: randomKey() }, "", history.state ? "#/" : undefined);
   place.set({ path: location.hash.slice(2), entry: history.state.entry });
 }
 

@@ -1,17 +1,21 @@
 import { useSyncExternalStore } from "react";
 import { KEY, signedOut } from "../api/credential.ts";
 import { createStore } from "../api/store.ts";
+import { currentTenant } from "../api/tenant.ts";
 
 const writes = createStore(0);
+
+/** A draft for one tenant never turns up in another. */
+const slotOf = (name: string): string => `kept ${currentTenant()} ${name}`;
 
 export const randomKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 export const readKept = <Value>(name: string, initial: Value): Value =>
-  JSON.parse(sessionStorage.getItem(`kept ${name}`) ?? "null") ?? initial;
+  JSON.parse(sessionStorage.getItem(slotOf(name)) ?? "null") ?? initial;
 
 export function keep<Value>(name: string, value: Value): void {
   if (signedOut.aborted) return;
-  sessionStorage.setItem(`kept ${name}`, JSON.stringify(value));
+  sessionStorage.setItem(slotOf(name), JSON.stringify(value));
   writes.set(writes.get() + 1);
 }
 
@@ -19,7 +23,7 @@ export type Kept<Value> = [Value, (change: (last: Value) => Value) => void];
 
 /** State that survives a reload of the tab. */
 export function useKept<Value>(name: string, initial: Value): Kept<Value> {
-  useSyncExternalStore(writes.subscribe, () => sessionStorage.getItem(`kept ${name}`));
+  useSyncExternalStore(writes.subscribe, () => sessionStorage.getItem(slotOf(name)));
   return [readKept(name, initial), (change) => keep(name, change(readKept(name, initial)))];
 }
 

@@ -11,8 +11,8 @@ export interface MountedGateway {
 }
 
 /** The gateway inside another server, the host, which owns the port and the connections. */
-export function mountGateway(services: Services): MountedGateway {
-  const { listener, stop } = openListener(services, services.isReady);
+export async function mountGateway(services: Services): Promise<MountedGateway> {
+  const { listener, stop } = await openListener(services, services.isReady);
   const underWay = new Map<ServerResponse, Promise<void>>();
 
   return {

@@ -49,7 +49,7 @@ const tenantClaim = z.union([
 
 export function pickClaims({ claims }: CheckedIssuer, payload: object): Claims {
   const names = Object.entries({ ...claims, name: "name" });
-  return Object.fromEntries(names.map(([key, name]) => [key, name && claimAt(payload, name)]));
+  return Object.fromEntries(names.flatMap(([key, name]) => (name ? [[key, claimAt(payload, name)]] : [])));
 }
 
 /** A dot may be part of a name, as in a URL, or lead into an object. Null counts as absent. */
