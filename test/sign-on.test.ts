@@ -243,7 +243,7 @@ test("one issuer needs no list and draws no warning, and one of several with no 
 });
 
 describe("signing in to the console", () => {
-  const redirect_uri = "https://console.test/agents/";
+  const console_url = "https://console.test/agents/";
   const accounts = {
     max: { org_id: "acme", roles: ["manager"], name: "Max" },
     nobody: {},
@@ -255,10 +255,10 @@ describe("signing in to the console", () => {
 
   async function started(options = {}) {
     const provider = await startOidc(accounts, options);
-    provider.allow(redirect_uri);
+    provider.allow(console_url);
     return provider;
   }
-  const begin = async (at) => at.send("sign-in", { issuer: (await at.send("sign-in")).issuers[0].id, redirect_uri });
+  const begin = async (at) => at.send("sign-in", { issuer: (await at.send("sign-in")).issuers[0].id, console_url });
   async function answered(at, account = "max") {
     const { authorization_url, attempt } = await begin(at);
     return { attempt, answer: await answerTo(authorization_url, account) };
@@ -268,7 +268,7 @@ describe("signing in to the console", () => {
 
   beforeAll(async () => {
     oidc = await started();
-    [one, two] = [await beside({ auth: oidc.auth }), await beside({ auth: oidc.auth, publicUrl: redirect_uri })];
+    [one, two] = [await beside({ auth: oidc.auth }), await beside({ auth: oidc.auth, publicUrl: console_url })];
   });
 
   test("begins on one gateway and ends on another, with claims that only userinfo has", async () => {
@@ -328,6 +328,28 @@ describe("signing in to the console", () => {
     expect(await complete(String(swapped))).toMatch(/has expired or was already used/);
   });
 
+  test("gives each of several issuers its own way back, so that none is handed another's code", async () => {
+    const rogue = await loopbackServer((_, response) => {
+      const endpoints = { authorization_endpoint: `${rogue.url}/auth`, token_endpoint: `${rogue.url}/token` };
+      response.setHeader("content-type", "application/json").end(JSON.stringify({ issuer: rogue.url, ...endpoints }));
+    });
+    const at = await beside({ auth: [{ ...oidc.auth, issuer: rogue.url }, oidc.auth] });
+    const honest = await at.send("sign-in", { issuer: (await at.send("sign-in")).issuers[1].id, console_url });
+    const misled = await begin(at);
+    const answer = new URLSearchParams(await answerTo(honest.authorization_url, "max"));
+    // Many issuers do not name themselves in their answer.
+    answer.delete("iss");
+    answer.set("state", new URL(misled.authorization_url).searchParams.get("state"));
+    answer.set("via", `return/${new URL(rogue.url).host}`);
+    const back = await fetch(`${at.url}/return/${new URL(oidc.url).host}?${answer}`, { redirect: "manual" });
+    const onward = new URL(back.headers.get("location"), back.url);
+    expect(onward.origin + onward.pathname).toBe(`${at.url}/`);
+    const { error } = await at.send("sign-in/complete", { attempt: misled.attempt, answer: onward.search });
+    expect(error.message).toMatch(/belongs to another sign-in/);
+    expect(rogue.requests.map(({ url }) => url)).toEqual(["/.well-known/openid-configuration"]);
+    expect((await fetch(`${at.url}/return/evil.test`, { redirect: "manual" })).status).toBe(404);
+  });
+
   test("refuses an ID token with another nonce, or one that the issuer's configured keys did not sign", async () => {
     const { authorization_url, attempt } = await begin(one);
     const answer = await answerTo(authorization_url.replace(/nonce=[^&]+/, "nonce=other"), "max");
@@ -363,9 +385,9 @@ describe("signing in to the console", () => {
 
   test("returns only to `publicUrl`, and limits what a stranger may send", async () => {
     const [{ id }] = (await two.send("sign-in")).issuers;
-    const elsewhere = await two.send("sign-in", { issuer: id, redirect_uri: "https://evil.test/" });
+    const elsewhere = await two.send("sign-in", { issuer: id, console_url: "https://evil.test/" });
     expect(elsewhere.error.message).toMatch(/Open https:\/\/console.test\/agents\/$/);
     expect((await two.send("sign-in/complete", { attempt: "x".repeat(17_000), answer: "" })).status).toBe(413);
-    expect((await two.send("sign-in", { issuer: "other", redirect_uri })).status).toBe(404);
+    expect((await two.send("sign-in", { issuer: "other", console_url })).status).toBe(404);
   });
 });

@@ -33,13 +33,14 @@ export async function startOidc(accounts, { inIdToken = false, publicClient = fa
     ["session", "interaction", "resume"].map((name) => [name, name + server.address().port]),
   );
 
-  function allow(...redirectUris: string[]) {
+  function allow(...consoleUrls: string[]) {
     const client = {
       client_id: login.clientId,
       client_secret: login.clientSecret,
       token_endpoint_auth_method: publicClient ? "none" : "client_secret_basic",
       id_token_signed_response_alg: "ES256",
-      redirect_uris: redirectUris,
+      // The second is its address when it is one of several.
+      redirect_uris: consoleUrls.flatMap((each) => [each, `${each}return/${new URL(url).host}`]),
     };
     const provider = new Provider(url, {
       clients: [client],

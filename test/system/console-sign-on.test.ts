@@ -54,7 +54,7 @@ const isSignedIn = (page, name: string) => sees(page.locator(".who"), name);
 
 test("a link leads through the issuer to its card, again after expiry, and signing out stays out", async () => {
   const page = await browser.open(mounted + link, PHONE);
-  await sees(page, "Sign in with Globex");
+  await page.getByRole("button", { name: "Sign in with Globex" }).hover();
   await expectAccessible(page);
   await signInThrough(page, "max", "Globex");
   await sees(page, "confidential");
@@ -62,10 +62,11 @@ test("a link leads through the issuer to its card, again after expiry, and signi
   expect(page.url()).toBe(mounted + link);
   expect((await max.client.get("/v1/approvals?status=pending")).data).toHaveLength(1);
 
+  await page.goto("about:blank");
   defer(vi.useRealTimers);
   const renewed = page.waitForResponse("**/v1/sign-in/complete");
   vi.setSystemTime(Date.now() + 11 * 60_000);
-  await page.evaluate("setTimeout(() => location.reload())");
+  await page.goBack({ waitUntil: "commit" });
   expect((await renewed).status()).toBe(200);
   await sees(page, "confidential");
   expect(page.url()).toBe(mounted + link);
@@ -81,7 +82,9 @@ test("a visitor finds their own issuer by its tenant, and is told why a sign-in 
   await page.getByLabel("Your organisation's id").fill("globex");
   expect(await buttons(page)).toEqual(["Sign in with Example ID"]);
   await page.keyboard.press("Enter");
-  await press(page, "Sign in with Globex");
+  await sees(page, "Sign in with Globex");
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
   await press(page, "Cancel");
   await sees(page.getByRole("alert"), "cancelled or denied at Globex");
   await signInThrough(page, "nobody", "Globex");

@@ -9,6 +9,8 @@ const MAX_SHOWN = 50;
 /** `/v1/me` lists no more than this. */
 const MAX_LISTED = 1000;
 
+const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+
 const folded = (text: string): string =>
   text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().toUpperCase().trim();
 
@@ -24,7 +26,7 @@ export function TenantSwitch({ me, page }: { me: Me; page: string }): ReactNode 
   const isExact = ({ id, name }: Tenant): number => Number([id, name].map(folded).includes(sought));
   const matches = (typed === undefined ? [] : tenants)
     .filter(({ id, name }) => folded(`${name} ${id}`).includes(sought))
-    .sort((one, other) => isExact(other) - isExact(one) || one.name.localeCompare(other.name));
+    .sort((one, other) => isExact(other) - isExact(one) || byName(one.name, other.name));
   // With fewer roles there, they may not have this page.
   const addressOf = ({ id, roles }: Tenant): string =>
     addressIn(id, me.roles.every((role) => roles.includes(role)) ? `#/${page}` : "#/");

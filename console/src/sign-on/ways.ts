@@ -46,7 +46,7 @@ export function signInByHost(): void {
 }
 
 export async function signInAt(issuer: string, unasked = false): Promise<void> {
-  const body = { issuer, redirect_uri: returnAddress(), afresh: hasSignedOut() };
+  const body = { issuer, console_url: returnAddress(), afresh: hasSignedOut() };
   const { authorization_url, attempt } = await ask<{ authorization_url: string; attempt: string }>("sign-in", body);
   leaveFor(authorization_url, { for: "sign-in", attempt, unasked });
 }

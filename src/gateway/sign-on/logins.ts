@@ -6,6 +6,7 @@ import { tokenChecker, type Vouched } from "../tokens.ts";
 import { pickClaims } from "./claims.ts";
 import { discoverer, scopeFor } from "./discovery.ts";
 import { type Attempt, issuerId } from "./passes.ts";
+import { returnPathOf } from "./return-paths.ts";
 
 const MAX_LIFETIME_MS = 24 * 60 * 60_000;
 
@@ -13,8 +14,9 @@ export interface Login {
   id: string;
   label: string;
   issuer: CheckedIssuer;
+  returnPath: string;
   /** With `afresh`, the issuer is to ask who they are even if it remembers. */
-  begin(redirectUri: string, afresh: boolean): Promise<{ url: string; attempt: Attempt }>;
+  begin(consoleUrl: string, afresh: boolean): Promise<{ url: string; attempt: Attempt }>;
   /** `answer` is the query that the issuer sent the browser back with. */
   complete(attempt: Attempt, answer: URLSearchParams): Promise<Vouched>;
 }
@@ -23,10 +25,12 @@ export interface Login {
 export async function openLogins(issuers: readonly CheckedIssuer[]): Promise<Login[]> {
   if (!issuers.some(({ login }) => login)) return [];
   const client = await optionalPackage("auth.login", "openid-client", () => import("openid-client"));
-  return issuers.flatMap((issuer) => (issuer.login ? loginAt(client, issuer, issuer.login) : []));
+  return issuers.flatMap((issuer) =>
+    issuer.login ? loginAt(client, issuer, issuer.login, returnPathOf(issuer, issuers)) : [],
+  );
 }
 
-function loginAt(client: typeof OpenId, issuer: CheckedIssuer, login: CheckedLogin): Login {
+function loginAt(client: typeof OpenId, issuer: CheckedIssuer, login: CheckedLogin, returnPath: string): Login {
   const id = issuerId(issuer);
   const discover = discoverer(client, issuer, login);
   const check = tokenChecker(issuer);
@@ -34,8 +38,10 @@ function loginAt(client: typeof OpenId, issuer: CheckedIssuer, login: CheckedLog
     id,
     label: login.label ?? new URL(issuer.issuer).host,
     issuer,
-    async begin(redirectUri, afresh) {
+    returnPath,
+    async begin(consoleUrl, afresh) {
       const server = await discover();
+      const redirectUri = new URL(returnPath, consoleUrl).href;
       const [state, nonce, verifier] = [client.randomState(), client.randomNonce(), client.randomPKCECodeVerifier()];
       const url = client.buildAuthorizationUrl(server, {
         redirect_uri: redirectUri,
@@ -72,7 +78,3 @@ function loginAt(client: typeof OpenId, issuer: CheckedIssuer, login: CheckedLog
     },
   };
 }
-
-/** An issuer with a list of tenants is shown only to a visitor who names one of them. */
-export const offeredTo = (logins: Login[], tenant: string | undefined): Login[] =>
-  logins.filter(({ issuer: { tenants } }) => !Array.isArray(tenants) || tenants.some((each) => each === tenant));
