@@ -29,6 +29,7 @@ export interface Approval {
   decided_by: string | null;
   deny_message: string | null;
   created_at: string;
+  replaces?: { file_path: string; size_bytes?: number } | null;
 }
 
 export function editsOf({ input }: Approval, texts: Record<string, string>): Record<string, unknown> {
@@ -56,11 +57,14 @@ function describe({
   decisions,
   escalates_at,
   escalates_to,
+  replaces,
 }: Approval): string {
   return [
     `${tool} for ${requested_by}: ${status}${decided_by ? ` by ${decided_by}` : ""}`,
     deny_message ?? reason,
     JSON.stringify(input, null, 2),
+    replaces?.size_bytes !== undefined &&
+      `${replaces.file_path} exists, and its ${replaces.size_bytes} bytes would be replaced.`,
     people > 1 &&
       `Needs ${people} people. Decided so far: ${decisions.map(({ user, result }) => `${user} (${result})`).join(", ") || "nobody"}`,
     revision > 1 && `An approver has edited this input. It is revision ${revision}.`,

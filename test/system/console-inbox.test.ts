@@ -1,9 +1,10 @@
 // The inbox and its cards, as a manager and a SaaS company's staff use them.
+import { text } from "node:stream/consumers";
 import { toFile } from "@anthropic-ai/sdk";
 import { beforeAll, expect, test } from "vitest";
 import { z } from "zod";
 import { expectAccessible } from "../support/accessibility.ts";
-import { downloaded, PHONE, press, sees, startBrowser } from "../support/browser.ts";
+import { PHONE, press, sees, startBrowser } from "../support/browser.ts";
 import { holdNext } from "../support/console-desk.ts";
 import { QUESTION } from "../support/desk.ts";
 import { connect, decide, inProcess, message, obey, openSession, order, until } from "../support/index.ts";
@@ -95,9 +96,8 @@ test("a card follows its conversation past many calls, on one stream that a hidd
   await hide(false);
   await sees(card, "Do not refund");
   await sees(card, "A message was sent after this request");
-  expect(
-    await downloaded({ waitForEvent: page.waitForEvent.bind(page), getByRole: card.getByRole.bind(card) }, "note.txt"),
-  ).toEqual({ name: "note.txt", text: "Found it" });
+  const [download] = await Promise.all([page.waitForEvent("download"), press(card, "note.txt")]);
+  expect(await text(await download.createReadStream())).toBe("Found it");
 
   await ann.beta.sessions.delete(session.id);
   await sees(page, "Nothing is waiting for you");
@@ -185,6 +185,7 @@ test("staff decide several across tenants, each with its own result, and nothing
   await page.keyboard.press("Enter");
   await expect.poll(() => [one.paid(), two.paid()], { timeout: 30_000 }).toEqual([[3 - raced.input.amount], [3]]);
 
+  await review.waitFor({ state: "detached" });
   await page.getByText("Filter").click();
   await page.getByLabel("Tenant", { exact: true }).and(page.locator("input")).fill(one.tenant.toUpperCase());
   await sees(page, "1 waiting");
@@ -193,7 +194,7 @@ test("staff decide several across tenants, each with its own result, and nothing
 });
 
 test("two questions are sent together and shown answered, and a write's diff is against the file and follows an edit", async () => {
-  const { ann, max, session, waiting } = await openShop();
+  const { tenant, ann, max, session, waiting } = await openShop();
   const [chat, page] = await Promise.all([open(ann), open(max)]);
   await sees(chat, "Talk to");
   await chat.goto(`${server.url}/#/chat/${session.id}`);
@@ -202,6 +203,7 @@ test("two questions are sent together and shown answered, and a write's diff is 
   await chat.getByLabel("Or in your own words").first().fill("Green");
   await chat.keyboard.press("Enter");
   await sees(chat, "Nothing is sent until every question has an answer");
+  await expectAccessible(chat);
   for (const key of ["Space", "Enter"]) await chat.keyboard.press(key);
   await sees(chat, "Done.");
   await chat.getByText("Green · Red").click();
@@ -223,8 +225,8 @@ test("two questions are sent together and shown answered, and a write's diff is 
   const [{ id }] = await waiting();
   expect((await ann.get(`/v1/approvals/${id}`)).replaces).toBeNull();
   const operator = connect(server.url, server.operatorKey);
-  const exported = await (await operator.get(`/v1/tenants/shop${shops}/users/ann/export`).asResponse()).text();
+  const exported = await (await operator.get(`/v1/tenants/${tenant}/users/ann/export`).asResponse()).text();
   expect(exported).toMatch(/"replaces":\s*{\s*"file_path"/);
-  await operator.delete(`/v1/tenants/shop${shops}/users/ann`);
+  await operator.delete(`/v1/tenants/${tenant}/users/ann`);
   await page.getByRole("article").waitFor({ state: "detached" });
 });

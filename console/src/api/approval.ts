@@ -30,6 +30,7 @@ export interface Approval {
   can_decide: boolean;
   can_reassign: boolean;
   rule: string;
+  allowances: { name: string }[];
   connect: Connectable | null;
   editable: string[];
   remember: string[];

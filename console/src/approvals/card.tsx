@@ -1,4 +1,7 @@
-import { type ReactNode, useRef } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
+import { clock } from "../api/clock.ts";
+import { inboxChanged } from "../api/inbox-stream.ts";
+import { useStore } from "../api/store.ts";
 import type { Approval } from "../api/types.ts";
 import { dateTime, relative, shown, visible } from "../format.ts";
 import { CallInput } from "../parts/call-input.tsx";
@@ -26,6 +29,10 @@ export function Card({ approval, place, tick, decided }: CardProps): ReactNode {
   const { input, edited_input, replaces, answers, can_decide } = approval;
   const [me, own] = [useMe(), useOwnDecision(approval)];
   const [builtin, title, pending] = [builtinOf(approval), visible(titleOf(approval)), status === "pending"];
+  useStore(clock);
+  // Any call can use up more of an allowance, and no stream tells of that.
+  const showsTotals = pending && approval.allowances.length > 0;
+  useEffect(() => (showsTotals ? clock.subscribe(() => inboxChanged()) : undefined), [showsTotals]);
   const card = useRef<HTMLElement>(null);
   const settle = (changed: Approval): void => {
     card.current?.focus({ preventScroll: true });

@@ -62,10 +62,7 @@ export function useCards(list: List<Approval>): {
     setApplied(found);
     setCards(cards.filter(({ id }) => listed.has(id) || found.has(id)).map((card) => newer(card, found.get(card.id))));
   }
-  const update = (changed: Approval): void => {
+  const update = (changed: Approval): void =>
     setCards((all) => all.map((card) => (card.id === changed.id ? changed : card)));
-    // This drops any older answer that is under way.
-    list.reload();
-  };
   return { cards, error: list.error ?? lookUp.error, update };
 }

@@ -23,12 +23,26 @@ export interface Latest {
   more: boolean;
 }
 
+const underWay = new Map<string, Promise<Page<SessionEvent>>>();
+
+/** The cards of one session share a request, since each counts against its tenant's rate. */
+function readOnce(path: string, tenant: string, version: number | undefined): Promise<Page<SessionEvent>> {
+  const key = `${version} ${path}`;
+  const reading = underWay.get(key) ?? get<Page<SessionEvent>>(path, tenant).finally(() => underWay.delete(key));
+  underWay.set(key, reading);
+  return reading;
+}
+
 /** The end of a waiting request's conversation, loaded again whenever its card says that the log has grown. */
 export function useLatestEvents({ session_id, tenant, conversation }: Approval): Data<Latest> & { showMore(): void } {
   const pages = useRef(1);
   const [grown] = useState(() => createStore(conversation?.version));
   const read = (types: string[], limit: number, page?: string): Promise<Page<SessionEvent>> =>
-    get(withQuery(`sessions/${session_id}/events`, { order: "desc", "types[]": types, limit, page }), tenant.id);
+    readOnce(
+      withQuery(`sessions/${session_id}/events`, { order: "desc", "types[]": types, limit, page }),
+      tenant.id,
+      grown.get(),
+    );
   const load = async (): Promise<Latest> => {
     const events: SessionEvent[] = [];
     let page: string | null | undefined;

@@ -1,4 +1,5 @@
 import { type ReactNode, useRef, useState } from "react";
+import type { Approval } from "../api/types.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { More } from "../parts/table.tsx";
 import { Card } from "./card.tsx";
@@ -15,6 +16,10 @@ export function Waiting({ filter }: { filter: Filter }): ReactNode {
   const { selected, selectable, select } = selection;
   const [batch, setBatch] = useState<Batch>();
   const tally = useRef<HTMLParagraphElement>(null);
+  const decided = (changed: Approval): void => {
+    update(changed);
+    list.reload();
+  };
   const clear = (): void => {
     select([]);
     tally.current?.focus();
@@ -23,6 +28,8 @@ export function Waiting({ filter }: { filter: Filter }): ReactNode {
     setBatch(undefined);
     if (sent) clear();
   };
+  // What closes must not leave a card's button under the second click.
+  const covered = `${selected.length > 0} ${batch !== undefined}`;
   const places = cards.map(
     ({ id, status, can_decide, decisions }) => `${id} ${status} ${can_decide} ${decisions.length}`,
   );
@@ -64,8 +71,8 @@ export function Waiting({ filter }: { filter: Filter }): ReactNode {
             <Card
               key={approval.id}
               approval={approval}
-              decided={update}
-              place={places.slice(0, index).join()}
+              decided={decided}
+              place={[covered, ...places.slice(0, index)].join()}
               tick={<Tick approval={approval} selection={selection} />}
             />
           ))}

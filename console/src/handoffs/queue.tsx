@@ -1,5 +1,7 @@
 import type { ReactNode } from "react";
+import { clock } from "../api/clock.ts";
 import { inboxChanges } from "../api/inbox-stream.ts";
+import { useStore } from "../api/store.ts";
 import type { Handoff } from "../api/types.ts";
 import { type List, useList } from "../api/use-data.ts";
 import { InboxOffline } from "../approvals/offline.tsx";
@@ -10,6 +12,7 @@ import { More } from "../parts/table.tsx";
 import { nameOf } from "./handoff.ts";
 
 export function Queue(): ReactNode {
+  useStore(clock);
   const waiting = useList<Handoff>("handoffs?status=waiting", inboxChanges);
   const taken = useList<Handoff>("handoffs?status=taken", inboxChanges);
   return (

@@ -16,7 +16,7 @@ export const inbox: Migration = {
     "create index on approvals (position)",
 
     // Triggers also see a cascade, an erasure, and a process of the release before during a rolling deploy.
-    `create function number_closed() returns trigger language plpgsql as
+    `create function number_closed() returns trigger language plpgsql set search_path from current as
       $$ begin new.closed_position := nextval('approvals_closed_seq'); return new; end $$`,
     `create trigger number_closed before update of status on approvals for each row
       when (old.status = 'pending' and new.status <> 'pending') execute function number_closed()`,
@@ -25,7 +25,7 @@ export const inbox: Migration = {
     `create function tell_inbox(tenant text, kind text, names text[]) returns void language sql as $$
       select pg_notify('tenantry', concat_ws(' ', 'inboxes', tenant, encode(sha256(convert_to(kind || ' ' || name, 'UTF8')), 'hex')))
       from unnest(names) name where name is not null $$`,
-    `create function approval_changed() returns trigger language plpgsql as $$
+    `create function approval_changed() returns trigger language plpgsql set search_path from current as $$
       declare tenant text := coalesce(new.tenant_id, old.tenant_id);
       begin
         perform tell_inbox(tenant, 'role', old.roles || old.role || new.roles || new.role);
@@ -36,7 +36,7 @@ export const inbox: Migration = {
       end $$`,
     `create trigger approval_changed after insert or update or delete on approvals
       for each row execute function approval_changed()`,
-    `create function handoff_changed() returns trigger language plpgsql as $$
+    `create function handoff_changed() returns trigger language plpgsql set search_path from current as $$
       begin
         perform tell_inbox(coalesce(new.tenant_id, old.tenant_id), 'role', array[old.role, new.role]);
         return null;
