@@ -15,6 +15,7 @@ const written = (value: unknown) => toCsv([{ a: value }]).slice('\ufeff"a"\r\n"'
 
 test.each([
   "One line.\r\nAnother; it's -5, or =6\tat most",
+  "Refund:\r\n- the kettle; -5\n+ postage\t@max\n= 20",
   "李雷 \u{1f600} maria2",
   "2026-01-31",
   "2026-01-31T09:00:00.000Z",
@@ -34,12 +35,13 @@ test("what a terminal would obey is spelt out", () => {
   expect(written("a\x1b[2J\rb\0")).toBe(String.raw`a\u001b[2J\u000db\u0000`);
 });
 
-test("no text starts a formula, whichever separator a spreadsheet splits at, and nothing visible is added inside it", () => {
-  const text = fc.string({ unit: fc.constantFrom(...'=+-@＝;,\t\n "a', "\r\n") });
+test("no cell starts a formula, nothing can be called if a spreadsheet splits elsewhere, and nothing visible is added inside", () => {
+  const text = fc.string({ unit: fc.constantFrom(...'=+-@＝;,\t\n "a(|!', "\r\n") });
   fc.assert(
     fc.property(text, (value) => {
       const csv = toCsv([{ [value]: value, json: [value] }]).slice(1);
-      for (const cell of csv.split(/[;\t\r\n]/)) expect(cell).not.toMatch(/^["\s]*[=+\-@＝]/);
+      expect(written(value)).not.toMatch(/^[" ]*[=+\-@＝]/);
+      expect(csv).not.toMatch(/(^|[;\t\n])[" ]*[=+\-@＝][^\n]*[(|!]/);
       expect(
         written(value)
           .replace(/^'|\u200b/g, "")

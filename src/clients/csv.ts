@@ -3,6 +3,8 @@ const FORMULA = String.raw`(?:"|[^\S\t\r\n])*[=+\-@＝＋－＠]`;
 const STARTS_FORMULA = new RegExp(`^${FORMULA}`);
 /** A spreadsheet that splits at ";" or a tab does not see a cell's quotes, and so begins another cell at each of these. */
 const BEFORE_FORMULA = new RegExp(String.raw`(?<=[;\t\n])(?=${FORMULA})`, "g");
+/** Without one of these after it, a formula can call no function and reach no program or file. */
+const LAST_CALL = /[(|!#（｜！＃][^(|!#（｜！＃]*$/;
 /** A terminal would obey these, and a spreadsheet drop them. */
 const CONTROL = /[^\P{Cc}\r\n\t]|\r(?!\n)/gu;
 
@@ -22,15 +24,30 @@ const SURVIVES = /^(?:\d{4}-\d\d-\d\d|(?=.{1,11}$)(?:0|[1-9]\d*)(?:\.\d*[1-9])?)
 export function toCsv(rows: readonly Record<string, unknown>[]): string {
   const columns = [...new Set(rows.flatMap(Object.keys))];
   const lines = [columns, ...rows.map((row) => columns.map((column) => row[column]))];
-  return `\ufeff${lines.map((cells) => `${cells.map(cell).join(",")}\r\n`).join("")}`;
+  return `\ufeff${lines.map((cells) => `${disarm(cells.map(cell).join(","))}\r\n`).join("")}`;
+}
+
+/**
+ * Puts a zero-width space, which no spreadsheet trims, before what could do harm in a row that is split at the wrong places.
+ * It takes the whole row, since such a formula runs on into the next cells.
+ */
+function disarm(row: string): string {
+  const disarmLine = (line: string): string => {
+    const end = Math.max(0, line.search(LAST_CALL));
+    return line.slice(0, end).replace(BEFORE_FORMULA, "\u200b") + line.slice(end);
+  };
+  return row
+    .split(/(?=\n)/)
+    .map(disarmLine)
+    .join("");
 }
 
 function cell(value: unknown): string {
   if (typeof value === "number") return String(value);
-  const text = (typeof value === "string" ? value : value === null ? "" : (JSON.stringify(value) ?? ""))
-    .replace(CONTROL, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`)
-    // A zero-width space, which a reader does not see and no spreadsheet trims.
-    .replace(BEFORE_FORMULA, "\u200b");
+  const text = (typeof value === "string" ? value : value === null ? "" : (JSON.stringify(value) ?? "")).replace(
+    CONTROL,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
   const marked = STARTS_FORMULA.test(text) || (typeof value === "string" && wouldChange(text));
   return `"${marked ? "'" : ""}${text.replaceAll('"', '""')}"`;
 }
