@@ -4,10 +4,14 @@ import { readHistory } from "../../gate/history.ts";
 import { ACTIONS, listCallRecords, vantageOf } from "../../gate/replay/records.ts";
 import { tenantAdminOrOperator } from "../access.ts";
 import { changeBy } from "../audit-change.ts";
+import type { Http } from "../context.ts";
 import { get, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
 import { validate } from "../validate.ts";
 import { createdAtQuery, encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
+
+/** A replay may ask for a history at every call, which must not flood the log. */
+const HISTORY_RECORD_MS = 60_000;
 
 const recordSchema = z
   .object({ seq: z.number(), at: z.string(), action: z.enum(ACTIONS), call_id: z.string() })
@@ -30,6 +34,10 @@ const filterQuery = z.object({
 const all = { path: "/v1/tenants/{tenant_id}/recorded_calls", access: tenantAdminOrOperator } as const;
 
 export function recordedCallRoutes({ db, audit }: Services): Route[] {
+  const recordRead = (http: Http, tenant: string, details: Record<string, unknown>): Promise<void> =>
+    db.transaction((tx) => audit(tx, changeBy(http, tenant, "calls.read", details)));
+  /** When the operator's reading of each tenant's histories was last recorded. */
+  const historyRecordedAt = new Map<string, number>();
   return [
     get(
       {
@@ -44,8 +52,7 @@ export function recordedCallRoutes({ db, audit }: Services): Route[] {
       async ({ queries, http, tenant, query }) => {
         const since = query["created_at[gte]"];
         const { rows, next } = await listCallRecords(queries, tenant.id, { ...query, since });
-        if (http.var.caller === "operator" && !query.page && rows.length > 0)
-          await db.transaction((tx) => audit(tx, changeBy(http, tenant.id, "calls.read", { since })));
+        if (http.var.caller === "operator" && rows.length > 0) await recordRead(http, tenant.id, { since });
         return { data: rows, next_page: encodeCursor(next) };
       },
     ),
@@ -57,8 +64,15 @@ export function recordedCallRoutes({ db, audit }: Services): Route[] {
         query: filterQuery,
         response: z.object({ data: z.array(pastCallSchema) }),
       },
-      async ({ queries, tenant, params, query }) => {
+      async ({ queries, http, tenant, params, query }) => {
         const seq = validate(z.coerce.number().int().min(1), params.seq, "field");
+        if (
+          http.var.caller === "operator" &&
+          Date.now() > (historyRecordedAt.get(tenant.id) ?? 0) + HISTORY_RECORD_MS
+        ) {
+          await recordRead(http, tenant.id, { history: true });
+          historyRecordedAt.set(tenant.id, Date.now());
+        }
         return { data: await readHistory(queries, await vantageOf(queries, tenant.id, seq), query) };
       },
     ),
