@@ -91,7 +91,7 @@ describe.each(databases)("on the %s database", (database) => {
     const held = await boss.get(`${path("acme", user)}/export`);
     expect(held).toMatchObject({
       user,
-      keys: [{ roles: [] }],
+      keys: [{ roles: [], label: null, ending: expect.any(String) }],
       grants: [{ tool: "mail", input: { to: email } }],
       uploads: [{ content: `Write to ${email}` }, { content: "Terms that both have" }],
       memory: [{ path: "me", content: `${email}\n` }],

@@ -1,10 +1,16 @@
 /** The remedy for a word that is not among the known ones: the likely typo, or else the whole list. */
 export function suggest(word: string, known: readonly string[]): string {
-  const [closest] = known
+  const meant = closest(word, known);
+  return meant === undefined ? `Use one of: ${known.join(", ")}.` : `Did you mean "${meant}"?`;
+}
+
+/** The known word that this is likely a typo for. */
+export function closest(word: string, known: readonly string[]): string | undefined {
+  const [nearest] = known
     .map((candidate) => ({ candidate, edits: editDistance(word.toLowerCase(), candidate.toLowerCase()) }))
     .filter(({ candidate, edits }) => edits <= (candidate.length > 3 ? 2 : 1))
     .sort((a, b) => a.edits - b.edits);
-  return closest ? `Did you mean "${closest.candidate}"?` : `Use one of: ${known.join(", ")}.`;
+  return nearest?.candidate;
 }
 
 function editDistance(from: string, to: string): number {

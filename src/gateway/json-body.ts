@@ -69,7 +69,8 @@ export async function bodyArrives(http: Http, maxBytes: number): Promise<void> {
   await bytesOf(http, maxBytes).catch(() => {});
 }
 
-function bytesOf({ env: { incoming } }: Http, maxBytes: number = MAX_BODY_BYTES): Promise<Buffer> {
+/** The body as it was sent. */
+export function bytesOf({ env: { incoming } }: Http, maxBytes: number = MAX_BODY_BYTES): Promise<Buffer> {
   const bytes = arriving.get(incoming) ?? readBytes(incoming, maxBytes);
   arriving.set(incoming, bytes);
   return bytes;

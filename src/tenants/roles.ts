@@ -1,4 +1,4 @@
-import { suggest } from "../config/suggest.ts";
+import { closest } from "../config/suggest.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 
 /** An admin manages its own tenant and sees all of its sessions. */
@@ -10,9 +10,9 @@ export function isAdmin(principal: Principal): boolean {
 export function roleWarnings(roles: readonly string[], named: readonly string[]): string[] {
   const known = ["admin", ...named];
   return roles.flatMap((role) => {
-    const hint = known.includes(role) ? "" : suggest(role.normalize("NFKC"), known);
-    if (!hint.startsWith("Did you mean")) return [];
-    return `The role ${JSON.stringify(role)} is not one that this server names, and roles are compared exactly. ${hint}`;
+    const meant = known.includes(role) ? undefined : closest(role.normalize("NFKC"), known);
+    if (meant === undefined) return [];
+    return `The role ${JSON.stringify(role)} is not one that this server names, and roles are compared exactly. Did you mean "${meant}"?`;
   });
 }
 

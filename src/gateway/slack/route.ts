@@ -1,9 +1,9 @@
-import { buffer } from "node:stream/consumers";
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import { Refusal } from "../../db/refusal.ts";
 import type { SlackChannel } from "../../notify/channels.ts";
 import { inert } from "../../notify/wording.ts";
 import type { GatewayEnv } from "../context.ts";
+import { bytesOf } from "../json-body.ts";
 import type { Services } from "../services.ts";
 import { slackDecider } from "./decide.ts";
 import { isSignedWith, readPress } from "./read-press.ts";
@@ -24,12 +24,10 @@ export function addSlackRoute(app: OpenAPIHono<GatewayEnv>, services: Services):
 
   app.post(PATH, async (http) => {
     http.set("route", PATH);
-    if (!(Number(http.req.header("content-length")) <= MAX_BYTES))
-      throw new Refusal("too_large", "The body is too large.");
     const signed = {
       timestamp: http.req.header("x-slack-request-timestamp"),
       signature: http.req.header("x-slack-signature"),
-      body: await buffer(http.env.incoming),
+      body: await bytesOf(http, MAX_BYTES),
     };
     const signers = apps.filter(({ signingSecret }) => isSignedWith(signingSecret as string, signed));
     const [first] = signers;

@@ -19,7 +19,9 @@ export function holdingsOf(blobs: Blobs, person: Person): Record<string, AsyncGe
   const { queries } = blobs;
   const { tenant, user } = person;
   const theirs = sql<boolean>`tenant_id = ${tenant} and user_id = ${user}`;
-  const keys = queries.selectFrom("api_keys").select(["position", "id", "roles", "created_at"]);
+  const keys = queries
+    .selectFrom("api_keys")
+    .select(["position", "id", "roles", "label", "ending", "last_used_at", "created_at"]);
   const grants = queries
     .selectFrom("grants")
     .select(["position", "id", "agent_id", "server", "tool", "scope", "input", "rules", "granted_by", "created_at"]);
