@@ -2,6 +2,7 @@ import type { Config } from "./config/define.ts";
 import type { Handler, HandlerOptions, SignedInUser } from "./handler.ts";
 import type { ServeOptions, Server } from "./serve.ts";
 
+export type { AuthConfig } from "./config/auth.ts";
 export type { AgentConfig, Config, Customer, McpConfig, ToolCall, ToolConfig } from "./config/define.ts";
 export { defineConfig, defineTool } from "./config/define.ts";
 export type { EmailConfig, Notice, NotifyConfig, SlackConfig } from "./config/notify-types.ts";

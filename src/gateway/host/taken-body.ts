@@ -58,7 +58,7 @@ export function refuseHostRounding(incoming: IncomingMessage): void {
   if (!doubtful.has(incoming)) return;
   throw new Refusal(
     "invalid",
-    `A number in the edit is too large or too precise to keep exactly. Use at most ${EXACT_DIGITS} digits, or send it as a string if the tool takes one.`,
+    `A number in the body is too large or too precise to keep exactly. Use at most ${EXACT_DIGITS} digits, or send it as a string where one is allowed.`,
   );
 }
 
