@@ -10,7 +10,7 @@ import { followInbox } from "../src/gateway/stream/follow-inbox.ts";
 import { Metrics } from "../src/telemetry/metrics.ts";
 import { reachOf } from "../src/tenants/reach.ts";
 import { gatewayAlone, message, support } from "./support/gateway.ts";
-import { addUser, connect, databases, decide, defer } from "./support/index.ts";
+import { addUser, connect, databases, decide, defer, until } from "./support/index.ts";
 import { startIssuer } from "./support/issuer.ts";
 import { statusOf } from "./support/till.ts";
 
@@ -63,7 +63,12 @@ describe.each(databases)("on %s", (database) => {
       const { value } = await frames.read();
       return value && (value.event === "ping" ? next() : JSON.parse(value.data));
     };
-    return { next, first: await next() };
+    /** A change is told twice if a look finds it just before its notice comes, so this reads on. */
+    const reaches = async (counts: object) => {
+      const event = await next();
+      if (!Object.entries(counts).every(([name, value]) => event[name] === value)) await reaches(counts);
+    };
+    return { next, reaches, first: await next() };
   }
 
   test("the count is true past a page, and filters take a name in any letter case", async () => {
@@ -135,29 +140,29 @@ describe.each(databases)("on %s", (database) => {
   });
 
   test("another gateway's stream tells of a request, a message, a decision, a handoff and a deletion, and ends with its key", async () => {
-    const { tenant, as, ann, session } = await openShop();
+    const { tenant, as, ann, open, session } = await openShop();
     const other = await startGateway({ ...gateway.options, metrics: new Metrics() });
     defer(other.close);
     const sam = await as("sam", "manager", "support");
-    const { first, next } = await listen(sam, "", other.url);
+    const { first, next, reaches } = await listen(sam, "", other.url);
     expect(first).toEqual({ type: "inbox", approvals: 0, handoffs: 0 });
     const id = await ask(session);
-    expect(await next()).toMatchObject({ approvals: 1 });
+    await reaches({ approvals: 1 });
     await gateway.append(session, [{ body: message("Do not refund") }]);
-    await next();
+    await reaches({ approvals: 1 });
     expect((await sam.get(`/v1/approvals/${id}`)).conversation).toMatchObject({ messages_since: 1 });
+    await ann.post(`/v1/sessions/${await open()}/handoff`, { body: {} });
     await decide(sam, id, { result: "deny" });
-    expect(await next()).toMatchObject({ approvals: 0 });
-    await ann.post(`/v1/sessions/${session}/handoff`, { body: {} });
-    expect(await next()).toMatchObject({ handoffs: 1 });
+    await reaches({ approvals: 0, handoffs: 1 });
+    // Only a notice tells of this, since nothing that is open changes.
     await ann.beta.sessions.delete(session);
-    expect(await next()).toMatchObject({ handoffs: 0 });
+    await reaches({ approvals: 0, handoffs: 1 });
     const [key] = (await gateway.operator.get(`/v1/tenants/${tenant}/keys`)).data;
     await gateway.operator.delete(`/v1/tenants/${tenant}/keys/${key.id}`);
-    expect(await next()).toBeUndefined();
+    await until(async () => (await next()) === undefined);
   });
 
-  test("a stream says nothing of what is another's, and a burst is one event", async () => {
+  test("a stream says nothing of what is another's, and tells those who gain and lose a request", async () => {
     const [shop, next, suspending] = [await openShop(), await openShop(), await openShop()];
     await gateway.operator.post(`/v1/tenants/${suspending.tenant}/users/sam/suspension`, { body: {} });
     const roles = { [shop.tenant]: ["legal"], [next.tenant]: ["manager"], [suspending.tenant]: ["legal"] };
@@ -167,10 +172,11 @@ describe.each(databases)("on %s", (database) => {
     // By the time that max has heard of two changes, the other stream has had its turn to speak.
     for (const approvals of [1, 2]) {
       await ask(shop.session);
-      expect(await streams[1].next()).toMatchObject({ approvals });
+      await streams[1].reaches({ approvals });
     }
     await sql`update approvals set roles = '{legal}' where tenant_id = ${shop.tenant}`.execute(gateway.db.queries);
-    expect([await streams[0].next(), await streams[1].next()]).toMatchObject([{ approvals: 2 }, { approvals: 0 }]);
+    expect(await streams[0].next()).toMatchObject({ approvals: 2 });
+    await streams[1].reaches({ approvals: 0 });
   });
 
   test("a change whose notice is lost is found by the next look", async () => {

@@ -186,11 +186,19 @@ test("staff decide several across tenants, each with its own result, and nothing
   await expect.poll(() => [one.paid(), two.paid()], { timeout: 30_000 }).toEqual([[3 - raced.input.amount], [3]]);
 
   await review.waitFor({ state: "detached" });
+  await page.getByRole("checkbox").check();
+  await press(page.getByRole("region", { name: "Selection" }), "Deny…");
+  await page.getByLabel("Reason, which ann and the agent will read").fill("Too many");
+  await press(page, "Deny 1");
+  await press(page, "Close");
+  await sees(page, "Denied by sam: Too many");
+
   await page.getByText("Filter").click();
   await page.getByLabel("Tenant", { exact: true }).and(page.locator("input")).fill(one.tenant.toUpperCase());
-  await sees(page, "1 waiting");
   await page.keyboard.press("Enter");
   await sees(page, "Nothing matches the filter");
+  await page.getByLabel("Show").selectOption("History");
+  await sees(page, "2 closed");
 });
 
 test("two questions are sent together and shown answered, and a write's diff is against the file and follows an edit", async () => {
