@@ -2,7 +2,7 @@
 import type { NoticeApproval, NoticeTenant } from "../config/notify-types.ts";
 import type { Queries } from "../db/database.ts";
 import type { Approval } from "../gate/approvals/approvals.ts";
-import { wireApproval } from "../gateway/wire/approvals.ts";
+import { wireApproval } from "../gate/approvals/view.ts";
 
 export const shownApproval = (approval: Approval): NoticeApproval =>
   wireApproval(approval, { tenant: approval.tenant_id, user: "", roles: [] });

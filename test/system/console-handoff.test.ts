@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
+import { expectAccessible } from "../support/accessibility.ts";
 import { downloaded, PHONE, press, sees, write } from "../support/browser.ts";
 import { attach, goTo, openConsole } from "../support/console-desk.ts";
 import { helpful } from "../support/help-desk.ts";
@@ -30,6 +31,7 @@ test("a customer asks for a person, who takes the conversation on a phone, answe
   await sees(customer.getByRole("status"), "You are talking to sam, a person");
   await write(customer, "It leaks");
   await sees(staff, "It leaks");
+  await expectAccessible(staff);
   await write(staff, "I will send **another**.");
   await sees(customer, "I will send");
   expect(await customer.locator(".person").allTextContents()).toEqual(["sam PersonI will send **another**."]);
@@ -37,6 +39,7 @@ test("a customer asks for a person, who takes the conversation on a phone, answe
 
   await press(staff, "Give back");
   await sees(staff, "Nobody is waiting");
+  await expectAccessible(staff);
   await customer.getByRole("button", { name: "Ask for a person" }).waitFor();
   expect(await customer.locator(".turning").allTextContents()).toEqual([
     "A person was asked to join",

@@ -1,9 +1,8 @@
 import type { ReactNode } from "react";
 import { post } from "../api/client.ts";
-import type { Approval, Connectable } from "../api/types.ts";
+import type { Connectable } from "../api/types.ts";
 import { shown } from "../format.ts";
 import { ActionButton, Field, Form } from "../parts/form.tsx";
-import { useMe } from "../parts/me.ts";
 import { beginConnecting } from "./oauth.ts";
 
 /** A button that leads to the service's sign-in, or else a field for a token. */
@@ -18,33 +17,5 @@ export function Connect({ to: { url, service, oauth }, stored }: { to: Connectab
     <Form submit="Save" act={(field, form) => store(field("token"), form)}>
       <Field label={`Your token for ${service ?? shown(url)}`} name="token" type="password" required />
     </Form>
-  );
-}
-
-/** For a call that waits for a credential, which only the user who made it can give. */
-export function AskToConnect({
-  approval,
-  to,
-  decided,
-}: {
-  approval: Approval;
-  to: Connectable;
-  decided(approval: Approval): void;
-}): ReactNode {
-  const me = useMe();
-  const theirs = me.user === approval.requested_by;
-  return (
-    <div className="stack">
-      <p>
-        {approval.tool} needs {theirs ? "your" : `${approval.requested_by}'s`} own account at {shown(to.url)}. It goes
-        on once that is connected.
-      </p>
-      {theirs && <Connect to={to} />}
-      <div className="row actions">
-        <ActionButton act={async () => decided(await post(`approvals/${approval.id}`, { result: "deny" }))}>
-          Go on without it
-        </ActionButton>
-      </div>
-    </div>
   );
 }

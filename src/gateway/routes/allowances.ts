@@ -1,9 +1,9 @@
 import { z } from "@hono/zod-openapi";
 import { listTotals, type Total } from "../../gate/allowances/list-totals.ts";
+import { wireWindow } from "../../gate/approvals/view.ts";
 import { admin } from "../access.ts";
 import { get, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
-import { wireWindow } from "../wire/approvals.ts";
 import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
 
 const totalSchema = z

@@ -17,7 +17,6 @@ import { showCard } from "../show-cards.ts";
 import { cardSchema } from "../wire/cards.ts";
 import { decisionFields, hasEdit } from "../wire/confirmations.ts";
 import { distinct, identifier } from "../wire/fields.ts";
-import { inboxRoutes } from "./inbox.ts";
 
 const adminOr =
   (refuseOthers: typeof refuseUnlessTheirs): Access<{ principal: Principal; approval: Approval }, "approval_id"> =>
@@ -38,7 +37,6 @@ const reassignBody = z.strictObject({
 
 export function approvalRoutes({ prepare, receive }: Receiver, { askHost, audit, config, db }: Services): Route[] {
   return [
-    ...inboxRoutes,
     post(
       {
         ...one,

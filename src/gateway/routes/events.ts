@@ -22,7 +22,6 @@ import { hasEdit } from "../wire/confirmations.ts";
 import { EVENT_TYPES } from "../wire/event-types.ts";
 import { eventSchema, MAX_EVENTS_PER_SEND, userEvent, wireEvent } from "../wire/events.ts";
 import { createdAtQuery, createdAtRange, encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
-import { inboxStream } from "./inbox.ts";
 
 const events = { path: "/v1/sessions/{session_id}/events", access: sessionOwnerOrApprover("now") } as const;
 
@@ -83,7 +82,7 @@ export function eventRoutes({ prepare, receive }: Receiver, streams: OpenStreams
       return streams.open(http, principal, { sessionId, after, previews, midTurn, dialect, mayRead });
     },
   );
-  return [send, list, stream, inboxStream(streams)];
+  return [send, list, stream];
 }
 
 const list = get(

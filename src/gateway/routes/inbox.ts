@@ -2,6 +2,7 @@
 import { z } from "@hono/zod-openapi";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { noSuchApproval, refuseUnlessTheirs } from "../../gate/approvals/approvals.ts";
+import { approvalStatus } from "../../gate/approvals/view.ts";
 import { countApprovals, listApprovals } from "../../gate/inbox/list-approvals.ts";
 import { principalIn, type Reach, reachOf } from "../../tenants/reach.ts";
 import { isAdmin } from "../../tenants/roles.ts";
@@ -11,7 +12,6 @@ import type { Http } from "../context.ts";
 import { get, type Route } from "../route.ts";
 import { showCard, showCards } from "../show-cards.ts";
 import type { OpenStreams } from "../stream/open-streams.ts";
-import { approvalStatus } from "../wire/approvals.ts";
 import { cardSchema } from "../wire/cards.ts";
 import { identifier } from "../wire/fields.ts";
 import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
@@ -94,9 +94,9 @@ const one = get(
 );
 
 /** In this order, or "count" would be taken for an id. */
-export const inboxRoutes: Route[] = [list, count, one];
+export const inboxRoutes = (streams: OpenStreams): Route[] => [list, count, one, stream(streams)];
 
-export const inboxStream = (streams: OpenStreams): Route =>
+const stream = (streams: OpenStreams): Route =>
   get(
     {
       path: "/v1/inbox/stream",

@@ -16,6 +16,7 @@ import { fileRoutes } from "./files.ts";
 import { grantRoutes } from "./grants.ts";
 import { handoffRoutes } from "./handoffs.ts";
 import { identityRoutes } from "./identity.ts";
+import { inboxRoutes } from "./inbox.ts";
 import { keyRoutes } from "./keys.ts";
 import { recordedCallRoutes } from "./recorded-calls.ts";
 import { resourceRoutes } from "./resources.ts";
@@ -43,6 +44,7 @@ export function apiRoutes(services: Services, streams: OpenStreams): Route[] {
     ...eventRoutes(receive, streams, services.blobs),
     ...aiSdkRoutes(services, receive, streams),
     ...agUiRoutes(services, receive, streams),
+    ...inboxRoutes(streams),
     ...approvalRoutes(receive, services),
     ...grantRoutes(audit),
     ...resourceRoutes,

@@ -2,10 +2,10 @@
 import { z } from "@hono/zod-openapi";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { type Approval, mayDecide, rolesOf } from "../../gate/approvals/approvals.ts";
+import { approvalSchema, wireApproval } from "../../gate/approvals/view.ts";
 import type { Surroundings } from "../../gate/inbox/surroundings.ts";
 import { wasEdited } from "../../gate/policy/requirements.ts";
 import { isAdmin } from "../../tenants/roles.ts";
-import { approvalSchema, wireApproval } from "./approvals.ts";
 
 export const cardSchema = approvalSchema
   .extend({

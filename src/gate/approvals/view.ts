@@ -1,10 +1,11 @@
-import { z } from "@hono/zod-openapi";
+// An approval as the API and notices show it.
+import { z } from "zod";
 import { formatDuration } from "../../config/duration.ts";
 import type { Signature } from "../../db/tables/approvals.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
-import { type Approval, mayDecide, revisionOf, rolesOf } from "../../gate/approvals/approvals.ts";
-import { describeOverdraft } from "../../gate/policy/claims.ts";
-import { inputOf, signaturesOf, wasEdited } from "../../gate/policy/requirements.ts";
+import { describeOverdraft } from "../policy/claims.ts";
+import { inputOf, signaturesOf, wasEdited } from "../policy/requirements.ts";
+import { type Approval, mayDecide, revisionOf, rolesOf } from "./approvals.ts";
 
 export const approvalStatus = z.enum(["pending", "allowed", "denied", "expired", "cancelled"]);
 const fields = z.record(z.string(), z.unknown());
