@@ -39,8 +39,7 @@ export async function startOidc(accounts, { inIdToken = false, publicClient = fa
       client_secret: login.clientSecret,
       token_endpoint_auth_method: publicClient ? "none" : "client_secret_basic",
       id_token_signed_response_alg: "ES256",
-      // The second is its address when it is one of several.
-      redirect_uris: consoleUrls.flatMap((each) => [each, `${each}return/${new URL(url).host}`]),
+      redirect_uris: consoleUrls.map((each) => `${each}return/${new URL(url).host}`),
     };
     const provider = new Provider(url, {
       clients: [client],
@@ -106,5 +105,7 @@ export async function answerTo(authorizationUrl: string, account: string): Promi
     for (const cookie of response.headers.getSetCookie()) cookies.set(cookie.split("=")[0], cookie.split(";")[0]);
     url = new URL(response.headers.get("location"), url);
   }
+  // As the gateway marks it on its way back to the console.
+  url.searchParams.set("via", url.pathname.replace(/^.*\/(?=return\/)/, ""));
   return url.search;
 }

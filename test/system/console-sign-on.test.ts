@@ -17,6 +17,7 @@ let browser;
 let mounted;
 let max;
 let link;
+let staffUrl;
 
 beforeAll(async () => {
   const host = createServer();
@@ -32,6 +33,7 @@ beforeAll(async () => {
     { ...staff.auth, tenants: "all", claims: {}, userPrefix: "staff:" },
     { ...globex.auth, tenants: ["globex"], login: { ...globex.auth.login, label: "Globex" } },
   ];
+  staffUrl = staff.url;
   const services = { github: { url: "https://github.test/", oauth: github.config } };
   [gateway, browser] = await Promise.all([
     gatewayAlone("postgres", { auth, services, privateHosts: ["127.0.0.1"] }),
@@ -132,6 +134,12 @@ test("staff switch among hundreds of tenants by keyboard, and a draft and an acc
   expect(await page.getByLabel("Message").inputValue()).toBe("For Acme");
 
   await page.goto(`${mounted}?tenant=globex#/accounts`);
+  const misleading = `${mounted}return/${new URL(staffUrl).host}?code=of-the-issuer&state=any`;
+  await page.route(/response_type=code/, (route) => route.fulfill({ status: 303, headers: { location: misleading } }), {
+    times: 1,
+  });
+  await press(page, "Connect github");
+  await sees(page.getByRole("alert"), "sent you to sign in elsewhere");
   await press(page, "Connect github");
   await sees(page, "Disconnect");
   expect(page.url()).toBe(`${mounted}?tenant=globex#/accounts`);

@@ -12,6 +12,9 @@ export async function beginConnecting(service: string): Promise<void> {
 export async function finishConnecting(): Promise<void> {
   if (returned?.purpose?.for !== "account") return;
   const { answer } = returned;
+  // Only an identity provider's answer has this mark, and its code must never reach a service.
+  if (answer.has("via"))
+    throw new Error("The account was not connected: the service sent you to sign in elsewhere. Tell the operator.");
   const [code, state] = [answer.get("code"), answer.get("state")];
   if (!code) throw new Error(`The account was not connected. The service answered: ${answer.get("error")}.`);
   await post("vaults/me/authorizations/complete", { code, state });

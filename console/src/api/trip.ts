@@ -1,4 +1,4 @@
-// A trip to another site's OAuth page and back, to sign in or to connect an account. Both return to the console's bare address.
+// A trip to another site's OAuth page and back, to sign in or to connect an account. Both end at the console's bare address.
 
 const TRIP = "tenantry-trip";
 

@@ -25,12 +25,11 @@ export interface Login {
 export async function openLogins(issuers: readonly CheckedIssuer[]): Promise<Login[]> {
   if (!issuers.some(({ login }) => login)) return [];
   const client = await optionalPackage("auth.login", "openid-client", () => import("openid-client"));
-  return issuers.flatMap((issuer) =>
-    issuer.login ? loginAt(client, issuer, issuer.login, returnPathOf(issuer, issuers)) : [],
-  );
+  return issuers.flatMap((issuer) => (issuer.login ? loginAt(client, issuer, issuer.login) : []));
 }
 
-function loginAt(client: typeof OpenId, issuer: CheckedIssuer, login: CheckedLogin, returnPath: string): Login {
+function loginAt(client: typeof OpenId, issuer: CheckedIssuer, login: CheckedLogin): Login {
+  const returnPath = returnPathOf(issuer);
   const id = issuerId(issuer);
   const discover = discoverer(client, issuer, login);
   const check = tokenChecker(issuer);
