@@ -182,6 +182,11 @@ test("one issuer's user is not another's with the same id, and cannot borrow its
   expect((await meOf(token({ sub: "staff:kim" }))).error.message).toMatch(/belong to another identity provider/);
 });
 
+test("roles under the issuer's own id for an organisation hold in the token's tenant, but another tenant's do not", async () => {
+  const rolesUnder = async (id) => (await meOf(token({ realm: { roles: { manager: { [id]: "a.test" } } } }))).roles;
+  expect([await rolesUnder("229184735"), await rolesUnder("globex")]).toEqual([["manager"], []]);
+});
+
 test("a token with several tenants starts in the first that exists, and the header chooses another", async () => {
   const roles = { admin: { globex: "globex.test" }, manager: { acme: "acme.test", initech: "initech.test" } };
   const sam = await token({ sub: "sam", name: "Sam Ōno", org_id: ["gone", "globex", "acme"], realm: { roles } });

@@ -8,11 +8,13 @@ export interface AuthConfig {
   audience: string;
   /**
    * Which claim holds what. A name with dots may also reach into an object. Without `tenant`, every token is granted all of
-   * `tenants`. Of roles that are listed by organisation, those of `organization` hold in every tenant of the token.
+   * `tenants`. Of roles that are listed by organisation, those of `organization` hold in the token's tenant.
    */
   claims: { tenant?: string; user?: string; roles?: string; organization?: string };
   /** The tenants that it may speak for. Default: any that its tokens name. */
   tenants?: readonly string[] | "all";
+  /** The id of your own organisation at the issuer. Roles that are listed under it hold in every tenant of a token. */
+  staffOrganization?: string;
   /** Put before the ids of its users, such as "staff:". No other issuer may then name a user that way. */
   userPrefix?: string;
   /** Default: every RSA, elliptic-curve and Edwards-curve signature. */
@@ -68,6 +70,7 @@ export const issuer = section("an object with issuer, jwks, audience and claims"
     organization: filledText("the claim that holds the id of the user's own organisation").optional(),
   }),
   tenants: tenants.optional(),
+  staffOrganization: filledText("the id of your own organisation at the issuer, as text").optional(),
   userPrefix: filledText('a prefix such as "staff:"')
     .regex(/^[!-~]{1,32}$/, 'is not usable. Give up to 32 ASCII characters with no space, such as "staff:".')
     .default(""),

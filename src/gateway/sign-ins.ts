@@ -46,7 +46,8 @@ export async function vouchedSignIn(
   { issuer, claims, expiresAt }: Vouched,
   chosen: string | undefined,
 ): Promise<SignIn> {
-  const { reach, name } = identityFrom(claims, issuer, config.auth ?? []);
+  const { reach, name, ofOwn } = identityFrom(claims, issuer, config.auth ?? []);
+  if (ofOwn && !(await firstTenantOf(db.queries, reach.user, [ofOwn.organization]))) reach.grants.push(ofOwn.grant);
   if (chosen !== undefined && !principalIn(reach, chosen)) throw notGranted(chosen);
   const wanted = chosen === undefined ? tenantsOf(reach) : [chosen];
   const found = await firstTenantOf(db.queries, reach.user, wanted);

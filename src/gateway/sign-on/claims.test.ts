@@ -50,13 +50,29 @@ test("a role that is listed by organisation holds only there, and grants no tena
   expect(rolesBy({ tenant: undefined }, { roles }, { tenants: ["acme"] })).toEqual([["manager"], undefined]);
 });
 
-test("the roles of `organization` hold in every tenant of the token, and no other's do", () => {
-  const payload = { [HOME]: "123", roles: { manager: { 123: "us.test" }, admin: { 456: "them.test" } } };
-  expect(rolesBy({}, payload)[0]).toEqual([]);
-  expect(rolesBy({ tenant: undefined, organization: HOME }, payload, { tenants: "all" })).toEqual([
+test("the roles of the staff's organisation hold in every tenant of the token, and those of a user's own do not", () => {
+  const payload = { [HOME]: "456", roles: { manager: { 123: "us.test" }, admin: { 456: "them.test" } } };
+  const everywhere = { tenants: "all", staffOrganization: "123" };
+  expect(rolesBy({ tenant: undefined, organization: HOME }, payload, everywhere)).toEqual([["manager"], ["manager"]]);
+});
+
+test.each([
+  ["its only organisation", {}, { roles: { manager: { 123: "a" } } }, ["manager"]],
+  [
+    "its user's own",
+    { organization: HOME },
+    { [HOME]: 123, roles: { manager: { 123: "a" }, admin: { 4: "b" } } },
     ["manager"],
-    ["manager"],
-  ]);
+  ],
+  ["none of two", {}, { roles: { manager: { 123: "a" }, admin: { 456: "b" } } }, undefined],
+  ["none but its user's own", { organization: HOME }, { [HOME]: 456, roles: { manager: { 123: "a" } } }, undefined],
+  ["none with another number", {}, { org: "456", roles: { manager: { 123: "a" } } }, undefined],
+  ["none for two tenants", {}, { org: ["acme", "globex"], roles: { manager: { 123: "a" } } }, undefined],
+  ["none that is named as a tenant", {}, { roles: { initech: ["admin"] } }, undefined],
+])("an organisation that is no tenant stands for the token's: %s", (_, claims, payload, roles) => {
+  const issuer = issuerWith({ tenant: "org", roles: "roles", ...claims });
+  const { ofOwn } = identityFrom(pickClaims(issuer, { sub: "ann", org: "acme", ...payload }), issuer, [issuer]);
+  expect(ofOwn?.grant).toEqual(roles && { tenants: ["acme"], roles });
 });
 
 test("the roles claim can be the tenant claim too, and so can an object of organisations", () => {

@@ -13,12 +13,16 @@ export type Claims = Partial<Record<keyof CheckedIssuer["claims"] | "name", unkn
 export interface Identity {
   reach: Reach;
   name: string | undefined;
+  /** One more grant, unless that organisation turns out to be a tenant in its own right. */
+  ofOwn?: { organization: string; grant: Reach["grants"][number] } | undefined;
 }
 
 /** A role, and the organisations that it is limited to, if any. */
 interface Role {
   name: string;
   within?: string[];
+  /** Whether those are tenants' ids by the claim's very shape. */
+  byTenant?: true;
 }
 
 const roleName = identifier(256);
@@ -28,7 +32,7 @@ const rolesByOrganization = z
   .record(roleName, z.union([z.array(roleName), z.record(z.string(), z.string())]))
   .transform((all) =>
     Object.entries(all).flatMap(([key, value]): Role[] => {
-      if (Array.isArray(value)) return value.map((name) => ({ name, within: [key] }));
+      if (Array.isArray(value)) return value.map((name) => ({ name, within: [key], byTenant: true }));
       const within = Object.keys(value);
       return [within.length > 0 ? { name: key, within } : { name: key }];
     }),
@@ -71,22 +75,35 @@ export function identityFrom(claims: Claims, issuer: CheckedIssuer, issuers: rea
     return data;
   };
   const roles = read("roles", roleClaim);
-  const named = (): string[] =>
-    issuer.claims.tenant === issuer.claims.roles && typeof claims.roles === "object"
-      ? roles.flatMap(({ within }) => within ?? [])
-      : read("tenant", tenantClaim);
-  const tenants = issuer.claims.tenant ? allowedOf(named(), issuer) : (issuer.tenants ?? []);
+  const byRoles = issuer.claims.tenant === issuer.claims.roles && typeof claims.roles === "object";
+  const organizations = [...new Set(roles.flatMap(({ within }) => within ?? []))];
+  const named = issuer.claims.tenant && (byRoles ? organizations : read("tenant", tenantClaim));
+  const tenants = named ? allowedOf(named, issuer) : (issuer.tenants ?? []);
   const user = read("user", id.transform((own) => issuer.userPrefix + own).pipe(identifier(256)));
   refuseBorrowedId(user, issuer, issuers);
 
-  const home = read("organization", id.optional());
-  const holdsEverywhere = ({ within }: Role): boolean => !within || within.some((each) => each === home);
+  const holdsEverywhere = ({ within }: Role): boolean =>
+    !within || within.some((each) => each === issuer.staffOrganization);
   const limited = roles
     .filter((role) => !holdsEverywhere(role))
     .map(({ name, within = [] }) => ({ tenants: among(within, tenants), roles: [name] }))
     .filter((grant) => grant.tenants.length > 0);
   const grants = [{ tenants, roles: roles.filter(holdsEverywhere).map(({ name }) => name) }, ...limited];
-  return { reach: { user, grants }, name: displayName.parse(claims.name) };
+  const [tenant, another] = named || [];
+  const home = issuer.claims.organization ? read("organization", id.optional()) : soleOf(organizations, tenant);
+  const ofOwn = tenant && !another && home ? grantOf(home, tenant, roles) : undefined;
+  return { reach: { user, grants }, name: displayName.parse(claims.name), ofOwn };
+}
+
+/** An issuer's id for an organisation need not be the tenant's. But two ids that are both numbers are of one kind, and differ. */
+function soleOf([only, ...others]: string[], tenant: string | undefined): string | undefined {
+  return others.length > 0 || /^\d+ \d+$/.test(`${only} ${tenant}`) ? undefined : only;
+}
+
+function grantOf(organization: string, tenant: string, roles: Role[]): Identity["ofOwn"] {
+  const there = roles.filter(({ within, byTenant }) => !byTenant && within?.includes(organization));
+  if (organization === tenant || there.length === 0) return undefined;
+  return { organization, grant: { tenants: [tenant], roles: there.map(({ name }) => name) } };
 }
 
 export class UnusableClaim extends Refusal {
