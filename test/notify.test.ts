@@ -29,7 +29,7 @@ beforeAll(async () => {
       wire: pay({ approval: { by: "manager", people: 2, editable: ["amount"] } }),
       lapse: pay({ approval: { by: "manager", escalate: { after: "1h", to: "director" }, expires: "2h" } }),
       later: pay({ approval: { by: "manager", wait: "background" } }),
-      confirm: pay({ approval: {} }),
+      confirm: pay({ approval: { escalate: { after: "1h", to: "manager" } } }),
     },
     {
       publicUrl: "https://agents.example/desk",
@@ -37,6 +37,12 @@ beforeAll(async () => {
       notify: [
         slack({ ...app, signingSecret: SLACK.signingSecret, to: ({ tenant, role }) => tenant.vars[`slack_${role}`] }),
         slack({ ...app, signingSecret: OTHER_SECRET, to: [] }),
+        slack({
+          ...app,
+          signingSecret: SLACK.signingSecret,
+          to: ({ tenant }) => tenant.vars.guests,
+          approver: () => null,
+        }),
         email({
           smtp: mail.url,
           from: "Agents <agents@saas.example>",
@@ -87,7 +93,7 @@ const drained = ({ tenant }) =>
   until(async () => (await sql(`select from ${jobsOf(tenant)} and state < 'completed'`)).length === 0);
 
 test("a refund is told by Slack, e-mail and a function, and a Slack button pays it under the rules of any decision", async () => {
-  const shop = await openShop();
+  const shop = await openShop({ guests: "CGUESTS" });
   const { id, session } = await shop.park(["refund", { amount: 500, order: "A-1" }]);
   const link = `${CONSOLE}?tenant=${shop.tenant}#/approvals/${id}`;
   const post = await shop.post("It waits for a decision.");
@@ -116,6 +122,8 @@ test("a refund is told by Slack, e-mail and a function, and a Slack button pays 
     413,
   );
   expect(await refusal(post, "Allow", "UEVE")).toContain("is not linked");
+  const ofGuests = await until(() => shop.posts("CGUESTS")[0]);
+  expect(await refusal(ofGuests, "Allow", "UMIA"), "each entry's own approver judges").toContain("is not linked");
   expect(await refusal(post, "Allow", "UBOB")).toContain("not yours to decide");
   expect(await refusal(post, "Allow", "UANN")).toContain("who did not ask for it");
   expect(await refusal(post, "Allow", "UMIA", { secret: OTHER_SECRET })).toContain("no longer exists");
@@ -174,6 +182,21 @@ test("escalation and reassignment tell only those who are new, and expiry rewrit
   expect(recipients).toEqual([shop.address, `dan@shop${shop.n}.example`, "al@audit.example", "zoe@audit.example"]);
 });
 
+test("someone whose mail failed is told when the approval comes back to their role", async () => {
+  const shop = await openShop();
+  let tries = 0;
+  mail.hooks.before = async ({ to }) =>
+    to.includes(shop.address) && ++tries === 1 && Promise.reject(new Error("Later"));
+  const { id } = await shop.park(["refund", {}]);
+  await until(() => tries === 1);
+  for (const roles of [["admin"], ["manager"]]) {
+    await shop.as("mia", "manager");
+    await shop.admin.post(`/v1/approvals/${id}/reassign`, { body: { roles } });
+    await drained(shop);
+  }
+  expect(mail.to(shop.address)).toHaveLength(1);
+});
+
 test("users' text makes no mention, link or header, and a call that is shown in part has no Allow", async () => {
   const shop = await openShop();
   const nasty =
@@ -208,7 +231,7 @@ test("a channel that hangs, fails or asks for a pause delays no other, no tenant
   await until(() => fail && mail.to("mia@down.example")[0] && other.told()[0] && other.posts()[0]);
   expect(shop.told()).toEqual([]);
 
-  fail(new Error("Down."));
+  fail();
   expect((await until(() => shop.told()[0])).id).toBe(tried[0]);
   await shop.post("amount: 1");
   const [limited, next] = chat.calls.filter(({ channel }) => channel === shop.channel);
@@ -221,12 +244,17 @@ test("a flood becomes one digest of what still waits, and holds back no other te
   const vars = { mail_manager: "staff@saas.example", slack_manager: "" };
   const [shop, quiet] = [await openShop(vars), await openShop(vars)];
   const session = await shop.open();
-  await session.post(order(...Array.from({ length: 5 }, (_, amount) => ["later", { amount }])));
+  await session.post(order(...Array.from({ length: 4 }, (_, amount) => ["later", { amount }])));
   const rows = (state) =>
     sql(`select approval_id from tenantry.sent_notices where tenant_id = '${shop.tenant}' and state = '${state}'`);
-  await until(async () => (await rows("held")).length === 2 && (await rows("sent")).length === 3);
+  await until(async () => (await rows("held")).length === 1 && (await rows("sent")).length === 3);
   await quiet.park(["refund", { amount: 1 }]);
   await until(() => mail.to(vars.mail_manager).length === 4);
+
+  // As after a restore, which has the held approvals and no job.
+  await sql(`delete from ${jobsOf(shop.tenant)} and data->>'type' = 'digest'`);
+  await shop.park(["refund", { amount: 1 }]);
+  await until(async () => (await rows("held")).length === 2);
 
   const [{ approval_id: decided }] = await rows("held");
   await decide(await shop.as("mia", "manager"), decided, { result: "deny" });
@@ -235,8 +263,7 @@ test("a flood becomes one digest of what still waits, and holds back no other te
       insert into tenantry.approvals (id, tenant_id, session_id, tool_use_id, call_id, agent_id, owner, requested_by, requesters, role, request)
       select id || n, a.tenant_id, session_id, tool_use_id, call_id, agent_id, owner, requested_by, requesters, role, request
       from tenantry.approvals a join held on id = approval_id, generate_series(1, 22) n)
-    insert into tenantry.sent_notices select channel, approval_id || n, recipient, tenant_id, state, notice_id from held, generate_series(1, 22) n`);
-  await sql(`update tenantry.sent_notices set at = now() where state = 'held'`);
+    insert into tenantry.sent_notices select channel, approval_id || n, recipient, tenant_id, state, notice_id, null, at from held, generate_series(1, 22) n`);
   await sql(`update ${jobsOf(shop.tenant).replace("where", "set start_after = now() where")}`);
   await drained(shop);
   const [digest, ...more] = mail.to(vars.mail_manager).slice(4);
@@ -246,14 +273,14 @@ test("a flood becomes one digest of what still waits, and holds back no other te
   expect(digest.text).not.toContain(decided);
 });
 
-test("a deleted session's notice is still told, without its content, and a user's own approval goes to no role", async () => {
+test("a deleted session's notice is still told, without its content, and a user's own approval goes to a role only once it escalates", async () => {
   const shop = await openShop();
   const { session, id } = await shop.park(["refund", { order: "private" }]);
   const post = await shop.post("private");
   await shop.ann.beta.sessions.delete(session.id);
   expect((await shop.post("Its conversation was deleted.")).says).not.toContain("private");
   expect(await refusal(post, "Allow", "UMIA")).toContain("no longer exists");
-  await shop.park(["confirm", {}]);
+  const own = await shop.park(["confirm", {}]);
   await drained(shop);
   expect(shop.told()[1]).toMatchObject({
     type: "approval.cancelled",
@@ -263,6 +290,11 @@ test("a deleted session's notice is still told, without its content, and a user'
     /private|ann/,
   );
   expect([shop.types(), shop.posts().length]).toEqual([["requested", "cancelled", "requested"], 1]);
+
+  await sql(`update tenantry.approvals set escalates_at = now() where id = '${own.id}'`);
+  await shop.post("It waits", 1);
+  await decide(shop.ann, own.id);
+  await shop.post("Allowed by ann.", 1);
 });
 
 test("the operator's webhook hears of every tenant's approvals, and a tenant's only of its own", async () => {

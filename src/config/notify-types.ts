@@ -7,7 +7,7 @@ export interface NoticeTenant {
   vars: Record<string, string>;
 }
 
-/** As `GET /v1/approvals/{id}` gives it. These are the fields that a notice mostly needs. */
+/** Named as in `GET /v1/approvals/{id}`. These are the fields that a notice mostly needs. */
 export interface NoticeApproval {
   id: string;
   status: "pending" | "allowed" | "denied" | "expired" | "cancelled";

@@ -7,7 +7,7 @@ export const RETRIES = 30;
 /** How long whatever is told may take to answer. */
 export const PATIENCE_MS = 10_000;
 /** A job that has run this long is taken to have died with its worker. */
-const EXPIRY_SECONDS = 60;
+export const EXPIRY_SECONDS = 60;
 
 /** The queue has a new job. */
 export const deliveryTopic = (queue: string): string => `deliver:${queue}`;
@@ -29,8 +29,8 @@ export async function createDeliveryQueue(boss: PgBoss, queue: string): Promise<
 export async function queueDelivery(
   { tx, boss }: { tx: Tx; boss: PgBoss },
   queue: string,
-  { owner, data, startAfter }: { owner: string; data: object; startAfter?: Date },
+  { owner, data, ...options }: { owner: string; data: object; id?: string; startAfter?: Date },
 ): Promise<void> {
-  await boss.send(queue, data, { group: { id: owner }, startAfter, db: fromKysely(tx) });
+  await boss.send(queue, data, { ...options, group: { id: owner }, db: fromKysely(tx) });
   await notify(tx, deliveryTopic(queue));
 }

@@ -69,6 +69,6 @@ export function addressGuard(privateHosts: readonly string[]): Guard {
 
 /** `fetch` says only "fetch failed", and keeps the reason in `cause`. */
 export function describeFetchError(error: unknown): string {
-  const { message, code } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
-  return message || String(code);
+  const { message, code } = Object(Object(error).cause ?? error) as NodeJS.ErrnoException;
+  return message || String(code ?? error);
 }

@@ -5,7 +5,7 @@ import type { Notice } from "../config/notify-types.ts";
 import type { Tx } from "../db/database.ts";
 import { createDeliveryQueue, queueDelivery } from "../db/delivery-queue.ts";
 import { newId } from "../db/ids.ts";
-import { type Approval, getApproval } from "../gate/approvals/approvals.ts";
+import { type Approval, getApproval, rolesOf } from "../gate/approvals/approvals.ts";
 import { emitWebhook } from "../tenants/webhooks.ts";
 import { shownApproval } from "./read.ts";
 
@@ -50,7 +50,7 @@ export async function announcing(audit: Audit, boss: PgBoss, channels: readonly 
     const told = channels.filter((channel) =>
       channel.type === "function"
         ? type !== "approval.updated"
-        : approval.role !== null || type === "approval.escalated",
+        : rolesOf(approval).length > 0 || type === "approval.escalated",
     );
     if (told.length === 0) return;
     const data: NoticeJob = { id: newId("ntc"), type, tenant, approval_id: id, outline: outlineOf(approval) };

@@ -21,7 +21,7 @@ export async function sendDigest(context: NotifyContext, channel: MessageChannel
       .innerJoin("approvals", "approvals.id", "approval_id")
       .select(["approval_id as id", sql<string[]>`coalesce(roles, array[role])`.as("roles")])
       .where(inMailbox(mailbox))
-      .where(sql<boolean>`state = 'held' and at <= clock_timestamp() and status = 'pending'`)
+      .where(sql<boolean>`state = 'held' and at = ${new Date(job.due)} and status = 'pending'`)
       .orderBy("position")
       .execute();
   });
@@ -42,7 +42,8 @@ export async function sendDigest(context: NotifyContext, channel: MessageChannel
     if (approval) first.push(shownApproval(approval));
   }
   const link = (id?: string): string => consoleLink(publicUrl as string, tenant.id, id);
-  await channel.messenger.sendDigest(address, wordDigest(tenant, { count: ids.length, first }, link));
+  const key = `${tenant.id}.${job.due}.${job.recipient.slice(0, 16)}`;
+  await channel.messenger.sendDigest(address, wordDigest(tenant, { count: ids.length, first }, link), key);
   await db.queries
     .updateTable("sent_notices")
     .set({ state: "digested" })

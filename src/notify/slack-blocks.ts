@@ -17,15 +17,19 @@ const paragraph = (...elements: RichTextElement[]): RichTextBlockElement => ({ t
 export const escaped = (text: string): string =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
-export function approvalMessage({ title, lines, input, state, url, open }: Wording, buttons: boolean): SlackMessage {
+/** It has buttons if it is given `entry`, the name in `notify` whose `approver` is to judge a press. */
+export function approvalMessage(
+  { title, lines, input, state, url, open }: Wording,
+  entry: string | undefined,
+): SlackMessage {
   const elements: RichTextBlockElement[] = [
     paragraph(bold(title), ...lines.map((line) => words(`\n${line}`))),
     ...(input ? [{ type: "rich_text_preformatted" as const, elements: [{ type: "text" as const, text: input }] }] : []),
     paragraph(bold(state), words(" "), link(url, "Open its card")),
   ];
   const blocks: KnownBlock[] = [{ type: "rich_text", elements }];
-  if (buttons && open) {
-    const value = `${open.id} ${open.revision}`;
+  if (entry && open) {
+    const value = `${entry} ${open.id} ${open.revision}`;
     // Nobody allows what they were not shown.
     const offered = [...(open.whole ? [button("Allow", "primary", value)] : []), button("Deny", "danger", value)];
     blocks.push({ type: "actions", elements: offered });

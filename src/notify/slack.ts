@@ -13,7 +13,7 @@ export interface Slack extends Messenger {
   whisper(channel: string, user: string, text: string): Promise<void>;
 }
 
-export async function openSlack({ token, url, approver }: CheckedSlack): Promise<Slack> {
+export async function openSlack({ name, token, url, approver }: CheckedSlack): Promise<Slack> {
   const api = await optionalPackage("slack() in notify", "@slack/web-api", () => import("@slack/web-api"));
   const client = new api.WebClient(token, {
     ...(url && { slackApiUrl: url }),
@@ -42,10 +42,10 @@ export async function openSlack({ token, url, approver }: CheckedSlack): Promise
   };
 
   return {
-    send: (to, wording) => post(to, approvalMessage(wording, Boolean(approver))),
+    send: (to, wording) => post(to, approvalMessage(wording, approver && name)),
     sendDigest: async (to, wording) => void (await post(to, digestMessage(wording))),
     async rewrite(place, wording) {
-      const message = approvalMessage(wording, Boolean(approver));
+      const message = approvalMessage(wording, approver && name);
       await paced(place.channel, () => client.chat.update({ ...place, ...message })).catch((error: unknown) => {
         if (!(error instanceof api.WebAPIPlatformError && BEYOND_REWRITING.includes(error.data.error))) throw error;
       });

@@ -8,11 +8,11 @@ import type { MessageChannel } from "./channels.ts";
 import type { NotifyContext } from "./context.ts";
 import { consoleLink, findApproval, findTenant, lastMessage, shownApproval } from "./read.ts";
 import { recipientsOf } from "./recipients.ts";
-import { claim, markSent, toldOf } from "./sent-notices.ts";
+import { claim, giveUpClaim, markSent, toldOf } from "./sent-notices.ts";
 import { type Wording, wordApproval, wordGone } from "./wording.ts";
 
 /** No further message is begun after this long, so that the job ends before it is taken for dead. */
-const ATTEMPT_MS = 25_000;
+const ATTEMPT_MS = 15_000;
 
 interface Current {
   wording: Wording;
@@ -49,7 +49,11 @@ export async function tell(context: NotifyContext, channel: MessageChannel, job:
         const mailbox = { channel: name, tenant_id, recipient };
         await attempt(async () => {
           if (!(await claim(db, channel, mailbox, { approval_id, notice_id: job.id }))) return;
-          const message = await messenger.send(address, wording, `${approval_id}.${recipient.slice(0, 16)}`);
+          const key = `${approval_id}.${recipient.slice(0, 16)}`;
+          const message = await messenger.send(address, wording, key).catch(async (error: unknown) => {
+            await giveUpClaim(db.queries, mailbox, approval_id);
+            throw error;
+          });
           await markSent(db.queries, mailbox, approval_id, message);
         });
       }

@@ -19,6 +19,9 @@ test.each([
   ["Refund 1,200.50 of A-1. Thanks!", "Refund 1,200.50 of A-1. Thanks!"],
   ["返金してください。よろしく。", "返金してください。よろしく。"],
   ["HTTPS://Evil.Example/a", "HTTPS[:]//Evil[.]Example/a"],
+  ["evil\u00ad.com evil\u200d.c\u200dom evil。com", "evil⟨U+AD⟩[.]com evil\u200d[.]c\u200dom evil[。]com"],
+  ["MailTo:a@203.0.113.5 on 31.12.2026", "MailTo[:]a@203[.]0.113.5 on 31.12.2026"],
+  ["می\u200cخواهم ❤️", "می\u200cخواهم ❤️"],
   ["ann@пример.рф", "ann@пример[.]рф"],
   ["उदाहरण.भारत", "उदाहरण[.]भारत"],
   ["a\u2028b\0\u200b", "a⟨U+2028⟩b⟨U+0⟩⟨U+200B⟩"],
@@ -54,7 +57,7 @@ test("whatever is typed, a notice has no line, address or length that it did not
         expect(line).not.toMatch(/[\r\n\u0085]|:\/\/|\p{L}\.\p{L}{2}/u);
         expect(line.isWellFormed()).toBe(true);
       }
-      expect(approvalMessage(word(more, text), true).text).not.toMatch(/[<>]/);
+      expect(approvalMessage(word(more, text), "slack").text).not.toMatch(/[<>]/);
       expect(JSON.stringify(digestMessage(digest)).length).toBeLessThan(13_000);
     }),
     { seed: 1, numRuns: 200 },

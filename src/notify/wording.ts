@@ -6,6 +6,17 @@ const MAX_SENTENCE = 400;
 const MAX_INPUT = 2500;
 export const MAX_DIGEST_LINES = 20;
 
+/** Not the joiners and selectors that Persian, Indic scripts and emoji are written with. */
+const HIDING = /(?![\u200c\u200d]|\ufe0f)[\p{Cc}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+const LINKING = new RegExp(
+  [
+    String.raw`:(?=//)|(?<=\b(?:mailto|tel|sms|callto|sip|skype|xmpp)):(?=\S)`,
+    // The dot in a host's name, and the first in an IP address.
+    String.raw`(?<=\S)\.(?=[\p{L}\p{M}\p{Cf}]{2}|\d{1,3}\.\d{1,3}\.\d)|(?<=[a-z\d])[。．｡](?=[a-z]{2})`,
+  ].join("|"),
+  "giu",
+);
+
 export interface Wording {
   /** It holds nothing that a user typed. */
   title: string;
@@ -32,8 +43,8 @@ export interface DigestWording {
 export function inert(text: string, max: number): string {
   const shown = text
     .slice(0, max + 1)
-    .replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\u200b\u2060\ufeff\u{e0000}-\u{e007f}]/gu, codeOf)
-    .replace(/:(?=\/\/)|(?<=[\p{L}\p{N}\p{M}_-])\.(?=\p{L}[\p{L}\p{M}])/gu, "[$&]");
+    .replace(HIDING, codeOf)
+    .replace(LINKING, "[$&]");
   return (shown.length > max ? `${shown.slice(0, max)}…` : shown).toWellFormed();
 }
 

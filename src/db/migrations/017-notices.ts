@@ -11,7 +11,7 @@ export const notices: Migration = {
       recipient text not null,
       tenant_id text not null references tenants on delete cascade,
       state text not null,
-      notice_id text not null,
+      notice_id text,
       message json,
       at timestamptz(3) not null default clock_timestamp(),
       primary key (channel, approval_id, recipient)

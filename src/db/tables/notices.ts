@@ -18,10 +18,10 @@ export interface NoticeTables {
     tenant_id: string;
     /** "held" waits for a digest, and "digested" was in one. */
     state: "due" | "sent" | "held" | "digested";
-    /** The notice that tells them. No other may, or two at once would both. */
-    notice_id: string;
+    /** The notice that is telling them, so that two at once do not both. Null after a failed attempt. */
+    notice_id: string | null;
     message: OptionalJson<MessagePlace>;
-    /** When it was sent or, if it is held, when its digest is due. */
+    /** When it was claimed or sent or, if it is held, when its digest is due. */
     at: Generated<Date>;
   };
 }

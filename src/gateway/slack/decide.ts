@@ -1,9 +1,7 @@
 import { z } from "zod";
 import type { Audit } from "../../audit/audit.ts";
-import type { NoticeTenant } from "../../config/notify-types.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
-import type { Approval } from "../../gate/approvals/approvals.ts";
 import type { SlackChannel } from "../../notify/channels.ts";
 import { findApproval, findTenant } from "../../notify/read.ts";
 import { toldOf } from "../../notify/sent-notices.ts";
@@ -28,8 +26,14 @@ export function slackDecider(services: Services): (channels: readonly SlackChann
   const { receive } = receiver({ ...services, audit });
   const unlessErased = erasedCallers(services);
 
-  return async (channels, { slackUser, slackTeam, approvalId, result, revision }) => {
-    const { channel, tenant, approval } = await findPosted(services, channels, approvalId);
+  return async (channels, { slackUser, slackTeam, entry, approvalId, result, revision }) => {
+    const channel = channels.find(({ name }) => name === entry);
+    // A Slack app decides only what it was sent: whoever has its secret may be one tenant among many.
+    const [told] = channel ? await toldOf(db.queries, channel.name, approvalId) : [];
+    const tenant = told && (await findTenant(db.queries, told.tenant_id));
+    const approval = tenant && (await findApproval(db.queries, tenant.id, approvalId));
+    if (!channel || !tenant || !approval)
+      throw new Refusal("not_found", "This request no longer exists. Nothing was changed.");
     const given = await inTime(() => channel.approver?.({ slackUser, slackTeam, tenant }));
     if (!given)
       throw new Refusal(
@@ -44,19 +48,4 @@ export function slackDecider(services: Services): (channels: readonly SlackChann
     const confirmation = { type: "user.tool_confirmation", tool_use_id: approval.id, result, revision } as const;
     await db.transaction((tx) => receive(tx, decider, approval.session_id, [confirmation], new Map()));
   };
-}
-
-/** A Slack app decides only what it was sent: whoever has its secret may be one tenant among many. */
-async function findPosted(
-  { db: { queries } }: Services,
-  channels: readonly SlackChannel[],
-  approvalId: string,
-): Promise<{ channel: SlackChannel; tenant: NoticeTenant; approval: Approval }> {
-  for (const channel of channels) {
-    const [told] = await toldOf(queries, channel.name, approvalId);
-    const tenant = told && (await findTenant(queries, told.tenant_id));
-    const approval = tenant && (await findApproval(queries, tenant.id, approvalId));
-    if (tenant && approval) return { channel, tenant, approval };
-  }
-  throw new Refusal("not_found", "This request no longer exists. Nothing was changed.");
 }

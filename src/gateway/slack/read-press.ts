@@ -26,7 +26,7 @@ const pressSchema = z.object({
   user: z.object({ id: slackId, team_id: slackId.optional() }),
   container: z.object({ channel_id: slackId }),
   actions: z.tuple([
-    z.object({ action_id: z.enum(["allow", "deny"]), value: z.string().regex(/^\w{1,100} \d{1,9}$/) }),
+    z.object({ action_id: z.enum(["allow", "deny"]), value: z.string().regex(/^[\w-]{1,20} \w{1,100} \d{1,9}$/) }),
   ]),
 });
 
@@ -35,6 +35,8 @@ export interface Press {
   slackTeam: string | undefined;
   channel: string;
   result: "allow" | "deny";
+  /** The name in `notify` of what posted the message. */
+  entry: string;
   approvalId: string;
   /** Of the input that the message showed. */
   revision: number;
@@ -52,7 +54,7 @@ export function readPress(body: Uint8Array): Press | undefined {
     );
   const { user, container, actions } = data;
   const [{ action_id: result, value }] = actions;
-  const [approvalId = "", revision] = value.split(" ");
+  const [entry = "", approvalId = "", revision] = value.split(" ");
   const who = { slackUser: user.id, slackTeam: user.team_id };
-  return { ...who, channel: container.channel_id, result, approvalId, revision: Number(revision) };
+  return { ...who, channel: container.channel_id, result, entry, approvalId, revision: Number(revision) };
 }

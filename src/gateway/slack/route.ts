@@ -1,4 +1,5 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
+import { unlessLate } from "../../db/deadline.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { SlackChannel } from "../../notify/channels.ts";
 import { inert } from "../../notify/wording.ts";
@@ -12,6 +13,8 @@ const PATH = "/v1/slack/actions";
 /** A press comes with a copy of its message. */
 const MAX_BYTES = 256 * 1024;
 const MAX_WHISPER = 1000;
+/** After 3 seconds Slack says that the press failed, though the decision may go through. */
+const ANSWER_MS = 2500;
 
 /** Where Slack sends the press of a button. Its signature stands in for a key. */
 export function addSlackRoute(app: OpenAPIHono<GatewayEnv>, services: Services): void {
@@ -39,8 +42,8 @@ export function addSlackRoute(app: OpenAPIHono<GatewayEnv>, services: Services):
     const press = readPress(signed.body);
     if (!press) return http.body(null, 200);
 
-    // Slack shows no answer's body, so the cause goes to the one who pressed. It wants the answer within 3 seconds.
-    await decide(signers, press).catch((err: unknown) => {
+    // Slack shows no answer's body, so the cause goes to the one who pressed.
+    const decided = decide(signers, press).catch((err: unknown) => {
       const request_id = http.var.requestId;
       if (!(err instanceof Refusal)) log.error({ err, request_id }, "a decision from Slack failed");
       const cause =
@@ -51,6 +54,7 @@ export function addSlackRoute(app: OpenAPIHono<GatewayEnv>, services: Services):
         .whisper(press.channel, press.slackUser, inert(cause, MAX_WHISPER))
         .catch((err: unknown) => log.warn({ err, request_id }, "could not tell a Slack user why a press was refused"));
     });
+    await unlessLate(ANSWER_MS, decided);
     return http.body(null, 200);
   });
 }
