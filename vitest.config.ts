@@ -12,8 +12,10 @@ const onBothDatabases = readdirSync(join(import.meta.dirname, "test"))
   .filter((file) => file.endsWith(".test.ts"))
   .filter((file) => /\.each\(databases\b/.test(readFileSync(join(import.meta.dirname, file), "utf8")));
 
-/** The crash test takes these features through PostgreSQL, so their own second run can wait for the slow suite. */
-const laterOnPostgres = ["background", "handoff", "kills"].map((name) => `test/${name}.test.ts`);
+/** The crash test or a test of races takes these features through PostgreSQL, so their own second run can wait for the slow suite. */
+const laterOnPostgres = ["background", "handoff", "kills", "erasure", "gateway-stream"].map(
+  (name) => `test/${name}.test.ts`,
+);
 const nowOnPostgres = onBothDatabases.filter((file) => !laterOnPostgres.includes(file));
 
 const BUILD = "test/support/setup-build.ts";
@@ -28,10 +30,10 @@ export default defineConfig({
   test: {
     projects: [
       suite("fast", ["src/**/*.test.ts"], []),
-      suite("embedded", ["test/*.test.ts", "examples/**/*.test.ts"], [BUILD]),
+      suite("embedded", ["test/*.test.ts"], [BUILD]),
       suite("system", ["test/{system,crash}/**/*.test.ts", ...nowOnPostgres], [BUILD, POSTGRES]),
       ...(process.env.SLOW_TESTS
-        ? [suite("slow", ["test/slow/**/*.test.ts", ...laterOnPostgres], [BUILD, POSTGRES])]
+        ? [suite("slow", ["{test/slow,examples}/**/*.test.ts", ...laterOnPostgres], [BUILD, POSTGRES])]
         : []),
     ],
     setupFiles: ["test/support/file-setup.ts"],

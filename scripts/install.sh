@@ -3,4 +3,4 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-[ -x node_modules/.bin/tsc ] || npm ci --include=dev
+[ -x node_modules/.bin/tsc ] || npm ci --include=dev --no-audit --no-fund

@@ -88,7 +88,9 @@ test("the README's tests pass on its config, the split refund among them", async
 
 test("the test on the testing page passes", async () => {
   writeFileSync(join(project, "sample.test.ts"), blocksOf("docs/testing.md", "ts")[0]);
-  expect(await runProgram([bin("vitest"), "run"], { cwd: project })).toMatchObject({
+  expect(
+    await runProgram([bin("vitest"), "run", ...nodeFlags.map((flag) => `--execArgv=${flag}`)], { cwd: project }),
+  ).toMatchObject({
     code: 0,
     out: expect.stringContaining("1 passed"),
   });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { faultsIn, freePort, loopbackServer } from "./support/index.ts";
+import { faultsIn, freePort } from "./support/index.ts";
 import { doctor, provider } from "./support/live-doctor.ts";
 
 test("it says what it may spend, tries a turn, a pause inside a batch and a wake, and reports on them", async () => {
@@ -19,22 +19,6 @@ test("it says what it may spend, tries a turn, a pause inside a batch and a wake
   expect(new Set(model.requests.map(({ headers, body }) => `${headers["x-api-key"]} ${body.max_tokens}`))).toEqual(
     new Set(["the-key 4096"]),
   );
-});
-
-test("it fails behind a gateway that changes requests, with the provider's reason", async () => {
-  const model = await provider();
-  const gateway = await loopbackServer(async ({ url, headers, body }, response) => {
-    const answer = await fetch(model.url + url, {
-      method: "POST",
-      headers: { "anthropic-beta": headers["anthropic-beta"] ?? "" },
-      body: body.replace("You run a warehouse.", `Request ${gateway.requests.length}.`),
-    });
-    response.writeHead(answer.status, { "content-type": answer.headers.get("content-type") }).end(await answer.text());
-  });
-  expect(await doctor(gateway.url)).toMatchObject({
-    code: 1,
-    "live refusals": expect.stringMatching(/^failed: 3 of 7 requests\n.*bound to a different conversation.*gateway/s),
-  });
 });
 
 test("it spends nothing on a model with no price, or when the provider cannot be reached", async () => {

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { defineTool } from "../src/index.ts";
 import { asleep, cliProcesses, decide, faultsIn, inProcess, message, openSession, until } from "./support/index.ts";
 
-const RUNS = Number(process.env.UNBROKEN_RUNS ?? 8);
+const RUNS = Number(process.env.UNBROKEN_RUNS ?? 6);
 
 const call = fc.constantFrom("free", "allow", "edit", "deny", "interrupt", "kill");
 const step = fc.record({

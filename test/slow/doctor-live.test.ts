@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cloudBefore, freePort } from "../support/index.ts";
+import { cloudBefore, freePort, loopbackServer } from "../support/index.ts";
 import { batching, calls, doctor, doctorOn, provider } from "../support/live-doctor.ts";
 
 test("it warns of a cache that missed, and of a model that made no batch", async () => {
@@ -42,5 +42,21 @@ test("it tries the provider that is named, at that provider's price", async () =
     err: `Trying claude-sonnet-5-6 at ${eu.url}. This spends at most $0.33.\n`,
     "live refusals": expect.stringMatching(/^ok: none in 4 requests/),
     "live cost": "ok: $0.0161",
+  });
+});
+
+test("it fails behind a gateway that changes requests, with the provider's reason", async () => {
+  const model = await provider();
+  const gateway = await loopbackServer(async ({ url, headers, body }, response) => {
+    const answer = await fetch(model.url + url, {
+      method: "POST",
+      headers: { "anthropic-beta": headers["anthropic-beta"] ?? "" },
+      body: body.replace("You run a warehouse.", `Request ${gateway.requests.length}.`),
+    });
+    response.writeHead(answer.status, { "content-type": answer.headers.get("content-type") }).end(await answer.text());
+  });
+  expect(await doctor(gateway.url)).toMatchObject({
+    code: 1,
+    "live refusals": expect.stringMatching(/^failed: 3 of 7 requests\n.*bound to a different conversation.*gateway/s),
   });
 });

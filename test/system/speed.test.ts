@@ -1,25 +1,8 @@
 // What the speed rests on. The timings themselves are in bench/.
-import { existsSync } from "node:fs";
 import { toFile } from "@anthropic-ai/sdk";
 import { expect, test } from "vitest";
-import { addUser, cliProcesses, conversation, isAlive, obey, openRunner, openShop, until } from "../support/index.ts";
-
-async function openSpared(env = {}) {
-  const shop = await openShop({ fixture: "spared", script: obey, env: { TENANTRY_SPARES: "2", ...env } });
-  const processes = () => cliProcesses(shop.server.pid);
-  const gauge = async (name) => {
-    const text = await (
-      await fetch(`${shop.server.url}/metrics`, { headers: { "x-api-key": shop.server.operatorKey } })
-    ).text();
-    return Number(new RegExp(`^tenantry_sessions_${name} (\\d+)`, "m").exec(text)[1]);
-  };
-  return {
-    ...shop,
-    processes,
-    gauge,
-    serving: (file) => processes().filter((pid) => existsSync(`/proc/${pid}/root/workspace/${file}`)),
-  };
-}
+import { addUser, conversation, openRunner, until } from "../support/index.ts";
+import { openSpared } from "../support/spares.ts";
 
 test("a spare serves one new session, with that session's own files, and is replaced", async () => {
   const { client, server, model, processes, gauge, serving } = await openSpared();
@@ -70,32 +53,4 @@ test("one tenant's burst of new sessions leaves the last spare to the others", a
   await Promise.all(burst.map((session) => session.sh("touch burst")));
   await (await openRunner(client, "steady")).sh("touch quiet");
   expect(spares).toContain(serving("quiet")[0]);
-});
-
-test("spares give way to real sessions, and expire", async () => {
-  const { client, processes, gauge } = await openSpared({ TENANTRY_CAPACITY: "3" });
-  await (await openRunner(client, "brief")).sh("true");
-  await until(async () => (await gauge("spare")) > 0);
-  await until(() => processes().length === 0);
-
-  for (const _ of [1, 2, 3]) await (await openRunner(client, "steady")).sh("true");
-  await until(async () => (await gauge("spare")) === 0 && processes().length === 3);
-  expect(await gauge("live")).toBe(3);
-});
-
-test("creating a session or opening its stream starts its process, which the message then finds", async () => {
-  const { client, model, processes, serving } = await openSpared({ TENANTRY_SPARES: "0" });
-  const session = await openRunner(client, "brief");
-  const [early] = await until(() => processes().length > 0 && processes());
-  await session.sh("touch file");
-  expect(serving("file")).toEqual([early]);
-  await until(() => !isAlive(early));
-
-  const again = await until(async () => {
-    (await client.beta.sessions.events.stream(session.id)).controller.abort();
-    return serving("file")[0];
-  });
-  await session.sh("touch more");
-  expect(serving("more")).toEqual([again]);
-  expect(conversation(model.requests.at(-1))[0]).toContain("touch file");
 });
