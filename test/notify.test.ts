@@ -1,7 +1,7 @@
 import { Webhook } from "standardwebhooks";
 import { beforeAll, expect, test } from "vitest";
 import { email, slack } from "../src/index.ts";
-import { connect, decide, loopbackServer, metric, order, query, until } from "./support/index.ts";
+import { connect, decide, loopbackServer, message, metric, order, query, until } from "./support/index.ts";
 import { startMail } from "./support/mail.ts";
 import { pressButton, SLACK, startSlack } from "./support/slack.ts";
 import { openTill, payer } from "./support/till.ts";
@@ -98,7 +98,13 @@ test("a refund is told by Slack, e-mail and a function, and a Slack button pays 
   const link = `${CONSOLE}?tenant=${shop.tenant}#/approvals/${id}`;
   const post = await shop.post("It waits for a decision.");
   const [letter] = await until(() => mail.to(shop.address).length > 0 && mail.to(shop.address));
-  for (const part of ["ann asks for refund", "amount: 500", 'order: "A-1"', "the role manager", "The last message"])
+  for (const part of [
+    "ann asks for refund",
+    "amount: 500",
+    'order: "A-1"',
+    "the role manager",
+    "The agent was answering",
+  ])
     for (const text of [post.says, letter.text]) expect(text).toContain(part);
   expect([post.links, letter.links]).toEqual([[link], [link]]);
   expect(letter.subject).toBe(`Approval needed: refund at ${shop.tenant}`);
@@ -158,6 +164,20 @@ test("a Slack message follows another approver's edit, and its old button allows
   await shop.post("Denied by mia.");
   await drained(shop);
   expect([shop.types(), shop.paid()]).toEqual([["requested", "decided"], []]);
+});
+
+test("a message from the customer stops an Allow in Slack until it is shown, and is in the next call's notice", async () => {
+  const shop = await openShop();
+  const session = await shop.open();
+  await session.post(order(["refund", { amount: 1 }], ["refund", { amount: 2 }]));
+  const stale = await shop.post("amount: 1");
+  await session.post(message("Do not refund!"));
+  expect(await refusal(stale, "Allow", "UMIA")).toContain("A message has been sent");
+  const current = await shop.post("It had not read this message: “Do not refund!”");
+  expect(shop.paid()).toEqual([]);
+  await pressButton(server.url, current, "Allow", "UMIA");
+  await shop.post("It had not read this message: “Do not refund!”", 1);
+  expect(await shop.list("approvals")).toMatchObject([{ status: "allowed" }, { conversation: { messages_since: 1 } }]);
 });
 
 test("escalation and reassignment tell only those who are new, and expiry rewrites every message", async () => {

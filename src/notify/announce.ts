@@ -9,7 +9,7 @@ import { type Approval, getApproval, rolesOf } from "../gate/approvals/approvals
 import { emitWebhook } from "../tenants/webhooks.ts";
 import { shownApproval } from "./read.ts";
 
-/** "approval.updated": one of several people has allowed it. */
+/** "approval.updated": it still waits, but one of several people has allowed it, or Slack's message is out of date. */
 type ApprovalEvent = Notice["type"] | "approval.updated";
 
 /** It holds nothing personal, so an erasure need not look for it. */
@@ -52,9 +52,7 @@ export async function announcing(audit: Audit, boss: PgBoss, channels: readonly 
         ? type !== "approval.updated"
         : rolesOf(approval).length > 0 || type === "approval.escalated",
     );
-    if (told.length === 0) return;
-    const data: NoticeJob = { id: newId("ntc"), type, tenant, approval_id: id, outline: outlineOf(approval) };
-    for (const channel of told) await queueDelivery({ tx, boss }, queueOf(channel), { owner: tenant, data });
+    if (told.length > 0) await queueNotice({ tx, boss }, told, type, approval);
   };
 
   return async (tx, entry) => {
@@ -64,6 +62,17 @@ export async function announcing(audit: Audit, boss: PgBoss, channels: readonly 
     if (ofApproval) await announce(tx, ofApproval, await getApproval(tx, tenant, details?.approval_id as string));
     if (ofHandoff) await emitWebhook(tx, tenant, { type: ofHandoff, id: session_id as string, session_id });
   };
+}
+
+export async function queueNotice(
+  within: { tx: Tx; boss: PgBoss },
+  channels: readonly { name: string }[],
+  type: ApprovalEvent,
+  approval: Approval,
+): Promise<void> {
+  const { id: approval_id, tenant_id: tenant } = approval;
+  const data: NoticeJob = { id: newId("ntc"), type, tenant, approval_id, outline: outlineOf(approval) };
+  for (const channel of channels) await queueDelivery(within, queueOf(channel), { owner: tenant, data });
 }
 
 function outlineOf(approval: Approval): string {

@@ -1,8 +1,12 @@
 // What a notice says is read when it is delivered, so nothing that was deleted or erased meanwhile goes out.
+import { sql } from "kysely";
 import type { NoticeApproval, NoticeTenant } from "../config/notify-types.ts";
 import type { Queries } from "../db/database.ts";
 import type { Approval } from "../gate/approvals/approvals.ts";
+import { countLaterMessages, LATER_MESSAGES } from "../gate/approvals/later-messages.ts";
 import { wireApproval } from "../gate/approvals/view.ts";
+import type { Message } from "../sessions/log/events.ts";
+import { type Background, MAX_LATER } from "./wording.ts";
 
 export const shownApproval = (approval: Approval): NoticeApproval =>
   wireApproval(approval, { tenant: approval.tenant_id, user: "", roles: [] });
@@ -19,18 +23,23 @@ export function findApproval(queries: Queries, tenant: string, id: string): Prom
     .executeTakeFirst();
 }
 
-/** The text of the last message that the agent had been given when it asked. */
-export async function lastMessage(queries: Queries, { session_id, created_at }: Approval): Promise<string> {
-  const event = await queries
-    .selectFrom("events")
-    .select("body")
-    .where((row) => row.and({ session_id, type: "user.message" }))
-    .where("processed_at", "<=", created_at)
-    .orderBy("seq", "desc")
-    .limit(1)
-    .executeTakeFirst();
-  const content = (event?.body as { content: { text?: string }[] } | undefined)?.content ?? [];
-  return content.flatMap(({ text }) => text ?? []).join("\n");
+export async function backgroundOf(queries: Queries, approval: Approval): Promise<Background> {
+  const { id, session_id, status, request } = approval;
+  const later = await countLaterMessages(queries, id);
+  // Once it is closed, the rest of the conversation is no longer its approvers' to read.
+  const { rows } = await sql<{ body: Message; later: boolean }>`
+    (select body, false as later from events where session_id = ${session_id} and type = 'user.message'
+      and processed_at <= ${approval.created_at} order by seq desc limit 1)
+    union all select body, true from approvals, lateral (select body ${LATER_MESSAGES} order by seq limit ${MAX_LATER}) first
+    where approvals.id = ${id} and status = 'pending'`.execute(queries);
+  const textOf = ({ body }: { body: Message }): string =>
+    body.content.map((block) => (block.type === "text" ? block.text : "(an attachment)")).join("\n");
+  const said = rows.find((row) => !row.later);
+  return {
+    said: said ? textOf(said) : "",
+    later: { count: status === "pending" ? later : 0, first: rows.filter((row) => row.later).map(textOf) },
+    overwrites: request.replaces !== undefined && request.replaces.found !== "nothing",
+  };
 }
 
 /** Without an id, of the inbox. The tenant chooses how the console signs in. */

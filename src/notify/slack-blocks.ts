@@ -29,7 +29,7 @@ export function approvalMessage(
   ];
   const blocks: KnownBlock[] = [{ type: "rich_text", elements }];
   if (entry && open) {
-    const value = `${entry} ${open.id} ${open.revision}`;
+    const value = `${entry} ${open.id} ${open.revision} ${open.seen}`;
     // Nobody allows what they were not shown.
     const offered = [...(open.whole ? [button("Allow", "primary", value)] : []), button("Deny", "danger", value)];
     blocks.push({ type: "actions", elements: offered });

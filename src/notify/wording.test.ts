@@ -13,7 +13,13 @@ const approval = {
   requested_by: "ann",
   decisions: [],
 };
-const word = (more, said = "") => wordApproval(tenant, { ...approval, input: {}, ...more }, said, "https://x/");
+const word = (more, said = "", background = {}) =>
+  wordApproval(
+    tenant,
+    { ...approval, input: {}, ...more },
+    { said, later: { count: 0, first: [] }, overwrites: false, ...background },
+    "https://x/",
+  );
 
 test.each([
   ["Refund 1,200.50 of A-1. Thanks!", "Refund 1,200.50 of A-1. Thanks!"],
@@ -74,4 +80,19 @@ test.each([2480, 2490, 2496, 2497, 2500, 2600])("a value of %d characters is who
   const { input, open } = word({ input: { a: "x".repeat(length) } });
   expect(open.whole).toBe(input === `a: "${"x".repeat(length)}"`);
   expect(open.whole).toBe(!input.endsWith("(The rest is on the card.)"));
+});
+
+test.each([
+  [{ later: { count: 1, first: ["Stop"] } }, "It had not read this message: “Stop”", true],
+  [{ later: { count: 1, first: [`${"x".repeat(400)} Stop`] } }, "It had not read", false],
+  [{ later: { count: 6, first: Array(5).fill("Hello?") } }, "The card has 1 more.", false],
+  [{ overwrites: true }, "It would replace a file that exists.", false],
+])("a notice is whole only if it shows all that the card would: %#", (background, says, whole) => {
+  const { lines, open } = word({}, "", background);
+  expect([lines.join("\n"), open.whole]).toEqual([expect.stringContaining(says), whole]);
+});
+
+test("only the one who edited a call is said to have", () => {
+  const decisions = ["mia", "max"].map((user) => ({ user, result: "allow", edited: user === "mia" }));
+  expect(word({ status: "allowed", decisions }).state).toBe("Edited and allowed by mia, and then allowed by max.");
 });

@@ -17,6 +17,18 @@ const LINKING = new RegExp(
   "giu",
 );
 
+export const MAX_LATER = 5;
+
+/** What an approver should know that the approval does not say. */
+export interface Background {
+  /** The last message that the agent had been given when it asked. */
+  said: string;
+  /** Those that it had not. */
+  later: { count: number; first: string[] };
+  /** Whether it is a write over a file that exists, or may. */
+  overwrites: boolean;
+}
+
 export interface Wording {
   /** It holds nothing that a user typed. */
   title: string;
@@ -27,8 +39,8 @@ export interface Wording {
   /** What it waits for, or how it ended. */
   state: string;
   url: string;
-  /** While it waits. `whole` is false if `input` was cut. */
-  open?: { id: string; revision: number; whole: boolean };
+  /** While it waits. `whole` is false if only the card shows all that a decision needs. */
+  open?: { id: string; revision: number; seen: number; whole: boolean };
 }
 
 export interface DigestWording {
@@ -58,29 +70,42 @@ const fieldsOf = (input: object): string[] =>
     ([key, value]) => `${/^\w+$/.test(key) ? key : JSON.stringify(key)}: ${JSON.stringify(value)}`,
   );
 
-export function wordApproval(tenant: NoticeTenant, approval: NoticeApproval, said: string, url: string): Wording {
+export function wordApproval(
+  tenant: NoticeTenant,
+  approval: NoticeApproval,
+  { said, later, overwrites }: Background,
+  url: string,
+): Wording {
   const { id, revision, status, tool, agent, requested_by, reason } = approval;
   const all = fieldsOf(approval.edited_input ?? approval.input).map((field) => inert(field, MAX_INPUT));
   const text = all.join("\n") || "(no input)";
-  const whole = text.length <= MAX_INPUT;
+  const fits = text.length <= MAX_INPUT;
+  const since = later.first.map(quoted);
+  const whole = fits && !overwrites && since.length === later.count && !since.some((line) => line.endsWith("…”"));
   return {
     title: `${status === "pending" ? "Approval needed" : "Approval closed"}: ${name(tool)} at ${name(tenant.name)}`,
     lines: [
       `${name(requested_by)} asks for ${name(tool)}, through the agent ${name(agent)}.`,
       ...(reason ? [inert(reason, MAX_SENTENCE)] : []),
-      ...(said.trim() ? [`The last message was: ${quoted(said)}`] : []),
+      ...(said.trim() ? [`The agent was answering: ${quoted(said)}`] : []),
+      ...since.map((line) => `It had not read this message: ${line}`),
+      ...(later.count > since.length ? [`The card has ${later.count - since.length} more.`] : []),
+      ...(overwrites ? ["It would replace a file that exists. The card shows the change."] : []),
     ],
-    input: whole ? text : `${text.slice(0, MAX_INPUT).toWellFormed()}…\n(The rest is on the card.)`,
+    input: fits ? text : `${text.slice(0, MAX_INPUT).toWellFormed()}…\n(The rest is on the card.)`,
     state: stateOf(approval),
     url,
-    ...(status === "pending" && { open: { id, revision, whole } }),
+    ...(status === "pending" && { open: { id, revision, seen: later.count, whole } }),
   };
 }
 
 function stateOf({ status, decisions, people, decided_by, deny_message, expires_at }: NoticeApproval): string {
   const allowed = decisions.filter(({ result }) => result === "allow");
-  const verb = allowed.some(({ edited }) => edited) ? "Edited and allowed" : "Allowed";
-  const signed = `${verb} by ${allowed.map(({ user }) => name(user)).join(", ")}.`;
+  // An edit voids what was signed before it, so only the first can have made one.
+  const [first, ...others] = allowed.map(({ user }) => name(user));
+  const signed = allowed[0]?.edited
+    ? `Edited and allowed by ${first}${others.length > 0 ? `, and then allowed by ${others.join(", ")}` : ""}.`
+    : `Allowed by ${[first, ...others].join(", ")}.`;
   if (status === "allowed") return signed;
   if (status === "denied")
     return `Denied by ${name(decided_by ?? "")}${deny_message ? `: ${quoted(deny_message)}` : "."}`;

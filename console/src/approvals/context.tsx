@@ -43,7 +43,8 @@ export function Context({ approval }: { approval: Approval }): ReactNode {
       </details>
       {since > 0 && (
         <p className="notice warn" role="status">
-          {since === 1 ? "A message was" : `${since} messages were`} sent after this request. Read before you decide.
+          The agent had not read the last {since === 1 ? "message" : `${since} messages`} when it asked. Read before you
+          decide.
         </p>
       )}
     </>

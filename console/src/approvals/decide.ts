@@ -13,10 +13,14 @@ export interface Missed {
 /** Kept apart from the form, which may be gone by the time that the answer comes. */
 export const useMissed = (id: string): Missed | undefined => useKept<Missed | undefined>(`${id} missed`, undefined)[0];
 
-/** The one way that the console decides: in the approval's own tenant, and for the revision that was shown. */
-export async function decide({ id, tenant, revision }: Approval, decision: object): Promise<Approval> {
+/** The one way that the console decides: in the approval's own tenant, and for the input and the conversation that were shown. */
+export async function decide({ id, tenant, revision, conversation }: Approval, decision: object): Promise<Approval> {
   try {
-    const decided = await postIn<Approval>(tenant.id, `approvals/${id}`, { ...decision, revision });
+    const decided = await postIn<Approval>(tenant.id, `approvals/${id}`, {
+      ...decision,
+      revision,
+      messages_seen: conversation?.messages_since,
+    });
     keep(`${id} missed`, null);
     return decided;
   } catch (error) {

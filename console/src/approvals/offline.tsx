@@ -6,5 +6,5 @@ import { Offline, Problem } from "../parts/states.tsx";
 /** Says so while a page that looks live is not. */
 export function InboxOffline(): ReactNode {
   const trouble = useStore(inboxTrouble);
-  return trouble === "offline" ? <Offline /> : <Problem error={trouble} />;
+  return trouble && <div className="in-view">{trouble === "offline" ? <Offline /> : <Problem error={trouble} />}</div>;
 }

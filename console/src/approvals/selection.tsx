@@ -15,6 +15,7 @@ const isPlain = (approval: Approval): boolean =>
 
 export interface Selection {
   selected: Approval[];
+  /** What can be selected all at once. One with a message that the agent had not read must be ticked by itself. */
   selectable: Approval[];
   select(approvals: Approval[]): void;
 }
@@ -22,10 +23,10 @@ export interface Selection {
 /** Holds each request as it was when it was ticked. So nothing joins a selection by itself, and what changes drops out. */
 export function useSelection(cards: Approval[]): Selection {
   const [ticked, setTicked] = useState(new Map<string, string>());
-  const selectable = cards.filter(isPlain);
+  const plain = cards.filter(isPlain);
   return {
-    selectable,
-    selected: selectable.filter((card) => ticked.get(card.id) === versionOf(card)),
+    selectable: plain.filter(({ conversation }) => !conversation?.messages_since),
+    selected: plain.filter((card) => ticked.get(card.id) === versionOf(card)),
     select: (approvals) =>
       setTicked(
         new Map(

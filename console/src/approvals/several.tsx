@@ -119,7 +119,7 @@ function Row({ approval, result }: { approval: Approval; result: Result | undefi
         <p className={`notice ${result.taken ? "good" : "warn"}`}>{result.text}</p>
       ) : (
         Boolean(conversation?.messages_since) && (
-          <p className="notice warn">The conversation went on after this request.</p>
+          <p className="notice warn">It has a message that the agent had not read when it asked.</p>
         )
       )}
     </li>

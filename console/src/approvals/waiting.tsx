@@ -45,7 +45,9 @@ export function Waiting({ filter }: { filter: Filter }): ReactNode {
               <button type="button" onClick={() => select(selectable)}>
                 {selectable.length > MAX_SELECTED
                   ? `Select the first ${MAX_SELECTED}`
-                  : `Select the ${selectable.length} shown`}
+                  : selectable.length < cards.filter(({ can_decide }) => can_decide).length
+                    ? `Select the ${selectable.length} plain ones`
+                    : `Select the ${selectable.length} shown`}
               </button>
             )}
           </div>

@@ -23,6 +23,7 @@ import { checkDecision } from "./check-decision.ts";
 import { allowConnected, isConnected } from "./connect.ts";
 import type { Edits } from "./edits.ts";
 import { createGrant } from "./grants.ts";
+import { refuseUnseenMessages } from "./later-messages.ts";
 import { sign, withSignature } from "./sign.ts";
 
 export interface Deciding {
@@ -46,7 +47,9 @@ export async function decide(audited: AuditedTx, deciding: Deciding, confirmatio
     return confirmConnected(audited, deciding, approval, confirmation);
   refuseUnlessPending(approval);
   const edited = await checkDecision(approval, confirmation, edits.get(confirmation));
-  const { deny_message: message, answers, remember } = confirmation;
+  const { deny_message: message, answers, remember, messages_seen } = confirmation;
+  if (confirmation.result === "allow" && messages_seen !== undefined)
+    await refuseUnseenMessages(tx, approval.id, messages_seen);
   const forAnother = approval.requested_by !== decider.user && !isAdmin(decider);
   if (forAnother && (remember || (edited && !holdsRole(decider, approval)))) {
     throw new Refusal(

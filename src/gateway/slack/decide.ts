@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Audit } from "../../audit/audit.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
+import { queueNotice } from "../../notify/announce.ts";
 import type { SlackChannel } from "../../notify/channels.ts";
 import { findApproval, findTenant } from "../../notify/read.ts";
 import { toldOf } from "../../notify/sent-notices.ts";
@@ -26,7 +27,7 @@ export function slackDecider(services: Services): (channels: readonly SlackChann
   const { receive } = receiver({ ...services, audit });
   const unlessErased = erasedCallers(services);
 
-  return async (channels, { slackUser, slackTeam, entry, approvalId, result, revision }) => {
+  return async (channels, { slackUser, slackTeam, entry, approvalId, result, revision, seen }) => {
     const channel = channels.find(({ name }) => name === entry);
     // A Slack app decides only what it was sent: whoever has its secret may be one tenant among many.
     const [told] = channel ? await toldOf(db.queries, channel.name, approvalId) : [];
@@ -45,7 +46,20 @@ export function slackDecider(services: Services): (channels: readonly SlackChann
     const decider: Principal = { tenant: tenant.id, ...data, signedIn: "host" };
     if (await isSuspended(db.queries, decider)) throw userSuspended();
     await unlessErased(decider)();
-    const confirmation = { type: "user.tool_confirmation", tool_use_id: approval.id, result, revision } as const;
-    await db.transaction((tx) => receive(tx, decider, approval.session_id, [confirmation], new Map()));
+    const confirmation = {
+      type: "user.tool_confirmation",
+      tool_use_id: approval.id,
+      result,
+      revision,
+      messages_seen: seen,
+    } as const;
+    await db
+      .transaction((tx) => receive(tx, decider, approval.session_id, [confirmation], new Map()))
+      .catch(async (error: unknown) => {
+        // The message is out of date.
+        if (error instanceof Refusal && error.kind === "conflict")
+          await db.transaction((tx) => queueNotice({ tx, boss: db.boss }, [channel], "approval.updated", approval));
+        throw error;
+      });
   };
 }

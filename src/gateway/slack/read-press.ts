@@ -26,7 +26,10 @@ const pressSchema = z.object({
   user: z.object({ id: slackId, team_id: slackId.optional() }),
   container: z.object({ channel_id: slackId }),
   actions: z.tuple([
-    z.object({ action_id: z.enum(["allow", "deny"]), value: z.string().regex(/^[\w-]{1,20} \w{1,100} \d{1,9}$/) }),
+    z.object({
+      action_id: z.enum(["allow", "deny"]),
+      value: z.string().regex(/^[\w-]{1,20} \w{1,100} \d{1,9} \d{1,9}$/),
+    }),
   ]),
 });
 
@@ -40,6 +43,8 @@ export interface Press {
   approvalId: string;
   /** Of the input that the message showed. */
   revision: number;
+  /** How many later messages it showed. */
+  seen: number;
 }
 
 /** Undefined for Slack's check of the server's certificate. */
@@ -54,7 +59,15 @@ export function readPress(body: Uint8Array): Press | undefined {
     );
   const { user, container, actions } = data;
   const [{ action_id: result, value }] = actions;
-  const [entry = "", approvalId = "", revision] = value.split(" ");
+  const [entry = "", approvalId = "", revision, seen] = value.split(" ");
   const who = { slackUser: user.id, slackTeam: user.team_id };
-  return { ...who, channel: container.channel_id, result, entry, approvalId, revision: Number(revision) };
+  return {
+    ...who,
+    channel: container.channel_id,
+    result,
+    entry,
+    approvalId,
+    revision: Number(revision),
+    seen: Number(seen),
+  };
 }

@@ -16,7 +16,7 @@ export const cardSchema = approvalSchema
     conversation: z
       .object({
         version: z.number().describe("Goes up with each event of the session."),
-        messages_since: z.number().describe("How many messages were sent to it after this request."),
+        messages_since: z.number().describe("How many messages the agent had not been given when it asked."),
       })
       .nullable()
       .describe("Null once the approval has closed."),

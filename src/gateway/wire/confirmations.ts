@@ -19,6 +19,11 @@ export const decisionFields = {
     .min(1)
     .optional()
     .describe("The approval's, as you read it. If the input has been edited since, an allow is refused."),
+  messages_seen: z
+    .int()
+    .min(0)
+    .optional()
+    .describe("The approval's `conversation.messages_since`, as you read it. If it has grown, an allow is refused."),
   answers: fewKeys(MAX_ANSWERS, z.record(z.string(), text(MAX_MESSAGE)))
     .optional()
     .describe("For ask_user: each answer under its question."),

@@ -157,6 +157,7 @@ export interface Confirmation {
   remember?: GrantScope;
   answers?: Record<string, string>;
   revision?: number;
+  messages_seen?: number;
   /** Set by the server, on an allow that is not the last that the call needs. */
   still_needed?: number;
 }
