@@ -89,6 +89,20 @@ describe.each(databases)("on %s", (database) => {
     expect(await ids(max, { tool: "cred.." })).toEqual([]);
   });
 
+  test("an inbox across tenants finds one by its name, and uses up no tenant's rate", async () => {
+    const [quiet, busy] = [await openShop(), await openShop()];
+    const settings = { name: 'Café "Zürich"', limits: { requests_per_minute: 2 } };
+    const [id] = [await ask(quiet.session), await ask(busy.session)];
+    await gateway.operator.post(`/v1/tenants/${quiet.tenant}`, { body: settings });
+    const sam = await staff({ [quiet.tenant]: ["manager"], [busy.tenant]: ["manager"] });
+    for (const tenant of ['CAFÉ "zürich"', quiet.tenant.toUpperCase(), settings.name])
+      expect(await ids(sam, { tenants: "all", tenant })).toEqual([id]);
+    const statuses = [];
+    for (const _ of [1, 2, 3])
+      statuses.push(await statusOf(list(quiet.max.withOptions({ maxRetries: 0 }), { tenants: "all" })));
+    expect(statuses).toEqual([200, 200, 429]);
+  });
+
   test("the history is paged by the order of decisions, and says who edited what", async () => {
     const { as, max, session } = await openShop();
     const mia = await as("mia", "manager");
@@ -151,8 +165,11 @@ describe.each(databases)("on %s", (database) => {
     await gateway.append(session, [{ body: message("Do not refund") }]);
     await reaches({ approvals: 1 });
     expect((await sam.get(`/v1/approvals/${id}`)).conversation).toMatchObject({ messages_since: 1 });
+    await expect(decide(sam, id, { result: "allow", messages_seen: 0 })).rejects.toThrow(
+      /409.*A message has been sent/,
+    );
     await ann.post(`/v1/sessions/${await open()}/handoff`, { body: {} });
-    await decide(sam, id, { result: "deny" });
+    await decide(sam, id, { result: "deny", messages_seen: 0 });
     await reaches({ approvals: 0, handoffs: 1 });
     // Only a notice tells of this, since nothing that is open changes.
     await ann.beta.sessions.delete(session);

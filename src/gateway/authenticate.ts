@@ -3,12 +3,12 @@ import { unescape as percentDecode } from "node:querystring";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import { hashKey } from "../tenants/api-keys.ts";
-import { countRequest } from "../tenants/rate.ts";
 import { type Reach, reachOf } from "../tenants/reach.ts";
 import { isAdmin } from "../tenants/roles.ts";
 import { isSuspended, REVOCATIONS_TOPIC, userSuspended } from "../tenants/suspensions.ts";
 import type { Caller, Http } from "./context.ts";
 import { hostSignIn } from "./host/sign-in.ts";
+import { rateLimiter } from "./rate-limit.ts";
 import type { Services } from "./services.ts";
 import { keySignIn, notGranted, type SignIn, vouchedSignIn } from "./sign-ins.ts";
 import { openPass, PASS_PREFIX } from "./sign-on/passes.ts";
@@ -31,6 +31,7 @@ export function authenticator(services: Services): Authenticate {
   const isOperators = (key: string): boolean => timingSafeEqual(Buffer.from(hashKey(key)), operatorHash);
   const verifyToken = config.auth && tokenVerifier(config.auth);
   const byHost = hostSignIn(services);
+  const countAgainstRate = rateLimiter(queries);
   let revocations = 0;
   listen(REVOCATIONS_TOPIC, () => revocations++);
 
@@ -58,17 +59,9 @@ export function authenticator(services: Services): Authenticate {
     const signIn = await signInOf(http, chosen);
     if (chosen !== undefined) refuseOtherTenant(signIn, chosen);
     if (signIn === "operator") return { caller: actingAs(http, signIn), stillValid: async () => true };
-    const { principal, limits } = signIn;
+    const { principal } = signIn;
     if (signIn.suspended) throw userSuspended();
-    const perMinute = limits.requests_per_minute;
-    const wait = perMinute && (await countRequest(queries, principal.tenant, perMinute));
-    if (wait) {
-      http.header("retry-after", String(wait));
-      throw new Refusal(
-        "too_many",
-        `This tenant may make ${perMinute} requests a minute. Try again in ${wait} seconds.`,
-      );
-    }
+    await countAgainstRate(http, signIn);
     const caller = actingAs(http, principal) as Principal;
     if (caller.via !== undefined && (await isSuspended(queries, caller))) throw userSuspended();
     const stillValid = async (): Promise<boolean> => {

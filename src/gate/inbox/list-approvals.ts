@@ -23,9 +23,9 @@ export interface ApprovalFilter {
 const escaped = (character: string): string => `\\U${character.codePointAt(0)?.toString(16).padStart(8, "0")}`;
 
 /** People type these names, so neither letter case nor the way that an accent is encoded matters. */
-function isNamed(column: string, name: string): RawBuilder<boolean> {
+function isNamed(column: RawBuilder<unknown>, name: string): RawBuilder<boolean> {
   const spellings = new Set([name, name.normalize("NFC"), name.normalize("NFD")]);
-  return sql`${sql.ref(column)} ~ ${`^(?:${[...spellings].map((one) => anyCase(one, escaped)).join("|")})$`}`;
+  return sql`${column} ~ ${`^(?:${[...spellings].map((one) => anyCase(one, escaped)).join("|")})$`}`;
 }
 
 function matching(
@@ -39,13 +39,14 @@ function matching(
   if (session_id !== undefined) query = query.where("session_id", "=", session_id);
   if (ids) query = query.where("id", "in", ids);
   if (tenant)
-    query = query.where(sql<boolean>`tenant_id = (select id from tenants where lower(id) = lower(${tenant}))`);
-  if (agent) query = query.where(isNamed("agent_id", agent));
-  if (requested_by) query = query.where(isNamed("requested_by", requested_by));
+    query = query.where(sql<boolean>`tenant_id in (select id from tenants
+      where lower(id) = lower(${tenant}) or ${isNamed(sql`name::text`, JSON.stringify(tenant))})`);
+  if (agent) query = query.where(isNamed(sql`agent_id`, agent));
+  if (requested_by) query = query.where(isNamed(sql`requested_by`, requested_by));
   if (decided_by) query = query.where(decidedBy(decided_by));
   if (tool)
     query = query.where(sql<boolean>`exists (select from calls where calls.session_id = approvals.session_id
-      and calls.tool_use_id = approvals.tool_use_id and ${isNamed("calls.tool", tool)})`);
+      and calls.tool_use_id = approvals.tool_use_id and ${isNamed(sql`calls.tool`, tool)})`);
   return query;
 }
 

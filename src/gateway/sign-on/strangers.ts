@@ -4,33 +4,15 @@ import type { z } from "zod";
 import { Refusal } from "../../db/refusal.ts";
 import type { Http } from "../context.ts";
 import { takenJson } from "../host/taken-body.ts";
+import { minuteCounter } from "../minute-counter.ts";
 import { parseJson } from "../parse-json.ts";
 import { validate } from "../validate.ts";
 
 const MAX_BODY_KIB = 16;
-export const PER_MINUTE = 600;
-export const MAX_ADDRESSES = 10_000;
-
-/** Makes the function that counts a request from an address. It gives the seconds to wait if that is one too many. */
-export function addressCounter(): (address: string, now: number) => number | undefined {
-  const counts = new Map<string, number>();
-  let until = 0;
-  return (address, now) => {
-    if (now >= until) {
-      counts.clear();
-      until = now + 60_000;
-    }
-    // Beyond that many, the rest share one count.
-    const key = counts.has(address) || counts.size < MAX_ADDRESSES ? address : "";
-    const count = (counts.get(key) ?? 0) + 1;
-    counts.set(key, count);
-    return count > PER_MINUTE ? Math.ceil((until - now) / 1000) : undefined;
-  };
-}
 
 /** Makes the function that counts a stranger's request and gives its body, or refuses. */
 export function strangersReader(): <Schema extends z.ZodType>(http: Http, schema: Schema) => Promise<z.output<Schema>> {
-  const count = addressCounter();
+  const count = minuteCounter();
   return async (http, schema) => {
     const { incoming } = http.env;
     const wait = count(incoming.socket.remoteAddress ?? "", performance.now());
