@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { sql } from "kysely";
 import { configAgents } from "../agents/config-agents.ts";
+import { authWarnings } from "../config/auth-warnings.ts";
 import { type CheckedConfig, checkConfig } from "../config/check.ts";
 import { type Environment, readEnvironment } from "../config/environment.ts";
 import { loadConfig } from "../config/load.ts";
@@ -11,6 +12,7 @@ import { noDefaultProvider, unknownProvider } from "../config/providers.ts";
 import { connectPostgres } from "../db/postgres.ts";
 import type { Provider } from "../egress/providers/provider.ts";
 import { openProviders, type Providers } from "../egress/providers/providers.ts";
+import { checkIssuer } from "../gateway/sign-on/check-issuer.ts";
 import { describeFetchError } from "../net/guard.ts";
 import { openChannel } from "../notify/channels.ts";
 import { objectionsTo } from "../sandbox/check-agents.ts";
@@ -84,20 +86,23 @@ export async function* runChecks(
     const [status, detail] = await checkProvider(other, config, false);
     yield { name: `provider ${name}`, status, detail };
   }
-  for (const channel of config?.notify ?? []) {
-    const [status, detail] = await checkChannel(channel).catch(
-      (error: Error): Finding => ["failed", describeFetchError(error)],
-    );
-    yield { name: `notify ${channel.name}`, status, detail };
-  }
+  for (const channel of config?.notify ?? []) yield checked(`notify ${channel.name}`, checkChannel(channel));
+  for (const [index, issuer] of (config?.auth ?? []).entries()) yield checked(`auth[${index}]`, checkIssuer(issuer));
+  for (const detail of authWarnings(config?.auth ?? [])) yield { name: "auth", status: "warning", detail };
   if (!live) return;
   if (config && provider && reachable) yield* (await import("./live/trial.ts")).liveChecks(config, provider);
   else yield { name: "live", status: "failed", detail: "Correct the model's check first. Nothing was spent." };
 }
 
-async function checkChannel(checked: CheckedChannel): Promise<Finding> {
-  const channel = await openChannel(checked);
-  return ["ok", channel.type === "function" ? "it is not called" : await channel.messenger.check()];
+const checked = (name: string, check: Promise<string>): Promise<Check> =>
+  check.then(
+    (detail) => ({ name, status: "ok", detail }),
+    (error: unknown) => ({ name, status: "failed", detail: describeFetchError(error) }),
+  );
+
+async function checkChannel(written: CheckedChannel): Promise<string> {
+  const channel = await openChannel(written);
+  return channel.type === "function" ? "it is not called" : channel.messenger.check();
 }
 
 async function checkDatabase({ databaseUrl, operatorKey, secret }: Environment, data: string): Promise<Finding> {

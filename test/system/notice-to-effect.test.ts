@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
 import { expectAccessible } from "../support/accessibility.ts";
 import { PHONE, press, sees, startBrowser } from "../support/browser.ts";
-import { addUser, freePort, message, openSession, openShop, until } from "../support/index.ts";
+import { runProgram } from "../support/command.ts";
+import { addUser, cliCommand, freePort, message, openSession, openShop, until } from "../support/index.ts";
 import { startMail } from "../support/mail.ts";
 import { signInThrough, startOidc } from "../support/oidc.ts";
 import { startSlack } from "../support/slack.ts";
 
-test("a customer's refund is mailed to staff, who follow the link on a phone, sign in, and pay it", async () => {
+test("a customer's refund is mailed to staff, who follow the link on a phone, sign in, and pay it; doctor checks each part", async () => {
   const staff = { mia: { org_id: ["acme", "globex"], roles: ["manager"], name: "Mia Lund" } };
   const [oidc, mail, chat, browser, port] = await Promise.all([
     startOidc(staff),
@@ -19,7 +20,7 @@ test("a customer's refund is mailed to staff, who follow the link on a phone, si
   oidc.allow(`${url}/`);
   const env = { AUTH: JSON.stringify(oidc.auth), PUBLIC_URL: url, SMTP_URL: mail.url, SLACK_URL: chat.url };
   const script = [{ calls: [{ tool: "refund", input: { order: "A-1", amount: 500 } }] }, "It is on its way."];
-  const { server, effects } = await openShop({ fixture: "notify", script, env, port });
+  const { server, effects, options } = await openShop({ fixture: "notify", script, env, port });
   // Not the first of her tenants, which is where a sign-in would lead without the link.
   const session = await openSession((await addUser(server, { tenant: "globex", user: "bo" })).client, "support");
   await session.post(message("My kettle came broken."));
@@ -40,4 +41,21 @@ test("a customer's refund is mailed to staff, who follow the link on a phone, si
   await until(async () => (await session.texts()).includes("It is on its way."));
   expect(effects()).toEqual([{ order: "A-1", amount: 300, tenant: "globex", approvedBy: ["mia"] }]);
   await until(() => chat.messages[0]?.says.includes("Edited and allowed by mia."));
+
+  const auth = [oidc.auth, { ...oidc.auth, issuer: `${oidc.url}/mistyped`, tenants: "all" }];
+  const wrong = { AUTH: JSON.stringify(auth), SMTP_URL: mail.url.replace("word", "wrong") };
+  const variables = {
+    ...env,
+    ...wrong,
+    TENANTRY_MODEL_KEY: "key",
+    TENANTRY_MODEL_URL: options.modelUrl,
+  };
+  const { out } = await runProgram([...cliCommand, "doctor", "--config", options.config], { env: variables });
+  for (const line of [
+    /^ok +notify slack/,
+    /^failed +notify email.*Wrong password/,
+    /^ok +auth\[0].*return\//,
+    /^failed +auth\[1].*Check "issuer"/,
+  ])
+    expect(out).toMatch(new RegExp(line, "m"));
 });

@@ -15,6 +15,7 @@ export interface Login {
   label: string;
   issuer: CheckedIssuer;
   returnPath: string;
+  discover(): Promise<OpenId.Configuration>;
   /** With `afresh`, the issuer is to ask who they are even if it remembers. */
   begin(consoleUrl: string, afresh: boolean): Promise<{ url: string; attempt: Attempt }>;
   /** `answer` is the query that the issuer sent the browser back with. */
@@ -38,6 +39,7 @@ function loginAt(client: typeof OpenId, issuer: CheckedIssuer, login: CheckedLog
     label: login.label ?? new URL(issuer.issuer).host,
     issuer,
     returnPath,
+    discover,
     async begin(consoleUrl, afresh) {
       const server = await discover();
       const redirectUri = new URL(returnPath, consoleUrl).href;
