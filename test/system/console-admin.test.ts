@@ -133,16 +133,19 @@ test("a tenant's form refuses what would be rounded or would undo another's chan
   await refused("Variables", '{"id": 12345678901234567890}', "The number 12345678901234567890 is too large");
   await refused("Variables", '{"id": {}}', "Variables, as JSON (id): Give text");
   await page.getByLabel("Variables").fill('{"id": "12345678901234567890"}');
-  await refused("Turns at once", "1,000", "Turns at once: Give a number such as");
+  await refused("Turns at once", "1,000", "Turns at once: 1,000 can be read in two ways");
+  await page.getByLabel("Turns at once").fill("");
+  await refused("US dollars a month", "1.200", "1.200 can be read in two ways");
+  await page.getByLabel("US dollars a month").fill("");
   await refused("Turns at once", "0", "Turns at once: Give a number of at least 1.");
-  await operator.post(path, { body: { limits: { usd_per_month: 7 } } });
+  await operator.post(path, { body: { limits: { usd_per_month: 7 }, vars: { plan: "pro" } } });
   await refused("Turns at once", "３", "US dollars a month is now 7.");
-  expect((await operator.get(path)).vars).toEqual({});
+  expect((await operator.get(path)).vars).toEqual({ plan: "pro" });
   await press(page, "Save");
   await sees(page, "Saved.");
   expect(await operator.get(path)).toMatchObject({
     limits: { usd_per_month: 7, concurrent_turns: 3 },
-    vars: { id: "12345678901234567890" },
+    vars: { id: "12345678901234567890", plan: "pro" },
   });
 
   await page.getByRole("link", { name: "Audit log" }).click();

@@ -95,7 +95,7 @@ test("a card follows its conversation past many calls, on one stream that a hidd
   await session.post({ type: "user.message", content: [attached, ...message("Do not refund").content] });
   await hide(false);
   await sees(card, "Do not refund");
-  await sees(card, "A message was sent after this request");
+  await sees(card, "The agent had not read the last message when it asked");
   const [download] = await Promise.all([page.waitForEvent("download"), press(card, "note.txt")]);
   expect(await text(await download.createReadStream())).toBe("Found it");
 
@@ -168,7 +168,7 @@ test("staff decide several across tenants, each with its own result, and nothing
   await two.session.post(order(["refund", { amount: 4 }]));
   await sees(page, "4 waiting");
   await sees(page, "2 selected");
-  await page.getByRole("article").filter({ hasText: "A message was sent" }).getByRole("checkbox").check();
+  await page.getByRole("article").filter({ hasText: "The agent had not read" }).getByRole("checkbox").check();
   await expectAccessible(page);
 
   await press(page, "Allow…");
@@ -184,6 +184,7 @@ test("staff decide several across tenants, each with its own result, and nothing
   await expectAccessible(page);
   await page.keyboard.press("Enter");
   await expect.poll(() => [one.paid(), two.paid()], { timeout: 30_000 }).toEqual([[3 - raced.input.amount], [3]]);
+  expect(await two.session.events("user.tool_confirmation")).toMatchObject([{ messages_seen: 1 }]);
 
   await review.waitFor({ state: "detached" });
   await page.getByRole("checkbox").check();
@@ -219,10 +220,10 @@ test("two questions are sent together and shown answered, and a write's diff is 
     /^Which colour\?\s+Green\s+Which lid\?\s+Red\s+Answered by ann$/,
   );
 
-  const [file_path, same] = ["/mnt/session/outputs/prices.txt", "same\n".repeat(20)];
-  await session.post(order(["write", { file_path, content: `${same}old\n` }]));
+  const [file_path, same] = ["/mnt/session/outputs/prices.txt", "same\r\n".repeat(20)];
+  await session.post(order(["write", { file_path, content: `${same}old\r\n` }]));
   await until(async () => (await session.texts()).length === 2);
-  await session.post(order(["write", { file_path, content: `${same}new\n` }]));
+  await session.post(order(["write", { file_path, content: `${same}new\r\n` }]));
   const changes = () => page.locator("article > .stack > .diff > :is(del, ins)").allTextContents();
   await sees(page, "14 lines stay as they are");
   expect(await changes()).toEqual(["− old", "+ new"]);

@@ -39,6 +39,7 @@ test("two managers see what is used, each other's approval and an edit, and an a
   await mia.getByLabel("amount").fill("90");
   await press(mia, "Allow as edited");
   await sees(max, "mia edited this call");
+  await sees(max, "amount: 100 → 90");
   expect(await max.getByLabel("amount").inputValue()).toBe("90");
 
   await max.getByText("Give it to other roles").click();
@@ -46,7 +47,7 @@ test("two managers see what is used, each other's approval and an edit, and an a
   await press(max, "Reassign");
   await sees(max, "the role cfo or manager");
   await press(max, "Allow");
-  await sees(mia, "Edited and allowed by mia, max");
+  await sees(mia, "Edited and allowed by mia, and then allowed by max");
   await session.nth("agent.message");
   expect(paid.at(-1)).toMatchObject({ amount: 90, approvedBy: ["mia", "max"] });
 });

@@ -1,7 +1,9 @@
+import { isSafeNumber } from "lossless-json";
 import { type ChangeEvent, type ReactNode, useState } from "react";
+import { editedField, typedNumber } from "../../../src/clients/edited-field.ts";
 import type { Tenant } from "../api/types.ts";
 import { Field, Form } from "../parts/form.tsx";
-import { typedJson, typedNumber } from "./typed-values.ts";
+import { typedJson } from "./typed-values.ts";
 
 export const LABELS = {
   name: "Name",
@@ -18,7 +20,7 @@ type Typing = ChangeEvent<HTMLInputElement | HTMLTextAreaElement>;
 
 export function textsOf({ name, limits, vars }: Tenant): Texts {
   const text = (limit: number | undefined): string =>
-    limit?.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 21 }) ?? "";
+    limit === undefined ? "" : typedNumber(limit, navigator.language);
   return {
     name,
     usd_per_month: text(limits.usd_per_month),
@@ -29,11 +31,32 @@ export function textsOf({ name, limits, vars }: Tenant): Texts {
   };
 }
 
+/** What was typed, but each variable that was left as it was `before` is as it is `now`. */
+function withTheirChanges(typed: string, before: Tenant["vars"], now: Tenant["vars"]): string {
+  try {
+    const mine = new Map(Object.entries(typedJson("vars", typed, "") as object));
+    const theirs = Object.keys({ ...before, ...now }).filter(
+      (name) => before[name] !== now[name] && mine.get(name) === before[name],
+    );
+    for (const name of theirs) mine.set(name, now[name]);
+    return theirs.length > 0 ? JSON.stringify(Object.fromEntries(mine), null, 2) : typed;
+  } catch {
+    // It cannot be saved as it is, either.
+    return typed;
+  }
+}
+
 /** A field that was not edited follows `tenant`, so that saving never puts back what somebody else has changed there. */
 export function TenantSettings({ tenant, save }: { tenant: Tenant; save(settings: object): Promise<void> }): ReactNode {
   const [edits, setEdits] = useState<Partial<Texts>>({});
   const [saved, setSaved] = useState(false);
   const stored = textsOf(tenant);
+  const [known, setKnown] = useState(tenant.vars);
+  if (known !== tenant.vars) {
+    setKnown(tenant.vars);
+    const vars = edits.vars && withTheirChanges(edits.vars, known, tenant.vars);
+    if (vars !== edits.vars) setEdits({ ...edits, vars });
+  }
   const bound = (name: keyof Texts): { name: string; value: string; onChange(event: Typing): void } => ({
     name,
     value: edits[name] ?? stored[name],
@@ -42,11 +65,15 @@ export function TenantSettings({ tenant, save }: { tenant: Tenant; save(settings
       setSaved(false);
     },
   });
+  const limitIn = (name: (typeof LIMITS)[number], text: string): unknown => {
+    if (text === stored[name]) return tenant.limits[name];
+    return text === "" ? undefined : editedField(name, text, 0, isSafeNumber, navigator.language);
+  };
   const submit = async (field: (name: string) => string): Promise<void> => {
     setSaved(false);
     await save({
       name: field("name"),
-      limits: Object.fromEntries(LIMITS.map((name) => [name, typedNumber(name, field(name))])),
+      limits: Object.fromEntries(LIMITS.map((name) => [name, limitIn(name, field(name))])),
       vars: typedJson("vars", field("vars") || "{}", '{"refundLimit": "100"}'),
       model_key: field("model_key") || undefined,
     });

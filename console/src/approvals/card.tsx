@@ -11,7 +11,7 @@ import { Context } from "./context.tsx";
 import { builtinOf, titleOf } from "./decide.ts";
 import { Decision } from "./decision.tsx";
 import { NotRecorded, Outcome, useOwnDecision } from "./outcome.tsx";
-import { Signatures } from "./signatures.tsx";
+import { Signatures, Signed } from "./signatures.tsx";
 import { TenantName } from "./tenant-name.tsx";
 import { Withdraw } from "./withdraw.tsx";
 
@@ -63,6 +63,7 @@ export function Card({ approval, place, tick, decided }: CardProps): ReactNode {
         </p>
       )}
       {pending && <Context approval={approval} />}
+      {pending && <Signed approval={approval} changed={settle} />}
       {can_decide ? (
         <Decision key={approval.revision} approval={approval} place={place} decided={settle} />
       ) : (

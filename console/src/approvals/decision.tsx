@@ -65,7 +65,8 @@ function CallForm({ approval, place, busy, send, trouble }: CallFormProps): Reac
   const set = (part: Record<string, string>): void => change((last) => ({ ...last, ...part }));
   const edits = editsIn(approval, useTyped(approval)[0]);
   const form = useRef<HTMLDivElement>(null);
-  const waits = !useSettled(`${place} ${mode} ${conversation?.messages_since}`, form) || busy;
+  const waits =
+    !useSettled(`${place} ${mode} ${conversation?.messages_since} ${approval.decisions.length}`, form) || busy;
   const allow = (): unknown =>
     edits.faults.size > 0
       ? form.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus()

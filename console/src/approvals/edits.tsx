@@ -16,13 +16,21 @@ function textOf(value: unknown): string {
   return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
 }
 
+/** A text area turns each line end into LF, which would change every line of a file that has only CR LF. */
+const withLineEndsOf = (original: unknown, text: string): string =>
+  typeof original === "string" && original.includes("\r\n") && !/(?<!\r)\n/.test(original)
+    ? text.replace(/\r?\n/g, "\r\n")
+    : text;
+
 /** The fields that were changed: those that can be read, and why the others cannot. */
 export function editsIn(
   approval: Approval,
   typed = readKept<Typed>(nameOf(approval), {}),
 ): { values: Input; faults: Map<string, Error>; any: boolean } {
   const { input } = approval;
-  const changed = Object.entries(typed).filter(([name, text]) => text !== textOf(input[name]));
+  const changed = Object.entries(typed)
+    .map(([name, text]) => [name, withLineEndsOf(input[name], text)] as const)
+    .filter(([name, text]) => text !== textOf(input[name]));
   const [values, faults] = [new Map<string, unknown>(), new Map<string, Error>()];
   for (const [name, text] of changed) {
     try {
@@ -51,7 +59,9 @@ export function EditField({ approval, name }: { approval: Approval; name: string
   return (
     <div className="field">
       <label htmlFor={id}>{changed && !was.includes("\n") ? `${name} (was ${was.slice(0, 60)})` : name}</label>
-      {typeof original === "string" && was !== original && <span className="code">{was}</span>}
+      {typeof original === "string" && was.replaceAll("⟨U+D⟩\n", "\r\n") !== original && (
+        <span className="code">{was}</span>
+      )}
       {typeof original === "number" ? (
         <input inputMode="decimal" autoComplete="off" {...field} />
       ) : (

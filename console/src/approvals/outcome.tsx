@@ -18,16 +18,16 @@ function headline(approval: Approval): string {
   if (status === "expired") return "Nobody decided this in time, so it did not run";
   if (status === "cancelled") return "This was withdrawn or stopped, so it did not run";
   if (status === "denied") return `${builtinOf(approval) === "ask_user" ? "Skipped" : "Denied"} by ${decided_by}`;
-  const signers = decisions.map(({ user }) => user).join(", ");
-  return `${answers ? "Answered" : edited_input ? "Edited and allowed" : "Allowed"} by ${signers}`;
+  const [first, ...others] = decisions.map(({ user }) => user);
+  if (!edited_input) return `${answers ? "Answered" : "Allowed"} by ${[first, ...others].join(", ")}`;
+  // An edit voids what was signed before it, so only the first can have made one.
+  return `Edited and allowed by ${first}${others.length > 0 ? `, and then allowed by ${others.join(", ")}` : ""}`;
 }
 
 /** How a closed request ended: by whom, when, with what edits, and why. */
 export function Outcome({ approval }: { approval: Approval }): ReactNode {
-  const { id, status, closed_at, deny_message, original_input: before, edited_input: after } = approval;
+  const { id, status, closed_at, deny_message } = approval;
   const [own, missed] = [useOwnDecision(approval), useMissed(id)];
-  const edits = Object.keys(after ?? {}).filter((name) => shown(before?.[name]) !== shown(after?.[name]));
-  const brief = (value: unknown): string => shown(value).replace(new RegExp(`(?<=^.{${EDIT_CHARS}}).+`, "su"), "…");
   return (
     <>
       {missed && <TooLate />}
@@ -40,11 +40,7 @@ export function Outcome({ approval }: { approval: Approval }): ReactNode {
             </>
           )}
         </span>
-        {edits.map((name) => (
-          <span key={name} className="code">
-            {visible(name)}: {brief(before?.[name]) || "nothing"} → {brief(after?.[name])}
-          </span>
-        ))}
+        <Changes approval={approval} />
         {closed_at && (
           <small>
             <time dateTime={closed_at}>{dateTime(closed_at)}</time>
@@ -53,6 +49,21 @@ export function Outcome({ approval }: { approval: Approval }): ReactNode {
       </div>
     </>
   );
+}
+
+/** Each field that an approver has edited, as it was and as it is. */
+export function Changes({
+  approval: { original_input: before, edited_input: after },
+}: {
+  approval: Approval;
+}): ReactNode {
+  const edits = Object.keys(after ?? {}).filter((name) => shown(before?.[name]) !== shown(after?.[name]));
+  const brief = (value: unknown): string => shown(value).replace(new RegExp(`(?<=^.{${EDIT_CHARS}}).+`, "su"), "…");
+  return edits.map((name) => (
+    <span key={name} className="code">
+      {visible(name)}: {brief(before?.[name]) || "nothing"} → {brief(after?.[name])}
+    </span>
+  ));
 }
 
 export const TooLate = (): ReactNode => (

@@ -19,6 +19,8 @@ export function Diff({ before, after }: { before: string; after: string }): Reac
     { value: before, removed: true, added: false },
     { value: after, removed: false, added: true },
   ];
+  // Where every line ends in CR LF, that is no news. In a mix it may be the change.
+  const lineEnd = /(?<!\r)\n/.test(before + after) ? "\n" : "\r\n";
   const breaks = before && after && before.endsWith("\n") !== after.endsWith("\n");
   return (
     <>
@@ -29,7 +31,7 @@ export function Diff({ before, after }: { before: string; after: string }): Reac
             : removed
               ? (["del", "−"] as const)
               : (["span", " "] as const);
-          const lines = visible(value)
+          const lines = visible(value.replaceAll(lineEnd, "\n"))
             .replace(/\n$/, "")
             .split("\n")
             .map((line) => `${sign} ${line}`);
