@@ -91,5 +91,6 @@ async function readBytes(incoming: IncomingMessage, maxBytes: number): Promise<B
     throw new Refusal("invalid", "The connection closed before the whole body arrived. Send the request again.");
   }
   if (size <= maxBytes) return Buffer.concat(chunks);
-  throw new Refusal("too_large", `The body is too large: the limit is ${maxBytes / 2 ** 20} MiB. Send less at once.`);
+  const limit = maxBytes < 2 ** 20 ? `${maxBytes / 1024} KiB` : `${maxBytes / 2 ** 20} MiB`;
+  throw new Refusal("too_large", `The body is too large: the limit is ${limit}. Send less at once.`);
 }
