@@ -6,6 +6,7 @@ import { runProgram } from "../support/command.ts";
 import {
   addUser,
   cliCommand,
+  connect,
   conversation,
   decide,
   faultsIn,
@@ -34,6 +35,8 @@ test("an embedded install moves to PostgreSQL with its approvals, files, keys an
     script: obey,
   });
   const manager = await addUser(server, { tenant: "acme", user: "max", roles: ["manager", "admin"] });
+  const { webhooks } = connect(server.url, server.operatorKey).beta.organization;
+  const webhook = await webhooks.create({ url: "https://127.0.0.1/never-called", enabled_events: ["session.deleted"] });
   const session = await openSession(client, "support");
   await session.post(
     order(["write", { file_path: "发票", content: "a\0b" }], ["refund", { order: "A\0", amount: 500 }]),
@@ -68,6 +71,7 @@ test("an embedded install moves to PostgreSQL with its approvals, files, keys an
     databaseUrl: TENANTRY_DATABASE_URL,
     port: Number(new URL(server.url).port),
   });
+  expect((await webhooks.list()).data).toMatchObject([{ id: webhook.id }]);
   await decide(manager.client, id);
   await session.nth("session.status_idle", 2);
   expect(effects()).toEqual([{ order: "A\0", amount: 500 }]);
