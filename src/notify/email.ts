@@ -9,13 +9,18 @@ const HEADERS = { "auto-submitted": "auto-generated", "x-auto-response-suppress"
 /** A server may scan a mail before it says that it has it. To give up on it then is to send the mail twice. */
 const REPLY_MS = 40_000;
 
+/** Left to itself, nodemailer would send the password and the notice in the clear to a server that offers no STARTTLS. */
+export function securedUrl(smtp: string): URL {
+  const url = new URL(smtp);
+  if (!url.searchParams.has("requireTLS") && !/^(localhost|127\.[\d.]+|\[::1\])$/i.test(url.hostname))
+    url.searchParams.set("requireTLS", "true");
+  return url;
+}
+
 /** Mail is plain text, and each recipient gets their own. */
 export async function openEmail({ smtp, from }: CheckedEmail): Promise<Messenger> {
   const { createTransport } = await optionalPackage("email() in notify", "nodemailer", () => import("nodemailer"));
-  const url = new URL(smtp);
-  // Left to itself, nodemailer would send the password and the notice in the clear to a server that offers no STARTTLS.
-  if (!url.searchParams.has("requireTLS") && !/^(localhost|127\.[\d.]+|\[::1\])$/i.test(url.hostname))
-    url.searchParams.set("requireTLS", "true");
+  const url = securedUrl(smtp);
   const limits = { connectionTimeout: PATIENCE_MS, greetingTimeout: PATIENCE_MS, socketTimeout: REPLY_MS };
   const transport = createTransport({ url: url.href, ...limits }, { from, headers: HEADERS });
   // Most mailboxes keep one copy of each id, which hides a repeat after a crash.
