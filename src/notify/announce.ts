@@ -1,10 +1,11 @@
 import type { PgBoss } from "pg-boss";
-import type { Audit } from "../audit/audit.ts";
+import type { Audit, AuditEntry } from "../audit/audit.ts";
 import type { CheckedChannel } from "../config/notify.ts";
 import type { Notice } from "../config/notify-types.ts";
 import type { Tx } from "../db/database.ts";
 import { createDeliveryQueue, queueDelivery } from "../db/delivery-queue.ts";
 import { newId } from "../db/ids.ts";
+import type { ApprovalStatus } from "../db/tables/approvals.ts";
 import { type Approval, getApproval, rolesOf } from "../gate/approvals/approvals.ts";
 import { emitWebhook } from "../tenants/webhooks.ts";
 import { shownApproval } from "./read.ts";
@@ -22,15 +23,26 @@ export interface NoticeJob {
   outline: string;
 }
 
-/** By the action of the audit entry. */
-const OF_APPROVALS: Record<string, ApprovalEvent> = {
-  "approval.requested": "approval.requested",
-  "approval.escalated": "approval.escalated",
-  "approval.reassigned": "approval.escalated",
-  "approval.decided": "approval.decided",
-  "approval.expired": "approval.expired",
-  "approval.cancelled": "approval.cancelled",
-};
+/** The event that an audit entry stands for, and the approval's status after it. */
+function eventOf({ action, details }: AuditEntry): [ApprovalEvent, ApprovalStatus] | undefined {
+  switch (action) {
+    case "approval.requested":
+      return [action, "pending"];
+    case "approval.escalated":
+    case "approval.reassigned":
+      return ["approval.escalated", "pending"];
+    case "approval.decided":
+      if (details?.still_needed) return ["approval.updated", "pending"];
+      return [action, details?.result === "allow" ? "allowed" : "denied"];
+    case "approval.expired":
+      return [action, "expired"];
+    case "approval.cancelled":
+      return [action, "cancelled"];
+    default:
+      return undefined;
+  }
+}
+
 const OF_HANDOFFS = ["handoff.requested", "handoff.cancelled", "handoff.taken", "handoff.returned"] as const;
 
 export const queueOf = ({ name }: { name: string }): `deliver-${string}` => `deliver-${name}`;
@@ -42,10 +54,15 @@ export const queueOf = ({ name }: { name: string }): `deliver-${string}` => `del
 export async function announcing(audit: Audit, boss: PgBoss, channels: readonly CheckedChannel[]): Promise<Audit> {
   for (const channel of channels) await createDeliveryQueue(boss, queueOf(channel));
 
-  const announce = async (tx: Tx, event: ApprovalEvent, approval: Approval): Promise<void> => {
-    const { id, tenant_id: tenant, session_id, status } = approval;
-    const type = event === "approval.decided" && status === "pending" ? "approval.updated" : event;
+  const announce = async (
+    tx: Tx,
+    entry: AuditEntry,
+    [type, status]: [ApprovalEvent, ApprovalStatus],
+  ): Promise<void> => {
+    const [{ tenant, session_id }, id] = [entry, entry.details?.approval_id as string];
     await emitWebhook(tx, tenant, { type, id, session_id, status });
+    if (channels.length === 0) return;
+    const approval = await getApproval(tx, tenant, id);
     // Slack and e-mail are for a role's holders. A function has no name for the steps between a request and its end.
     const told = channels.filter((channel) =>
       channel.type === "function"
@@ -57,9 +74,9 @@ export async function announcing(audit: Audit, boss: PgBoss, channels: readonly 
 
   return async (tx, entry) => {
     await audit(tx, entry);
-    const { tenant, action, session_id, details } = entry;
-    const [ofApproval, ofHandoff] = [OF_APPROVALS[action], OF_HANDOFFS.find((type) => type === action)];
-    if (ofApproval) await announce(tx, ofApproval, await getApproval(tx, tenant, details?.approval_id as string));
+    const { tenant, action, session_id } = entry;
+    const [ofApproval, ofHandoff] = [eventOf(entry), OF_HANDOFFS.find((type) => type === action)];
+    if (ofApproval) await announce(tx, entry, ofApproval);
     if (ofHandoff) await emitWebhook(tx, tenant, { type: ofHandoff, id: session_id as string, session_id });
   };
 }
