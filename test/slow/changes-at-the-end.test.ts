@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { defineTool } from "../src/index.ts";
+import { defineTool } from "../../src/index.ts";
 import {
   asleep,
   confirm,
@@ -14,8 +14,8 @@ import {
   order,
   say,
   toTurn,
-} from "./support/index.ts";
-import { sdkServer } from "./support/mcp-server.ts";
+} from "../support/index.ts";
+import { sdkServer } from "../support/mcp-server.ts";
 
 const tool = (description, approval = undefined) =>
   defineTool({ description, input: z.object({}), approval, run: () => "ok" });
