@@ -1,7 +1,7 @@
 import type { Queries } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import { countRequest } from "../tenants/rate.ts";
-import { tenantsOf } from "../tenants/reach.ts";
+import { reachesSeveral } from "../tenants/reach.ts";
 import type { Http } from "./context.ts";
 import { minuteCounter, PER_MINUTE } from "./minute-counter.ts";
 import type { SignIn } from "./sign-ins.ts";
@@ -17,8 +17,7 @@ export function rateLimiter(queries: Queries): (http: Http, signIn: SignIn) => P
       http.header("retry-after", String(seconds));
       throw new Refusal("too_many", `${limit} a minute. Try again in ${seconds} seconds.`);
     };
-    const granted = reach ? tenantsOf(reach) : [];
-    if (http.req.method === "GET" && http.req.query("tenants") === "all" && (granted === "all" || granted.length > 1)) {
+    if (http.req.method === "GET" && http.req.query("tenants") === "all" && reach && reachesSeveral(reach)) {
       const wait = countReader(principal.user, performance.now());
       if (wait) refuse(wait, `You may read across tenants ${PER_MINUTE} times`);
       return;

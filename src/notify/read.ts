@@ -23,9 +23,9 @@ export function findApproval(queries: Queries, tenant: string, id: string): Prom
     .executeTakeFirst();
 }
 
-export async function backgroundOf(queries: Queries, approval: Approval): Promise<Background> {
+export async function readBackground(queries: Queries, approval: Approval): Promise<Background> {
   const { id, session_id, status, request } = approval;
-  const later = await countLaterMessages(queries, id);
+  const count = status === "pending" ? await countLaterMessages(queries, id) : 0;
   // Once it is closed, the rest of the conversation is no longer its approvers' to read.
   const { rows } = await sql<{ body: Message; later: boolean }>`
     (select body, false as later from events where session_id = ${session_id} and type = 'user.message'
@@ -37,7 +37,7 @@ export async function backgroundOf(queries: Queries, approval: Approval): Promis
   const said = rows.find((row) => !row.later);
   return {
     said: said ? textOf(said) : "",
-    later: { count: status === "pending" ? later : 0, first: rows.filter((row) => row.later).map(textOf) },
+    later: { count, first: rows.filter((row) => row.later).map(textOf) },
     overwrites: request.replaces !== undefined && request.replaces.found !== "nothing",
   };
 }

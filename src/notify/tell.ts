@@ -6,7 +6,7 @@ import { rolesOf } from "../gate/approvals/approvals.ts";
 import type { NoticeJob } from "./announce.ts";
 import type { MessageChannel } from "./channels.ts";
 import type { NotifyContext } from "./context.ts";
-import { backgroundOf, consoleLink, findApproval, findTenant, shownApproval } from "./read.ts";
+import { consoleLink, findApproval, findTenant, readBackground, shownApproval } from "./read.ts";
 import { recipientsOf } from "./recipients.ts";
 import { claim, giveUpClaim, markSent, toldOf } from "./sent-notices.ts";
 import { type Wording, wordApproval, wordGone } from "./wording.ts";
@@ -77,6 +77,6 @@ async function readCurrent({ db: { queries }, publicUrl }: NotifyContext, job: N
     await findApproval(queries, job.tenant, job.approval_id),
   ];
   if (!tenant || !approval) return { wording: wordGone(url) };
-  const wording = wordApproval(tenant, shownApproval(approval), await backgroundOf(queries, approval), url);
+  const wording = wordApproval(tenant, shownApproval(approval), await readBackground(queries, approval), url);
   return { wording, ...(wording.open && { asks: { tenant, roles: rolesOf(approval) } }) };
 }
