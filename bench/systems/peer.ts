@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { freePort, startChild } from "../../test/support/child.ts";
+import { startChild } from "../../test/support/child.ts";
+import { freePort } from "../../test/support/free-port.ts";
 import { rememberDescendants } from "../../test/support/processes.ts";
 import { cliEnvironment, folder, later } from "../rig.ts";
 

@@ -1,10 +1,10 @@
 export { addUser, connect } from "../../src/testing/client.ts";
 export { eventsAfter, say, toTurn } from "../../src/testing/turn.ts";
 export { bareQuery } from "./bare.ts";
-export { freePort } from "./child.ts";
 export { defer } from "./cleanup.ts";
 export { cloudBefore, clouds } from "./clouds/index.ts";
 export { databases, freshDatabase, freshDataFolder, query, startPostgres } from "./database.ts";
+export { freePort } from "./free-port.ts";
 export { inProcess } from "./in-process.ts";
 export { loopbackServer } from "./loopback.ts";
 export { cliProcesses, isAlive } from "./processes.ts";

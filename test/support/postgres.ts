@@ -3,7 +3,8 @@ import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { type Child, freePort, startChild } from "./child.ts";
+import { type Child, startChild } from "./child.ts";
+import { freePort } from "./free-port.ts";
 
 export interface Postgres {
   /** The URL of the `postgres` database, as a superuser. */

@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { AwsClient } from "aws4fetch";
-import { freePort } from "./child.ts";
+import { freePort } from "./free-port.ts";
 import { builtEnvironment, programGroup } from "./programs.ts";
 import { tempDir } from "./temp-dir.ts";
 import { until } from "./until.ts";
