@@ -1,6 +1,9 @@
 import { Webhook } from "standardwebhooks";
 import { beforeAll, expect, test } from "vitest";
 import { email, slack } from "../src/index.ts";
+import { findApproval, readBackground } from "../src/notify/read.ts";
+import { MAX_LATER } from "../src/notify/wording.ts";
+import { embeddedDatabases } from "./support/database.ts";
 import { connect, decide, loopbackServer, message, metric, order, query, until } from "./support/index.ts";
 import { startMail } from "./support/mail.ts";
 import { pressButton, SLACK, startSlack } from "./support/slack.ts";
@@ -178,6 +181,22 @@ test("a message from the customer stops an Allow in Slack until it is shown, and
   await pressButton(server.url, current, "Allow", "UMIA");
   await shop.post("It had not read this message: “Do not refund!”", 1);
   expect(await shop.list("approvals")).toMatchObject([{ status: "allowed" }, { conversation: { messages_since: 1 } }]);
+});
+
+test("a notice counts just the messages that it has read, whenever one arrives, and quotes the first few", async () => {
+  const shop = await openShop();
+  const { id, session } = await shop.park(["refund", { amount: 1 }]);
+  const { queries } = embeddedDatabases.get(server.databaseUrl);
+  const approval = await findApproval(queries, shop.tenant, id);
+  const executor = queries.withoutPlugins().getExecutor();
+  const execute = executor.executeQuery.bind(executor);
+  executor.executeQuery = (...given) => execute(...given).finally(() => session.post(message("Wait!")));
+  const interrupted = { getExecutor: () => executor };
+  for (let sent = 0; sent <= MAX_LATER + 1; sent++)
+    expect((await readBackground(interrupted, approval)).later).toEqual({
+      count: sent,
+      first: Array(Math.min(sent, MAX_LATER)).fill("Wait!"),
+    });
 });
 
 test("escalation and reassignment tell only those who are new, and expiry rewrites every message", async () => {

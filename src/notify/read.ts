@@ -3,7 +3,7 @@ import { sql } from "kysely";
 import type { NoticeApproval, NoticeTenant } from "../config/notify-types.ts";
 import type { Queries } from "../db/database.ts";
 import type { Approval } from "../gate/approvals/approvals.ts";
-import { countLaterMessages, LATER_MESSAGES } from "../gate/approvals/later-messages.ts";
+import { LATER_MESSAGES } from "../gate/approvals/later-messages.ts";
 import { wireApproval } from "../gate/approvals/view.ts";
 import type { Message } from "../sessions/log/events.ts";
 import { type Background, MAX_LATER } from "./wording.ts";
@@ -24,20 +24,20 @@ export function findApproval(queries: Queries, tenant: string, id: string): Prom
 }
 
 export async function readBackground(queries: Queries, approval: Approval): Promise<Background> {
-  const { id, session_id, status, request } = approval;
-  const count = status === "pending" ? await countLaterMessages(queries, id) : 0;
-  // Once it is closed, the rest of the conversation is no longer its approvers' to read.
-  const { rows } = await sql<{ body: Message; later: boolean }>`
-    (select body, false as later from events where session_id = ${session_id} and type = 'user.message'
+  const { id, session_id, request } = approval;
+  // One statement, so that the count and the texts agree. Once the approval is closed, the rest is no longer its approvers' to read.
+  const { rows } = await sql<{ body: Message; later: number }>`
+    (select body, 0 as later from events where session_id = ${session_id} and type = 'user.message'
       and processed_at <= ${approval.created_at} order by seq desc limit 1)
-    union all select body, true from approvals, lateral (select body ${LATER_MESSAGES} order by seq limit ${MAX_LATER}) first
+    union all select body, later from approvals,
+      lateral (select body, count(*) over ()::int as later ${LATER_MESSAGES} order by seq limit ${MAX_LATER}) first
     where approvals.id = ${id} and status = 'pending'`.execute(queries);
   const textOf = ({ body }: { body: Message }): string =>
     body.content.map((block) => (block.type === "text" ? block.text : "(an attachment)")).join("\n");
-  const said = rows.find((row) => !row.later);
+  const [said, later] = [rows.find((row) => row.later === 0), rows.filter((row) => row.later > 0)];
   return {
     said: said ? textOf(said) : "",
-    later: { count, first: rows.filter((row) => row.later).map(textOf) },
+    later: { count: later[0]?.later ?? 0, first: later.map(textOf) },
     overwrites: request.replaces !== undefined && request.replaces.found !== "nothing",
   };
 }

@@ -9,15 +9,11 @@ export const LATER_MESSAGES: RawBuilder<unknown> = sql`
     and (coalesce(events.processed_at > approvals.created_at, true)
       or events.seq > (select seq from events asked where asked.session_id = approvals.session_id and asked.id = approvals.id))`;
 
-export async function countLaterMessages(queries: Queries, approvalId: string): Promise<number> {
-  const { rows } = await sql<{ count: number }>`
-    select (select count(*)::int ${LATER_MESSAGES}) as count from approvals where id = ${approvalId}`.execute(queries);
-  return rows[0]?.count ?? 0;
-}
-
 /** The session must be locked, so that none arrives between this and the decision. */
 export async function refuseUnseenMessages(queries: Queries, approvalId: string, seen: number): Promise<void> {
-  if ((await countLaterMessages(queries, approvalId)) <= seen) return;
+  const { rows } = await sql<{ count: number }>`
+    select (select count(*)::int ${LATER_MESSAGES}) as count from approvals where id = ${approvalId}`.execute(queries);
+  if ((rows[0]?.count ?? 0) <= seen) return;
   throw new Refusal(
     "conflict",
     "A message has been sent to this conversation since you read it, so nothing was changed. Read it, and decide again.",
