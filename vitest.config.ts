@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // Test workers inherit this environment, and the official client and the SDK would both read these.
 for (const name of Object.keys(process.env)) {
@@ -17,6 +18,17 @@ const laterOnPostgres = ["background", "handoff", "kills", "erasure", "gateway-s
   (name) => `test/${name}.test.ts`,
 );
 const nowOnPostgres = onBothDatabases.filter((file) => !laterOnPostgres.includes(file));
+
+/** A fresh clone has no timings, so vitest starts with the largest files. These are short to read and long to run. */
+const LONG =
+  /(crash\/server|released-data|synced-folder|speed|fairness|restart|kills|orphans|unbroken-property|docs)\.test/;
+
+class LongFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => (LONG.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => a.project.name.localeCompare(b.project.name) || rank(a) - rank(b));
+  }
+}
 
 const BUILD = "test/support/setup-build.ts";
 const POSTGRES = "test/support/setup-postgres.ts";
@@ -36,6 +48,7 @@ export default defineConfig({
         ? [suite("slow", ["{test/slow,examples}/**/*.test.ts", ...laterOnPostgres], [BUILD, POSTGRES])]
         : []),
     ],
+    sequence: { sequencer: LongFirst },
     setupFiles: ["test/support/file-setup.ts"],
     // The default on two cores is one worker, which leaves them idle whenever a test waits.
     maxWorkers: 3,

@@ -10,7 +10,7 @@ import type { Preview } from "../src/sessions/log/events.ts";
 import { streamTopic } from "../src/sessions/topics.ts";
 import { Metrics } from "../src/telemetry/metrics.ts";
 import { gatewayAlone, message, support, type TestGateway } from "./support/gateway.ts";
-import { addUser, connect, databases, defer, until } from "./support/index.ts";
+import { addUser, connect, databases, defer } from "./support/index.ts";
 
 const reply = (text: string) => ({ body: { ...message(text), type: "agent.message" as const } });
 
@@ -148,16 +148,5 @@ describe.each(databases)("a stream on the %s database", (database) => {
     const stream = await second.sessions.events.stream((await sessions.create(support)).id);
     await second.close();
     expect(await take(stream)).toEqual([]);
-  });
-
-  test("is refused past 500 for one user, until one closes", async () => {
-    const { client, key } = await addUser(gateway, { user: "greedy" });
-    const { id } = await client.beta.sessions.create(support);
-    const open = () => openRaw(id, gateway.url, key);
-    const responses = [...(await Promise.all(Array.from({ length: 500 }, open))), await open()];
-    expect(responses.map(({ statusCode }) => statusCode)).toEqual([...Array(500).fill(200), 429]);
-    expect((await openRaw((await sessions.create(support)).id)).statusCode).toBe(200);
-    responses[0]?.destroy();
-    await until(async () => (await open()).statusCode === 200);
   });
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { conversation, isAlive, openRunner, until } from "../support/index.ts";
+import { addUser, conversation, isAlive, openRunner, until } from "../support/index.ts";
 import { openSpared } from "../support/spares.ts";
 
 test("spares give way to real sessions, and expire", async () => {
@@ -28,4 +28,17 @@ test("creating a session or opening its stream starts its process, which the mes
   await session.sh("touch more");
   expect(serving("more")).toEqual([again]);
   expect(conversation(model.requests.at(-1))[0]).toContain("touch file");
+});
+
+test("one tenant's burst of new sessions leaves the last spare to the others", async () => {
+  const { client, server, processes, gauge, serving } = await openSpared();
+  await (await openRunner(client, "steady")).sh("touch first");
+  await until(async () => (await gauge("spare")) === 2 && processes().length === 3);
+  const spares = processes().filter((pid) => !serving("first").includes(pid));
+
+  const busy = (await addUser(server, { tenant: "globex" })).client;
+  const burst = await Promise.all([1, 2, 3].map(() => openRunner(busy, "steady")));
+  await Promise.all(burst.map((session) => session.sh("touch burst")));
+  await (await openRunner(client, "steady")).sh("touch quiet");
+  expect(spares).toContain(serving("quiet")[0]);
 });

@@ -41,16 +41,3 @@ test("a spare serves sessions whose prompts differ, but none whose process would
   expect(cold).toMatch(/^You help ann of acme\.\n\n\nThe folder/);
   expect(spared).toBe(cold.replace("ann of acme", "user of globex"));
 });
-
-test("one tenant's burst of new sessions leaves the last spare to the others", async () => {
-  const { client, server, processes, gauge, serving } = await openSpared();
-  await (await openRunner(client, "steady")).sh("touch first");
-  await until(async () => (await gauge("spare")) === 2 && processes().length === 3);
-  const spares = processes().filter((pid) => !serving("first").includes(pid));
-
-  const busy = (await addUser(server, { tenant: "globex" })).client;
-  const burst = await Promise.all([1, 2, 3].map(() => openRunner(busy, "steady")));
-  await Promise.all(burst.map((session) => session.sh("touch burst")));
-  await (await openRunner(client, "steady")).sh("touch quiet");
-  expect(spares).toContain(serving("quiet")[0]);
-});

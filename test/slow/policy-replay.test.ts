@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { loadConfig } from "../src/config/load.ts";
-import { commandAs } from "./support/command.ts";
-import { decide, tempDir, until } from "./support/index.ts";
-import { openTill, payer } from "./support/till.ts";
+import { loadConfig } from "../../src/config/load.ts";
+import { commandAs } from "../support/command.ts";
+import { decide, tempDir, until } from "../support/index.ts";
+import { openTill, payer } from "../support/till.ts";
 
 const IN_FORCE = {
   approval: '{ when: ({ input }) => input.amount > 100, by: "manager", editable: ["amount"] }',

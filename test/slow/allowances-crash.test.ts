@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { SEED, seeded } from "../crash/random.ts";
 import { openFleet } from "../support/fleet.ts";
 import { addUser, obey, openSession, order, query, until } from "../support/index.ts";
-import { SEED, seeded } from "./random.ts";
 
 const [SESSIONS, CALLS, USERS] = [20, 5, 4];
 /** With more, the load would be over before the kills are. */

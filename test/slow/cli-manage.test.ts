@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { commandAs, runProgram } from "./support/command.ts";
-import { callText, openDesk } from "./support/desk.ts";
-import { cliCommand, query, tempDir } from "./support/index.ts";
+import { commandAs, runProgram } from "../support/command.ts";
+import { callText, openDesk } from "../support/desk.ts";
+import { cliCommand, query, tempDir } from "../support/index.ts";
 
 let desk, operator, ada, alice;
 beforeAll(async () => {

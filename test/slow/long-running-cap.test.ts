@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { inProcess, say } from "./support/index.ts";
+import { inProcess, say } from "../support/index.ts";
 
 test("a worker that is full of one user's long-running sessions serves the tenant's other users", async () => {
   const agents = { long: { model: "claude-sonnet-5-6", lifecycle: "long-running" } };
