@@ -1,5 +1,3 @@
-import { once } from "node:events";
-import { get, type IncomingMessage } from "node:http";
 import { createInterface } from "node:readline";
 import { accumulateManagedAgentsEvent } from "@anthropic-ai/sdk/lib/sessions/accumulate";
 import { beforeAll, describe, expect, test } from "vitest";
@@ -9,7 +7,7 @@ import { startGateway } from "../src/gateway/start-gateway.ts";
 import type { Preview } from "../src/sessions/log/events.ts";
 import { streamTopic } from "../src/sessions/topics.ts";
 import { Metrics } from "../src/telemetry/metrics.ts";
-import { gatewayAlone, message, support, type TestGateway } from "./support/gateway.ts";
+import { gatewayAlone, message, rawStream, support, type TestGateway } from "./support/gateway.ts";
 import { addUser, connect, databases, defer } from "./support/index.ts";
 
 const reply = (text: string) => ({ body: { ...message(text), type: "agent.message" as const } });
@@ -32,14 +30,6 @@ describe.each(databases)("a stream on the %s database", (database) => {
 
   const preview = (id: string, notice: Preview) => notify(gateway.db.queries, streamTopic(id), JSON.stringify(notice));
 
-  /** Reads nothing until the test does. */
-  async function openRaw(id: string, url = gateway.url, key = user.key) {
-    const request = get(`${url}/v1/sessions/${id}/events/stream`, { headers: { "x-api-key": key }, agent: false });
-    const response: IncomingMessage = (await once(request, "response"))[0];
-    defer(() => response.destroy());
-    return response;
-  }
-
   async function secondGateway(overrides: Partial<Database>) {
     const second = await startGateway({
       ...gateway.options,
@@ -53,7 +43,7 @@ describe.each(databases)("a stream on the %s database", (database) => {
   test("starts at the end of the log, and names each frame's type and id", async () => {
     const { id } = await sessions.create(support);
     await gateway.append(id, [reply("Before")]);
-    const response = await openRaw(id);
+    const response = await rawStream(gateway.url, user.key, id);
     const [event] = await gateway.append(id, [reply("你好\n\n😀")]);
     const lines = (await take(createInterface(response), 5)).slice(2);
     expect(lines.slice(0, 2)).toEqual(["event: agent.message", `id: ${event?.id}`]);
@@ -122,7 +112,7 @@ describe.each(databases)("a stream on the %s database", (database) => {
       },
     });
     const { id } = await sessions.create(support);
-    const slow = await openRaw(id, (await secondGateway({ queries })).url);
+    const slow = await rawStream((await secondGateway({ queries })).url, user.key, id);
     const fast = take(await sessions.events.stream(id), 200);
     const written = [];
     for (let n = 0; n < 200; n++) written.push(...(await gateway.append(id, [reply("x".repeat(200_000))])));

@@ -4,7 +4,16 @@ import type { Queries } from "./database.ts";
 /** Each use of the server's secret gets a key of its own. A purpose is part of the stored format: never rename one. */
 export function deriveKey(
   secret: string,
-  purpose: "check" | "audit" | "cipher" | "tools" | "users" | "revisions" | "allowances" | "recipients",
+  purpose:
+    | "check"
+    | "audit"
+    | "cipher"
+    | "tools"
+    | "users"
+    | "revisions"
+    | "allowances"
+    | "recipients"
+    | `sign-in ${string}`,
 ): Buffer {
   return Buffer.from(hkdfSync("sha256", secret, "", `tenantry ${purpose}`, 32));
 }

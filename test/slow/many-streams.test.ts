@@ -1,20 +1,13 @@
-import { once } from "node:events";
-import { get } from "node:http";
 import { expect, test } from "vitest";
-import { gatewayAlone, support } from "../support/gateway.ts";
-import { addUser, defer, until } from "../support/index.ts";
+import { gatewayAlone, rawStream, support } from "../support/gateway.ts";
+import { addUser, until } from "../support/index.ts";
 
 test("a stream is refused past 500 for one user, until one closes", async () => {
   const gateway = await gatewayAlone("postgres");
   async function opener(user: string) {
     const { client, key } = await addUser(gateway, { user });
     const { id } = await client.beta.sessions.create(support);
-    const url = `${gateway.url}/v1/sessions/${id}/events/stream`;
-    return async () => {
-      const [response] = await once(get(url, { headers: { "x-api-key": key }, agent: false }), "response");
-      defer(() => response.destroy());
-      return response;
-    };
+    return () => rawStream(gateway.url, key, id);
   }
   const [open, openAnothers] = [await opener("greedy"), await opener("modest")];
   const responses = [...(await Promise.all(Array.from({ length: 500 }, open))), await open()];

@@ -1,8 +1,6 @@
-import { once } from "node:events";
-import { get } from "node:http";
 import { expect, test } from "vitest";
-import { gatewayAlone, message, support } from "../support/gateway.ts";
-import { addUser, defer, until } from "../support/index.ts";
+import { gatewayAlone, message, rawStream, support } from "../support/gateway.ts";
+import { addUser, until } from "../support/index.ts";
 
 const frameIds = (text: string) => [...text.matchAll(/^id: (.+)\ndata: .+\n\n/gm)].map(([, id]) => id);
 
@@ -12,9 +10,7 @@ test("pings keep an idle stream open, while a reader that takes nothing is cut o
   const gateway = await gatewayAlone("postgres");
   const { client, key } = await addUser(gateway);
   async function open(id: string, headers = {}) {
-    const url = `${gateway.url}/v1/sessions/${id}/events/stream`;
-    const [response] = await once(get(url, { headers: { "x-api-key": key, ...headers }, agent: false }), "response");
-    defer(() => response.destroy());
+    const response = await rawStream(gateway.url, key, id, headers);
     // A stream that is cut off ends in an error.
     response.on("error", () => {});
     const reader = { response, text: "", read: () => response.on("data", (chunk) => (reader.text += chunk)) };

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { get, type IncomingMessage } from "node:http";
 import pino from "pino";
 import { makeCatalog } from "../../src/agents/catalog.ts";
 import { configAgents } from "../../src/agents/config-agents.ts";
@@ -32,6 +34,17 @@ export const message = (text: string) => ({
 
 /** The agent and environment of a new session. */
 export const support = { agent: "support", environment_id: "default" };
+
+/** A session's stream, on a connection of its own. It reads nothing until the test does. */
+export async function rawStream(url: string, key: string, id: string, headers = {}): Promise<IncomingMessage> {
+  const request = get(`${url}/v1/sessions/${id}/events/stream`, {
+    headers: { "x-api-key": key, ...headers },
+    agent: false,
+  });
+  const [response] = await once(request, "response");
+  defer(() => response.destroy());
+  return response;
+}
 
 export type TestGateway = Awaited<ReturnType<typeof gatewayAlone>>;
 

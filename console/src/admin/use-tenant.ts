@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { get, post } from "../api/client.ts";
-import { ApiError } from "../api/errors.ts";
+import { isConflict } from "../api/errors.ts";
 import type { Tenant } from "../api/types.ts";
 import { type Data, useGet } from "../api/use-data.ts";
 import { providerName } from "./tenant-provider.tsx";
@@ -15,7 +15,7 @@ export function useTenant(path: string): { tenant: Data<Tenant>; save(settings: 
     try {
       setLatest(await post(path, { ...settings, version: value?.version }));
     } catch (error) {
-      if (!(error instanceof ApiError && error.status === 409 && value)) throw error;
+      if (!isConflict(error) || !value) throw error;
       const current = await get<Tenant>(path);
       setLatest(current);
       throw new Error(

@@ -20,6 +20,8 @@ export const unreachable = (): ApiError => new ApiError(0, "The server cannot be
 
 export const isHidden = (error: unknown): boolean => error instanceof ApiError && [403, 404].includes(error.status);
 
+export const isConflict = (error: unknown): error is ApiError => error instanceof ApiError && error.status === 409;
+
 export const messageOf = (status: number, body: unknown): string =>
   (body as { error?: { message?: string } } | null)?.error?.message ?? `The server answered ${status}.`;
 

@@ -1,5 +1,5 @@
 import { postIn } from "../api/client.ts";
-import { ApiError } from "../api/errors.ts";
+import { ApiError, isConflict } from "../api/errors.ts";
 import { inboxChanged } from "../api/inbox-stream.ts";
 import type { Approval } from "../api/types.ts";
 import { keep, useKept } from "../parts/use-kept.ts";
@@ -29,8 +29,6 @@ export async function decide({ id, tenant, revision, conversation }: Approval, d
     throw error;
   }
 }
-
-export const isConflict = (error: unknown): error is ApiError => error instanceof ApiError && error.status === 409;
 
 export const builtinOf = ({ server, tool }: Approval): string | undefined => (server === "builtin" ? tool : undefined);
 

@@ -1,4 +1,5 @@
 import { type ReactNode, useRef } from "react";
+import { isConflict } from "../api/errors.ts";
 import type { Approval } from "../api/types.ts";
 import { useAction } from "../api/use-data.ts";
 import { CallInput } from "../parts/call-input.tsx";
@@ -6,7 +7,7 @@ import { Choice } from "../parts/form.tsx";
 import { Problem } from "../parts/states.tsx";
 import { useKept } from "../parts/use-kept.ts";
 import { Credential } from "./credential.tsx";
-import { builtinOf, decide, isConflict } from "./decide.ts";
+import { builtinOf, decide } from "./decide.ts";
 import { DecideButton, ReasonField } from "./deciding.tsx";
 import { EditField, editsIn, useTyped } from "./edits.tsx";
 import { NotRecorded } from "./outcome.tsx";

@@ -4,6 +4,7 @@ import { useMe } from "../parts/me.ts";
 import { usePlaceState } from "../parts/place.ts";
 import { Empty, Loaded, PageHead } from "../parts/states.tsx";
 import { More } from "../parts/table.tsx";
+import { useFilters } from "../parts/use-filters.ts";
 import { Card } from "./card.tsx";
 import { type Filter, Filters, NoMatch } from "./filters.tsx";
 import { InboxOffline } from "./offline.tsx";
@@ -20,11 +21,9 @@ const STATUSES = {
 };
 
 export function Inbox(): ReactNode {
-  const [{ status, by, filter }, change] = usePlaceState("inbox", {
-    status: "pending",
-    by: "anyone",
-    filter: {} as Filter,
-  });
+  const [{ status, by }, change] = usePlaceState("inbox", { status: "pending", by: "anyone" });
+  const fields = useFilters();
+  const filter: Filter = fields.applied;
   const set = (part: object): void => change((last) => ({ ...last, ...part }));
   return (
     <div className="page narrow inbox">
@@ -44,7 +43,7 @@ export function Inbox(): ReactNode {
           />
         )}
       </PageHead>
-      <Filters filter={filter} apply={(applied) => set({ filter: applied })} />
+      <Filters {...fields} />
       <InboxOffline />
       {status === "pending" ? (
         <Waiting key={JSON.stringify(filter)} filter={filter} />

@@ -1,8 +1,9 @@
 // A sign-in to the console is kept by the browser, sealed with the server's secret, so any gateway of a fleet can go on with it.
-import { createHash, hkdfSync } from "node:crypto";
+import { createHash } from "node:crypto";
 import { EncryptJWT, jwtDecrypt } from "jose";
 import type { CheckedIssuer } from "../../config/auth.ts";
 import { Refusal } from "../../db/refusal.ts";
+import { deriveKey } from "../../db/secret.ts";
 import type { Vouched } from "../tokens.ts";
 import type { Claims } from "./claims.ts";
 
@@ -27,8 +28,7 @@ export const issuerId = ({ issuer, audience }: CheckedIssuer): string =>
     .digest("hex")
     .slice(0, 16);
 
-const keyFor = (secret: string, purpose: string): Uint8Array =>
-  new Uint8Array(hkdfSync("sha256", secret, "", `tenantry sign-in ${purpose}`, 32));
+const keyFor = (secret: string, purpose: string): Uint8Array => deriveKey(secret, `sign-in ${purpose}`);
 
 const seal = (held: object, expiresAt: number, key: Uint8Array): Promise<string> =>
   new EncryptJWT({ held })

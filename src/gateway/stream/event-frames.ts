@@ -19,7 +19,9 @@ export function eventFrames(lastEventId: string | undefined): Dialect {
   };
 }
 
+type Signal = { type: "ping" } | { type: "inbox"; approvals: number; handoffs: number };
+
 /** A preview has no `id`, since it cannot be resumed from. */
-function frame(event: BetaManagedAgentsStreamSessionEvents | OwnEvent | { type: "ping" }, id?: string): string {
+export function frame(event: BetaManagedAgentsStreamSessionEvents | OwnEvent | Signal, id?: string): string {
   return `event: ${event.type}\n${id ? `id: ${id}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
 }

@@ -5,6 +5,7 @@ import { concerning, INBOXES_TOPIC } from "../../gate/inbox/changes.ts";
 import { readSummary, type Viewer } from "../../gate/inbox/summary.ts";
 import { streamTopic } from "../../sessions/topics.ts";
 import { REVOCATIONS_TOPIC } from "../../tenants/suspensions.ts";
+import { frame } from "./event-frames.ts";
 
 /** A notice can be lost, so the inbox is also read this often. It is the time between pings too. */
 const LOOK_MS = 15_000;
@@ -12,9 +13,6 @@ const LOOK_MS = 15_000;
 const REST_MS = 250;
 /** A client answers an event with requests that count against its tenant's rate, so a long burst slows them to this. */
 const LONGEST_REST_MS = 2000;
-
-const frame = (event: { type: string; [field: string]: unknown }): string =>
-  `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
 
 /**
  * SSE frames: the viewer's counts at once, and again whenever something that they can see has changed, until `stop` is aborted or
