@@ -5,8 +5,10 @@ import type { ServeOptions, Server } from "./serve.ts";
 export type { AuthConfig } from "./config/auth.ts";
 export type { AgentConfig, Config, Customer, McpConfig, ToolCall, ToolConfig } from "./config/define.ts";
 export { defineConfig, defineTool } from "./config/define.ts";
+export type { MemoryStoresConfig } from "./config/memory-stores.ts";
 export type { EmailConfig, Notice, NotifyConfig, SlackConfig } from "./config/notify-types.ts";
 export { email, slack } from "./config/notify-types.ts";
+export type { PackagesConfig, RegistriesConfig } from "./config/packages.ts";
 export type {
   AllowanceConfig,
   ApprovalConfig,
@@ -18,6 +20,7 @@ export type {
   RuleInput,
 } from "./config/policy-types.ts";
 export type { ProviderConfig } from "./config/provider-types.ts";
+export type { SecretsConfig } from "./config/secrets.ts";
 export type { ServiceConfig } from "./config/services.ts";
 export type { Handler, HandlerOptions, ServeOptions, Server, SignedInUser };
 

@@ -1,6 +1,9 @@
 import type { BuiltinName, Condition } from "../config/define.ts";
+import type { CheckedMemoryStores } from "../config/memory-stores.ts";
+import type { CheckedPackages } from "../config/packages.ts";
 import type { Policy } from "../config/policy.ts";
 import type { AgentFunctions } from "../config/schema.ts";
+import type { CheckedSecrets } from "../config/secrets.ts";
 import type { Caps } from "../config/settings.ts";
 import type { ToolInput } from "../config/tool-input.ts";
 import type { AgentSpec, Effort } from "../db/tables/records.ts";
@@ -37,6 +40,10 @@ export interface Agent {
   network: string[];
   networkBound: string[];
   memory: "user" | "tenant" | undefined;
+  /** The config's. A session may have more of each, from its resources, its environment and its vaults. */
+  memoryStores?: CheckedMemoryStores | undefined;
+  packages?: CheckedPackages | undefined;
+  secrets?: CheckedSecrets | undefined;
   lifecycle: Lifecycle;
   caps: Caps;
   sleepAfterMs: number;

@@ -1,5 +1,6 @@
 import type { CheckedConfig } from "../config/check.ts";
 import type { BuiltinName } from "../config/define.ts";
+import type { Registries } from "../config/packages.ts";
 import type { Service } from "../config/services.ts";
 import { type Caps, DEFAULT_CAPS } from "../config/settings.ts";
 import { type Cipher, secretCipher } from "../db/cipher.ts";
@@ -41,6 +42,7 @@ export interface Catalog {
   network: string[];
   tools: Tool[];
   services: readonly Service[];
+  registries: Registries | undefined;
 }
 
 /** `sandboxed`: whether a shell would run under bubblewrap, as far as this process knows. */
@@ -55,6 +57,7 @@ export function makeCatalog(
     agents,
     folder: config.folder,
     services: config.services,
+    registries: config.registries,
     cipher: secretCipher(secret),
     revisionKey: deriveKey(secret, "revisions"),
     allowanceKey: deriveKey(secret, "allowances"),

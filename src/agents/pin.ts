@@ -2,10 +2,10 @@ import type { Queries } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { RecordBodies, SessionPlan } from "../db/tables/records.ts";
 import type { Computed } from "../db/tables/sessions.ts";
-import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 import { getRecord, refuseIfArchived, type Stored, selectRecords } from "../tenants/records.ts";
 import { type Catalog, checkAllowed, checkOffered, checkServers, settled } from "./catalog.ts";
 import { describeAgent, describeOverridden } from "./describe.ts";
+import { type PinnedEnvironment, pinEnvironment } from "./pin-environment.ts";
 import { baseAgent, type Pinned } from "./resolve.ts";
 import { pinSkills } from "./stored-skills.ts";
 
@@ -48,14 +48,14 @@ function noSuchVersion(id: string, version: number, latest: number): Refusal {
   );
 }
 
-/** Fixes what a new session will run: the agent's version, its overrides, its skills' versions and its environment's hosts. */
+/** Fixes what a new session will run: the agent's version, its overrides, its skills' versions and its environment. */
 export async function pinAgent(
   queries: Queries,
   catalog: Catalog,
   tenant: string,
   plan: Pick<SessionPlan, "agent" | "environment_id">,
   answers: Computed,
-): Promise<Pinned> {
+): Promise<Pinned & PinnedEnvironment> {
   const { id, version, overrides: given = {} } = plan.agent;
   const computed = Object.keys(answers).length > 0 ? answers : null;
   const base = baseAgent(catalog, { tenant_id: tenant, agent_id: id, computed });
@@ -83,18 +83,5 @@ export async function pinAgent(
     agent_version: source.version,
     agent: base ? describeOverridden(base, overrides) : { ...spec, overrides: null },
   };
-  if (plan.environment_id === "default") return { ...pinned, network: null };
-
-  const { hosts, allowMcp } = refuseIfArchived(
-    await getRecord(queries, tenant, "environment", plan.environment_id),
-  ).body;
-  const network = hosts === "any" ? ["*"] : hosts;
-  const blocked =
-    !allowMcp && spec.mcp.map(({ url }) => new URL(url)).find((url) => !matchesHost(network, hostOf(url), portOf(url)));
-  if (blocked)
-    throw new Refusal(
-      "invalid",
-      `This environment does not let the MCP server at ${blocked.host} be reached. Set allow_mcp_servers, or add it to allowed_hosts.`,
-    );
-  return { ...pinned, network };
+  return { ...pinned, ...(await pinEnvironment(queries, catalog, tenant, plan.environment_id, spec.mcp)) };
 }

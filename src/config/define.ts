@@ -1,7 +1,10 @@
 import type { AuthConfig } from "./auth.ts";
+import type { MemoryStoresConfig } from "./memory-stores.ts";
 import type { NotifyConfig } from "./notify-types.ts";
+import type { PackagesConfig, RegistriesConfig } from "./packages.ts";
 import type { AllowanceConfig, ApprovalConfig, Rule, RuleConfig } from "./policy-types.ts";
 import type { ProviderSettings } from "./providers.ts";
+import type { SecretsConfig } from "./secrets.ts";
 import type { ServiceConfig } from "./services.ts";
 import type { CapsConfig, PriceConfig } from "./settings.ts";
 
@@ -130,6 +133,12 @@ export interface AgentConfig {
   network?: PerCustomer<readonly string[]>;
   /** A folder that is kept across sessions, for each user or for the whole tenant. Default: none. */
   memory?: "user" | "tenant";
+  /** Memory stores that each of its sessions has mounted. */
+  memoryStores?: MemoryStoresConfig;
+  /** What its shell has installed, from the config's `registries`. */
+  packages?: PackagesConfig;
+  /** Environment variables whose values its shell can send to their hosts, and cannot read. */
+  secrets?: SecretsConfig;
   /** What a session does when it is idle. Default: "hybrid", which sleeps after `sleepAfter`. */
   lifecycle?: "ephemeral" | "long-running" | "hybrid" | "multi-agent";
   /** Overrides the config's. */
@@ -159,6 +168,8 @@ export interface Config extends ProviderSettings {
   cors?: readonly string[];
   /** By model. Adds to the built-in table. */
   prices?: Record<string, PriceConfig>;
+  /** Where pip and npm packages come from. Default: nowhere. */
+  registries?: RegistriesConfig;
   /** Non-public hosts that sandboxes and tenant-supplied URLs may reach. */
   privateHosts?: readonly string[];
   /**

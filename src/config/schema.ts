@@ -30,9 +30,12 @@ import {
   section,
   text,
 } from "./fields.ts";
+import { memoryStores } from "./memory-stores.ts";
 import { notify } from "./notify.ts";
+import { packages, registries } from "./packages.ts";
 import { allowances, approvals, policyWord, rules } from "./policy.ts";
 import { providerKeys } from "./providers.ts";
+import { secrets } from "./secrets.ts";
 import { services } from "./services.ts";
 import { caps, hosts, origins, prices, publicUrl } from "./settings.ts";
 import { compileInput } from "./tool-input.ts";
@@ -171,6 +174,9 @@ const writtenAgent = section('an agent, such as { model: "claude-sonnet-5-6" }',
   output: input.optional(),
   network: computable(COMPUTABLE.network).default([]),
   memory: oneOf(["user", "tenant"]).optional(),
+  memoryStores: memoryStores.optional(),
+  packages: packages.optional(),
+  secrets: secrets.optional(),
   lifecycle: oneOf(["ephemeral", "long-running", "hybrid", "multi-agent"]).default("hybrid"),
   caps,
   // Node's timers reach 24.8 days.
@@ -208,6 +214,7 @@ export const configSchema = section("an object, made with defineConfig({ agents:
   publicUrl: publicUrl.optional(),
   cors: origins,
   prices,
+  registries: registries.optional(),
   privateHosts: hosts,
   tenantAgents: section("an object with models, builtins, network or tools", {
     models: list("a list of models", filledText("the id of a model")).unwrap().optional(),

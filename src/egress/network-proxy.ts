@@ -24,6 +24,7 @@ export interface NetworkProxyOptions {
   socket: string | undefined;
   allowed(host: string, port: number): boolean;
   guard: Guard;
+  intercept?: object | undefined;
   /** No connection is made until this resolves. It rejects with a `Refusal` past a limit. */
   record(attempt: Attempt): Promise<void>;
 }

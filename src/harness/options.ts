@@ -19,6 +19,9 @@ export interface Places {
   workspace: string;
   /** What the model is to be told of its other folders. */
   notes: string[];
+  /** Its provisions' variables, and their folders of programs. */
+  variables: Record<string, string>;
+  programs: string[];
   config: string;
   /** The folder of its skills, if it has any. */
   plugin: string | undefined;
@@ -79,7 +82,8 @@ export function isolatedOptions(agent: Agent, places: Places): Options {
 
 function environment({ model }: Agent, places: Places): Record<string, string> {
   return {
-    PATH: SANDBOX_PATH,
+    ...places.variables,
+    PATH: [...places.programs, SANDBOX_PATH].join(":"),
     LANG: "C.UTF-8",
     HOME: places.home,
     TMPDIR: places.tmp,

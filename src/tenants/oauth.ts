@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
 import type { OAuth } from "../config/services.ts";
-import type { Refresh } from "../db/tables/records.ts";
+import type { Refresh } from "../db/tables/credentials.ts";
 
 export const TOKEN_REQUEST_MS = 10_000;
 

@@ -1,5 +1,4 @@
 import type { Logger } from "pino";
-import type { Agent } from "../agents/agent.ts";
 import type { Catalog } from "../agents/catalog.ts";
 import type { Audit } from "../audit/audit.ts";
 import type { CheckedRule } from "../config/policy.ts";
@@ -19,7 +18,7 @@ import type { FaultPlace } from "./faults.ts";
 import type { StartLine } from "./pool/start-line.ts";
 import type { WorkerFolder } from "./process/folders.ts";
 import type { Launch } from "./process/launch.ts";
-import type { ProcessStart, SessionProcess } from "./process/session-process.ts";
+import type { ProcessKind, ProcessStart, SessionProcess } from "./process/session-process.ts";
 
 export interface WorkerOptions {
   db: Database;
@@ -54,7 +53,7 @@ export interface WorkerContext extends WorkerOptions {
   lateCharges: LateCharges;
   starts: StartLine;
   /** Gives a started process for a new session, if there is one. */
-  takeSpare(agent: Agent, tenant: string): Launch | undefined;
+  takeSpare(wanted: ProcessKind, tenant: string): Launch | undefined;
   startProcess(context: WorkerContext, lease: Lease, start: ProcessStart): Promise<SessionProcess>;
   /** Logs and counts an error that no caller waits for. */
   fault(where: FaultPlace, error: unknown): undefined;

@@ -72,8 +72,8 @@ export async function startWorker(
   const fault = faultReporter(options);
   const lateCharges = new LateCharges(options, fault);
   const context: WorkerContext = {
-    takeSpare: (agent, tenant) => {
-      const spare = spares.take(agent, tenant);
+    takeSpare: (wanted, tenant) => {
+      const spare = spares.take(wanted, tenant);
       tending.now();
       return spare;
     },

@@ -17,6 +17,9 @@ import { background } from "./016-background.ts";
 import { notices } from "./017-notices.ts";
 import { inbox } from "./018-inbox.ts";
 import { admin } from "./019-admin.ts";
+import { packages } from "./020-packages.ts";
+import { memory } from "./021-memory.ts";
+import { threads } from "./022-threads.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -47,4 +50,7 @@ export const MIGRATIONS: readonly Migration[] = [
   notices,
   inbox,
   admin,
+  packages,
+  memory,
+  threads,
 ];

@@ -5,11 +5,13 @@ import type { ErasureTables } from "./erasures.ts";
 import type { ExchangeTables } from "./exchanges.ts";
 import type { FileTables } from "./files.ts";
 import type { McpListingTables } from "./mcp-listings.ts";
+import type { MemoryTables } from "./memory.ts";
 import type { NoticeTables } from "./notices.ts";
 import type { PolicyTables } from "./policy.ts";
 import type { RecordTables } from "./records.ts";
 import type { SessionTables } from "./sessions.ts";
 import type { TenantTables } from "./tenants.ts";
+import type { ThreadTables } from "./threads.ts";
 import type { TranscriptTables } from "./transcripts.ts";
 import type { UsageTables } from "./usage.ts";
 
@@ -24,7 +26,9 @@ export type Tables = TenantTables &
   ApprovalTables &
   FileTables &
   McpListingTables &
+  MemoryTables &
   NoticeTables &
   PolicyTables &
   RecordTables &
+  ThreadTables &
   UsageTables;

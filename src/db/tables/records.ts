@@ -1,5 +1,9 @@
 import type { Generated } from "kysely";
 import type { Json } from "../json.ts";
+import type { CredentialBody } from "./credentials.ts";
+import type { EnvironmentBody } from "./environments.ts";
+import type { MemoryBodies } from "./memory.ts";
+import type { WantedResource } from "./resources.ts";
 import type { Principal } from "./tenants.ts";
 
 export interface ToolChoice {
@@ -37,14 +41,6 @@ export type Overrides = Partial<Pick<AgentSpec, "model" | "system" | "tools" | "
 
 type Metadata = Record<string, string>;
 
-export interface Refresh {
-  client_id: string;
-  token_endpoint: string;
-  method: "none" | "client_secret_basic" | "client_secret_post";
-  scope: string | null;
-  resource: string | null;
-}
-
 /** What a session is started from, by a client or by a schedule. `Event` is a user message. */
 export interface SessionPlan<Event = unknown> {
   agent: { id: string; version?: number | undefined; overrides?: Overrides | undefined };
@@ -52,37 +48,21 @@ export interface SessionPlan<Event = unknown> {
   /** In cents. */
   budget: number | null;
   vault_ids: string[];
-  resources: { file_id: string; mount_path?: string | null | undefined }[];
+  resources: WantedResource[];
   initial_events: Event[];
   async_tools?: boolean | undefined;
 }
 
-export interface RecordBodies {
+export interface RecordBodies extends MemoryBodies {
   agent: { spec: AgentSpec; version: number; metadata: Metadata };
   /** Tagged with its number. */
   agent_version: RecordBodies["agent"];
-  environment: {
-    name: string;
-    description: string | null;
-    metadata: Metadata;
-    hosts: string[] | "any";
-    allowMcp: boolean;
-  };
+  environment: EnvironmentBody;
   skill: { display_name: string; latest: string };
   /** Its files are the tree of the same id. */
   skill_version: { name: string; description: string; bytes: number };
   vault: { display_name: string; metadata: Metadata };
-  /** Tagged with its server's URL. Its secret is JSON with `token` and maybe `refresh_token` and `client_secret`. */
-  credential: {
-    display_name: string | null;
-    metadata: Metadata;
-    type: "static_bearer" | "mcp_oauth";
-    url: string;
-    expires_at: string | null;
-    refresh: Refresh | null;
-    /** The config's service through which it was connected, and whose client refreshes it. */
-    service?: string;
-  };
+  credential: CredentialBody;
   /** While it is enabled, tagged with its events. Its secret signs deliveries. */
   webhook: { name: string; description: string; url: string; enabled_events: string[]; state: "enabled" | "disabled" };
   /** Tagged with its agent's id and its status. */

@@ -1,6 +1,8 @@
 import type { ColumnType, Generated } from "kysely";
 import type { Json, OptionalJson } from "../json.ts";
+import type { SessionPackages } from "./environments.ts";
 import type { AgentSpec, Overrides, ToolSpec } from "./records.ts";
+import type { Resource } from "./resources.ts";
 import type { Principal } from "./tenants.ts";
 
 export type SessionStatus = "idle" | "running" | "rescheduling" | "terminated";
@@ -22,14 +24,6 @@ export interface Computed {
   mcp?: string;
   /** What each tool's `available` said. */
   tools?: Record<string, boolean>;
-}
-
-/** A file that is attached to a session. `path` is under its uploads folder. */
-export interface Resource {
-  id: string;
-  file_id: string;
-  path: string;
-  created_at: string;
 }
 
 /** The work on one user message or notice, from when a worker takes it up until it ends. */
@@ -125,6 +119,8 @@ export interface SessionTables {
     environment_id: string;
     /** Its environment's hosts when it was created. Null for the default environment. */
     network: OptionalJson<string[]>;
+    /** Its environment's, when it was created. */
+    packages: OptionalJson<SessionPackages>;
     vault_ids: string[];
     resources: OptionalJson<Resource[], never>;
     deployment_id: string | null;

@@ -21,7 +21,8 @@ import { messageBody } from "../message-body.ts";
 import { post, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
 import { flag, given, metadata, metadataPatch, reference, text } from "../wire/fields.ts";
-import { asyncTools, budget, initialEvents, plainAgent, resources, vaultIds } from "../wire/session-requests.ts";
+import { resources } from "../wire/resources.ts";
+import { asyncTools, budget, initialEvents, plainAgent, vaultIds } from "../wire/session-requests.ts";
 import { wireAsyncTools } from "../wire/sessions.ts";
 
 const schedule = z

@@ -18,12 +18,14 @@ import { handoffRoutes } from "./handoffs.ts";
 import { identityRoutes } from "./identity.ts";
 import { inboxRoutes } from "./inbox.ts";
 import { keyRoutes } from "./keys.ts";
+import { memoryStoreRoutes } from "./memory-stores.ts";
 import { recordedCallRoutes } from "./recorded-calls.ts";
 import { resourceRoutes } from "./resources.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { skillRoutes } from "./skills.ts";
 import { suspensionRoutes } from "./suspensions.ts";
 import { tenantRoutes } from "./tenants.ts";
+import { threadRoutes } from "./threads.ts";
 import { unknownCallRoutes } from "./unknown-calls.ts";
 import { usageRoutes } from "./usage.ts";
 import { userRoutes } from "./users.ts";
@@ -42,6 +44,7 @@ export function apiRoutes(services: Services, streams: OpenStreams): Route[] {
     ...auditRoutes(services),
     ...sessionRoutes(services),
     ...eventRoutes(receive, streams, services.blobs),
+    ...threadRoutes(services, streams),
     ...aiSdkRoutes(services, receive, streams),
     ...agUiRoutes(services, receive, streams),
     ...inboxRoutes(streams),
@@ -55,6 +58,7 @@ export function apiRoutes(services: Services, streams: OpenStreams): Route[] {
       environmentRoutes,
       fileRoutes,
       skillRoutes,
+      memoryStoreRoutes,
       vaultRoutes,
       webhookRoutes,
       deploymentRoutes,

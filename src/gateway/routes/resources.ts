@@ -1,5 +1,5 @@
 import type { BetaManagedAgentsDeleteSessionResource } from "@anthropic-ai/sdk/resources/beta/sessions/resources";
-import type { Resource } from "../../db/tables/sessions.ts";
+import type { Resource } from "../../db/tables/resources.ts";
 import { lockVisibleSession } from "../../sessions/manage/find-sessions.ts";
 import { addResources, findResource, removeResource } from "../../sessions/manage/resources.ts";
 import { sessionOwnerOrAdmin } from "../access.ts";
@@ -7,8 +7,7 @@ import { jsonBody } from "../json-body.ts";
 import { get, post, type Route, remove } from "../route.ts";
 import { asInManagedAgents } from "../wire/fields.ts";
 import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
-import { fileResource } from "../wire/session-requests.ts";
-import { wireResource } from "../wire/sessions.ts";
+import { fileResource, wireResource } from "../wire/resources.ts";
 
 const response = asInManagedAgents("SessionResource");
 const all = { path: "/v1/sessions/{session_id}/resources", access: sessionOwnerOrAdmin, response } as const;

@@ -1,8 +1,8 @@
 import { z } from "@hono/zod-openapi";
-import { MAX_RESOURCES } from "../../sessions/manage/resources.ts";
 import { agentParts, overridesOf } from "./agent-requests.ts";
 import { MAX_EVENTS_PER_SEND, userMessage } from "./events.ts";
 import { identifier, metadata, metadataPatch, reference, text } from "./fields.ts";
+import { resources } from "./resources.ts";
 
 const title = text(1000).nullable().optional();
 
@@ -46,12 +46,6 @@ const agent = z
   }))
   .openapi(AGENT_DOC);
 
-export const fileResource = z.strictObject({
-  type: z.literal("file"),
-  file_id: reference,
-  mount_path: z.string().nullish(),
-});
-export const resources = z.array(z.discriminatedUnion("type", [fileResource])).max(MAX_RESOURCES);
 export const vaultIds = z.array(reference).max(50);
 export const initialEvents = z.array(z.discriminatedUnion("type", [userMessage])).max(MAX_EVENTS_PER_SEND);
 

@@ -1,17 +1,15 @@
-import type { BetaManagedAgentsFileResource } from "@anthropic-ai/sdk/resources/beta/sessions/resources";
 import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { z } from "@hono/zod-openapi";
 import { OUTCOME_NAMES } from "../../clients/outcomes.ts";
 import type { Queries } from "../../db/database.ts";
 import type { AgentSpec } from "../../db/tables/records.ts";
-import type { Resource } from "../../db/tables/sessions.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { lastOutcomes } from "../../sessions/manage/last-outcome.ts";
-import { UPLOADS } from "../../sessions/manage/resources.ts";
 import type { Session } from "../../sessions/session.ts";
 import { budgetOf, usageTotals } from "../../sessions/spend/usage-totals.ts";
 import { isAdmin } from "../../tenants/roles.ts";
 import { wireSpec } from "./agents.ts";
+import { wireResource } from "./resources.ts";
 
 export const sessionStatus = z.enum(["idle", "running", "rescheduling", "terminated"]);
 
@@ -111,8 +109,4 @@ export function wireSession(session: Session, viewer: Principal): WireSession {
 
 export function wireAsyncTools(enabled: boolean | undefined): BetaManagedAgentsSession["async_tools"] {
   return { type: enabled ? "enabled" : "disabled" };
-}
-
-export function wireResource({ id, file_id, path, created_at }: Resource): BetaManagedAgentsFileResource {
-  return { id, type: "file", file_id, mount_path: UPLOADS + path, created_at, updated_at: created_at };
 }

@@ -2,6 +2,7 @@ import type { PgBoss } from "pg-boss";
 import { type Agent, modelsOf } from "../../agents/agent.ts";
 import type { Catalog } from "../../agents/catalog.ts";
 import { pinAgent } from "../../agents/pin.ts";
+import type { PinnedEnvironment } from "../../agents/pin-environment.ts";
 import { type Pinned, resolveAgent } from "../../agents/resolve.ts";
 import { revisionOf } from "../../agents/revision.ts";
 import type { Tx } from "../../db/database.ts";
@@ -43,7 +44,7 @@ async function checkPlan(
   catalog: Catalog,
   tenant: string,
   plan: NewSession,
-): Promise<{ pinned: Pinned; agent: Agent }> {
+): Promise<{ pinned: Pinned & PinnedEnvironment; agent: Agent }> {
   const { limits } = await keepTenant(tx, tenant);
   const pinned = await pinAgent(tx, catalog, tenant, plan, plan.computed ?? {});
   const agent = resolveAgent(catalog, pinned) as Agent;
@@ -79,6 +80,7 @@ export async function createSession(
       agent: json(pinned.agent),
       computed: pinned.computed && json(pinned.computed),
       network: pinned.network && json(pinned.network),
+      packages: pinned.packages && json(pinned.packages),
       revision: revisionOf(catalog, agent),
       lifecycle: agent.lifecycle,
       id: newId("sesn"),

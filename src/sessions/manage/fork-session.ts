@@ -11,7 +11,7 @@ import type { Session } from "../session.ts";
 const INHERITED = [
   ...["tenant_id", "user_id", "agent_id", "agent_version", "agent", "environment_id", "lifecycle", "title", "metadata"],
   ...["budget_cents", "transcript_id", "last_seq", "network", "vault_ids", "resources", "revision", "computed"],
-  ...["async_tools", "client_tools", "unheard"],
+  ...["async_tools", "client_tools", "unheard", "packages"],
 ];
 
 /** Makes a new session with a copy of a locked one's events, transcripts and files. */

@@ -3,7 +3,7 @@ import { newId } from "../../db/ids.ts";
 import { json } from "../../db/json.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { SessionPlan } from "../../db/tables/records.ts";
-import type { Resource } from "../../db/tables/sessions.ts";
+import type { Resource } from "../../db/tables/resources.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { fileEntry, keepFile } from "../../workspace/files.ts";
 import { toBytes } from "../../workspace/pinned.ts";

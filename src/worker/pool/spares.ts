@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { Agent } from "../../agents/agent.ts";
 import type { Catalog } from "../../agents/catalog.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { CONVERSATION_TOOLS } from "../agent/conversation-tools.ts";
@@ -9,6 +8,8 @@ import type { WorkerContext } from "../context.ts";
 import { Launch } from "../process/launch.ts";
 import { withPlaceholder } from "../process/prompt-slot.ts";
 import { foldersIn } from "../process/session-files.ts";
+import type { ProcessKind } from "../process/session-process.ts";
+import { keyOf } from "../provisions/provision.ts";
 
 const MAX_SPARES = 16;
 /** How many kinds of process are remembered, however many the tenants' definitions make. */
@@ -31,8 +32,7 @@ interface Spare {
 }
 
 /** The latest new session of a kind, and when a tenant other than that session's last had one. */
-interface Use {
-  agent: Agent;
+interface Use extends ProcessKind {
   /** Whether it gets spares. */
   common: boolean;
   at: number;
@@ -44,13 +44,14 @@ interface Use {
  * Equal for agents whose processes start out the same, which those that differ only in their prompts do. Undefined for one that
  * has anything of a tenant's, a team's or an MCP server's. All else is the config's, which does not change under a worker.
  */
-function kindOf({ agents }: Catalog, agent: Agent): string | undefined {
+function kindOf({ agents }: Catalog, { agent, provisions }: ProcessKind): string | undefined {
   const { id, model, effort, system, tools, builtins, subagents, mcp, skills, skillFolders, storedSkills } = agent;
   const isShared = (tool: Tool): boolean =>
     tool.server === "app" ||
     agents.get(id)?.tools.includes(tool) ||
     (tool.server === "team" && CONVERSATION_TOOLS.includes(tool.name));
   if (!agents.has(id) || mcp.length + storedSkills.length > 0 || !tools.every(isShared)) return undefined;
+  if (!provisions.every(({ forSpares }) => forSpares)) return undefined;
   const names = [tools, skills].map((list) => list.map(({ name }) => name));
   const hosts = [agent.network, agent.networkBound];
   return JSON.stringify([
@@ -63,6 +64,7 @@ function kindOf({ agents }: Catalog, agent: Agent): string | undefined {
     subagents,
     skillFolders,
     hosts,
+    keyOf(provisions),
   ]);
 }
 
@@ -91,9 +93,10 @@ export class Spares {
   }
 
   /** While tenants share an agent, one tenant's run of new sessions leaves the last spare to the others. */
-  take(agent: Agent, tenant: string): Launch | undefined {
+  take(wanted: ProcessKind, tenant: string): Launch | undefined {
+    const { agent, provisions } = wanted;
     const { catalog, sandbox, spares } = this.#context;
-    const kind = spares > 0 && sandbox.level === "bubblewrap" && kindOf(catalog, agent);
+    const kind = spares > 0 && sandbox.level === "bubblewrap" && kindOf(catalog, wanted);
     if (!kind) return undefined;
     const at = Date.now();
     const before = this.#uses.get(kind);
@@ -102,7 +105,7 @@ export class Spares {
     // Where each tenant has a kind of its own, a spare for every one that comes by would never be taken.
     const common = before !== undefined || ![...this.#uses.values()].some((use) => use.agent.id === agent.id);
     this.#uses.delete(kind);
-    this.#uses.set(kind, { agent: withPlaceholder(agent), common, at, tenant, othersAt });
+    this.#uses.set(kind, { agent: withPlaceholder(agent), provisions, common, at, tenant, othersAt });
     for (const oldest of [...this.#uses.keys()].slice(0, -MAX_KINDS)) this.#uses.delete(oldest);
     this.#takenAt = at;
     const [spare, next] = this.#all.filter((each) => each.kind === kind && !each.launch.lost);
@@ -131,7 +134,7 @@ export class Spares {
       .filter(([, { common }]) => common)
       .sort(([a], [b]) => having(a) - having(b));
     if (!neediest || having(neediest[0]) >= this.#context.spares) return;
-    const launch = await this.#launch(neediest[1].agent);
+    const launch = await this.#launch(neediest[1]);
     this.#all.push({ kind: neediest[0], launch });
   }
 
@@ -147,13 +150,13 @@ export class Spares {
     );
   }
 
-  async #launch(agent: Agent): Promise<Launch> {
+  async #launch({ agent, provisions }: ProcessKind): Promise<Launch> {
     const { folder, sandbox } = this.#context;
     const transcriptId = randomUUID();
     const home = join(folder.kept, transcriptId);
     const { workspace, outputs, results, uploads, memory } = foldersIn(home);
     for (const path of [workspace, outputs, results, uploads, memory])
       await mkdir(path, { recursive: true }).then(() => sandbox.handOver(path));
-    return Launch.start(this.#context, { agent, home, shared: undefined, transcriptId, transcript: [] });
+    return Launch.start(this.#context, { agent, provisions, home, shared: undefined, transcriptId, transcript: [] });
   }
 }

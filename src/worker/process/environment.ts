@@ -8,13 +8,17 @@ import type { Root } from "../../gate/policy/path-guard.ts";
 import type { ProcessSpec } from "../../harness/agent-process.ts";
 import { makeConfigFolder, resultsPath } from "../../harness/config-folder.ts";
 import { writePlugin } from "../../harness/plugin.ts";
+import { matchesHost } from "../../net/hosts.ts";
 import { INSIDE } from "../../sandbox/bubblewrap.ts";
 import type { Cell } from "../../sandbox/cell.ts";
 import type { WorkerContext } from "../context.ts";
+import { giveAll } from "../provisions/provide.ts";
+import type { Provision } from "../provisions/provision.ts";
 import { foldersIn } from "./session-files.ts";
 
 export interface ProcessPlan {
   agent: Agent;
+  provisions: readonly Provision[];
   /** The session's folder on this host, with its folders in place. */
   home: string;
   /** Its team's folder. */
@@ -35,7 +39,7 @@ export interface ProcessEnvironment {
 /** Builds all that a CLI process lives in: its folders, its two proxies and its sandbox. Each is handed to `later` to undo. */
 export async function prepareEnvironment(
   { sandbox, guard, folder, local, fault }: WorkerContext,
-  { agent, home, shared, transcriptId, transcript, model, network }: ProcessPlan,
+  { agent, provisions, home, shared, transcriptId, transcript, model, network }: ProcessPlan,
   later: (cleanUp: () => unknown) => void,
 ): Promise<ProcessEnvironment> {
   const folders = foldersIn(home);
@@ -59,14 +63,16 @@ export async function prepareEnvironment(
     }),
   );
   const owned = [scratch.sockets, modelSocket];
+  const given = await giveAll(provisions, { home, scratch: scratch.path, later });
 
   let proxy: string | undefined;
-  if (agent.network.length > 0) {
+  if (agent.network.length + given.hosts.length > 0) {
     const socket = sandbox.level === "bubblewrap" ? networkSocket : undefined;
     const { url, close } = await startNetworkProxy({
       socket,
-      allowed: (host, port) => mayReach(agent, host, port),
+      allowed: (host, port) => mayReach(agent, host, port) || matchesHost(given.hosts, host, port),
       guard,
+      intercept: given.intercept,
       record: (attempt) =>
         network(attempt).catch((error: unknown) => {
           if (!(error instanceof Refusal)) fault("network_proxy", error);
@@ -96,11 +102,11 @@ export async function prepareEnvironment(
     },
     shared && { ...sandbox.mount(INSIDE.shared, shared, true), holds: "is shared with your teammates" },
   ].filter((mount) => typeof mount === "object");
-  const notes = others.map(({ path, holds }) => `The folder ${path} ${holds}.`);
+  const notes = [...others.map(({ path, holds }) => `The folder ${path} ${holds}.`), ...given.notes];
   const plugin = agent.skills.length > 0 ? [sandbox.mount(INSIDE.plugin, folders.plugin, false)] : [];
   const cell = await sandbox.open({
     scratch: scratch.path,
-    mounts: [workspace, config, results, ...others, ...plugin],
+    mounts: [workspace, config, results, ...others, ...plugin, ...given.folders, ...given.files],
     caps: agent.caps,
     network: proxy !== undefined,
   });
@@ -110,6 +116,8 @@ export async function prepareEnvironment(
   const places = {
     ...cell.places,
     notes,
+    variables: given.variables,
+    programs: given.programs,
     plugin: plugin[0]?.path,
     workspace: workspace.path,
     config: config.path,
@@ -121,7 +129,8 @@ export async function prepareEnvironment(
     if (child.pid) scratch.record(child.pid, transcriptId);
     return child;
   };
-  const roots = [workspace, ...others, ...plugin, { ...results, writable: false }];
+  // The first that holds a path counts, and a provision's folder may lie inside another.
+  const roots = [workspace, ...given.folders, ...others, ...plugin, { ...results, writable: false }];
   const rootsAt = (now: string): Root[] =>
     roots.map((root) => (root.real.startsWith(home) ? { ...root, real: now + root.real.slice(home.length) } : root));
   return { spec: { agent, places, transcriptId, transcript, spawn }, cell, rootsAt };

@@ -1,6 +1,6 @@
 import { rename } from "node:fs/promises";
 import type { Agent } from "../../agents/agent.ts";
-import type { Resource } from "../../db/tables/sessions.ts";
+import type { Resource } from "../../db/tables/resources.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
 import type { ConnectionLog } from "../../egress/connection-log.ts";
 import { type CallRequest, canWrite } from "../../gate/call-request.ts";
@@ -110,7 +110,7 @@ export class LiveProcess implements SessionProcess {
     return this.#stopped;
   }
 
-  async #start({ agent, transcript, shared, unwanted }: ProcessStart): Promise<void> {
+  async #start({ agent, provisions, transcript, shared, unwanted }: ProcessStart): Promise<void> {
     const { session } = this.#lease;
     const home = this.#context.local.of(session.id);
     const host: SessionHost = {
@@ -120,11 +120,12 @@ export class LiveProcess implements SessionProcess {
       store: (subpath, entries) => this.#store(subpath, entries),
       lost: (cause) => void this.#lose(cause),
     };
-    this.#launch = transcript.length === 0 ? this.#context.takeSpare(agent, session.tenant_id) : undefined;
+    this.#launch =
+      transcript.length === 0 ? this.#context.takeSpare({ agent, provisions }, session.tenant_id) : undefined;
     this.#launch?.bind(host);
     if (this.#launch) await this.#moveIn(this.#launch.plan, home);
     this.#files = await SessionFiles.restore(this.#context, this.#lease, agent, shared);
-    const plan = { agent, transcript, transcriptId: session.transcript_id, home, shared: shared?.path };
+    const plan = { agent, provisions, transcript, transcriptId: session.transcript_id, home, shared: shared?.path };
     this.#launch ??= await this.#launchInTurn(plan, host, unwanted);
     this.roots = this.#launch.environment.rootsAt(home);
   }

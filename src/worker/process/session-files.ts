@@ -1,7 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { type Agent, usesFiles } from "../../agents/agent.ts";
-import type { Resource } from "../../db/tables/sessions.ts";
+import type { Resource } from "../../db/tables/resources.ts";
 import { type Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
 import { publishOutputs } from "../../workspace/files.ts";
 import { FOLDER } from "../../workspace/merge.ts";

@@ -1,6 +1,6 @@
 // What a turn needs of the agent's process. `LiveProcess` is the real one.
 import type { Agent } from "../../agents/agent.ts";
-import type { Resource } from "../../db/tables/sessions.ts";
+import type { Resource } from "../../db/tables/resources.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
 import type { Answer } from "../../egress/answer.ts";
 import type { ModelRequest } from "../../egress/model-proxy.ts";
@@ -9,10 +9,16 @@ import type { Host } from "../../harness/host.ts";
 import type { Prompt } from "../../harness/repair-transcript.ts";
 import type { SyncedFolder } from "../../workspace/synced-folder.ts";
 import type { Conversation } from "../model/conversation.ts";
+import type { Provision } from "../provisions/provision.ts";
 import type { Cap } from "../turn/caps.ts";
 
-export interface ProcessStart {
+/** What decides whether a live process can take a turn. */
+export interface ProcessKind {
   agent: Agent;
+  provisions: readonly Provision[];
+}
+
+export interface ProcessStart extends ProcessKind {
   transcript: readonly TranscriptEntry[];
   /** Its team's folder. */
   shared: SyncedFolder | undefined;

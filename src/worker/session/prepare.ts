@@ -1,4 +1,4 @@
-// All that a turn needs from outside the database before its process can work: files, skills and MCP servers. No lock is held meanwhile.
+// All that a turn needs from outside the database before its process can work: files, skills, packages and MCP servers. No lock is held meanwhile.
 import type { Turn } from "../../db/tables/sessions.ts";
 import { openCalls } from "../../gate/ledger/ledger.ts";
 import type { SessionError } from "../../sessions/log/events.ts";
@@ -8,7 +8,8 @@ import { inlineAttachments } from "../../sessions/messages/attachments.ts";
 import { turnMs } from "../../sessions/state/phase.ts";
 import { userSuspended } from "../../tenants/suspensions.ts";
 import type { OpenCalls } from "../agent/mcp-tools.ts";
-import type { SessionProcess } from "../process/session-process.ts";
+import type { ProcessKind, SessionProcess } from "../process/session-process.ts";
+import { provisionsFor } from "../provisions/provide.ts";
 import type { Work } from "../turn/work.ts";
 import type { HeldSession } from "./held-session.ts";
 import { readOpening } from "./prompt.ts";
@@ -19,7 +20,7 @@ const QUIET_MS = 20_000;
 const STILL_WAITING: SessionError = {
   type: "unknown_error",
   message:
-    "The turn has not started yet: it waits for its stored files, its MCP servers or its process. It keeps trying.",
+    "The turn has not started yet: it waits for its stored files, its packages, its MCP servers or its process. It keeps trying.",
   retry_status: { type: "retrying" },
 };
 
@@ -29,7 +30,7 @@ export function prepareTurn(
   turn: Turn,
   fresh: boolean,
 ): Promise<{ work: Work; process: SessionProcess } | undefined> {
-  const { context, lease, loader, keeper } = held;
+  const { context, lease, keeper } = held;
   const { db, blobs, audit, metrics } = context;
   const { session } = lease;
 
@@ -50,22 +51,32 @@ export function prepareTurn(
   return unlessStopped(held, async (unwanted) => {
     const ranMs = turnMs((await lease.latest()).session);
     // A turn that cannot get these is not worth a process.
-    const [sent, agent] = await Promise.all([read(), loader.agent(turn.sender.user, unwanted, awaited)]);
+    const [sent, kind] = await Promise.all([read(), kindFor(held, turn.sender.user, unwanted, awaited)]);
     if (fresh)
-      return { process: await keeper.obtain(agent, unwanted), work: { ...sent, turn, prompt: sent.message, ranMs } };
+      return { process: await keeper.obtain(kind, unwanted), work: { ...sent, turn, prompt: sent.message, ranMs } };
     unwanted.throwIfAborted();
     const { transcript, ...opening } = await lease.write((tx, current) =>
       resumeTurn({ tx, audit }, db.boss, current, turn, sent.message),
     );
-    return { process: await keeper.obtain(agent, unwanted, transcript), work: { ...sent, ...opening, turn, ranMs } };
+    return { process: await keeper.obtain(kind, unwanted, transcript), work: { ...sent, ...opening, turn, ranMs } };
   });
+}
+
+async function kindFor(
+  { context, lease, loader }: HeldSession,
+  caller: string,
+  unwanted: AbortSignal,
+  awaited?: () => Promise<OpenCalls>,
+): Promise<ProcessKind> {
+  const agent = await loader.agent(caller, unwanted, awaited);
+  return { agent, provisions: await provisionsFor({ context, lease, agent, caller, unwanted }) };
 }
 
 /** Starts a process for a message that is likely soon. If that fails, the turn tries again and says why. */
 export async function startAhead(held: HeldSession): Promise<void> {
-  const { loader, keeper, context, lease } = held;
+  const { keeper, context, lease } = held;
   await unlessStopped(held, async (unwanted) =>
-    keeper.obtain(await loader.agent(lease.session.user_id, unwanted), unwanted),
+    keeper.obtain(await kindFor(held, lease.session.user_id, unwanted), unwanted),
   ).catch((error: unknown) => context.log.debug({ err: error }, "could not start a process ahead"));
 }
 

@@ -1,11 +1,11 @@
-import type { Agent } from "../../agents/agent.ts";
 import { unlessLate } from "../../db/deadline.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
 import { loadTranscript } from "../../harness/transcripts.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import type { SyncedFolder } from "../../workspace/synced-folder.ts";
 import type { WorkerContext } from "../context.ts";
-import type { SessionProcess } from "../process/session-process.ts";
+import type { ProcessKind, SessionProcess } from "../process/session-process.ts";
+import { keyOf } from "../provisions/provision.ts";
 import { transcriptKey } from "./recovery.ts";
 
 /** How long the end of a turn waits for a stopped process's files to be stored. */
@@ -20,6 +20,7 @@ export class ProcessKeeper {
   readonly #lease: Lease;
   readonly #shared: (() => Promise<SyncedFolder>) | undefined;
   #process: SessionProcess | undefined;
+  #provided: string | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #underWay = 0;
 
@@ -39,11 +40,16 @@ export class ProcessKeeper {
     return this.#underWay > 0;
   }
 
-  /** The live process if it has this agent, and otherwise a new one. With a `transcript`, always a new one. */
-  obtain(agent: Agent, unwanted: AbortSignal, transcript?: TranscriptEntry[]): Promise<SessionProcess> {
+  /** The live process if it is of this kind, and otherwise a new one. With a `transcript`, always a new one. */
+  obtain(
+    { agent, provisions }: ProcessKind,
+    unwanted: AbortSignal,
+    transcript?: TranscriptEntry[],
+  ): Promise<SessionProcess> {
     return this.#inTurn(async () => {
       unwanted.throwIfAborted();
-      const kept = !transcript && this.process?.agent === agent ? this.process : undefined;
+      const fits = this.process?.agent === agent && this.#provided === keyOf(provisions);
+      const kept = fits && !transcript ? this.process : undefined;
       if (kept) {
         await kept.refresh((await this.#lease.latest()).session.resources);
         return kept;
@@ -56,12 +62,14 @@ export class ProcessKeeper {
       unwanted.throwIfAborted();
       const started = await this.#context.startProcess(this.#context, this.#lease, {
         agent,
+        provisions,
         transcript: stored,
         shared,
         unwanted,
       });
       if (unwanted.aborted) await started.stop();
       this.#process = started;
+      this.#provided = keyOf(provisions);
       return started;
     });
   }

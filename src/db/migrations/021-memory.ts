@@ -1,0 +1,6 @@
+import type { Migration } from "./index.ts";
+
+export const memory: Migration = {
+  name: "021-memory",
+  statements: [],
+};

@@ -1,0 +1,3 @@
+export type MemoryBodies = Record<never, never>;
+
+export type MemoryTables = Record<never, never>;

@@ -1,0 +1,1 @@
+export type ThreadTables = Record<never, never>;

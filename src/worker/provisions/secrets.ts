@@ -1,0 +1,3 @@
+import type { Provider } from "./provision.ts";
+
+export const provideSecrets: Provider = async () => undefined;
