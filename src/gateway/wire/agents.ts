@@ -1,19 +1,21 @@
 import type {
   BetaManagedAgentsAgent,
   BetaManagedAgentsAgentToolConfig,
+  BetaManagedAgentsSessionThreadAgent,
 } from "@anthropic-ai/sdk/resources/beta/agents/agents";
+import type { ThreadAgent } from "../../agents/roster.ts";
 import type { AgentSpec, ToolChoice, ToolSpec } from "../../db/tables/records.ts";
-
-type WireSpec = Omit<
-  BetaManagedAgentsAgent,
-  "archived_at" | "created_at" | "updated_at" | "metadata" | "multiagent"
-> & { multiagent: null };
 
 export function wireSpec(
   id: string,
   version: number,
-  { name, description, model, system, tools, mcp, skills }: AgentSpec,
-): WireSpec {
+  spec: AgentSpec,
+): BetaManagedAgentsSessionThreadAgent & { multiagent: null } {
+  return { ...wireThreadAgent({ id, version, spec }), multiagent: null };
+}
+
+export function wireThreadAgent({ id, version, spec }: ThreadAgent): BetaManagedAgentsSessionThreadAgent {
+  const { name, description, model, system, tools, mcp, skills } = spec;
   return {
     id,
     type: "agent",
@@ -21,7 +23,6 @@ export function wireSpec(
     name,
     description,
     system,
-    multiagent: null,
     model: { id: model.id, ...(model.effort && { effort: { type: model.effort } }) },
     tools: wireTools(tools),
     mcp_servers: mcp.map((server) => ({ type: "url", ...server })),
