@@ -15,7 +15,10 @@ import { listAsUnknown } from "./unknown-calls.ts";
 
 export type Call = Selectable<CallTables["calls"]>;
 export type CallKey = Pick<Call, "session_id" | "tool_use_id">;
-export type NewCall = Omit<Call, "position" | "event_id" | "original_input" | "state" | "result" | "background">;
+export type NewCall = Omit<
+  Call,
+  "thread_id" | "position" | "event_id" | "original_input" | "state" | "result" | "background"
+>;
 
 export function getCall(tx: Queries, { session_id, tool_use_id }: CallKey): Promise<Call> {
   return tx
