@@ -28,6 +28,8 @@ export interface CellPlan {
 export interface Cell {
   /** Its folders, as it sees them. */
   places: { home: string; tmp: string; cliTmp: string; sockets: string };
+  /** Those of its temp folders that its file tools may reach. `real` holds once it has started. */
+  temp: Mount[];
   spawn(command: readonly string[], env: Record<string, string | undefined>): ChildProcessWithoutNullStreams;
   gauge(): Promise<Gauge>;
   remove(): Promise<void>;
@@ -39,6 +41,7 @@ export async function bareCell({ scratch, mounts }: CellPlan): Promise<Cell> {
   let pid: number | undefined;
   return {
     places: { home, tmp, cliTmp: tmp, sockets: join(scratch, "sockets") },
+    temp: [],
     spawn(command, env) {
       const child = spawnTethered({ command, env, cwd: mounts[0]?.real ?? scratch });
       pid = child.pid;
@@ -70,9 +73,19 @@ export async function sandboxedCell(
   );
   const cgroup = cgroups && (await makeCgroup(cgroups, caps));
   let init: Promise<number | undefined> | undefined;
+  let initPid: number | undefined;
 
   return {
     places: INSIDE,
+    temp: [
+      {
+        path: INSIDE.tmp,
+        writable: true,
+        get real() {
+          return `/proc/${initPid}/root${INSIDE.tmp}`;
+        },
+      },
+    ],
     spawn([program = "", ...args], env) {
       const given = [
         ...Object.keys(etc).map((name) => ({ path: `/etc/${name}`, real: join(scratch, name), writable: false })),
@@ -91,7 +104,7 @@ export async function sandboxedCell(
           joinFiles: cgroup?.joinFiles,
           extraFds: [filter, "pipe"],
         });
-        init = firstProcess(child.stdio.at(INFO_FD) as Readable);
+        init = firstProcess(child.stdio.at(INFO_FD) as Readable).then((pid) => (initPid = pid));
         return child;
       } finally {
         closeSync(filter);

@@ -127,6 +127,19 @@ describe.each(serverUsers)("with the server as %s", (user) => {
     ).toEqual([]);
   });
 
+  test("file tools reach the sandbox's own /tmp, and no further through a link there", async () => {
+    const [session, other] = [await openRunner(shop.client, "shell"), await openRunner(shop.client, "shell")];
+    const notes = `/tmp/NOTES-${session.id}.md`;
+    await session.run(["write", { file_path: notes, content: "noted" }]);
+    expect(await session.sh(`cat ${notes}; ln -s /etc /tmp/out`)).toBe("noted");
+    const calls = await session.run(["read", { file_path: notes }], ["read", { file_path: "/tmp/out/passwd" }]);
+    expect(calls.map(({ result }) => result).toSorted()).toEqual(
+      ["noted", "file tools reach only"].map((text) => expect.stringContaining(text)),
+    );
+    expect(await other.sh("ls /tmp | grep -c NOTES; true")).toBe("0");
+    expect(existsSync(notes)).toBe(false);
+  });
+
   test("a shell cannot take over the CLI, its pipe to the host, or its socket for other sessions' messages", async () => {
     const session = await openRunner(shop.client, "shell");
     expect(await session.sh(TAKEOVER)).toBe("opened: []");

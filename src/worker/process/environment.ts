@@ -131,7 +131,9 @@ export async function prepareEnvironment(
   };
   // The first that holds a path counts, and a provision's folder may lie inside another.
   const roots = [workspace, ...given.folders, ...others, ...plugin, { ...results, writable: false }];
-  const rootsAt = (now: string): Root[] =>
-    roots.map((root) => (root.real.startsWith(home) ? { ...root, real: now + root.real.slice(home.length) } : root));
+  const rootsAt = (now: string): Root[] => [
+    ...roots.map((root) => (root.real.startsWith(home) ? { ...root, real: now + root.real.slice(home.length) } : root)),
+    ...cell.temp,
+  ];
   return { spec: { agent, places, transcriptId, transcript, spawn }, cell, rootsAt };
 }
