@@ -54,7 +54,7 @@ export async function withRoomForAnswer(
 }
 
 /** Once it is granted, a hold outlasts its client: the work for a request goes on, with all that it has read. */
-async function roomIn(http: Http, budget: keyof Budgets, bytes: number): Promise<Hold> {
+export async function roomIn(http: Http, budget: keyof Budgets, bytes: number): Promise<Hold> {
   const hold = holdOf(http, budget);
   if (hold.tryTake(bytes)) return hold;
   const stopWatching = finished(http.env.outgoing, hold.close);

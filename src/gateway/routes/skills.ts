@@ -1,15 +1,10 @@
-import { buffer } from "node:stream/consumers";
 import type { BetaDeletedSkill, BetaSkill } from "@anthropic-ai/sdk/resources/beta/skills/skills";
 import type { BetaDeletedSkillVersion, BetaSkillVersion } from "@anthropic-ai/sdk/resources/beta/skills/versions";
 import { z } from "@hono/zod-openapi";
-import { isSkillFile, readSkill, SKILL_LIMITS } from "../../agents/skill.ts";
 import { getSkillVersion } from "../../agents/stored-skills.ts";
-import { type Blobs, hashOf } from "../../db/blobs/blobs.ts";
-import { BlobWriter } from "../../db/blobs/writer.ts";
-import type { Tx } from "../../db/database.ts";
+import type { Queries, Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
-import type { Entry } from "../../db/tables/files.ts";
-import type { Principal } from "../../db/tables/tenants.ts";
+import type { RecordKind } from "../../db/tables/records.ts";
 import {
   createRecord,
   getRecord,
@@ -18,66 +13,13 @@ import {
   selectRecords,
   updateRecord,
 } from "../../tenants/records.ts";
-import { fileEntry } from "../../workspace/files.ts";
-import { toBytes } from "../../workspace/pinned.ts";
-import { collide, relativePath } from "../../workspace/relative-path.ts";
 import { deleteTree, openTree, writeEntries } from "../../workspace/trees.ts";
 import { Collection, timesOf } from "../collection.ts";
-import type { BodyReader } from "../json-body.ts";
-import { formDoc, readForm } from "../multipart.ts";
+import type { Http } from "../context.ts";
 import { get, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
-import { text } from "../wire/fields.ts";
-
-const fields = z.strictObject({ display_name: text(255).optional() });
-
-interface SkillUpload {
-  name: string;
-  description: string;
-  displayName: string | undefined;
-  entries: Map<string, Entry>;
-  writer: BlobWriter;
-}
-
-function skillBody(blobs: Blobs): BodyReader<SkillUpload> {
-  return {
-    doc: formDoc(fields.extend({ "files[]": z.array(z.string().openapi({ format: "binary" })) })),
-    formBytes: SKILL_LIMITS.bytes,
-    async read(http) {
-      const form = await readForm(http, {
-        name: "files",
-        limits: SKILL_LIMITS,
-        fields,
-        take: async ({ filename, content }) => [relativePath(filename), await buffer(content)] as const,
-      });
-      const paths = form.files.map(([path]) => path);
-      if (paths.length === 1 && /\.zip$/i.test(paths.join()))
-        throw new Refusal("invalid", "A zip is not supported. Send the skill's files one by one.");
-      const folder = paths.some(isSkillFile) ? "" : (paths[0] ?? "").replace(/[^/]*$|(?<=\/).*/s, "");
-      const stray = paths.find(
-        (path, index) =>
-          !path.startsWith(folder) ||
-          paths.slice(index + 1).some((other) => collide(path.toLowerCase(), other.toLowerCase())),
-      );
-      if (stray)
-        throw new Refusal(
-          "invalid",
-          `${JSON.stringify(stray)} is given twice, or lies outside the skill's folder. Send one folder's files.`,
-        );
-
-      const files = new Map(form.files.map(([path, data]) => [path.slice(folder.length), data]));
-      const { name, description } = readSkill(folder.slice(0, -1), files);
-      const writer = new BlobWriter(blobs, (http.var.caller as Principal).tenant);
-      const entries = new Map<string, Entry>();
-      for (const [path, data] of files) entries.set(toBytes(path), fileEntry(await writer.add([data])));
-      await writer.flush();
-      const digest = hashOf(
-        Buffer.from(JSON.stringify([form.fields, [...entries].map(([path, { chunks }]) => [path, chunks])])),
-      );
-      return { body: { name, description, displayName: form.fields.display_name, entries, writer }, digest };
-    },
-  };
-}
+import { downloadSkill } from "../skills/download.ts";
+import { type SkillUpload, skillBody } from "../skills/upload.ts";
 
 async function addVersion(
   tx: Tx,
@@ -98,31 +40,54 @@ async function addVersion(
   return [await updateRecord(tx, skill, { body: { ...skill.body, latest: version.id } }), version];
 }
 
-function wireSkill(record: Stored<"skill">): BetaSkill {
+/** Each also has the fields that older clients read. */
+function wireSkill(record: Stored<"skill">): BetaSkill & { display_title: string; latest_version: string } {
   const { created_at, updated_at } = timesOf(record);
   return {
     id: record.id,
     type: "skill",
     display_name: record.body.display_name,
+    display_title: record.body.display_name,
     latest_version_id: record.body.latest,
+    latest_version: record.body.latest,
     source: { type: "custom" },
     created_at,
     updated_at,
   };
 }
 
-function wireVersion({ id, parent_id, body, created_at }: Stored<"skill_version">): BetaSkillVersion {
+function wireVersion({
+  id,
+  parent_id,
+  body,
+  created_at,
+}: Stored<"skill_version">): BetaSkillVersion & { version: string; directory: string } {
   return {
     id,
     type: "skill_version",
     skill_id: parent_id as string,
+    version: id,
     name: body.name,
+    directory: body.name,
     description: body.description,
     created_at: created_at.toISOString(),
   };
 }
 
-export function skillRoutes({ audit, blobs }: Services): Route[] {
+function versionIn({
+  queries,
+  parent,
+  http,
+}: {
+  queries: Queries;
+  parent?: Stored<RecordKind> | undefined;
+  http: Http;
+}): Promise<Stored<"skill_version">> {
+  const { id, tenant_id } = parent as Stored<"skill">;
+  return getSkillVersion(queries, tenant_id, { id, version: http.req.param("skill_version_id") as string });
+}
+
+export function skillRoutes({ audit, blobs, log }: Services): Route[] {
   const skills = new Collection(audit, { kind: "skill", path: "/v1/skills", wire: wireSkill });
   const versions = new Collection(audit, {
     kind: "skill_version",
@@ -152,15 +117,19 @@ export function skillRoutes({ audit, blobs }: Services): Route[] {
       async ({ tx, parent, body }) => (await addVersion(tx, parent as Stored<"skill">, body))[1],
     ),
     versions.list(),
+    get({ ...versions.one, access: versions.all.access, summary: 'Get a skill version, or "latest"' }, async (input) =>
+      wireVersion(await versionIn(input)),
+    ),
     get(
-      { ...versions.one, access: versions.all.access, summary: 'Get a skill version, or "latest"' },
-      async ({ queries, principal, parent, http }) =>
-        wireVersion(
-          await getSkillVersion(queries, principal.tenant, {
-            id: parent?.id as string,
-            version: http.req.param("skill_version_id") as string,
-          }),
-        ),
+      {
+        ...versions.one,
+        path: `${versions.one.path}/content`,
+        access: versions.all.access,
+        summary: "Download a skill version as a zip",
+        response: z.string().openapi({ format: "binary" }),
+        mediaType: "application/zip",
+      },
+      async (input) => downloadSkill(input.http, { blobs, log }, await versionIn(input)),
     ),
     versions.delete(async ({ id, tenant_id: tenant, parent_id }, tx): Promise<BetaDeletedSkillVersion> => {
       const skill = await lockRecord(tx, await getRecord(tx, tenant, "skill", parent_id as string));
