@@ -10,33 +10,41 @@ import { appendEvents } from "../sessions/log/append-events.ts";
 import type { ClientEvent, StoredEvent, UserEvent } from "../sessions/log/events.ts";
 import { isInterrupt } from "../sessions/log/inbox.ts";
 import { canSee, noSuchSession } from "../sessions/manage/find-sessions.ts";
+import { type ResultBlocks, readResults } from "../sessions/messages/result-blocks.ts";
 import { sendEvents } from "../sessions/messages/send-events.ts";
 import { lockSession, type Session } from "../sessions/session.ts";
 import type { Services } from "./services.ts";
 
+export interface Prepared {
+  edits?: Edits;
+  results?: ResultBlocks;
+}
+
 export interface Receiver {
-  /** Runs the operator's code that the events need, which no lock may wait for. */
-  prepare(queries: Queries, sender: Principal, events: readonly ClientEvent[]): Promise<Edits>;
+  /** Runs the operator's code and reads the files that the events need, which no lock may wait for. */
+  prepare(queries: Queries, sender: Principal, events: readonly ClientEvent[]): Promise<Prepared>;
   /** Acts on the events in order: decisions here and now, the rest through the inbox. */
   receive(
     tx: Tx,
     sender: Principal,
     sessionId: string,
     events: readonly ClientEvent[],
-    edits: Edits,
+    prepared: Prepared,
   ): Promise<StoredEvent[]>;
 }
 
-export function receiver({ catalog, config, db: { boss }, audit }: Services): Receiver {
+export function receiver({ catalog, config, db: { boss }, audit, blobs }: Services): Receiver {
   return {
-    prepare: (queries, sender, events) =>
-      judgeEdits(
+    prepare: async (queries, sender, events) => ({
+      results: await readResults(blobs, sender, events),
+      edits: await judgeEdits(
         { queries, catalog, rules: config.rules },
         sender,
         events.filter((event) => event.type === "user.tool_confirmation"),
       ),
+    }),
 
-    async receive(tx, sender, sessionId, events, edits) {
+    async receive(tx, sender, sessionId, events, { edits = new Map(), results }) {
       let unchanged = await lockSession(tx, sender.tenant, sessionId);
       if (!unchanged) throw noSuchSession(sessionId);
       if (!canSee(sender, unchanged) && events.some(({ type }) => type !== "user.tool_confirmation")) {
@@ -57,7 +65,7 @@ export function receiver({ catalog, config, db: { boss }, audit }: Services): Re
       const stored: StoredEvent[] = [];
       for (const event of events) {
         if (event.type === "user.custom_tool_result")
-          stored.push(await answerCall(audited, boss, await current(), sender, event));
+          stored.push(await answerCall(audited, boss, await current(), sender, event, results?.get(event) ?? []));
         else if (event.type === "system.message") {
           if (stored.at(-1)?.body.type !== "user.message")
             throw new Refusal("invalid", "A system.message must come right after a user.message, in the same request.");

@@ -10,6 +10,7 @@ import type { Host } from "./host.ts";
 import { Mirror } from "./mirror.ts";
 import { isolatedOptions, type Places } from "./options.ts";
 import { type Prompt, resumePoint } from "./repair-transcript.ts";
+import { withDocuments } from "./result-documents.ts";
 import { toolServers } from "./tool-servers.ts";
 import { translator } from "./translate.ts";
 
@@ -40,13 +41,14 @@ export class AgentProcess {
   constructor({ agent, places, transcriptId, transcript, spawn }: ProcessSpec, host: Host) {
     const resumeAt = resumePoint(transcript);
     const mirror = new Mirror(host.store);
+    const documents = withDocuments(host.run);
     this.#query = query({
       prompt: this.#prompts,
       options: {
         ...isolatedOptions(agent, places),
-        ...gateCallbacks(agent, host),
+        ...gateCallbacks(agent, host, documents.hook),
         ...(resumeAt ? { resume: transcriptId, resumeSessionAt: resumeAt } : { sessionId: transcriptId }),
-        mcpServers: toolServers(agent.tools, host.run),
+        mcpServers: toolServers(agent.tools, documents.run),
         pathToClaudeCodeExecutable: program,
         sessionStore: mirror,
         // The default stores nothing while a turn's first call waits.

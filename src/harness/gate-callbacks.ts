@@ -1,4 +1,10 @@
-import type { CanUseTool, HookCallback, Options, PreToolUseHookSpecificOutput } from "@anthropic-ai/claude-agent-sdk";
+import type {
+  CanUseTool,
+  HookCallback,
+  HookCallbackMatcher,
+  Options,
+  PreToolUseHookSpecificOutput,
+} from "@anthropic-ai/claude-agent-sdk";
 import type { Agent } from "../agents/agent.ts";
 import { CLI_NAMES } from "../config/builtins.ts";
 import type { Denial } from "../gate/call-request.ts";
@@ -20,6 +26,7 @@ const GATE_FAILED: Denial = { deny: "Not run: the gate could not check this call
 export function gateCallbacks(
   agent: Agent,
   host: Pick<Host, "judge" | "admit" | "ran">,
+  ...afterTools: HookCallbackMatcher[]
 ): Pick<Options, "hooks" | "canUseTool"> {
   const probed = new Set<string>();
 
@@ -71,7 +78,7 @@ export function gateCallbacks(
     canUseTool,
     hooks: {
       PreToolUse: [{ hooks: [judge], timeout: HOOK_TIMEOUT_SECONDS, onFailure: "block" }],
-      PostToolUse: afterBuiltins,
+      PostToolUse: [...afterBuiltins, ...afterTools],
       PostToolUseFailure: afterBuiltins,
     },
   };

@@ -46,8 +46,11 @@ function toolServer(name: string, tools: readonly Tool[], run: Host["run"]): Mcp
 function toMcp({ content, isError }: CallResult): CallToolResult {
   return {
     isError,
-    content: content.map((block) =>
-      block.type === "text" ? block : { type: "image", data: block.source.data, mimeType: block.source.media_type },
-    ),
+    content: content.map((block) => {
+      if (block.type === "document") return { type: "text", text: "[A document is left out here.]" };
+      return block.type === "text"
+        ? block
+        : { type: "image", data: block.source.data, mimeType: block.source.media_type };
+    }),
   };
 }

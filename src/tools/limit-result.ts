@@ -1,20 +1,22 @@
-import { MAX_RESULT_CHARS, NO_VALUE, type ToolResult } from "./tool.ts";
+import { MAX_RESULT_CHARS, NO_VALUE } from "./tool.ts";
 
 const NO_REASON = "The tool failed and gave no reason.";
 
+type Block = { type: "text"; text: string } | { type: "image" | "document" };
+
 /** Makes a result fit to send: well-formed text, no blank block, MAX_RESULT_CHARS at most over all of its blocks. */
-export function limitResult({ content: given, ...outcome }: ToolResult): ToolResult {
+export function limitResult<Result extends { content: Block[]; isError: boolean }>(result: Result): Result {
   // The provider refuses a text block that is empty or all white space.
-  const content = given.filter((block) => block.type !== "text" || block.text.trim());
+  const content = result.content.filter((block) => block.type !== "text" || block.text.trim());
   if (content.length === 0)
-    return { content: [{ type: "text", text: outcome.isError ? NO_REASON : NO_VALUE }], ...outcome };
+    return { ...result, content: [{ type: "text", text: result.isError ? NO_REASON : NO_VALUE }] };
   const total = content.reduce((sum, block) => sum + (block.type === "text" ? block.text.length : 0), 0);
   const notice =
     total > MAX_RESULT_CHARS
       ? `\n\n[Cut here: the result has ${total} characters, over the limit of ${MAX_RESULT_CHARS}.]`
       : "";
   let room = MAX_RESULT_CHARS - notice.length;
-  const kept: ToolResult["content"] = [];
+  const kept: Block[] = [];
   for (const block of content) {
     if (block.type !== "text") kept.push(block);
     else if (room >= 0) {
@@ -24,7 +26,7 @@ export function limitResult({ content: given, ...outcome }: ToolResult): ToolRes
       room -= block.text.length;
     }
   }
-  return { content: kept, ...outcome };
+  return { ...result, content: kept };
 }
 
 /** Never ends on half a character. */

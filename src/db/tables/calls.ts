@@ -24,8 +24,17 @@ export interface Step {
   inexact?: Record<string, { json: string; numbers: string[] }>;
 }
 
+interface Inline {
+  type: "base64";
+  media_type: string;
+  data: string;
+}
+
+/** A document is a PDF, and only a client's tool gives one. */
 export type ResultBlock =
-  { type: "text"; text: string } | { type: "image"; source: { type: "base64"; media_type: string; data: string } };
+  | { type: "text"; text: string }
+  | { type: "image"; source: Inline }
+  | { type: "document"; source: Inline; title?: string | null; context?: string | null };
 
 /** What the model is told of a call. */
 export interface CallResult {

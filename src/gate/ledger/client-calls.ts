@@ -1,16 +1,15 @@
 import type { PgBoss } from "pg-boss";
 import type { Queries } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
+import type { ResultBlock } from "../../db/tables/calls.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { appendEvents } from "../../sessions/log/append-events.ts";
 import type { ClientResult, StoredEvent } from "../../sessions/log/events.ts";
 import type { Session } from "../../sessions/session.ts";
 import { apply } from "../../sessions/state/apply.ts";
 import { limitResult } from "../../tools/limit-result.ts";
-import { NO_VALUE, type ToolResult, textResult } from "../../tools/tool.ts";
 import type { AuditedTx } from "./audited-tx.ts";
 import { type Call, finishCall } from "./ledger.ts";
-import { fromToolResult } from "./results.ts";
 
 /** The calls that a session's client has been told to run and has not answered. */
 export function openClientCalls(queries: Queries, sessionId: string): Promise<Call[]> {
@@ -21,13 +20,14 @@ export function openClientCalls(queries: Queries, sessionId: string): Promise<Ca
     .execute();
 }
 
-/** Records what a client's tool gave on a locked session, and has the turn go on. */
+/** Records what a client's tool gave on a locked session, and has the turn go on. `content` is what the model gets of `body`. */
 export async function answerCall(
   audited: AuditedTx,
   boss: PgBoss,
   session: Session,
   sender: Principal,
   body: ClientResult,
+  content: ResultBlock[],
 ): Promise<StoredEvent> {
   const call = (await openClientCalls(audited.tx, session.id)).find(
     ({ event_id }) => event_id === body.custom_tool_use_id,
@@ -39,18 +39,8 @@ export async function answerCall(
     );
   }
   const [event] = await appendEvents(audited.tx, session.id, [{ body, sender }]);
-  const given = body.content.flatMap((block): ToolResult["content"] =>
-    block.type === "image"
-      ? [{ type: "image", data: block.source.data, mimeType: block.source.media_type }]
-      : block.text.trim()
-        ? [block]
-        : [],
-  );
-  const result = limitResult({
-    ...(given.length > 0 ? { content: given } : textResult(NO_VALUE)),
-    isError: body.is_error,
-  });
-  await finishCall(audited, call, body.is_error ? "failed" : "succeeded", fromToolResult(result));
+  const result = limitResult({ content, isError: body.is_error });
+  await finishCall(audited, call, body.is_error ? "failed" : "succeeded", result);
   await apply(audited.tx, boss, session, { type: "answer", call: call.tool_use_id });
   return event as StoredEvent;
 }

@@ -51,13 +51,13 @@ export async function accept(services: Services, { prepare, receive }: Receiver,
   const answers = found ? await answersIn(db.queries, found, ask, { lenient: isNew }) : [];
   let answeredAt: number | undefined;
   if (found && answers.length > 0) {
-    const [sessionId, edits] = [found.id, await prepare(db.queries, sender, answers)];
+    const [sessionId, prepared] = [found.id, await prepare(db.queries, sender, answers)];
     await mayWrite();
     answeredAt = await db.transaction(async (tx) => {
       // The same request may have been sent twice at once.
       const locked = await lockSession(tx, sender.tenant, sessionId);
       if (locked && (await answersIn(tx, locked, ask, { lenient: isNew })).length === 0) return undefined;
-      return (await receive(tx, sender, sessionId, answers, edits))[0]?.seq;
+      return (await receive(tx, sender, sessionId, answers, prepared))[0]?.seq;
     });
   }
   // Answers that were no longer open may have been taken since the session was read.

@@ -1,7 +1,6 @@
 // What a front end is shown, whichever protocol it speaks. A call has one id, however often it is asked about.
 import type { Connect } from "../../db/tables/approvals.ts";
-import type { ResultBlock } from "../../db/tables/calls.ts";
-import type { HandoffChange, Message, StoredEvent } from "../../sessions/log/events.ts";
+import type { ClientResult, HandoffChange, Message, StoredEvent } from "../../sessions/log/events.ts";
 
 export interface ShownCall {
   id: string;
@@ -57,7 +56,7 @@ export interface Result {
   is: "result";
   id: string;
   call: ShownCall;
-  content: ResultBlock[];
+  content: ClientResult["content"];
   isError: boolean;
   outcome: string | undefined;
 }

@@ -51,11 +51,11 @@ export function approvalRoutes({ prepare, receive }: Receiver, { askHost, audit,
               ...body,
             } as const,
           ];
-          return { events, edits: await prepare(queries, principal, events) };
+          return { events, ...(await prepare(queries, principal, events)) };
         },
       },
       async ({ tx, principal, approval: { id, session_id }, prepared }) => {
-        await receive(tx, principal, session_id, prepared.events, prepared.edits);
+        await receive(tx, principal, session_id, prepared.events, prepared);
         return showCard(tx, principal, await getApproval(tx, principal.tenant, id));
       },
     ),

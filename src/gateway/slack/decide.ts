@@ -54,7 +54,7 @@ export function slackDecider(services: Services): (channels: readonly SlackChann
       messages_seen: seen,
     } as const;
     await db
-      .transaction((tx) => receive(tx, decider, approval.session_id, [confirmation], new Map()))
+      .transaction((tx) => receive(tx, decider, approval.session_id, [confirmation], {}))
       .catch(async (error: unknown) => {
         // The message is out of date.
         if (error instanceof Refusal && error.kind === "conflict")

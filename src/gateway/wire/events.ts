@@ -41,16 +41,21 @@ const documentBlock = z.strictObject({
   context: text(MAX_TEXT).nullable().optional(),
 });
 
+const searchResult = z.strictObject({
+  type: z.literal("search_result"),
+  source: text(MAX_TEXT),
+  title: text(MAX_TEXT),
+  content: z.array(textBlock.extend({ text: z.string() })).max(MAX_BLOCKS),
+  citations: z.strictObject({ enabled: z.boolean() }).default({ enabled: false }),
+});
+
 const clientResult = z
   .strictObject({
     type: z.literal("user.custom_tool_result"),
     custom_tool_use_id: reference,
     content: z
       .array(
-        z.discriminatedUnion("type", [
-          textBlock.extend({ text: z.string() }),
-          imageBlock.extend({ source: z.discriminatedUnion("type", [inlineImage]) }),
-        ]),
+        z.discriminatedUnion("type", [textBlock.extend({ text: z.string() }), imageBlock, documentBlock, searchResult]),
       )
       .max(MAX_BLOCKS)
       .default([]),

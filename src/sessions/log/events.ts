@@ -116,8 +116,16 @@ export interface SystemMessage {
 export interface ClientResult {
   type: "user.custom_tool_result";
   custom_tool_use_id: string;
-  content: ResultBlock[];
+  content: (MessageBlock | SearchResult)[];
   is_error: boolean;
+}
+
+export interface SearchResult {
+  type: "search_result";
+  source: string;
+  title: string;
+  content: TextBlock[];
+  citations: { enabled: boolean };
 }
 
 export type ClientEvent = UserEvent | Confirmation | ClientResult | SystemMessage;

@@ -5,7 +5,7 @@ import type { Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { decodeText, isText, mediaTypeOf } from "../../workspace/charset.ts";
-import { keepFile } from "../../workspace/files.ts";
+import { keepFile, type StoredFile } from "../../workspace/files.ts";
 import { openTree, readTree, sessionTree, writeEntries } from "../../workspace/trees.ts";
 import { IMAGE_TYPES, type Message } from "../log/events.ts";
 import type { Session } from "../session.ts";
@@ -25,26 +25,34 @@ export async function keepAttachments(
   for (const block of content) {
     if (block.type === "text" || block.source.type !== "file") continue;
     const { file, entry } = await keepFile(tx, sender, block.source.file_id);
-    const { id, filename, mime_type, size } = file;
-    const type = mediaTypeOf(mime_type);
-    const image = block.type === "image";
-    if (image ? !IMAGE_TYPES.some((known) => known === type) : type !== "application/pdf" && !isText(type)) {
-      throw new Refusal(
-        "invalid",
-        `The file ${id} is ${type}, and ${image ? "an image must be JPEG, PNG, GIF or WebP" : "a document must be PDF or text"}. Attach it as a resource instead.`,
-      );
-    }
-    total += size;
-    if (size === 0) throw new Refusal("invalid", `The file ${id} is empty. Upload it again.`);
-    if (total > MAX_MESSAGE_BYTES || (image && size > MAX_IMAGE_BYTES)) {
-      throw new Refusal(
-        "too_large",
-        `The file ${JSON.stringify(filename)} (${id}) is too much. An image may have 3.75 MiB, and a message's files 20 MiB in all. Attach larger ones as resources.`,
-      );
-    }
+    total += file.size;
+    checkShown(block.type, file, total);
     const tree = sessionTree(session, "attachments");
     await openTree(tx, tree);
-    await writeEntries(tx, tree, new Map([[`${id}/${mime_type}`, entry]]));
+    await writeEntries(tx, tree, new Map([[`${file.id}/${file.mime_type}`, entry]]));
+  }
+}
+
+/** Refuses a file that the model cannot be shown. `total` is its size with that of those before it. */
+export function checkShown(
+  as: "image" | "document",
+  { id, filename, mime_type, size }: StoredFile,
+  total: number,
+): void {
+  const type = mediaTypeOf(mime_type);
+  const image = as === "image";
+  if (image ? !IMAGE_TYPES.some((known) => known === type) : type !== "application/pdf" && !isText(type)) {
+    throw new Refusal(
+      "invalid",
+      `The file ${id} is ${type}, and ${image ? "an image must be JPEG, PNG, GIF or WebP" : "a document must be PDF or text"}. Attach it as a resource instead.`,
+    );
+  }
+  if (size === 0) throw new Refusal("invalid", `The file ${id} is empty. Upload it again.`);
+  if (total > MAX_MESSAGE_BYTES || (image && size > MAX_IMAGE_BYTES)) {
+    throw new Refusal(
+      "too_large",
+      `The file ${JSON.stringify(filename)} (${id}) is too much. An image may have 3.75 MiB, and a message's files 20 MiB in all. Attach larger ones as resources.`,
+    );
   }
 }
 

@@ -61,8 +61,8 @@ export function noticeOf(news: readonly (StoredEvent | Call)[], unasked: boolean
       : "The user's message follows.",
     "</server-notice>",
   ].join("\n");
-  const images = calls.flatMap(({ result }) => result?.content.filter(({ type }) => type === "image") ?? []);
-  return [...images, { type: "text", text }];
+  const files = calls.flatMap(({ result }) => result?.content.filter(({ type }) => type !== "text") ?? []);
+  return [...files, { type: "text", text }];
 }
 
 function describeCall({ id, tool, input, original_input, state, result }: Call, most: number): string {

@@ -1,7 +1,7 @@
 // AG-UI's events.
 import type { Event, Interrupt, RunFinishedOutcome, ToolCallResultEvent } from "@ag-ui/core";
 import { textIn } from "../../../clients/content.ts";
-import type { ResultBlock } from "../../../db/tables/calls.ts";
+import type { ClientResult } from "../../../sessions/log/events.ts";
 import type { End, OwnCall, Part, ShownCall } from "../parts.ts";
 
 /** An event with its type as text, where the package has an enum. */
@@ -119,11 +119,14 @@ function interruptOf({ approval: id, id: toolCallId, tool }: OwnCall): Interrupt
   return id ? [{ id, toolCallId, reason: "tool_call", message: `Allow ${tool}?`, responseSchema: ANSWER }] : [];
 }
 
-function contentOf(blocks: ResultBlock[]): ToolCallResultEvent["content"] {
+/** What a client gave by reference, it has already. */
+function contentOf(blocks: ClientResult["content"]): ToolCallResultEvent["content"] {
   if (blocks.every(({ type }) => type === "text")) return textIn(blocks);
-  return blocks.map((block) =>
-    block.type === "text"
-      ? block
-      : { type: "image", source: { type: "data", value: block.source.data, mimeType: block.source.media_type } },
-  );
+  return blocks.flatMap((block): Exclude<ToolCallResultEvent["content"], string> => {
+    if (block.type === "text") return [block];
+    if (block.type === "search_result" || block.source.type !== "base64") return [];
+    return [
+      { type: block.type, source: { type: "data", value: block.source.data, mimeType: block.source.media_type } },
+    ];
+  });
 }
