@@ -70,6 +70,8 @@ export interface CallTables {
     turn_id: string;
     requested_by: string;
     subagent: string | null;
+    /** The thread of that subagent. Null on a call that an earlier release recorded. */
+    thread_id: Generated<string | null>;
     /** Its tool-use event, once clients have been told of it. */
     event_id: string | null;
     server: string;
