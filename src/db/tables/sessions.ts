@@ -24,6 +24,8 @@ export interface Computed {
   mcp?: string;
   /** What each tool's `available` said. */
   tools?: Record<string, boolean>;
+  /** The same for its roster's members of the config. False for one that is not available. */
+  members?: Record<string, Computed | false>;
 }
 
 /** The work on one user message or notice, from when a worker takes it up until it ends. */
