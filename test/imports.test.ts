@@ -75,5 +75,8 @@ test("the package depends on exactly what its source imports", () => {
     .filter(({ to, types }) => !/^(src\/|node:)/.test(to) && !(types && /^(ai|@ag-ui\/core)$/.test(to)))
     .map(({ to }) => /^(@[^/]+\/)?[^/]+/.exec(to)[0]);
   const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-  expect([...new Set(packages)].sort()).toEqual(Object.keys({ ...dependencies, ...peerDependencies }).sort());
+  const peersOfX509 = ["@peculiar/asn1-schema", "asn1js"];
+  expect([...new Set([...packages, ...peersOfX509])].sort()).toEqual(
+    Object.keys({ ...dependencies, ...peerDependencies }).sort(),
+  );
 });

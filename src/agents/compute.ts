@@ -51,7 +51,7 @@ export class Definitions {
 
   async refuseUnavailable(id: string): Promise<void> {
     const available = this.#context.catalog.agents.get(id)?.available;
-    if (available && !(await this.#ask(`agents.${id}.available`, available, ANSWER))) throw noSuchAgent(id);
+    if (available && !(await this.ask(`agents.${id}.available`, available, ANSWER))) throw noSuchAgent(id);
   }
 
   /** For a list. An item whose function fails is left out. */
@@ -60,7 +60,7 @@ export class Definitions {
     placeOf: (item: Item) => string,
   ): Promise<Item[]> {
     const check = async (item: Item): Promise<Item[]> =>
-      !item.available || (await this.#ask(`${placeOf(item)}.available`, item.available, ANSWER)) ? [item] : [];
+      !item.available || (await this.ask(`${placeOf(item)}.available`, item.available, ANSWER)) ? [item] : [];
     return (await Promise.all([...items].map((item) => check(item).catch(leaveOut)))).flat();
   }
 
@@ -76,7 +76,7 @@ export class Definitions {
       Promise.all(
         tools.map(async ({ name, available }) => [
           name,
-          await this.#ask(`${owner}.tools.${name}.available`, available as Condition, ANSWER),
+          await this.ask(`${owner}.tools.${name}.available`, available as Condition, ANSWER),
         ]),
       ),
     ]);
@@ -85,7 +85,7 @@ export class Definitions {
 
   async #part({ id, functions }: Agent, part: keyof AgentFunctions): Promise<unknown> {
     const place = `agents.${id}.${part}`;
-    const value = await this.#ask<unknown>(place, functions[part] as AgentFunction, COMPUTABLE[part]);
+    const value = await this.ask<unknown>(place, functions[part] as AgentFunction, COMPUTABLE[part]);
     const text = JSON.stringify(value, (_, inner: unknown) => {
       if (typeof inner !== "function") return inner;
       throw failed(
@@ -101,7 +101,7 @@ export class Definitions {
   }
 
   /** Gives the answer as it came, once it has passed `schema`. What a function throws may hold secrets, so it is only logged. */
-  async #ask<Value>(place: string, ask: AgentFunction, schema: z.ZodType<Value>): Promise<Value> {
+  async ask<Value>(place: string, ask: AgentFunction, schema: z.ZodType<Value>): Promise<Value> {
     const { tenant, user, roles } = this.#principal;
     this.#customer ??= getTenant(this.#context.db.queries, tenant).then(({ id, vars }) => ({
       tenant: { id, vars },

@@ -39,6 +39,7 @@ export type OpenCalls = readonly { server: string; tool: string }[];
 export class McpTools {
   /** Of the latest caller. */
   #keyring: Keyring;
+  #vaults: string;
   readonly #lease: Lease;
   readonly #connections: McpConnection[];
   readonly #tokens = new Set<string>();
@@ -46,6 +47,7 @@ export class McpTools {
 
   constructor(keyring: Keyring, lease: Lease, agent: Agent) {
     this.#keyring = keyring;
+    this.#vaults = String(lease.session.vault_ids);
     this.#lease = lease;
     this.#connections = agent.mcp.map(
       (server) =>
@@ -66,7 +68,8 @@ export class McpTools {
    * If that server is `awaited` by a call, this throws `McpServerDown`, so that the call is not spent on it.
    */
   async list(keyring: Keyring, awaited: OpenCalls, unwanted: AbortSignal): Promise<Tool[]> {
-    if (keyring.user !== this.#keyring.user) await this.#handOver(keyring);
+    const vaults = String((await this.#lease.latest()).session.vault_ids);
+    if (keyring.user !== this.#keyring.user || vaults !== this.#vaults) await this.#handOver(keyring, vaults);
     unwanted.throwIfAborted();
     const due = this.#connections.filter((connection) => !this.#known.get(connection)?.fresh);
     await Promise.all(due.map((connection) => this.#refresh(connection, awaited, unwanted)));
@@ -77,8 +80,8 @@ export class McpTools {
     await Promise.all(this.#connections.map((connection) => connection.close()));
   }
 
-  /** A server may tie its session to whoever opened it, so one that the new caller has another credential for starts afresh. */
-  async #handOver(next: Keyring): Promise<void> {
+  /** A server may tie its session to whoever opened it, so it starts afresh with another credential, or other vaults. */
+  async #handOver(next: Keyring, vaults: string): Promise<void> {
     for (const connection of this.#connections) {
       const [{ server }, known] = [connection, this.#known.get(connection)];
       const url = urlOf(server);
@@ -87,11 +90,12 @@ export class McpTools {
         [this.#keyring, next].map((each) => findCredential(keyringFor(each, server), url)),
       );
       // The last caller may have removed theirs since.
-      if (was?.id === is?.id && (is || this.#tokens.size === 0)) continue;
+      if (vaults === this.#vaults && was?.id === is?.id && (is || this.#tokens.size === 0)) continue;
       await connection.close();
       if (known) known.fresh = false;
     }
     this.#keyring = next;
+    this.#vaults = vaults;
   }
 
   #refresh(connection: McpConnection, awaited: OpenCalls, unwanted: AbortSignal): Promise<void> {
