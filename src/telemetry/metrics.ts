@@ -36,6 +36,11 @@ export class Metrics {
   readonly faults = this.#counter("worker_faults_total", "Errors that a worker went on after.", "where");
   readonly deliveries = this.#counter("deliveries_total", "Attempts at a webhook or a notice.", "channel", "outcome");
   readonly secrets = this.#counter("secrets_total", "What the network proxy did about secrets.", "outcome");
+  readonly memorySetbacks = this.#counter(
+    "memory_setbacks_total",
+    "Changes by agents that a store did not take.",
+    "kind",
+  );
   readonly mirrorFailures = this.#counter("mirror_failures_total", "Failed attempts to store a transcript.");
   readonly requests = this.#counter("http_requests_total", "Answers of the gateway.", "route", "status");
   readonly strayErrors = this.#counter("stray_errors_total", "Errors that the config's code left uncaught.", "source");

@@ -9,6 +9,7 @@ export const WEBHOOK_EVENTS = [
   ...["session.updated", "deployment_run.started", "deployment_run.succeeded", "deployment_run.failed"],
   ...["approval.requested", "approval.escalated", "approval.updated"],
   ...["approval.decided", "approval.expired", "approval.cancelled"],
+  ...["memory_store.created", "memory_store.archived", "memory_store.deleted"],
   ...["handoff.requested", "handoff.cancelled", "handoff.taken", "handoff.returned"],
 ] as const;
 

@@ -130,7 +130,7 @@ export async function prepareEnvironment(
     return child;
   };
   // The first that holds a path counts, and a provision's folder may lie inside another.
-  const roots = [workspace, ...given.folders, ...others, ...plugin, { ...results, writable: false }];
+  const roots = [workspace, ...given.folders.toReversed(), ...others, ...plugin, { ...results, writable: false }];
   const rootsAt = (now: string): Root[] => [
     ...roots.map((root) => (root.real.startsWith(home) ? { ...root, real: now + root.real.slice(home.length) } : root)),
     ...cell.temp,
