@@ -13,6 +13,7 @@ export function deriveKey(
     | "revisions"
     | "allowances"
     | "recipients"
+    | "placeholders"
     | `sign-in ${string}`,
 ): Buffer {
   return Buffer.from(hkdfSync("sha256", secret, "", `tenantry ${purpose}`, 32));

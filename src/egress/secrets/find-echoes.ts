@@ -1,0 +1,90 @@
+// Finds a secret in what a host sends back. A pattern built from the secret could be made to backtrack by whoever
+// stores one, so the text is decoded instead, and searched for plain strings.
+import { setImmediate } from "node:timers/promises";
+import { DECODERS, originsOf } from "./decoders.ts";
+import { bytesOf, ESCAPES, type Secret } from "./secret.ts";
+
+/** A server may escape what it has already escaped, as in a URL inside JSON. */
+const DEPTH = 2;
+/** Less base64 than this is found in any text. */
+const MIN_BASE64 = 4;
+/** After so many bytes searched, other sessions get a turn. */
+const SLICE_BYTES = 2 ** 22;
+let searched = 0;
+
+/** One way to spell a secret, in lower case. */
+export interface Spelling {
+  text: string;
+  placeholder: string;
+  /** In base64, the character on either side may hold some of its bits. */
+  before: number;
+  after: number;
+}
+
+export interface Echo {
+  start: number;
+  end: number;
+  placeholder: string;
+}
+
+export function spellingsOf({ value, placeholder }: Pick<Secret, "value" | "placeholder">): Spelling[] {
+  const sent = Object.values(ESCAPES).map((write) => write(value));
+  const changed = [value.toLowerCase(), value.toUpperCase(), value.replaceAll(" ", "+"), value.replace(/[\r\n]/g, "")];
+  const whole = [
+    ...[...sent, ...changed].map(bytesOf),
+    ...sent.map((text) => Buffer.from(text).toString("hex")),
+    // A server that read its bytes as Latin-1.
+    bytesOf(bytesOf(value)),
+  ].map((text) => ({ text, before: 0, after: 0 }));
+  const all = [...whole, ...sent.flatMap(inBase64)].map((each) => ({ ...each, text: each.text.toLowerCase() }));
+  return [...new Map(all.map((each) => [each.text, { ...each, placeholder }])).values()].filter(({ text }) => text);
+}
+
+/** The characters that depend on the text alone, for each of the three places where it can start. */
+function inBase64(text: string): Omit<Spelling, "placeholder">[] {
+  return [0, 1, 2].flatMap((offset) => {
+    const bytes = Buffer.concat([Buffer.alloc(offset), Buffer.from(text)]);
+    const [start, end] = [Math.ceil((offset * 4) / 3), Math.floor((bytes.length * 4) / 3)];
+    if (end - start < MIN_BASE64) return [];
+    const edges = { before: Math.sign(offset), after: Math.sign(bytes.length % 3) };
+    return (["base64", "base64url"] as const).map((kind) => ({
+      text: bytes.toString(kind).slice(start, end),
+      ...edges,
+    }));
+  });
+}
+
+/** In order, with those that overlap joined. */
+export async function findEchoes(text: string, spellings: readonly Spelling[]): Promise<Echo[]> {
+  const joined: Echo[] = [];
+  for (const echo of (await search(text, spellings, DEPTH)).sort((a, b) => a.start - b.start || b.end - a.end)) {
+    const last = joined.at(-1);
+    if (last && echo.start < last.end) last.end = Math.max(last.end, echo.end);
+    else joined.push(echo);
+  }
+  return joined;
+}
+
+async function search(text: string, spellings: readonly Spelling[], depth: number): Promise<Echo[]> {
+  const lower = text.toLowerCase();
+  const found: Echo[] = [];
+  for (const { text: wanted, placeholder, before, after } of spellings) {
+    for (let at = lower.indexOf(wanted); at >= 0; at = lower.indexOf(wanted, at + wanted.length))
+      found.push({
+        start: Math.max(0, at - before),
+        end: Math.min(text.length, at + wanted.length + after),
+        placeholder,
+      });
+    searched = (searched + text.length) % SLICE_BYTES;
+    if (searched < text.length) await setImmediate();
+  }
+  for (const decoder of depth > 0 ? DECODERS : []) {
+    const decoded = text.replace(...decoder);
+    const inner = decoded === text ? [] : await search(decoded, spellings, depth - 1);
+    if (inner.length === 0) continue;
+    const { starts, ends } = originsOf(text, decoder);
+    for (const { start, end, placeholder } of inner)
+      found.push({ start: starts[start] as number, end: ends[end - 1] as number, placeholder });
+  }
+  return found;
+}
