@@ -5,7 +5,7 @@ import type { Cipher } from "../db/cipher.ts";
 import type { Queries, Tx } from "../db/database.ts";
 import { notify } from "../db/notices.ts";
 import { Refusal } from "../db/refusal.ts";
-import type { RecordBodies } from "../db/tables/records.ts";
+import type { CredentialBody, ServerCredential } from "../db/tables/credentials.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import type { Guard } from "../net/guard.ts";
 import { clientOf, requestTokens, TOKEN_REQUEST_MS, type TokenClient, TokenRefused } from "./oauth.ts";
@@ -18,6 +18,11 @@ const WAIT_MS = 100;
 
 /** A credential was stored, or a call has begun to wait for one. */
 export const CREDENTIALS_TOPIC = "credentials";
+
+/** The tag of each credential that is a variable. No URL's is like it. */
+export const VARIABLES = "variable";
+
+type StoredForServer = Stored<"credential"> & { body: ServerCredential };
 
 export interface Secrets {
   token: string;
@@ -34,8 +39,8 @@ export interface Keyring {
   tenant: string;
   /** Their own credentials come first. */
   user: string | undefined;
-  /** Then the first of these that has one. */
-  vaults: readonly string[];
+  /** Then those in this session's vaults, as it names them at the time. */
+  session: string;
   /** Whether a vault's credential must name the very URL, and not a path above it. */
   exactVaults?: boolean;
 }
@@ -57,10 +62,17 @@ export async function storeCredential(
   cipher: Cipher,
   { tenant, user }: Principal,
   vault: { id: string } | undefined,
-  body: RecordBodies["credential"],
+  body: CredentialBody,
   secrets: Secrets,
 ): Promise<Stored<"credential">> {
-  const [tags, user_id] = [[serverTag(body.url)], vault ? undefined : user];
+  const isVariable = body.type === "environment_variable";
+  if (isVariable && !vault)
+    throw new Refusal(
+      "invalid",
+      "auth.type: A user's own credential cannot be an environment_variable, since all who write to a session share its shell. Have an admin put it in a vault, and name that in the session's vault_ids.",
+    );
+  const tags = isVariable ? [VARIABLES, `${VARIABLES} ${body.secret_name}`] : [serverTag(body.url)];
+  const user_id = vault ? undefined : user;
   for (const earlier of await selectRecords(tx, tenant, "credential", {
     parent: vault?.id,
     user: user_id,
@@ -69,7 +81,7 @@ export async function storeCredential(
     if (vault)
       throw new Refusal(
         "conflict",
-        "This vault already has a credential for that server. Update it, or archive it first.",
+        `This vault already has a credential for that ${isVariable ? "secret_name" : "server"}. Update it, or archive it first.`,
       );
     await deleteRecord(tx, earlier);
   }
@@ -83,18 +95,30 @@ export async function storeCredential(
   );
 }
 
-export async function findCredential(keyring: Keyring, url: string): Promise<Stored<"credential"> | undefined> {
-  const { queries, tenant, user = null, vaults, exactVaults } = keyring;
-  const tags = coveringTags(url);
-  const found = await selectRecords(queries, tenant, "credential")
-    .where(sql<boolean>`tags && ${tags}::text[] and (user_id = ${user} or parent_id = any(${vaults}::text[]))`)
+/** Those with any of the tags: the user's own, and those in the session's vaults, in the order of its vaults. */
+export function credentialsOf(
+  { queries, tenant, user, session }: Pick<Keyring, "queries" | "tenant" | "user" | "session">,
+  tags: readonly string[],
+): Promise<Stored<"credential">[]> {
+  const vaults = sql`(select vault_ids from sessions where id = ${session})::text[]`;
+  return selectRecords(queries, tenant, "credential")
+    .where(sql<boolean>`tags && ${tags}::text[] and (user_id = ${user ?? null} or parent_id = any(${vaults}))`)
+    .orderBy(sql`array_position(${vaults}, parent_id)`)
     .orderBy("position", "desc")
     .execute();
-  const nearestFirst = tags.flatMap((tag) => found.filter((each) => each.tags.includes(tag)));
-  const ofVaults = nearestFirst.filter((each) => !exactVaults || each.tags.includes(serverTag(url)));
+}
+
+export async function findCredential(keyring: Keyring, url: string): Promise<StoredForServer | undefined> {
+  const tags = coveringTags(url);
+  const found = (await credentialsOf(keyring, tags)) as StoredForServer[];
+  const nearest = (some: StoredForServer[]): StoredForServer | undefined =>
+    tags.flatMap((tag) => some.filter((each) => each.tags.includes(tag)))[0];
+  const ofVaults = found.filter(
+    (each) => each.parent_id !== null && (!keyring.exactVaults || each.tags.includes(serverTag(url))),
+  );
   return (
-    nearestFirst.find(({ user_id }) => user_id !== null) ??
-    vaults.flatMap((vault) => ofVaults.filter(({ parent_id }) => parent_id === vault))[0]
+    nearest(found.filter(({ user_id }) => user_id !== null)) ??
+    nearest(ofVaults.filter(({ parent_id }) => parent_id === ofVaults[0]?.parent_id))
   );
 }
 
@@ -120,7 +144,7 @@ export async function bearerFor(keyring: Keyring, url: string, refused?: string)
 
 function refresherOf(
   { services, guard }: Keyring,
-  { body }: Stored<"credential">,
+  { body }: StoredForServer,
   secrets: Secrets,
 ): TokenClient | undefined {
   if (!body.refresh) return undefined;
@@ -132,7 +156,7 @@ function refresherOf(
 /** A refresh token may work only once, so one worker uses it while the others wait. Undefined means: look again. */
 async function refresh(
   { queries, cipher }: Keyring,
-  credential: Stored<"credential">,
+  credential: StoredForServer,
   secrets: Secrets,
   client: TokenClient,
 ): Promise<string | undefined> {

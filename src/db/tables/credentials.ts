@@ -6,10 +6,21 @@ export interface Refresh {
   resource: string | null;
 }
 
-/** Tagged with its server's URL. Its secret is JSON with `token` and maybe `refresh_token` and `client_secret`. */
-export type CredentialBody = {
-  display_name: string | null;
-  metadata: Record<string, string>;
+/** Its secret is JSON with `token` and maybe `refresh_token` and `client_secret`. */
+export type CredentialBody = ServerCredential | VariableCredential;
+
+type Labels = { display_name: string | null; metadata: Record<string, string> };
+
+/** Tagged as a variable, and with its name. Only a vault has one. */
+export type VariableCredential = Labels & {
+  type: "environment_variable";
+  secret_name: string;
+  networking: { type: "unrestricted" } | { type: "limited"; allowed_hosts: string[] };
+  injection_location: { header: boolean; body: boolean };
+};
+
+/** Tagged with its server's URL. */
+export type ServerCredential = Labels & {
   type: "static_bearer" | "mcp_oauth";
   url: string;
   expires_at: string | null;

@@ -50,7 +50,7 @@ export function sessionRoutes(services: Services): Route[] {
   const update = post(
     {
       ...one,
-      summary: "Change a session's title, metadata or budget",
+      summary: "Change a session's title, metadata, budget or vaults",
       body: jsonBody(updateSessionBody, adminOnlyOnUpdate),
     },
     async ({ tx, principal, session, body }) => {

@@ -1,8 +1,10 @@
 import type { BetaManagedAgentsCredential } from "@anthropic-ai/sdk/resources/beta/vaults/credentials";
 import { z } from "@hono/zod-openapi";
+import type { CredentialBody } from "../../db/tables/credentials.ts";
 import type { Stored } from "../../tenants/records.ts";
 import { timesOf } from "../collection.ts";
 import { metadata, metadataPatch, text, webUrl } from "./fields.ts";
+import { createVariable, updateVariable } from "./variable-credentials.ts";
 
 const name = text(255).min(1);
 const token = z
@@ -36,6 +38,7 @@ export const createCredential = z.strictObject({
         })
         .nullish(),
     }),
+    createVariable,
   ]),
 });
 
@@ -57,30 +60,32 @@ export const updateCredential = z.strictObject({
           })
           .nullish(),
       }),
+      updateVariable,
     ])
     .optional(),
 });
 
 export function wireCredential(record: Stored<"credential">): BetaManagedAgentsCredential {
-  const { display_name, metadata, type, url: mcp_server_url, expires_at, refresh } = record.body;
-  const wireRefresh = ({
-    method,
-    ...rest
-  }: NonNullable<typeof refresh>): typeof rest & { token_endpoint_auth: { type: typeof method } } => ({
-    ...rest,
-    token_endpoint_auth: { type: method },
-  });
-  const auth =
-    type === "static_bearer"
-      ? { type, mcp_server_url }
-      : { type, mcp_server_url, expires_at, refresh: refresh && wireRefresh(refresh) };
+  const { display_name, metadata } = record.body;
   return {
     id: record.id,
     type: "vault_credential",
     vault_id: record.parent_id ?? "me",
     display_name,
     metadata,
-    auth,
+    auth: wireAuth(record.body),
     ...timesOf(record),
   };
+}
+
+function wireAuth(body: CredentialBody): BetaManagedAgentsCredential["auth"] {
+  if (body.type === "environment_variable") {
+    const { type, secret_name, networking, injection_location } = body;
+    return { type, secret_name, networking, injection_location };
+  }
+  const { type, url: mcp_server_url, expires_at } = body;
+  if (type === "static_bearer") return { type, mcp_server_url };
+  if (!body.refresh) return { type, mcp_server_url, expires_at, refresh: null };
+  const { method, ...rest } = body.refresh;
+  return { type, mcp_server_url, expires_at, refresh: { ...rest, token_endpoint_auth: { type: method } } };
 }

@@ -67,4 +67,9 @@ export const createSessionBody = z.strictObject({
   async_tools: asyncTools,
 });
 
-export const updateSessionBody = z.strictObject({ title, budget, metadata: metadataPatch });
+export const updateSessionBody = z.strictObject({
+  title,
+  budget,
+  metadata: metadataPatch,
+  vault_ids: vaultIds.optional(),
+});
