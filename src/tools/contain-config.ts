@@ -43,6 +43,12 @@ function containAgent(place: Place, agent: CheckedAgent): CheckedAgent {
           ? new Map([...tools].map(([tool, given]) => [tool, policy(`mcp.${name}.tools.${tool}`, given)]))
           : tools,
     })),
+    secrets:
+      agent.secrets &&
+      mapValues(agent.secrets, ({ value, ...secret }, name) => ({
+        ...secret,
+        value: typeof value === "function" ? contain(under(place, `secrets.${name}.value`), value) : value,
+      })),
     output: agent.output && containInput(under(place, "output"), agent.output),
   };
 }
