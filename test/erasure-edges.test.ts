@@ -22,7 +22,7 @@ const TABLES = {
   erasedByAStep: [
     ...["sessions", "deleted_sessions", "transcripts", "transcript_entries", "teams", "api_keys", "grants", "records"],
     ...["files", "trees", "tree_entries", "blobs", "blob_data", "idempotency_keys", "model_requests", "audit_records"],
-    ...["erasures", "allowance_totals", "unknown_calls", "suspensions"],
+    ...["erasures", "allowance_totals", "unknown_calls", "suspensions", "memory_versions"],
   ],
   holdNothingPersonal: [
     ...["tenants", "monthly_spend", "rate_windows", "outbox", "workers", "audit_heads", "installation", "migrations"],

@@ -48,7 +48,7 @@ test.each([
 });
 
 test.each([
-  ["GET /v1/memory_stores", 404, "GET /v1/memory_stores"],
+  ["GET /v1/dreams", 404, "GET /v1/dreams"],
   ["PUT /v1/sessions", 404, "PUT /v1/sessions"],
   ["GET /v1/sessions?colour=red", 400, 'query parameter "colour"'],
   ["GET /v1/sessions?__proto__=1", 400, "__proto__"],

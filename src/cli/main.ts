@@ -13,6 +13,7 @@ import { EXIT, EXIT_HELP, Exit } from "./exit.ts";
 import { handoffsCommand } from "./handoffs.ts";
 import { initCommand } from "./init.ts";
 import { keysCommand } from "./keys.ts";
+import { memoryCommand } from "./memory.ts";
 import { policyCommand } from "./policy.ts";
 import { auditCommand, usageCommand } from "./reports.ts";
 import { runCommand } from "./run.ts";
@@ -41,6 +42,7 @@ const remote = [
   handoffsCommand,
   sessionsCommand,
   credentialsCommand,
+  memoryCommand,
   tenantsCommand,
   keysCommand,
   usersCommand,

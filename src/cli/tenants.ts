@@ -23,6 +23,7 @@ interface Settings extends Format {
   usdPerMonth?: number | "none";
   concurrentTurns?: number | "none";
   requestsPerMinute?: number | "none";
+  memoryMb?: number | "none";
   modelKeyStdin?: true;
   provider?: string;
   defaultProvider?: true;
@@ -43,6 +44,7 @@ const withSettings = (made: Command): Command =>
     .option("--usd-per-month <amount>", 'its monthly budget, or "none"', limit)
     .option("--concurrent-turns <count>", 'how many turns may run at once, or "none"', limit)
     .option("--requests-per-minute <count>", 'its rate limit, or "none"', limit)
+    .option("--memory-mb <count>", 'how much its memory stores may hold, or "none" for the default', limit)
     .option("--model-key-stdin", "read its own model key from standard input; an empty one removes it")
     .addOption(
       new Option("--provider <name>", "put it on one of the config's providers").conflicts([
@@ -78,6 +80,7 @@ async function bodyOf(flags: Settings, old?: Tenant): Promise<object> {
     usd_per_month: flags.usdPerMonth,
     concurrent_turns: flags.concurrentTurns,
     requests_per_minute: flags.requestsPerMinute,
+    memory_mb: flags.memoryMb,
   };
   const changed = Object.entries(given).flatMap(([name, value]) =>
     value === undefined ? [] : [[name, value === "none" ? null : value]],

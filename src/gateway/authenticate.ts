@@ -109,7 +109,7 @@ function actingAs(http: Http, caller: Caller): Caller {
   };
 }
 
-function presentedKeys(http: Http): string[] {
+export function presentedKeys(http: Http): string[] {
   const bearer = /^bearer +(.+)$/i.exec(http.req.header("authorization") ?? "")?.[1];
   return [...new Set([bearer, http.req.header("x-api-key")])].filter((key): key is string => Boolean(key));
 }

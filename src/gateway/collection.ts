@@ -22,7 +22,7 @@ import { type Access, admin, anyUser } from "./access.ts";
 import { eraseResponses } from "./idempotency.ts";
 import { type BodyReader, jsonBody } from "./json-body.ts";
 import { get, post, type Route, remove } from "./route.ts";
-import { asInManagedAgents, flag } from "./wire/fields.ts";
+import { asInManagedAgents, flag, given } from "./wire/fields.ts";
 import { createdAtQuery, createdAtRange, encodeCursor, pageOf, pageQuery } from "./wire/paging.ts";
 
 export interface CollectionSpec<Kind extends RecordKind> {
@@ -32,6 +32,8 @@ export interface CollectionSpec<Kind extends RecordKind> {
   parent?: RecordKind;
   /** Whether each record is one user's, and only they reach it. */
   personal?: boolean;
+  /** Whether a back end can keep some for the user that it acts for. It then reaches only those, and an admin reaches all. */
+  forUsers?: boolean;
   /** Whether the operator can have some too. They are then an admin of the tenant `OPERATOR`. */
   operatorToo?: boolean;
   wire(record: Stored<Kind>): { id: string };
@@ -95,11 +97,16 @@ export class Collection<Kind extends RecordKind> {
   readonly #spec: CollectionSpec<Kind>;
   readonly #audit: Audit;
   readonly #noun: string;
+  /** The user whose records are all that a caller reaches, if there is one. */
+  readonly #ownerFor: (principal: Principal) => string | undefined;
 
   constructor(audit: Audit, spec: CollectionSpec<Kind>) {
-    const { kind, path, parent, personal, operatorToo } = spec;
-    const allowed: typeof admin = (caller) =>
-      (personal ? anyUser : admin)(operatorToo && caller === "operator" ? AS_OPERATOR : caller);
+    const { kind, path, parent, personal, forUsers, operatorToo } = spec;
+    const allowed: typeof admin = (caller) => {
+      const asUser = personal || (forUsers && caller !== "operator" && caller.via !== undefined);
+      return (asUser ? anyUser : admin)(operatorToo && caller === "operator" ? AS_OPERATOR : caller);
+    };
+    this.#ownerFor = ({ user, via }) => (personal || (forUsers && via !== undefined) ? user : undefined);
     [this.#spec, this.#audit, this.#noun] = [spec, audit, nounOf(kind)];
     const response = asInManagedAgents(kind.replace(/(?:^|_)(.)/g, (_, letter: string) => letter.toUpperCase()));
     this.all = {
@@ -116,7 +123,7 @@ export class Collection<Kind extends RecordKind> {
     this.one = {
       path: `${path}/{${kind}_id}`,
       response,
-      async access(caller, params, queries) {
+      access: async (caller, params, queries) => {
         const [{ principal }, id] = [allowed(caller), params[`${kind}_id`] as string];
         const fixed = (await spec.fixed?.(principal, id))?.find((record) => record.id === id);
         return {
@@ -129,7 +136,7 @@ export class Collection<Kind extends RecordKind> {
               kind,
               id,
               parent && params[`${parent}_id`],
-              personal ? principal.user : undefined,
+              this.#ownerFor(principal),
             )),
         };
       },
@@ -191,10 +198,10 @@ export class Collection<Kind extends RecordKind> {
       async ({ queries, principal, parent, query }) => {
         const filters = {
           parent: parent?.id,
-          user: this.#spec.personal ? principal.user : undefined,
           includeArchived: query.include_archived,
           created: createdAtRange(query),
           ...filter?.(query as never),
+          ...given({ user: this.#ownerFor(principal) }),
         };
         const { rows, next } = await listRecords(queries, principal.tenant, this.#spec.kind, filters, query);
         const fixed =

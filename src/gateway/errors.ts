@@ -40,10 +40,16 @@ export function answerError(error: Error, http: Http, log: Logger): Response {
   // The official clients would otherwise retry a 409.
   if (error.kind === "conflict") http.header("x-should-retry", "false");
   if (error.kind === "unauthenticated") http.header("www-authenticate", "Bearer");
-  return errorResponse(http, ...REFUSALS[error.kind], error.message);
+  return errorResponse(http, ...REFUSALS[error.kind], error.message, error.fields);
 }
 
-export function errorResponse(http: Http, status: ContentfulStatusCode, type: ErrorType, message: string): Response {
+export function errorResponse(
+  http: Http,
+  status: ContentfulStatusCode,
+  type: ErrorType,
+  message: string,
+  fields: Refusal["fields"] = {},
+): Response {
   const envelope: Omit<BetaErrorResponse, "error"> = { type: "error", request_id: http.var.requestId };
-  return http.json({ ...envelope, error: { type, message } }, status);
+  return http.json({ ...envelope, error: { type, message, ...fields } }, status);
 }

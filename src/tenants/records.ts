@@ -22,6 +22,7 @@ const KINDS: Record<RecordKind, { prefix: string; most?: number }> = {
   skill_version: { prefix: "skver", most: 1000 },
   vault: { prefix: "vlt", most: 100_000 },
   credential: { prefix: "vcrd", most: 20 },
+  memory_store: { prefix: "memstore", most: 100_000 },
   webhook: { prefix: "whe", most: 32 },
   deployment: { prefix: "depl", most: 1000 },
   deployment_run: { prefix: "drun" },
@@ -84,10 +85,11 @@ export function getRecord<Kind extends RecordKind>(
 ): Promise<Stored<Kind>> {
   return selectRecords(queries, tenant, kind, { parent, user, includeArchived: true })
     .where("id", "=", id)
-    .executeTakeFirstOrThrow(
-      () => new Refusal("not_found", `There is no ${nounOf(kind)} ${JSON.stringify(id)}. Check the id and the key.`),
-    );
+    .executeTakeFirstOrThrow(() => noSuchRecord(kind, id));
 }
+
+export const noSuchRecord = (kind: RecordKind, id: string): Refusal =>
+  new Refusal("not_found", `There is no ${nounOf(kind)} ${JSON.stringify(id)}. Check the id and the key.`);
 
 export function refuseIfArchived<Found extends Stored<RecordKind>>(record: Found): Found {
   if (!record.archived_at) return record;

@@ -5,7 +5,8 @@ import { getTenant } from "../tenants/tenants.ts";
 import { allMentions } from "./audit-records.ts";
 import { actedIn, type Person } from "./person.ts";
 
-type Holding = "api_keys" | "sessions" | "files" | "grants" | "records" | "deleted_sessions" | "suspensions";
+type Holding =
+  "api_keys" | "sessions" | "files" | "grants" | "records" | "deleted_sessions" | "suspensions" | "memory_versions";
 
 async function hasAny(queries: Queries, { tenant, user }: Person, tables: readonly Holding[]): Promise<boolean> {
   for (const table of tables) {
@@ -32,6 +33,7 @@ export function ownsAnything(queries: Queries, person: Person): Promise<boolean>
     "records",
     "deleted_sessions",
     "suspensions",
+    "memory_versions",
   ]);
 }
 

@@ -7,7 +7,7 @@ import { ifGone, pinned, raw } from "./pinned.ts";
 /** An index holds each path, and macOS takes no longer one. */
 export const MAX_PATH_BYTES = 1000;
 /** Even an empty file costs the host an inode. */
-const LEAST_BYTES = 4096;
+export const LEAST_BYTES = 4096;
 /** File times are coarse. A file that changed this recently could change again and keep its stamp. */
 const SETTLE_MS = 20;
 
@@ -28,7 +28,11 @@ export interface Found extends Omit<Entry, "chunks"> {
 export const costOf = ({ size }: { size: number }): number => Math.max(LEAST_BYTES, size);
 
 /** All that lies under `root`, by relative path, leaving out sockets, pipes and devices. Follows no link. Throws an `Overflow` past `cap` bytes. */
-export async function scan(root: Bytes, cap: number = Number.POSITIVE_INFINITY): Promise<Map<Bytes, Found>> {
+export async function scan(
+  root: Bytes,
+  cap: number = Number.POSITIVE_INFINITY,
+  maxPath: number = MAX_PATH_BYTES,
+): Promise<Map<Bytes, Found>> {
   const found = new Map<Bytes, Found>();
   let used = 0;
   const settled = BigInt(Date.now() - SETTLE_MS);
@@ -39,7 +43,7 @@ export async function scan(root: Bytes, cap: number = Number.POSITIVE_INFINITY):
       const target = stats?.isSymbolicLink() ? await readlink(file, "latin1").catch(ifGone) : null;
       used += costOf({ size: stats?.isFile() ? Number(stats.size) : 0 });
       if (used > cap) throw new Overflow("workspace");
-      if (path.length > MAX_PATH_BYTES) throw new Overflow("path");
+      if (path.length > maxPath) throw new Overflow("path");
       if (!stats || target === undefined || !(stats.isFile() || stats.isDirectory() || target)) return;
       found.set(path, describe(stats, target, settled));
       if (stats.isDirectory()) below.push(path);

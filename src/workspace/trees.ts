@@ -27,6 +27,9 @@ export function sessionTree(
 /** What an agent with `memory: "user"` remembers of one. */
 export const userMemory = (tenant: string, user: string): TreeKey => ({ tenant, id: `memory of ${user}` });
 
+export const memoryTree = (per: "user" | "tenant", tenant: string, user: string): TreeKey =>
+  per === "user" ? userMemory(tenant, user) : { tenant, id: "memory" };
+
 export const sameContent = (a: Entry | undefined, b: Entry | undefined): boolean =>
   a?.kind === b?.kind && a?.target === b?.target && isDeepStrictEqual(a?.chunks, b?.chunks);
 

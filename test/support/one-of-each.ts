@@ -9,7 +9,12 @@ export async function oneOfEach({ beta }, owner, session_id: string) {
   const skill = await beta.skills.create({ files: await files() });
   const vault = await beta.vaults.create({ display_name: name });
   const deployment = await beta.deployments.create({ name, agent: "support", initial_events: [message(name)] });
+  const memory_store = await beta.memoryStores.create({ name });
+  const memory = await beta.memoryStores.memories.create(memory_store.id, { path: `/${name}`, content: name });
   const made = {
+    memory_store,
+    memory,
+    memory_version: { id: memory.memory_version_id },
     file,
     skill,
     vault,

@@ -21,6 +21,8 @@ export interface TenantLimits {
   usd_per_month?: number | undefined;
   concurrent_turns?: number | undefined;
   requests_per_minute?: number | undefined;
+  /** Unlike the others, it has a default. */
+  memory_mb?: number | undefined;
 }
 
 /** A provider that a tenant has to itself. */

@@ -21,7 +21,7 @@ import { messageBody } from "../message-body.ts";
 import { post, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
 import { flag, given, metadata, metadataPatch, reference, text } from "../wire/fields.ts";
-import { resources } from "../wire/resources.ts";
+import { resources, wireWanted } from "../wire/resources.ts";
 import { asyncTools, budget, initialEvents, plainAgent, vaultIds } from "../wire/session-requests.ts";
 import { wireAsyncTools } from "../wire/sessions.ts";
 
@@ -73,7 +73,7 @@ function wireDeployment(record: Stored<"deployment">): BetaManagedAgentsDeployme
     agent: { type: "agent", id: plan.agent.id, version: plan.agent.version },
     environment_id: plan.environment_id,
     initial_events: plan.initial_events as Message[],
-    resources: plan.resources.map(({ file_id, mount_path = null }) => ({ type: "file", file_id, mount_path })),
+    resources: plan.resources.map(wireWanted),
     vault_ids: plan.vault_ids,
     budget: budgetOf(plan.budget),
     schedule: schedule && { type: "cron", ...schedule, last_run_at, upcoming_runs_at },

@@ -27,6 +27,7 @@ export function metricsRoute({ metrics, db, servesApi }: Services): Route {
       "Calls in the whole fleet whose outcome is unknown, and that no admin has resolved.",
       count(sql`unknown_calls where outcome is null`),
     );
+    metrics.gauge("memory_versions", "Versions in all memory stores.", count(sql`memory_versions`));
     metrics.gauge(
       "sessions_parked",
       "Sessions in the whole fleet whose turn waits with no process.",

@@ -1,16 +1,46 @@
-import type { BetaManagedAgentsFileResource } from "@anthropic-ai/sdk/resources/beta/sessions/resources";
+import type { BetaManagedAgentsDeployment } from "@anthropic-ai/sdk/resources/beta/deployments";
+import type {
+  BetaManagedAgentsFileResource,
+  BetaManagedAgentsSessionResource,
+} from "@anthropic-ai/sdk/resources/beta/sessions/resources";
 import { z } from "@hono/zod-openapi";
-import type { Resource } from "../../db/tables/resources.ts";
+import { MAX_INSTRUCTIONS } from "../../config/memory-stores.ts";
+import type { FileResource, Resource, WantedResource } from "../../db/tables/resources.ts";
+import { MEMORY } from "../../sessions/manage/attach-stores.ts";
 import { MAX_RESOURCES, UPLOADS } from "../../sessions/manage/resources.ts";
-import { reference } from "./fields.ts";
+import { reference, text } from "./fields.ts";
 
-export const fileResource = z.strictObject({
+const fileResource = z.strictObject({
   type: z.literal("file"),
   file_id: reference,
   mount_path: z.string().nullish(),
 });
-export const resources = z.array(z.discriminatedUnion("type", [fileResource])).max(MAX_RESOURCES);
+const storeResource = z.strictObject({
+  type: z.literal("memory_store"),
+  memory_store_id: reference,
+  access: z
+    .enum(["read_write", "read_only"])
+    .nullish()
+    .transform((access) => access ?? "read_write"),
+  instructions: text(MAX_INSTRUCTIONS).nullable().default(null),
+});
+export const resources = z.array(z.discriminatedUnion("type", [fileResource, storeResource])).max(MAX_RESOURCES);
 
-export function wireResource({ id, file_id, path, created_at }: Resource): BetaManagedAgentsFileResource {
+export const addedResource = fileResource.extend({
+  type: z.literal("file", "Only a file can be added. Attach a memory store when you create the session."),
+});
+
+export function wireFile({ id, file_id, path, created_at }: FileResource): BetaManagedAgentsFileResource {
   return { id, type: "file", file_id, mount_path: UPLOADS + path, created_at, updated_at: created_at };
+}
+
+export function wireResource(resource: Resource): BetaManagedAgentsSessionResource {
+  if (resource.type !== "memory_store") return wireFile(resource);
+  const { folder, ofConfig: _, ...shown } = resource;
+  return { ...shown, mount_path: MEMORY + folder };
+}
+
+export function wireWanted(wanted: WantedResource): BetaManagedAgentsDeployment["resources"][number] {
+  if (wanted.type === "memory_store") return wanted;
+  return { type: "file", file_id: wanted.file_id, mount_path: wanted.mount_path ?? null };
 }

@@ -20,6 +20,7 @@ import { expectMessage } from "../dispatch/warming.ts";
 import type { Message } from "../log/events.ts";
 import { sendEvents } from "../messages/send-events.ts";
 import { lockSession, type Session } from "../session.ts";
+import { attachStores } from "./attach-stores.ts";
 import { addResources } from "./resources.ts";
 import { joinTeam } from "./teams.ts";
 
@@ -72,6 +73,12 @@ export async function createSession(
       `team: The agent ${agent.id} is ${agent.lifecycle}. Leave it out, or give the agent lifecycle: "multi-agent".`,
     );
   }
+  const stores = await attachStores(
+    tx,
+    owner,
+    agent,
+    plan.resources.filter((wanted) => wanted.type === "memory_store"),
+  );
   // No other transaction can see the new session yet, so it counts as locked.
   const session = await tx
     .insertInto("sessions")
@@ -87,6 +94,7 @@ export async function createSession(
       user_id: owner.user,
       environment_id,
       vault_ids,
+      resources: json(stores),
       deployment_id,
       async_tools,
       chat_key,
@@ -99,7 +107,8 @@ export async function createSession(
     .returningAll()
     .executeTakeFirstOrThrow();
   await emitWebhook(tx, owner.tenant, { type: "session.created", id: session.id });
-  const resources = await addResources(tx, session, owner, plan.resources);
+  const files = plan.resources.filter((wanted) => wanted.type !== "memory_store");
+  const resources = await addResources(tx, session, owner, files);
   if (plan.initial_events.length === 0) {
     await expectMessage(tx, session);
     return { ...session, resources };

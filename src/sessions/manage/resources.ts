@@ -2,8 +2,7 @@ import type { Tx } from "../../db/database.ts";
 import { newId } from "../../db/ids.ts";
 import { json } from "../../db/json.ts";
 import { Refusal } from "../../db/refusal.ts";
-import type { SessionPlan } from "../../db/tables/records.ts";
-import type { Resource } from "../../db/tables/resources.ts";
+import type { FileResource, Resource, WantedFile } from "../../db/tables/resources.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { fileEntry, keepFile } from "../../workspace/files.ts";
 import { toBytes } from "../../workspace/pinned.ts";
@@ -16,12 +15,15 @@ export const UPLOADS = "/mnt/session/uploads/";
 export const MAX_RESOURCES = 500;
 const MAX_BYTES = 2 * 2 ** 30;
 
+export const filesOf = (resources: readonly Resource[]): FileResource[] =>
+  resources.filter((resource) => resource.type !== "memory_store");
+
 /** Mounts a copy of each file in a locked session, from its next turn on. Gives all of its resources. */
 export async function addResources(
   tx: Tx,
   session: Session,
   viewer: Principal,
-  wanted: SessionPlan["resources"],
+  wanted: readonly WantedFile[],
 ): Promise<Resource[]> {
   if (wanted.length === 0) return session.resources;
   refuseIfClosed(session);
@@ -33,7 +35,7 @@ export async function addResources(
     const path = relativePath(
       mount_path?.startsWith(UPLOADS) ? mount_path.slice(UPLOADS.length) : (mount_path ?? file_id),
     );
-    const taken = resources.find((other) => collide(other.path, path));
+    const taken = filesOf(resources).find((other) => collide(other.path, path));
     if (taken) throw new Refusal("conflict", `${UPLOADS}${taken.path} is already mounted. Choose another mount_path.`);
     entries.set(toBytes(path), fileEntry((await keepFile(tx, viewer, file_id)).entry));
     resources.push({ id: newId("sesrsc"), file_id, path, created_at: new Date().toISOString() });
@@ -48,22 +50,22 @@ export async function addResources(
   return save(tx, session, resources);
 }
 
-export function findResource({ resources }: Session, id: string): Resource {
-  const resource = resources.find((other) => other.id === id);
+export function findResource({ resources }: Session, id: string): FileResource {
+  const resource = filesOf(resources).find((other) => other.id === id);
   if (!resource)
     throw new Refusal("not_found", `This session has no resource ${JSON.stringify(id)}. List them to see their ids.`);
   return resource;
 }
 
 export async function removeResource(tx: Tx, session: Session, id: string): Promise<void> {
-  const { path } = findResource(session, id);
+  const resource = findResource(session, id);
   const tree = sessionTree(session, "uploads");
   await openTree(tx, tree);
-  await writeEntries(tx, tree, new Map([[toBytes(path), undefined]]));
+  await writeEntries(tx, tree, new Map([[toBytes(resource.path), undefined]]));
   await save(
     tx,
     session,
-    session.resources.filter((other) => other.id !== id),
+    session.resources.filter((other) => other !== resource),
   );
 }
 

@@ -8,6 +8,7 @@ import { REVOCATIONS_TOPIC } from "../../tenants/suspensions.ts";
 import { deleteTree, userMemory } from "../../workspace/trees.ts";
 import { deploymentsOf } from "../deployments.ts";
 import type { Person } from "../person.ts";
+import { announceStoresGo } from "./memories.ts";
 import { erasedSessions } from "./sessions.ts";
 import type { Batch, Progress } from "./step.ts";
 
@@ -16,6 +17,7 @@ const REQUESTS = 2000;
 
 /** Takes away whatever lets anything happen in the user's name, and their suspension, which would keep it. */
 export async function revokeAccess(tx: Tx, { tenant, user }: Person): Promise<void> {
+  await announceStoresGo(tx, { tenant, user });
   for (const table of ["api_keys", "grants", "records", "suspensions"] as const)
     await tx.deleteFrom(table).where("tenant_id", "=", tenant).where("user_id", "=", user).execute();
   for await (const { id } of deploymentsOf(tx, { tenant, user })) {

@@ -6,6 +6,7 @@ import { recordErased, stubRecords } from "./audit-log.ts";
 import { deleteFiles, renamePolicyRecords, renameUsage, revokeAccess } from "./belongings.ts";
 import { requeueHandoffs } from "./conversations.ts";
 import { awaitBackup, awaitWorkers, FOLDERS_STEP } from "./copies.ts";
+import { eraseMemories } from "./memories.ts";
 import { eraseResponses } from "./responses.ts";
 import { deleteJobs, deleteSessions } from "./sessions.ts";
 import type { Batch, Progress, Step } from "./step.ts";
@@ -26,6 +27,7 @@ export const STEPS: readonly Step[] = [
   // Once their name is gone, since the model now hears what was said.
   { name: "handoffs", run: requeueHandoffs },
   { name: "files", run: deleteFiles },
+  { name: "memories", run: eraseMemories },
   { name: "responses", run: eraseResponses },
   { name: "usage", run: renameUsage },
   { name: "policy", run: renamePolicyRecords },

@@ -9,6 +9,7 @@ import { APPROVERS_WORDS, allMentions, factsOf } from "../audit-records.ts";
 import { deploymentsOf } from "../deployments.ts";
 import { deletedSessionsOf, type Person } from "../person.ts";
 import { contentOf, filesIn } from "./files.ts";
+import { storesOf, writtenToOtherStores } from "./memories.ts";
 import { rowsOf } from "./rows.ts";
 import { sentToOthers, sessionsOf, teamsOf } from "./sessions.ts";
 
@@ -55,7 +56,7 @@ export function holdingsOf(blobs: Blobs, person: Person): Record<string, AsyncGe
     allowances: rowsOf(queries, totals, "position"),
     unknown_calls: rowsOf(queries, unknown.where(theirs), "position"),
     keys: rowsOf(queries, keys.where(theirs), "position"),
-    credentials: rowsOf(queries, credentials.where(theirs), "position"),
+    credentials: rowsOf(queries, credentials.where(theirs).where("kind", "=", "credential"), "position"),
     grants: rowsOf(queries, grants.where(theirs), "position"),
     deployments: deployments(queries, person),
     sessions: sessionsOf(blobs, person),
@@ -66,6 +67,8 @@ export function holdingsOf(blobs: Blobs, person: Person): Record<string, AsyncGe
       return { id, filename, mime_type, size, created_at, expires_at, ...content };
     }),
     memory: filesIn(blobs, userMemory(tenant, user)),
+    memory_stores: storesOf(queries, person),
+    written_to_other_stores: writtenToOtherStores(queries, person),
     teams: teamsOf(blobs, person),
     usage: usage(queries, person),
     audit: auditRecords(queries, person),

@@ -3,13 +3,16 @@ import { join } from "node:path";
 import { type Agent, usesFiles } from "../../agents/agent.ts";
 import type { Resource } from "../../db/tables/resources.ts";
 import { type Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
+import { filesOf } from "../../sessions/manage/resources.ts";
 import { publishOutputs } from "../../workspace/files.ts";
 import { FOLDER } from "../../workspace/merge.ts";
 import { ifGone, toBytes } from "../../workspace/pinned.ts";
 import { Overflow, scan } from "../../workspace/scan.ts";
 import { type Commit, SyncedFolder } from "../../workspace/synced-folder.ts";
-import { sessionTree, type TreeKey, userMemory } from "../../workspace/trees.ts";
+import { memoryTree, sessionTree, type TreeKey } from "../../workspace/trees.ts";
 import type { WorkerContext } from "../context.ts";
+import { storesOf } from "../provisions/memory-stores.ts";
+import { SessionStores } from "./session-stores.ts";
 
 /** `results` is where the CLI saves output that is too long to show. The conversation refers to it. */
 const PARTS = ["workspace", "outputs", "results"] as const;
@@ -59,6 +62,7 @@ interface Synced {
   memory: SyncedFolder | undefined;
   uploads: SyncedFolder | undefined;
   shared: SyncedFolder | undefined;
+  stores: SessionStores;
 }
 
 /** All the stored folders of one process of a session, and their checkpoints. */
@@ -87,30 +91,45 @@ export class SessionFiles {
     const { session } = lease;
     const folders = foldersIn(context.local.of(session.id));
     const { tenant_id: tenant, user_id } = session;
-    const memoryTree = agent.memory === "user" ? userMemory(tenant, user_id) : { tenant, id: "memory" };
+    const attached = storesOf(session.resources, agent);
+    // In a sandbox the stores are mounted inside the memory. Taking a mount's folder away would undo the mount.
+    const mountPoints = context.sandbox.level === "none" ? [] : attached.map(({ folder }) => folder);
     const [own, memory, uploads] = await Promise.all([
       openSynced(context, sessionTree(session), folders.files, PARTS),
-      agent.memory && openSynced(context, memoryTree, folders.memory),
+      agent.memory && openSynced(context, memoryTree(agent.memory, tenant, user_id), folders.memory, mountPoints),
       usesFiles(agent) ? openSynced(context, sessionTree(session, "uploads"), folders.uploads) : undefined,
     ]);
-    return new SessionFiles(lease, agent, folders.config, { own, memory, uploads, shared });
+    const site = { context, lease, workspace: folders.workspace, cap: agent.caps.workspace };
+    const stores = await SessionStores.open(site, attached);
+    return new SessionFiles(lease, agent, folders.config, { own, memory, uploads, shared, stores });
   }
 
   /** Throws an `Overflow` if a folder is over the cap. */
   async measure(): Promise<void> {
     for (const folder of this.#writable) await folder.scan(this.#cap);
+    await this.#synced.stores.each((store) => store.measure());
     await scan(toBytes(this.#config), this.#cap + CONFIG_BYTES).catch(ifGone);
   }
 
   /** Throws an `Overflow` if a folder is over the cap. */
   async checkpoint(): Promise<void> {
+    // First, since what a store refuses is moved to the workspace.
+    await this.#synced.stores.each((store) => store.checkpoint());
     for (const folder of this.#writable) await folder.save(this.#cap, this.#commitOf(folder));
   }
 
-  /** Brings in what has since been attached, or written to the memory by other sessions. */
+  /** What the model has yet to hear of changes that a store did not take. */
+  takeNote(): string | undefined {
+    return this.#synced.stores.takeNote();
+  }
+
+  /** Brings in what has since been attached, or written by others to the memory or a store. */
   async refresh(resources: readonly Resource[]): Promise<void> {
-    const { memory, uploads } = this.#synced;
-    const attached = resources.map(({ id }) => id).join();
+    const { memory, uploads, stores } = this.#synced;
+    await stores.each((store) => store.refresh());
+    const attached = filesOf(resources)
+      .map(({ id }) => id)
+      .join();
     if (attached !== this.#resources && (await uploads?.isBehind())) await uploads?.restore();
     this.#resources = attached;
     if (!(await memory?.isBehind())) return;
@@ -120,6 +139,9 @@ export class SessionFiles {
 
   /** Checkpoints each folder, or if it is over the cap takes back what was written there since its last checkpoint. */
   async settle(fault: WorkerContext["fault"]): Promise<void> {
+    await this.#synced.stores.each((store) =>
+      store.checkpoint().catch((error: unknown) => error instanceof Overflow || fault("checkpoint", error)),
+    );
     for (const folder of this.#writable) {
       await folder
         .save(this.#cap, this.#commitOf(folder))
@@ -127,9 +149,10 @@ export class SessionFiles {
     }
   }
 
+  /** For once the process has ended. */
   async remember(): Promise<void> {
-    const { own, memory, uploads } = this.#synced;
-    await Promise.all([own, memory, uploads].map((folder) => folder?.remember()));
+    const { own, memory, uploads, stores } = this.#synced;
+    await Promise.all([stores.close(), ...[own, memory, uploads].map((folder) => folder?.remember())]);
   }
 
   #commitOf(folder: SyncedFolder): Commit {

@@ -1,0 +1,79 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { runProgram } from "../support/command.ts";
+import {
+  addUser,
+  cliCommand,
+  connect,
+  freshDatabase,
+  obey,
+  openRunner,
+  openShop,
+  order,
+  query,
+  spawnServer,
+  tempDir,
+} from "../support/index.ts";
+import { attach, contentsOf, everyItem, newStore, versionsOf } from "../support/memory.ts";
+
+const adminOf = async (server) => (await addUser(server, { tenant: "acme", user: "boss", roles: ["admin"] })).client;
+
+test("a write survives a kill in the middle of its turn, on another worker, which goes by its own config", async () => {
+  const shop = await openShop({ fixture: "memory", script: obey });
+  const admin = await adminOf(shop.server);
+  const session = await openRunner(shop.client, "assistant");
+  await session.post(
+    order(["bash", { command: "echo learned > /mnt/memory/notes/a" }], ["bash", { command: "sleep 60" }]),
+  );
+  await session.nth("agent.tool_result");
+  await shop.server.kill("SIGKILL");
+
+  const port = Number(new URL(shop.server.url).port);
+  await spawnServer({ ...shop.options, port, env: { ...shop.options.env, NOTES_ACCESS: "read_only" } });
+  const [store] = (await admin.beta.memoryStores.list({ user: "ann" })).data;
+  expect(await versionsOf(admin, store)).toMatchObject([
+    { content: "learned\n", created_by: { session_id: session.id } },
+  ]);
+  await session.nth("session.status_idle");
+  expect(await session.sh("cat /mnt/memory/notes/*; touch /mnt/memory/notes/b")).toMatch(/learned\n[^\n]*Read-only/);
+});
+
+test("stores move to another database by backup, and go with their tenant", { timeout: 180_000 }, async () => {
+  const { server, options } = await openShop({ database: "embedded", fixture: "memory", script: obey });
+  const before = await adminOf(server);
+  const store = await newStore(before, "s", { "/发票": "a\0b" });
+  const versions = await versionsOf(before, store);
+  await server.kill();
+
+  const [file, databaseUrl] = [join(tempDir(), "backup"), await freshDatabase()];
+  const env = { TENANTRY_SECRET: "test-secret-0123456789abcdef0123456789" };
+  const tenantry = (args, more = {}) =>
+    runProgram([...cliCommand, ...args], { env: { ...env, ...more }, cwd: tempDir() });
+  expect(await tenantry(["backup", file, "--data", server.data])).toMatchObject({ code: 0 });
+  expect(await tenantry(["restore", file], { TENANTRY_DATABASE_URL: databaseUrl })).toMatchObject({ code: 0 });
+
+  const moved = await spawnServer({ ...options, databaseUrl });
+  const admin = await adminOf(moved);
+  const session = await openRunner(admin, "assistant", { resources: [attach(store)] });
+  await session.sh("echo more >> /mnt/memory/s/发票");
+  expect(await versionsOf(admin, store)).toMatchObject([...versions, { content: "a\0bmore\n" }]);
+  await connect(moved.url, moved.operatorKey).delete("/v1/tenants/acme");
+  expect(await query(databaseUrl, "select from tenantry.memory_versions")).toEqual([]);
+});
+
+test("an agent can fill a store in one call, and a later session gets all of it", { timeout: 180_000 }, async () => {
+  const { server } = await openShop({ fixture: "memory", script: obey });
+  const admin = await adminOf(server);
+  const store = await newStore(admin, "s");
+  const open = () => openRunner(admin, "assistant", { resources: [attach(store)] });
+  const first = await open();
+  const many = await first.turn(["bash", { command: "for n in $(seq 2012); do echo $n > /mnt/memory/s/$n; done" }]);
+  expect(many.error).toMatch(/limit of 2000 memories.*2 more changes/s);
+  expect(await everyItem(admin.beta.memoryStores.memories.list(store.id, { limit: 100 }))).toHaveLength(2000);
+  expect(await (await open()).sh("cat /mnt/memory/s/* | wc -l")).toBe("2000");
+
+  const command = "rm /mnt/memory/s/*; for n in $(seq 330); do yes $n | head -c 102400 > /mnt/memory/s/big$n; done";
+  expect((await first.turn(["bash", { command }])).error).toContain("32 MiB");
+  expect(Object.keys(await contentsOf(admin, store))).toHaveLength(327);
+  expect(await first.sh("ls unsaved-memory-*/*big* | wc -l")).toBe("3");
+});
