@@ -6,12 +6,25 @@ import type { AgentFunctions } from "../config/schema.ts";
 import type { CheckedSecrets } from "../config/secrets.ts";
 import type { Caps } from "../config/settings.ts";
 import type { ToolInput } from "../config/tool-input.ts";
-import type { AgentSpec, Effort } from "../db/tables/records.ts";
+import type { WebTools } from "../config/web.ts";
+import type { AgentSpec, Effort, Roster } from "../db/tables/records.ts";
 import type { Lifecycle } from "../db/tables/sessions.ts";
 import { matchesHost } from "../net/hosts.ts";
 import type { McpServer } from "../tools/mcp-server.ts";
 import type { Tool } from "../tools/tool.ts";
+import type { ThreadAgent } from "./roster.ts";
 import type { Skill } from "./skill.ts";
+
+export interface Subagent {
+  description: string;
+  system: string;
+  /** Names of its agent's tools, built-ins and servers. */
+  tools: string[];
+  model: string;
+  /** Set for a member of a roster, which takes none of those: it is an agent of its own. */
+  member?: Agent;
+  shown?: ThreadAgent;
+}
 
 /** The one form of an agent, wherever it was defined. */
 export interface Agent {
@@ -28,7 +41,13 @@ export interface Agent {
   tools: Tool[];
   builtins: Partial<Record<BuiltinName, Policy>>;
   permissions: { allow: string[]; ask: string[]; deny: string[] };
-  subagents: Record<string, { description: string; system: string; tools: string[]; model: string }>;
+  /** Once it is resolved for a session, these include the members of its `roster`. */
+  subagents: Record<string, Subagent>;
+  roster?: Roster | undefined;
+  /** Set on a member. What binds its coordinator binds it too. */
+  coordinator?: Pick<Agent, "network" | "networkBound" | "available">;
+  /** Every list in these applies. Of any other option, the first counts. */
+  web: WebTools[];
   mcp: McpServer[];
   skills: Skill[];
   /** Uploaded skills, which a worker loads into `skills`. */
@@ -56,12 +75,41 @@ export function modelsOf(agent: Agent): string[] {
   return [...new Set([agent.model, ...Object.values(agent.subagents).map(({ model }) => model)])].filter(Boolean);
 }
 
-export function usesFiles({ builtins }: Agent): boolean {
-  return Boolean(builtins.bash || builtins.read || builtins.write || builtins.edit || builtins.glob || builtins.grep);
+export function subagentOf({ subagents }: Agent, name: string | null | undefined): Subagent | undefined {
+  return typeof name === "string" && Object.hasOwn(subagents, name) ? subagents[name] : undefined;
 }
 
-export function mayReach({ network, networkBound }: Agent, host: string, port: number): boolean {
-  return matchesHost(network, host, port) && matchesHost(networkBound, host, port);
+/** Whose tools and policies count for a call by this subagent: a member's own, or else its agent's. */
+export function actingAgent(agent: Agent, subagent: string | null | undefined): Agent {
+  return subagentOf(agent, subagent)?.member ?? agent;
+}
+
+/** An agent, and then its members. */
+export function everyAgent(agent: Agent): Agent[] {
+  return [agent, ...Object.values(agent.subagents).flatMap(({ member }) => member ?? [])];
+}
+
+/** The agent with `change` made to it and to each of its members. */
+export async function changeEvery(agent: Agent, change: (each: Agent) => Promise<Agent>): Promise<Agent> {
+  const [own, ...subagents] = await Promise.all([
+    change(agent),
+    ...Object.entries(agent.subagents).map(async ([name, subagent]) => {
+      return [name, subagent.member ? { ...subagent, member: await change(subagent.member) } : subagent] as const;
+    }),
+  ]);
+  return { ...own, subagents: Object.fromEntries(subagents) };
+}
+
+export function usesFiles(agent: Agent): boolean {
+  return everyAgent(agent).some(({ builtins: { bash, read, write, edit, glob, grep } }) =>
+    Boolean(bash || read || write || edit || glob || grep),
+  );
+}
+
+export function mayReach(agent: Agent, host: string, port: number): boolean {
+  return [agent, agent.coordinator ?? agent].every(
+    ({ network, networkBound }) => matchesHost(network, host, port) && matchesHost(networkBound, host, port),
+  );
 }
 
 /** Whether a subagent's list names a tool, or the MCP server that has it. */

@@ -6,7 +6,7 @@ import { type Caps, DEFAULT_CAPS } from "../config/settings.ts";
 import { type Cipher, secretCipher } from "../db/cipher.ts";
 import { Refusal } from "../db/refusal.ts";
 import { deriveKey, toolSecret } from "../db/secret.ts";
-import type { AgentSpec, Overrides, ToolChoice, ToolSpec, Toolset } from "../db/tables/records.ts";
+import type { AgentSpec, Overrides, Roster, RosterEntry, ToolChoice, ToolSpec, Toolset } from "../db/tables/records.ts";
 import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 import { type Prices, priceOf, priceTable } from "../tenants/prices.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -145,6 +145,10 @@ export function checkServers({ tools, mcp }: AgentSpec, base?: Agent): void {
 }
 
 export const takesOffered = ({ servers }: ToolSpec): boolean => servers.some(({ server }) => server === "app");
+
+/** The members that are not the coordinator itself. */
+export const entriesOf = (roster: Roster | undefined): RosterEntry[] =>
+  roster?.agents.filter((entry) => entry !== "self") ?? [];
 
 /** For a tenant's agent as it is written. One that is stored only loses a tool that the operator takes back. */
 export function checkOffered({ tools: offered }: Catalog, { tools }: Overrides): void {

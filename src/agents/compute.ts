@@ -6,17 +6,18 @@ import { describeIssue } from "../config/fields.ts";
 import { type AgentFunction, type AgentFunctions, COMPUTABLE } from "../config/schema.ts";
 import type { Queries } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
-import type { SessionPlan } from "../db/tables/records.ts";
+import type { Roster, SessionPlan } from "../db/tables/records.ts";
 import type { Computed } from "../db/tables/sessions.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import { getTenant } from "../tenants/tenants.ts";
 import { inTime, TooSlow } from "../tools/in-time.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
-import { type Catalog, takesOffered } from "./catalog.ts";
+import { type Catalog, entriesOf, takesOffered } from "./catalog.ts";
 import { configSkills } from "./config-skills.ts";
-import { noSuchAgent, tenantsAgent } from "./pin.ts";
+import { noSuchAgent, tenantsAgent } from "./find.ts";
 import type { Skill } from "./skill.ts";
+import { answersOf, isConditional } from "./tailor.ts";
 
 const MAX_CHARS = 1_000_000;
 const ANSWER = z.boolean("is not true or false. Return one of them.");
@@ -42,11 +43,25 @@ export class Definitions {
   async forNewSession({ id, version, overrides }: SessionPlan["agent"]): Promise<Computed> {
     const { catalog, db } = this.#context;
     await this.refuseUnavailable(id);
-    if (!catalog.agents.has(id) && lacksAnswers(catalog, id, {})) {
-      const { spec } = await tenantsAgent(db.queries, this.#principal.tenant, id, version);
-      if (!takesOffered(overrides?.tools ?? spec.tools)) return {};
-    }
-    return this.complete(id, {});
+    const agent = catalog.agents.get(id);
+    if (agent) return this.completeRoster(agent.roster, await this.complete(id, {}));
+    if (!lacksAnswers(catalog, id, {}) && ![...catalog.agents.values()].some(isConditional)) return {};
+    const { spec } = await tenantsAgent(db.queries, this.#principal.tenant, id, version);
+    // A member may take the offered tools where its coordinator does not.
+    const takes = spec.multiagent || takesOffered(overrides?.tools ?? spec.tools);
+    return this.completeRoster(spec.multiagent, takes ? await this.complete(id, {}) : {});
+  }
+
+  /** `stored`, with the answers that it lacks of a roster's members of the config. */
+  async completeRoster(roster: Roster | undefined, stored: Computed): Promise<Computed> {
+    const answers = await Promise.all(
+      unansweredMembers(this.#context.catalog, roster, stored).map(async ({ id, available }) => {
+        const known = answersOf(stored, id);
+        const isAvailable = known || !available || (await this.ask(`agents.${id}.available`, available, ANSWER));
+        return [id, isAvailable && (await this.complete(id, known || {}))];
+      }),
+    );
+    return answers.length > 0 ? { ...stored, members: { ...stored.members, ...Object.fromEntries(answers) } } : stored;
   }
 
   async refuseUnavailable(id: string): Promise<void> {
@@ -131,6 +146,18 @@ function unanswered(
       ({ name, available }) => available && !Object.hasOwn(stored.tools ?? {}, name),
     ),
   };
+}
+
+function unansweredMembers(catalog: Catalog, roster: Roster | undefined, stored: Computed): Agent[] {
+  return entriesOf(roster).flatMap(({ id, ofConfig }) => {
+    const [agent, known] = [ofConfig && catalog.agents.get(id), answersOf(stored, id)];
+    if (!agent || known === false) return [];
+    return (known ? lacksAnswers(catalog, id, known) : isConditional(agent)) ? [agent] : [];
+  });
+}
+
+export function lacksMembersAnswers(catalog: Catalog, roster: Roster | undefined, stored: Computed): boolean {
+  return unansweredMembers(catalog, roster, stored).length > 0;
 }
 
 export function lacksAnswers(catalog: Catalog, id: string, stored: Computed): boolean {

@@ -1,5 +1,6 @@
 import type { CheckedAgent, CheckedConfig } from "../config/check.ts";
 import { DEFAULT_CAPS } from "../config/settings.ts";
+import type { Roster } from "../db/tables/records.ts";
 import { configTool } from "../tools/config-tool.ts";
 import type { McpServer } from "../tools/mcp-server.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -25,6 +26,11 @@ export function configServers(mcp: CheckedAgent["mcp"], cwd: string): McpServer[
   }));
 }
 
+function rosterOf(own: string, members: readonly string[]): Roster | undefined {
+  const agents = members.map((id) => (id === own ? "self" : ({ id, version: 1, ofConfig: true } as const)));
+  return agents.length > 0 ? { type: "coordinator", agents, inline: false, advisor: null } : undefined;
+}
+
 function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig, toolSecret?: () => string): Agent {
   return {
     id,
@@ -43,6 +49,8 @@ function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig, too
         { ...subagent, model: subagent.model ?? agent.model },
       ]),
     ),
+    roster: rosterOf(id, agent.members),
+    web: [agent.web],
     memory: agent.memory,
     memoryStores: agent.memoryStores,
     packages: agent.packages,

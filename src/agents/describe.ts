@@ -4,6 +4,14 @@ import type { AgentSnapshot } from "../db/tables/sessions.ts";
 import type { Agent } from "./agent.ts";
 import { choiceFor, TOOLSET } from "./catalog.ts";
 
+export const NO_PARTS = {
+  description: null,
+  system: null,
+  tools: { builtins: null, servers: [], client: [] },
+  mcp: [],
+  skills: [],
+};
+
 const choiceOf = (policy: Policy | undefined): ToolChoice => ({
   enabled: policy !== undefined,
   ask: typeof policy === "object",
@@ -13,8 +21,12 @@ const choiceOf = (policy: Policy | undefined): ToolChoice => ({
  * An agent of the config as any user may see it. Its servers' addresses and its skills are the operator's business, and a
  * computed prompt is for admins.
  */
-export function describeAgent({ id, description, model, system, tools, builtins, mcp, functions }: Agent): AgentSpec {
-  const own = TOOLSET.filter((name) => builtins[name]).map((name) => ({ name, ...choiceOf(builtins[name]) }));
+export function describeAgent(agent: Agent): AgentSpec {
+  const { id, description, model, system, tools, builtins, mcp, functions, roster } = agent;
+  const own = TOOLSET.filter((name) => builtins[name]).map((name) => {
+    const web = name === "web_fetch" || name === "web_search" ? agent.web[0]?.[name] : undefined;
+    return { name, ...choiceOf(builtins[name]), ...(web && { web }) };
+  });
   const app = {
     server: "app",
     all: choiceOf("allow"),
@@ -27,6 +39,7 @@ export function describeAgent({ id, description, model, system, tools, builtins,
     system: functions.system ? null : system,
     mcp: [],
     skills: [],
+    ...(roster && { multiagent: roster }),
     tools: {
       builtins: own.length > 0 ? { all: choiceOf(undefined), each: own } : null,
       servers: [

@@ -1,13 +1,15 @@
 // Brings a session's agent, wherever it was defined, into the one form that workers run.
 import { createHash } from "node:crypto";
 import type { CheckedApproval, Policy } from "../config/policy.ts";
-import type { Overrides, ToolChoice, ToolSpec } from "../db/tables/records.ts";
+import type { AgentSpec, Overrides, ToolChoice, ToolSpec } from "../db/tables/records.ts";
 import type { AgentSnapshot, Computed } from "../db/tables/sessions.ts";
 import type { McpServer } from "../tools/mcp-server.ts";
 import { acceptAny, CLIENT_EFFECT, type Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { type Catalog, checkAllowed, choiceFor, TOOLSET } from "./catalog.ts";
-import { availableIn, tailor } from "./tailor.ts";
+import { withMembers } from "./members.ts";
+import { rosterMembers } from "./resolve-roster.ts";
+import { availableIn, tailor, tailorRoster } from "./tailor.ts";
 
 const ASK: CheckedApproval = { roles: [], people: 1, forced: true };
 const MINUTE_MS = 60_000;
@@ -26,22 +28,48 @@ export function baseAgent(
   catalog: Catalog,
   session: Pick<Pinned, "tenant_id" | "agent_id" | "computed">,
 ): Agent | undefined {
-  const agent = catalog.agents.get(session.agent_id);
-  return agent && tailor(catalog, agent, session.tenant_id, session.computed);
+  const { agent_id, tenant_id, computed } = session;
+  const agent = catalog.agents.get(agent_id);
+  const tailored = agent && tailor(catalog, agent, tenant_id, computed);
+  if (!tailored?.roster) return tailored;
+  return { ...tailored, roster: tailorRoster(catalog, tailored.roster, tenant_id, computed) };
 }
 
 /** Undefined if it is an agent of the config that this process lacks. Refuses one that the operator no longer allows. */
 export function resolveAgent(catalog: Catalog, session: Pinned): Agent | undefined {
+  const agent = resolveOwn(catalog, session);
+  if (!agent?.roster) return agent;
+  // A tenant's member has no network of its own, and so the session's.
+  const ofTenant = (id: string, version: number, spec: AgentSpec): Agent =>
+    tenantsAgent(catalog, { ...session, agent_id: id, agent_version: version }, spec);
+  return withMembers(agent, rosterMembers(catalog, session, agent, agent.roster, ofTenant));
+}
+
+function resolveOwn(catalog: Catalog, session: Pinned): Agent | undefined {
   const { agent: snapshot, network } = session;
-  if (!snapshot.overrides) return override(catalog, tenantsAgent(catalog, session), snapshot);
+  if (!snapshot.overrides) return tenantsAgent(catalog, session, snapshot);
   const base = baseAgent(catalog, session);
   // An environment can only narrow what the operator gave an agent.
   return base && override(catalog, network ? { ...base, networkBound: network } : base, snapshot.overrides, base);
 }
 
-function tenantsAgent(catalog: Catalog, { agent_id, agent_version: version, agent, network, computed }: Pinned): Agent {
-  const own = { version, description: agent.description, model: agent.model.id, network: network ?? [] };
-  return { ...blankAgent(catalog, agent_id), ...own, tools: availableIn(computed, catalog.tools) };
+function tenantsAgent(
+  catalog: Catalog,
+  { agent_id, agent_version: version, network, computed }: Pinned,
+  spec: AgentSpec,
+): Agent {
+  const own = {
+    version,
+    description: spec.description,
+    model: spec.model.id,
+    network: network ?? [],
+    roster: spec.multiagent,
+  };
+  return override(
+    catalog,
+    { ...blankAgent(catalog, agent_id), ...own, tools: availableIn(computed, catalog.tools) },
+    spec,
+  );
 }
 
 /** What a tenant's agent has from the operator. */
@@ -60,6 +88,7 @@ export function blankAgent({ caps, tools, network: networkBound }: Catalog, id: 
     builtins: {},
     permissions: { allow: [], ask: [], deny: [] },
     subagents: {},
+    web: [],
     mcp: [],
     skills: [],
     storedSkills: [],
@@ -96,7 +125,11 @@ function override(catalog: Catalog, agent: Agent, overrides: Overrides, base?: A
   };
 }
 
-function chooseTools(catalog: Catalog, agent: Agent, spec: ToolSpec): Pick<Agent, "tools" | "builtins" | "mcp"> {
+function chooseTools(
+  catalog: Catalog,
+  agent: Agent,
+  spec: ToolSpec,
+): Pick<Agent, "tools" | "builtins" | "mcp" | "web"> {
   const ofServer = (server: string, name: string): ToolChoice | undefined => {
     const toolset = spec.servers.find((other) => other.server === server);
     return toolset && choiceFor(toolset, name);
@@ -112,6 +145,7 @@ function chooseTools(catalog: Catalog, agent: Agent, spec: ToolSpec): Pick<Agent
   return {
     builtins: Object.fromEntries([...builtins, ["ask_user", agent.builtins.ask_user]].filter(([, policy]) => policy)),
     tools: withClientTools(own, spec.client),
+    web: [...agent.web, Object.fromEntries(spec.builtins?.each.map(({ name, web }) => [name, web]) ?? [])],
     mcp: agent.mcp
       .filter(({ name }) => spec.servers.some(({ server }) => server === name))
       .map((server) => ({ ...server, policy: (name) => stricter(server.policy(name), ofServer(server.name, name)) })),

@@ -12,8 +12,15 @@ export interface Revision {
 }
 
 /** A hash of the prompt, model and tools. What an MCP server lists is not the definition's, and does not count. */
-export function revisionOf({ agents, revisionKey }: Catalog, agent: Agent): string {
-  const { id, model, effort, system, tools, builtins, subagents, mcp } = agent;
+export function revisionOf(catalog: Catalog, agent: Agent): string {
+  const { agents, revisionKey } = catalog;
+  const { id, model, effort, system, tools, builtins, mcp } = agent;
+  const subagents = Object.fromEntries(
+    Object.entries(agent.subagents).map(([name, each]) => [
+      name,
+      each.member ? [each.description, revisionOf(catalog, each.member)] : each,
+    ]),
+  );
   const offered = tools.map(({ server, name, description, inputSchema }) => [server, name, description, inputSchema]);
   const parts = [model, effort, system, offered, Object.keys(builtins).sort(), subagents, mcp.map(({ name }) => name)];
   // A session's own prompt may name its user, and the hash outlives their erasure. A guess must not be able to match it.

@@ -1,6 +1,7 @@
 // Mistakes that show only when two keys are compared.
 import { CLI_NAMES } from "./builtins.ts";
 import type { BuiltinName } from "./define.ts";
+import { memberMistakes } from "./member-checks.ts";
 import { coversTool, parseRule } from "./permission-rule.ts";
 import { policyMistakes } from "./policy-checks.ts";
 import type { CheckedAgent, ParsedConfig } from "./schema.ts";
@@ -20,6 +21,7 @@ export function crossCheck(config: ParsedConfig): string[] {
         : []),
       ...ruleMistakes(agent),
       ...subagentMistakes(agent),
+      ...memberMistakes(id, agent, config.agents),
     ].map((mistake) => `agents.${id}.${mistake}`),
   );
   const unlinked = config.publicUrl === undefined && config.notify.some(({ type }) => type !== "function");
@@ -36,7 +38,7 @@ function ruleMistakes(agent: CheckedAgent): string[] {
     ...Object.keys(builtins).map((name) => CLI_NAMES[name as BuiltinName]),
     ...Object.entries(tools).map(([name, { client }]) => `mcp__${client ? "client" : "app"}__${name}`),
     ...(skills.length > 0 || functions.skills ? ["Skill"] : []),
-    ...(Object.keys(subagents).length > 0 ? ["Agent"] : []),
+    ...(Object.keys(subagents).length + agent.members.length > 0 ? ["Agent"] : []),
   ];
   // A rule for a built-in that the agent lacks does no harm, and lets agents share a list.
   const servers = [...Object.keys(mcp), ...(lifecycle === "multi-agent" || agent.handoff ? ["team"] : [])];

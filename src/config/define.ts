@@ -65,6 +65,18 @@ export interface SubagentConfig {
   model?: string;
 }
 
+/** Give one of the two lists. A domain covers its subdomains. */
+interface DomainsConfig {
+  allowedDomains?: readonly string[];
+  blockedDomains?: readonly string[];
+}
+
+export interface WebConfig {
+  fetch?: DomainsConfig & { maxContentTokens?: number };
+  /** A domain may go on with a path, as in `example.com/blog`. */
+  search?: DomainsConfig & { userLocation?: { city?: string; region?: string; country?: string; timezone?: string } };
+}
+
 export interface ToolConfig<Input = Record<string, unknown>, Schema = InputSchema, Field = string> {
   /** Tells the model what the tool does and when to use it. */
   description: string;
@@ -123,6 +135,10 @@ export interface AgentConfig {
   /** Rules in the CLI's syntax, such as `Bash(npm test *)` or `Read(docs/**)`. */
   permissions?: { allow?: readonly string[]; ask?: readonly string[]; deny?: readonly string[] };
   subagents?: Record<string, SubagentConfig>;
+  /** The ids of agents that it can delegate to, each with its own model, prompt and tools. Its own id gives copies of itself. */
+  members?: readonly string[];
+  /** Narrows `web_fetch` and `web_search`. */
+  web?: WebConfig;
   /** Folders that each hold a SKILL.md, relative to the config file. */
   skills?: PerCustomer<readonly string[]>;
   /** MCP servers by name. */

@@ -30,6 +30,7 @@ import {
   section,
   text,
 } from "./fields.ts";
+import { MAX_MEMBERS } from "./member-checks.ts";
 import { memoryStores } from "./memory-stores.ts";
 import { notify } from "./notify.ts";
 import { packages, registries } from "./packages.ts";
@@ -39,6 +40,7 @@ import { secrets } from "./secrets.ts";
 import { services } from "./services.ts";
 import { caps, hosts, origins, prices, publicUrl } from "./settings.ts";
 import { compileInput } from "./tool-input.ts";
+import { web } from "./web.ts";
 
 /** The model's tool names hold 64 characters, and "mcp__app__" takes ten. */
 const MAX_TOOL_NAME = 54;
@@ -169,6 +171,11 @@ const writtenAgent = section('an agent, such as { model: "claude-sonnet-5-6" }',
     deny: permissionRules,
   }).prefault({}),
   subagents: named("an object of subagents by name", MAX_AGENT_ID, subagent).default({}),
+  members: list('a list of agents\' ids, such as ["billing"]', text("an agent's id")).refine(
+    ({ length }) => length <= MAX_MEMBERS,
+    `has over ${MAX_MEMBERS} agents. Take some out.`,
+  ),
+  web: web.prefault({}),
   skills: computable(COMPUTABLE.skills).default([]),
   mcp: computable(COMPUTABLE.mcp).default({}),
   output: input.optional(),

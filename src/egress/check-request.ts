@@ -7,7 +7,7 @@ const FIELDS = new Set([
   ...["model", "messages", "system", "tools", "tool_choice", "max_tokens", "stream", "metadata", "thinking"],
   ...["output_config", "context_management", "cache_control", "stop_sequences", "temperature", "top_k", "top_p"],
 ]);
-const WEB_SEARCH = /^web_search_\d{8}$/;
+export const WEB_SEARCH = /^web_search_\d{8}$/;
 /** Provider-side tools are named with a date. The others are sources that the provider would load. */
 const REACHES_OUT = /_\d{8}$|^(url|file|container_upload|mcp_\w+)$/;
 /** These hold the agent's own data, where any word may appear. */

@@ -1,5 +1,5 @@
 // What the database knows that a verdict depends on.
-import type { Agent } from "../agents/agent.ts";
+import { type Agent, actingAgent } from "../agents/agent.ts";
 import type { Catalog } from "../agents/catalog.ts";
 import type { CheckedRule } from "../config/policy.ts";
 import type { GateInput } from "../config/policy-types.ts";
@@ -37,7 +37,7 @@ export interface Circumstances {
 }
 
 export async function readCircumstances(
-  { queries, catalog, rules, agent }: PolicyDeps,
+  { queries, catalog, rules, agent: sessionsAgent }: PolicyDeps,
   sessionId: string,
   sender: Principal,
   request: Omit<CallRequest, "input">,
@@ -55,6 +55,7 @@ export async function readCircumstances(
     authorityOf(queries, sender, request),
   ]);
   const { tenant, user } = sender;
+  const agent = actingAgent(sessionsAgent, request.subagent);
   const [id, origin, at] = [stored ?? newId("call"), origin_id ?? sessionId, new Date()];
 
   const readAt = (seq: number): void => {

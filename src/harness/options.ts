@@ -1,12 +1,10 @@
 import type { Options } from "@anthropic-ai/claude-agent-sdk";
 import type { Agent } from "../agents/agent.ts";
-import { CLI_NAMES } from "../config/builtins.ts";
-import type { BuiltinName } from "../config/define.ts";
 import { SANDBOX_PATH } from "../sandbox/sandbox.ts";
 import { MAX_DESCRIPTION_CHARS } from "../tools/tool.ts";
 import { outputSchema } from "./output-schema.ts";
 import { PLUGIN } from "./plugin.ts";
-import { cliNames, DELEGATE } from "./tool-names.ts";
+import { agentOptions, permissionRules } from "./subagents.ts";
 
 /** Pins the name of the folder, under the config directory, that holds the transcript. It would follow the cwd. */
 export const PROJECT = "session";
@@ -35,8 +33,6 @@ export interface Places {
 
 /** What keeps one session's process apart from the host and from every other. test/isolation.test.ts pins each part. */
 export function isolatedOptions(agent: Agent, places: Places): Options {
-  const builtins = Object.keys(agent.builtins).map((name) => CLI_NAMES[name as BuiltinName]);
-  const subagents = Object.entries(agent.subagents);
   return {
     model: agent.model,
     // Without `snapshot: false`, a resumed session keeps the system prompt that it began with.
@@ -47,13 +43,7 @@ export function isolatedOptions(agent: Agent, places: Places): Options {
     },
     cwd: places.workspace,
     env: environment(agent, places),
-    tools: [...builtins, ...(subagents.length > 0 ? [DELEGATE] : []), ...(places.plugin ? ["Skill"] : [])],
-    agents: Object.fromEntries(
-      subagents.map(([name, { description, system, tools, model }]) => [
-        name,
-        { description, prompt: system, model, tools: cliNames(agent, tools) },
-      ]),
-    ),
+    ...agentOptions(agent, places.notes),
     // Naming them also hides the CLI's own.
     skills: agent.skills.map(({ name }) => `${PLUGIN}:${name}`),
     plugins: places.plugin ? [{ type: "local", path: places.plugin, skipMcpDiscovery: true }] : [],
@@ -66,7 +56,7 @@ export function isolatedOptions(agent: Agent, places: Places): Options {
     verbatimPrompts: true,
     settings: {
       // Allow rules are matched by the gate, since the CLI would also let through whatever it deems read-only.
-      permissions: { deny: agent.permissions.deny, ask: agent.permissions.ask },
+      permissions: permissionRules(agent),
       // A shell can reach the CLI's socket for messages from other sessions (see test/system/sandbox.test.ts).
       crossSessionInbound: "refuse",
       // It would ask Anthropic about each host first.

@@ -1,5 +1,6 @@
-import { type Agent, lists } from "../agents/agent.ts";
+import { type Agent, actingAgent, everyAgent, lists } from "../agents/agent.ts";
 import { CLI_NAMES } from "../config/builtins.ts";
+import type { BuiltinName } from "../config/define.ts";
 import type { CallRequest } from "../gate/call-request.ts";
 import { renameKeys } from "../tools/property-names.ts";
 import { servedName } from "../tools/served-name.ts";
@@ -17,7 +18,24 @@ const OUR_NAMES = new Map(
   ),
 );
 
-const mcpName = (tool: Tool): string => `mcp__${tool.server}__${servedName(tool)}`;
+export const mcpName = (tool: Tool): string => `mcp__${tool.server}__${servedName(tool)}`;
+
+export const builtinNames = ({ builtins }: Agent): string[] =>
+  Object.keys(builtins).map((name) => CLI_NAMES[name as BuiltinName]);
+
+/** The CLI has one table of tools and one of skills, so a member's are kept apart by an ending that no server's name can have. */
+export function suffixOf(agent: Agent, owner: Agent): string {
+  return owner.id === agent.id ? "" : `--${everyAgent(agent).indexOf(owner)}`;
+}
+
+/** A tool of `owner`, which is `agent` or one of its members, as the CLI is to know it. */
+export function servedAs(agent: Agent, owner: Agent, tool: Tool): Tool {
+  const suffix = suffixOf(agent, owner);
+  // The CLI reads the effect only to run calls side by side, as those of a client's tools are.
+  return suffix
+    ? { ...tool, server: tool.server + suffix, effect: tool.server === "client" ? "none" : tool.effect }
+    : tool;
+}
 
 /** The CLI's names for the tools and built-ins that a subagent lists. */
 export function cliNames(agent: Agent, names: readonly string[]): string[] {
@@ -30,7 +48,7 @@ export function cliNames(agent: Agent, names: readonly string[]): string[] {
   ];
 }
 
-/** Translates a call from the CLI's names to ours. Whatever is not one of the agent's own tools counts as a built-in. */
+/** Translates a call from the CLI's names to ours. Whatever is not one of the caller's own tools counts as a built-in. */
 export function callRequest(
   agent: Agent,
   toolUseId: string,
@@ -38,7 +56,8 @@ export function callRequest(
   input: unknown,
   subagent: string | undefined,
 ): CallRequest {
-  const own = agent.tools.find((tool) => cliName === mcpName(tool));
+  const caller = actingAgent(agent, subagent);
+  const own = caller.tools.find((tool) => cliName === mcpName(servedAs(agent, caller, tool)));
   const schema = cliName === OUTPUT ? agent.output?.jsonSchema : own?.inputSchema;
   const given = typeof input === "object" && input !== null ? (input as Record<string, unknown>) : {};
   return {

@@ -1,4 +1,5 @@
 import type { Generated } from "kysely";
+import type { WebOptions } from "../../config/web.ts";
 import type { Json } from "../json.ts";
 import type { CredentialBody } from "./credentials.ts";
 import type { EnvironmentBody } from "./environments.ts";
@@ -10,6 +11,8 @@ export interface ToolChoice {
   enabled: boolean;
   /** Undefined only in a request, for an MCP toolset that does not say. */
   ask: boolean | undefined;
+  /** For web_fetch and web_search. */
+  web?: WebOptions;
 }
 
 export interface Toolset {
@@ -25,6 +28,25 @@ export interface ToolSpec {
 
 export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
 
+export interface RosterEntry {
+  id: string;
+  version: number;
+  ofConfig?: true;
+  /** Set in a session's copy. For an agent of the config it is only for display. */
+  spec?: AgentSpec;
+}
+
+/** Whom an agent can delegate to. */
+export interface Roster {
+  /** The form that it was sent in, and is shown in. */
+  type: "coordinator" | "multiagent_20261001";
+  agents: (RosterEntry | "self")[];
+  /** Whether it can also start an agent that has only the prompt that it writes. */
+  inline: boolean;
+  /** A model. */
+  advisor: string | null;
+}
+
 /** An agent as a tenant can write one. */
 export interface AgentSpec {
   name: string;
@@ -35,6 +57,7 @@ export interface AgentSpec {
   mcp: { name: string; url: string }[];
   /** `version` is "latest" or a version's id. A session's is always an id. */
   skills: { id: string; version: string }[];
+  multiagent?: Roster;
 }
 
 export type Overrides = Partial<Pick<AgentSpec, "model" | "system" | "tools" | "mcp" | "skills">>;

@@ -1,3 +1,4 @@
+import { actingAgent } from "../../agents/agent.ts";
 import type { Deferral } from "../../db/tables/calls.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { Advance, type AdvanceContext } from "../advance.ts";
@@ -15,7 +16,7 @@ export async function takeUp(context: AdvanceContext, call: Call, { asks }: Defe
   const { tool_use_id: toolUseId, server, tool, input, subagent } = call;
   const request = { toolUseId, server, tool, input, subagent: subagent ?? undefined };
   // The agent's process applies these to any other call, and one may have been added since.
-  const denyRule = await allowedBy(context.agent.permissions.deny, request, []);
+  const denyRule = await allowedBy(actingAgent(context.agent, subagent).permissions.deny, request, []);
   const objection = denyRule ? { rule: "cli", deny: `Not run: the rule ${denyRule} denies it.` } : undefined;
   const ruling = await judge(context, request, objection);
   if ("deny" in ruling) return;

@@ -1,4 +1,4 @@
-import type { Agent } from "../../agents/agent.ts";
+import { type Agent, subagentOf } from "../../agents/agent.ts";
 import { type CheckedApproval, type CheckedRule, type Policy, placeOf } from "../../config/policy.ts";
 import type { GateInput, RuleInput } from "../../config/policy-types.ts";
 import { inTime } from "../../tools/in-time.ts";
@@ -87,8 +87,10 @@ export async function reachVerdict(call: GateInput, context: PolicyContext): Pro
 
 function unavailable(call: GateInput, agent: Agent): Promise<Objection | undefined> {
   const { tenant, user } = call;
+  const delegate = call.server === "builtin" && call.tool === "agent" ? String(call.input.subagent_type) : undefined;
+  const concerned = [agent.coordinator, agent, toolOf(agent, call), subagentOf(agent, delegate)?.member];
   return orDenied("available", async () => {
-    for (const available of [agent.available, toolOf(agent, call)?.available]) {
+    for (const available of new Set(concerned.map((each) => each?.available))) {
       if (!available || isTrue("available", await inTime(() => available(structuredClone({ tenant, user }))))) continue;
       return { rule: "available", deny: `Not run: ${call.tool} is not available to this user now.` };
     }

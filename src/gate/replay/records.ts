@@ -30,6 +30,8 @@ export interface CallRecord {
   needs?: string | undefined;
   approval_id?: string | undefined;
   always_ask?: true | undefined;
+  /** `agent` is then the member that made the call. */
+  member?: true | undefined;
   tenant_tools?: true | undefined;
   repeat?: true | undefined;
   inexact?: true | undefined;

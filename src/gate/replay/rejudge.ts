@@ -53,7 +53,8 @@ export async function caseOf(
   const agent = await withServers(written, call).catch(() => undefined);
   if (!agent) return undefined;
   const chosenByTenant = server !== "app" && (judged.tenant_tools || !trial.catalog.agents.has(agent.id));
-  const policy = assumedPolicyOf(call, agent, judged.subagent) ?? (chosenByTenant ? "allow" : undefined);
+  const policy =
+    assumedPolicyOf(call, agent, judged.member ? undefined : judged.subagent) ?? (chosenByTenant ? "allow" : undefined);
   // Which file a path led to is not on record.
   const waived = rule.startsWith("grant_") || agent.permissions.allow.includes(rule.replace("permissions.allow: ", ""));
   return {

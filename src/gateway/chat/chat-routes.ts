@@ -1,7 +1,7 @@
 // What the two protocols' routes share.
 import { z } from "@hono/zod-openapi";
 import { Definitions } from "../../agents/compute.ts";
-import { tenantsAgent } from "../../agents/pin.ts";
+import { tenantsAgent } from "../../agents/find.ts";
 import type { Queries } from "../../db/database.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { stopTurn } from "../../gate/ledger/stop-turn.ts";

@@ -4,10 +4,11 @@ import { z } from "@hono/zod-openapi";
 import type { Agent } from "../../agents/agent.ts";
 import { checkAllowed, checkOffered, checkServers, settled } from "../../agents/catalog.ts";
 import { Definitions, leaveOut } from "../../agents/compute.ts";
-import { describeAgent } from "../../agents/describe.ts";
-import { getAgentVersion } from "../../agents/pin.ts";
+import { describeAgent, NO_PARTS } from "../../agents/describe.ts";
+import { getAgentVersion } from "../../agents/find.ts";
+import { pinRoster } from "../../agents/pin-roster.ts";
+import { baseAgent } from "../../agents/resolve.ts";
 import { pinSkills } from "../../agents/stored-skills.ts";
-import { tailor } from "../../agents/tailor.ts";
 import type { Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { AgentSpec } from "../../db/tables/records.ts";
@@ -19,7 +20,8 @@ import { jsonBody } from "../json-body.ts";
 import { get, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
 import { agentParts, overridesOf } from "../wire/agent-requests.ts";
-import { wireSpec } from "../wire/agents.ts";
+import { multiagent, wantedRoster, wireRoster } from "../wire/agent-roster.ts";
+import { wireDefinition } from "../wire/agents.ts";
 import { given, metadata, metadataPatch, text } from "../wire/fields.ts";
 import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
 
@@ -27,7 +29,7 @@ const fields = z.strictObject({
   ...agentParts,
   name: text(256).min(1),
   description: text(2048).nullish(),
-  multiagent: z.null("Threads are not supported. The operator can give an agent subagents in the config.").optional(),
+  multiagent: multiagent.nullish(),
   execution_identity: z.strictObject({ type: z.literal("service_account") }).nullish(),
 });
 const createBody = fields.extend({ model: agentParts.model.unwrap(), metadata });
@@ -37,17 +39,11 @@ const updateBody = fields.extend({
   version: z.int32().min(1).optional(),
 });
 
-const BLANK = {
-  description: null,
-  system: null,
-  tools: { builtins: null, servers: [], client: [] },
-  mcp: [],
-  skills: [],
-};
-
 function wire(record: Stored<"agent">): BetaManagedAgentsAgent {
   const { version, spec, metadata } = record.body;
-  return { ...wireSpec(record.id, version, spec), metadata, ...timesOf(record) };
+  const own = { id: record.id, version, spec };
+  const roster = wireRoster(spec.multiagent, own, ({ id, version }) => ({ type: "agent" as const, id, version }));
+  return { ...wireDefinition(own), multiagent: roster, metadata, ...timesOf(record) };
 }
 
 /** The config's agents as a new session of this admin's would have them. */
@@ -55,7 +51,8 @@ async function ofConfig(services: Services, admin: Principal, only?: string): Pr
   const { catalog } = services;
   const definitions = new Definitions(services, admin);
   const describe = async (agent: Agent): Promise<Stored<"agent">[]> => {
-    const tailored = tailor(catalog, agent, admin.tenant, await definitions.forNewSession(agent));
+    const computed = await definitions.forNewSession(agent);
+    const tailored = baseAgent(catalog, { tenant_id: admin.tenant, agent_id: agent.id, computed }) as Agent;
     const spec = { ...describeAgent(tailored), system: tailored.system };
     return [fixedRecord("agent", agent.id, { spec, version: agent.version, metadata: {} })];
   };
@@ -75,12 +72,21 @@ export function agentRoutes(services: Services): Route[] {
     wire,
     fixed: (admin, id) => ofConfig(services, admin, id),
   });
-  const checked = async (tx: Tx, tenant: string, spec: AgentSpec): Promise<AgentSpec> => {
+  /** A roster that is not `sent` stays pinned as it is. */
+  const checked = async (
+    tx: Tx,
+    tenant: string,
+    { multiagent: stored, ...spec }: AgentSpec,
+    sent: z.output<typeof fields>["multiagent"],
+    id?: string,
+  ): Promise<AgentSpec> => {
     checkAllowed(catalog, spec);
     checkOffered(catalog, spec);
     checkServers(spec);
     await pinSkills(tx, tenant, spec.skills);
-    return settled(catalog, spec);
+    const roster =
+      sent === undefined ? stored : sent && (await pinRoster(tx, catalog, tenant, wantedRoster(sent, stored), id));
+    return { ...settled(catalog, spec), ...(roster && { multiagent: roster }) };
   };
   const keepVersion = async (tx: Tx, agent: Stored<"agent">): Promise<Stored<"agent">> => {
     await createRecord(
@@ -96,13 +102,8 @@ export function agentRoutes(services: Services): Route[] {
   return [
     agents.create(jsonBody(createBody), async ({ tx, principal: { tenant }, body }) => {
       const { name, description, model, metadata } = body;
-      const spec = await checked(tx, tenant, {
-        ...BLANK,
-        name,
-        description: description || null,
-        model,
-        ...overridesOf(body),
-      });
+      const written = { ...NO_PARTS, name, description: description || null, model, ...overridesOf(body) };
+      const spec = await checked(tx, tenant, written, body.multiagent);
       return keepVersion(tx, await createRecord(tx, tenant, "agent", { body: { spec, metadata, version: 1 } }));
     }),
     agents.list(),
@@ -120,7 +121,8 @@ export function agentRoutes(services: Services): Route[] {
       if ((body.version ?? version) !== version)
         throw new Refusal("conflict", `The agent is at version ${version} now. Fetch it, and make your change again.`);
       const names = given({ name: body.name, description: body.description === "" ? null : body.description });
-      const spec = await checked(tx, agent.tenant_id, { ...agent.body.spec, ...names, ...overridesOf(body) });
+      const written = { ...agent.body.spec, ...names, ...overridesOf(body) };
+      const spec = await checked(tx, agent.tenant_id, written, body.multiagent, agent.id);
       const next = { spec, metadata: patchMetadata(agent.body.metadata, body.metadata), version };
       return isDeepStrictEqual(next, agent.body)
         ? agent

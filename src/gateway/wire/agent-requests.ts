@@ -5,6 +5,7 @@ import type { AgentSpec, Overrides, ToolChoice, ToolSpec, Toolset } from "../../
 import { isToolName } from "../../tools/mcp-listing.ts";
 import { whyUnusable } from "../../tools/shown-schema.ts";
 import { MAX_DESCRIPTION_CHARS } from "../../tools/tool.ts";
+import { fetchFields, hasOneList, ONE_LIST, searchFields, type WebFields, webOptionsOf } from "./agent-web-tools.ts";
 import { distinct, given, identifier, reference, text, webUrl } from "./fields.ts";
 
 const MAX_TOOLS = 256;
@@ -30,15 +31,20 @@ const mcpToolName = z
   .string()
   .refine(isToolName, "Give the name of one of the server's tools, of up to 128 characters.");
 
+const builtin = choice.extend({ type: z.enum(TOOLSET).optional() });
+const builtinConfig = z.discriminatedUnion("name", [
+  builtin.extend({ name: z.enum(TOOLSET).exclude(["web_fetch", "web_search"]), url_sources: z.null().optional() }),
+  builtin.extend({ name: z.literal("web_fetch"), ...fetchFields }).refine(hasOneList, ONE_LIST),
+  builtin
+    .extend({ name: z.literal("web_search"), ...searchFields, url_sources: z.null().optional() })
+    .refine(hasOneList, ONE_LIST),
+]);
+
 const tool = z.discriminatedUnion("type", [
   z.strictObject({
     type: z.literal("agent_toolset_20260401"),
     default_config: choice.nullish(),
-    configs: distinct(
-      choice.extend({ name: z.enum(TOOLSET), type: z.enum(TOOLSET).optional(), url_sources: z.null().optional() }),
-      MAX_TOOLS,
-      ({ name }) => name,
-    ).default([]),
+    configs: distinct(builtinConfig, MAX_TOOLS, ({ name }) => name).default([]),
   }),
   z.strictObject({
     type: z.literal("mcp_toolset"),
@@ -70,7 +76,7 @@ function toolsetOf(
   {
     default_config,
     configs,
-  }: { default_config?: WireChoice | null | undefined; configs: (WireChoice & { name: string })[] },
+  }: { default_config?: WireChoice | null | undefined; configs: (WireChoice & WebFields & { name: string })[] },
   ask: boolean | undefined,
 ): Toolset {
   const over = (base: ToolChoice, wire: WireChoice | null | undefined): ToolChoice => ({
@@ -78,7 +84,11 @@ function toolsetOf(
     ask: wire?.permission_policy ? wire.permission_policy.type === "always_ask" : base.ask,
   });
   const all = over({ enabled: true, ask }, default_config);
-  return { all, each: configs.map((config) => ({ name: config.name, ...over(all, config) })) };
+  const each = configs.map((config) => {
+    const web = webOptionsOf(config);
+    return { name: config.name, ...over(all, config), ...(web && { web }) };
+  });
+  return { all, each };
 }
 
 const tools = distinct(

@@ -3,18 +3,28 @@ import type {
   BetaManagedAgentsAgentToolConfig,
   BetaManagedAgentsSessionThreadAgent,
 } from "@anthropic-ai/sdk/resources/beta/agents/agents";
+import type { BetaManagedAgentsSessionAgent } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
+import type { BetaManagedAgentsSessionThread } from "@anthropic-ai/sdk/resources/beta/sessions/threads/threads";
 import type { ThreadAgent } from "../../agents/roster.ts";
 import type { AgentSpec, ToolChoice, ToolSpec } from "../../db/tables/records.ts";
+import { wireRoster } from "./agent-roster.ts";
+import { wireWebOptions } from "./agent-web-tools.ts";
 
-export function wireSpec(
-  id: string,
-  version: number,
-  spec: AgentSpec,
-): BetaManagedAgentsSessionThreadAgent & { multiagent: null } {
-  return { ...wireThreadAgent({ id, version, spec }), multiagent: null };
+/** A session's agent, which shows its members whole. */
+export function wireSpec(id: string, version: number, spec: AgentSpec): BetaManagedAgentsSessionAgent {
+  const own = { id, version, spec };
+  const multiagent = wireRoster(spec.multiagent, own, (entry) => wireDefinition(entry as ThreadAgent));
+  return { ...wireDefinition(own), multiagent };
 }
 
-export function wireThreadAgent({ id, version, spec }: ThreadAgent): BetaManagedAgentsSessionThreadAgent {
+export function wireThreadAgent(agent: ThreadAgent): BetaManagedAgentsSessionThread["agent"] {
+  const definition = wireDefinition(agent);
+  const { id: _, version: __, ...unsaved } = definition;
+  if (agent.type === "advisor") return { type: "advisor", model: agent.spec.model.id };
+  return agent.type === "inline" ? { ...unsaved, type: "inline" } : definition;
+}
+
+export function wireDefinition({ id, version, spec }: ThreadAgent): BetaManagedAgentsSessionThreadAgent {
   const { name, description, model, system, tools, mcp, skills } = spec;
   return {
     id,
@@ -44,6 +54,7 @@ function wireTools({ builtins, servers, client }: ToolSpec): BetaManagedAgentsAg
       name,
       type: name,
       ...wireChoice(choice),
+      ...wireWebOptions(choice.web),
       ...(name === "web_fetch" && { url_sources: null }),
     }) as BetaManagedAgentsAgentToolConfig;
   return [

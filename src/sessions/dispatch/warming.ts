@@ -1,3 +1,4 @@
+import { entriesOf } from "../../agents/catalog.ts";
 import type { Database, Queries } from "../../db/database.ts";
 import { notify } from "../../db/notices.ts";
 import { lockSession, type Session } from "../session.ts";
@@ -9,7 +10,10 @@ import { WARM_TOPIC } from "../topics.ts";
 function isCold(session: Session): boolean {
   const { archived_at, team_key, agent } = session;
   const asleep = ownershipOf(session) === "free" && phaseOf(session) === "idle" && !archived_at;
-  return asleep && !team_key && agent.tools.servers.every(({ server }) => server === "app");
+  const servers = [agent, ...entriesOf(agent.multiagent).map(({ spec }) => spec)].flatMap(
+    (each) => each?.tools.servers ?? [],
+  );
+  return asleep && !team_key && servers.every(({ server }) => server === "app");
 }
 
 /** Says that a message is likely soon. It is only a hint, so it is no job that a real one could get stuck behind. */

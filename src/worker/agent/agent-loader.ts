@@ -1,18 +1,21 @@
-import type { Agent } from "../../agents/agent.ts";
+import { type Agent, actingAgent, changeEvery, everyAgent } from "../../agents/agent.ts";
 import { takesOffered } from "../../agents/catalog.ts";
-import { computedSkills, Definitions, lacksAnswers } from "../../agents/compute.ts";
+import { computedSkills, Definitions, lacksAnswers, lacksMembersAnswers } from "../../agents/compute.ts";
 import { resolveAgent, withClientTools } from "../../agents/resolve.ts";
 import { loadSkill } from "../../agents/stored-skills.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { objectionTo } from "../../sandbox/check-agents.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import { ownerOf } from "../../sessions/log/inbox.ts";
+import type { Tool } from "../../tools/tool.ts";
 import type { WorkerContext } from "../context.ts";
 import { conversationTools } from "./conversation-tools.ts";
 import { keyringOf } from "./keyring.ts";
 import { McpTools, type OpenCalls } from "./mcp-tools.ts";
 import { teamTools } from "./team-tools.ts";
 import { withUsableTools } from "./usable-tools.ts";
+
+const toolsOf = (agent: Agent): Tool[] => everyAgent(agent).flatMap(({ tools }) => tools);
 
 /** A held session's agent, with all that it is given from outside its definition. */
 export class AgentLoader {
@@ -22,7 +25,8 @@ export class AgentLoader {
   #defined: Agent | undefined;
   /** With the tools that its front end has `offered`. */
   #base: { agent: Agent; offered: string } | undefined;
-  #mcp: McpTools | undefined;
+  /** By the id of the agent or member that has them. */
+  readonly #mcp = new Map<string, McpTools>();
   #agent: Agent | undefined;
 
   /** With `onlyServer`, no other MCP server is connected to. */
@@ -42,19 +46,29 @@ export class AgentLoader {
     awaited: () => Promise<OpenCalls> = async () => [],
   ): Promise<Agent> {
     const base = await this.#withFrontEndTools();
-    if (base.mcp.length === 0) return base;
+    if (everyAgent(base).every(({ mcp }) => mcp.length === 0)) return base;
     unwanted.throwIfAborted();
-    const keyring = keyringOf(this.#context, this.#lease.session, caller);
-    this.#mcp ??= new McpTools(keyring, this.#lease, base);
-    const tools = [...base.tools, ...(await this.#mcp.list(keyring, await awaited(), unwanted))];
-    const last = this.#agent;
-    if (last?.tools.length === tools.length && tools.every((tool, index) => tool === last.tools[index])) return last;
-    this.#agent = { ...base, tools };
-    return this.#agent;
+    const [keyring, open] = [keyringOf(this.#context, this.#lease.session, caller), await awaited()];
+    const listed = new Map<string, Promise<Tool[]>>();
+    for (const each of everyAgent(base)) {
+      // A copy of the coordinator has its id, and shares its connections.
+      if (listed.has(each.id)) continue;
+      const mcp = this.#mcp.get(each.id) ?? new McpTools(keyring, this.#lease, each);
+      this.#mcp.set(each.id, mcp);
+      const own = open.filter(({ subagent }) => actingAgent(base, subagent).id === each.id);
+      listed.set(each.id, mcp.list(keyring, own, unwanted));
+    }
+    const whole = await changeEvery(base, async (each) => ({
+      ...each,
+      tools: [...each.tools, ...((await listed.get(each.id)) ?? [])],
+    }));
+    const [before, now] = [this.#agent && toolsOf(this.#agent), toolsOf(whole)];
+    if (before?.length !== now.length || now.some((tool, index) => tool !== before[index])) this.#agent = whole;
+    return this.#agent as Agent;
   }
 
   async close(): Promise<void> {
-    await this.#mcp?.close();
+    await Promise.all([...this.#mcp.values()].map((mcp) => mcp.close()));
   }
 
   async #withFrontEndTools(): Promise<Agent> {
@@ -64,12 +78,13 @@ export class AgentLoader {
     const offered = JSON.stringify(tools);
     if (this.#base?.offered === offered) return this.#base.agent;
     const whole = { ...this.#defined, tools: withClientTools(this.#defined.tools, tools) };
-    this.#base = { agent: await withUsableTools(this.#context.db.queries, lease, whole), offered };
+    const agent = await changeEvery(whole, (each) => withUsableTools(this.#context.db.queries, lease, each));
+    this.#base = { agent, offered };
     return this.#base.agent;
   }
 
   async #load(): Promise<Agent> {
-    const { catalog, sandbox, blobs, db } = this.#context;
+    const { catalog, db } = this.#context;
     const { session } = this.#lease;
     await this.#catchUp();
     const agent = resolveAgent(catalog, session);
@@ -78,17 +93,24 @@ export class AgentLoader {
         "not_found",
         `The agent "${session.agent_id}" is no longer in the config. Put it back, or use another agent.`,
       );
-    const objection = objectionTo(agent, sandbox);
+    const loaded = await changeEvery(agent, (each) => this.#withSkills(each));
+    const added = [
+      ...(session.team_key ? teamTools(db, this.#lease) : []),
+      ...conversationTools(this.#context, agent, session),
+    ];
+    return { ...loaded, tools: [...loaded.tools, ...added] };
+  }
+
+  async #withSkills(agent: Agent): Promise<Agent> {
+    const { sandbox, blobs } = this.#context;
+    const { tenant_id } = this.#lease.session;
+    // Only the coordinator's network is ever opened.
+    const objection = objectionTo(agent.coordinator ? { ...agent, network: [] } : agent, sandbox);
     if (objection) throw new Refusal("forbidden", objection);
-    const stored = await Promise.all(agent.storedSkills.map((skill) => loadSkill(blobs, session.tenant_id, skill)));
+    const stored = await Promise.all(agent.storedSkills.map((skill) => loadSkill(blobs, tenant_id, skill)));
     return {
       ...agent,
       skills: [...agent.skills, ...computedSkills(this.#context, agent.id, agent.skillFolders), ...stored],
-      tools: [
-        ...agent.tools,
-        ...(session.team_key ? teamTools(db, this.#lease) : []),
-        ...conversationTools(this.#context, agent, session),
-      ],
       mcp: agent.mcp.filter(({ name }) => (this.#onlyServer ?? name) === name),
     };
   }
@@ -97,10 +119,14 @@ export class AgentLoader {
   async #catchUp(): Promise<void> {
     const { session } = this.#lease;
     const stored = session.computed ?? {};
-    const hasFunctions = session.agent.overrides !== null || takesOffered(session.agent.tools);
-    if (!hasFunctions || !lacksAnswers(this.#context.catalog, session.agent_id, stored)) return;
+    const { catalog } = this.#context;
+    const { overrides, tools, multiagent } = session.agent;
+    const roster = overrides ? catalog.agents.get(session.agent_id)?.roster : multiagent;
+    const lacksOwn = (overrides || roster || takesOffered(tools)) && lacksAnswers(catalog, session.agent_id, stored);
+    if (!lacksOwn && !lacksMembersAnswers(catalog, roster, stored)) return;
     const owner = await ownerOf(this.#context.db.queries, session);
-    const computed = await new Definitions(this.#context, owner).complete(session.agent_id, stored);
+    const definitions = new Definitions(this.#context, owner);
+    const computed = await definitions.completeRoster(roster, await definitions.complete(session.agent_id, stored));
     await this.#lease.commit(() => ({ set: { computed } }));
     session.computed = computed;
   }

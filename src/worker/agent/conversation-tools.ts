@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Agent } from "../../agents/agent.ts";
+import { type Agent, everyAgent } from "../../agents/agent.ts";
 import type { CheckedTool } from "../../config/check.ts";
 import type { ToolCall } from "../../config/define.ts";
 import { waitsInBackground } from "../../config/policy.ts";
@@ -66,7 +66,8 @@ export function conversationTools(
 }
 
 /** As far as the definition shows. A rule can ask for that too, and then only a client can withdraw the request. */
-function mayWaitInBackground({ tools }: Agent, { async_tools }: Session): boolean {
+function mayWaitInBackground(agent: Agent, { async_tools }: Session): boolean {
+  const tools = everyAgent(agent).flatMap((each) => each.tools);
   const terms = tools.flatMap(({ approval = [], allowances = [] }) => [
     ...approval,
     ...allowances.map(({ over }) => over),

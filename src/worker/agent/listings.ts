@@ -7,6 +7,11 @@ import { appendEvents, type NewEvent } from "../../sessions/log/append-events.ts
 import type { McpError } from "../../sessions/log/events.ts";
 import { isSkipped } from "../../tools/mcp-listing.ts";
 
+/** Two members of a roster may each have a server of one name. */
+export function listingKey({ session }: Lease, agentId: string, server: string): string {
+  return agentId === session.agent_id ? server : `${agentId}/${server}`;
+}
+
 export async function storedListing(
   queries: Queries,
   { session }: Lease,
@@ -36,7 +41,7 @@ export async function storeListing(queries: Queries, lease: Lease, server: strin
       .values({ session_id: id, server, tools })
       .onConflict((conflict) => conflict.columns(["session_id", "server"]).doUpdateSet({ tools }))
       .execute();
-    if (news.length > 0) await appendEvents(tx, id, [skipNotice(server, news)]);
+    if (news.length > 0) await appendEvents(tx, id, [skipNotice(server.replace(/^.*\//, ""), news)]);
   });
 }
 

@@ -11,7 +11,7 @@ import { isTransient } from "../../tools/mcp-fault.ts";
 import { type McpServer, urlOf } from "../../tools/mcp-server.ts";
 import { NotAuthorized } from "../../tools/mcp-transport.ts";
 import { hideTokens, type Tool, withoutTokens } from "../../tools/tool.ts";
-import { storedListing, storeListing } from "./listings.ts";
+import { listingKey, storedListing, storeListing } from "./listings.ts";
 import { authorizedFetch, keyringFor } from "./mcp-fetch.ts";
 
 export class McpServerDown extends Error {
@@ -33,7 +33,7 @@ interface Known {
 }
 
 /** The calls that a turn has open. */
-export type OpenCalls = readonly { server: string; tool: string }[];
+export type OpenCalls = readonly { server: string; tool: string; subagent?: string | null }[];
 
 /** A held session's MCP servers. They are reached from the worker, so no credential enters the agent's process. */
 export class McpTools {
@@ -41,6 +41,7 @@ export class McpTools {
   #keyring: Keyring;
   #vaults: string;
   readonly #lease: Lease;
+  readonly #agentId: string;
   readonly #connections: McpConnection[];
   readonly #tokens = new Set<string>();
   readonly #known = new Map<McpConnection, Known>();
@@ -49,6 +50,7 @@ export class McpTools {
     this.#keyring = keyring;
     this.#vaults = String(lease.session.vault_ids);
     this.#lease = lease;
+    this.#agentId = agent.id;
     this.#connections = agent.mcp.map(
       (server) =>
         new McpConnection(
@@ -100,17 +102,18 @@ export class McpTools {
 
   #refresh(connection: McpConnection, awaited: OpenCalls, unwanted: AbortSignal): Promise<void> {
     const [{ name }, { queries }] = [connection.server, this.#keyring];
+    const key = listingKey(this.#lease, this.#agentId, name);
     const open = awaited.filter(({ server }) => server === name);
     const connecting = open.some(({ tool }) => tool === CONNECT_TOOL);
     return connection.list().then(
       async (given) => {
         unwanted.throwIfAborted();
         const listing: Listing = JSON.parse(hideTokens(JSON.stringify(given), this.#tokens));
-        await storeListing(queries, this.#lease, name, listing);
+        await storeListing(queries, this.#lease, key, listing);
         this.#keep(connection, listing, { fresh: true, connecting });
       },
       async (cause: unknown) => {
-        const stored = await storedListing(queries, this.#lease, name);
+        const stored = await storedListing(queries, this.#lease, key);
         const unconnected = cause instanceof NotAuthorized && (await this.#lacksCredential(connection.server));
         unwanted.throwIfAborted();
         // That is no fault: a call of any of its tools will ask for the credential.

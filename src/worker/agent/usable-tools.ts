@@ -5,7 +5,7 @@ import type { SkippedTool } from "../../db/tables/mcp-listings.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import { skipped } from "../../tools/mcp-listing.ts";
 import { whyUnusable } from "../../tools/shown-schema.ts";
-import { storeListing } from "./listings.ts";
+import { listingKey, storeListing } from "./listings.ts";
 
 /**
  * The agent without the tools that the model cannot be given, which are named to clients. Its config must still load,
@@ -21,6 +21,7 @@ export async function withUsableTools(queries: Queries, lease: Lease, agent: Age
     if (reason) skips.set(tool.server, [...(skips.get(tool.server) ?? []), skipped(tool.name, reason)]);
     return !reason;
   });
-  for (const [server, listing] of skips) await storeListing(queries, lease, server, listing);
+  for (const [server, listing] of skips)
+    await storeListing(queries, lease, listingKey(lease, agent.id, server), listing);
   return skips.size === 0 ? agent : { ...agent, tools };
 }
