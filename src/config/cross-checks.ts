@@ -16,6 +16,9 @@ export function crossCheck(config: ParsedConfig): string[] {
       ...(agent.memory && !agent.builtins.read && !agent.builtins.bash
         ? ['memory is a folder, and this agent cannot read files. Add builtins: { read: "allow", write: "allow" }.']
         : []),
+      ...(agent.memoryStores && !agent.builtins.read && !agent.builtins.bash
+        ? ['memoryStores are folders, and this agent cannot read files. Add builtins: { read: "allow" }.']
+        : []),
       ...(agent.handoff && agent.lifecycle === "ephemeral"
         ? ["handoff needs a conversation, and an ephemeral session takes one message. Take out one of them."]
         : []),

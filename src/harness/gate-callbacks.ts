@@ -69,8 +69,9 @@ export function gateCallbacks(
   };
 
   const ran: HookCallback = async (hook) => {
-    if ("tool_name" in hook) await host.ran(callRequest(agent, "", hook.tool_name, {}, undefined));
-    return {};
+    if (hook.hook_event_name !== "PostToolUse" && hook.hook_event_name !== "PostToolUseFailure") return {};
+    const note = await host.ran(callRequest(agent, "", hook.tool_name, {}, undefined));
+    return note ? { hookSpecificOutput: { hookEventName: hook.hook_event_name, additionalContext: note } } : {};
   };
   const afterBuiltins = [{ matcher: Object.values(CLI_NAMES).join("|"), hooks: [ran], timeout: HOOK_TIMEOUT_SECONDS }];
 

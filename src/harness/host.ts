@@ -20,8 +20,8 @@ export interface Host {
   judge(call: CallRequest): Promise<Denial | Pass>;
   admit(toolUseId: string, opinion: CliOpinion): Promise<Denial | Pass>;
   run(toolUseId: string): Promise<CallResult>;
-  /** A built-in has run. The process does nothing with its result until this resolves. */
-  ran(call: CallRequest): Promise<void>;
+  /** A built-in has run. The process does nothing with its result until this resolves, to any note for the model. */
+  ran(call: CallRequest): Promise<string | undefined>;
   /** `subpath` names a subagent's transcript. */
   store(subpath: string | undefined, entries: TranscriptEntry[]): Promise<void>;
   report(report: Report): void;

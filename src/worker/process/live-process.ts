@@ -116,7 +116,7 @@ export class LiveProcess implements SessionProcess {
     const host: SessionHost = {
       prompt: agent.system ?? "",
       network: (attempt) => this.#connections.record(attempt),
-      ran: (call) => this.#ran(call),
+      ran: (call) => this.#ran(call).then(() => this.#files.takeNote()),
       store: (subpath, entries) => this.#store(subpath, entries),
       lost: (cause) => void this.#lose(cause),
     };
