@@ -290,7 +290,7 @@ test("a subagent's call passes the same gate, and its approval names the subagen
   expect(await max.get(`/v1/approvals/${id}`)).toMatchObject({
     subagent: "clerk",
     tool: "refund",
-    expires_at: expect.any(String),
+    expires_at: null,
   });
   await decide(max, id);
   await session.nth("session.status_idle", 2);

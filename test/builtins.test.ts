@@ -2,6 +2,7 @@ import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { cliProcesses, isAlive, obey, openSession, openShop, order, tempDir, toTurn, until } from "./support/index.ts";
+import { faultsInThreads } from "./support/threads.ts";
 
 let shop;
 beforeAll(async () => {
@@ -97,11 +98,12 @@ test("an interrupt during a command kills it, and nothing more runs", async () =
   expect(toTurn(await session.events()).calls[0].result).toContain("unknown");
 });
 
-test("a subagent whose process is lost is not run again, and its caller learns what it had done", async () => {
+test("a subagent whose server is killed goes on from its last step, and none of its commands runs again", async () => {
   const delegate = { tool: "Agent", input: { subagent_type: "helper", description: "Help", prompt: "Go" } };
   const steps = ["echo one | tee -a log", "echo $$ > pid; sleep 600"];
   shop.model.script(({ kind, results }) => {
-    if (kind === "subagent") return { calls: [{ tool: "bash", input: { command: steps[results.length] } }] };
+    const command = steps[results.length];
+    if (kind === "subagent") return command ? { calls: [{ tool: "bash", input: { command } }] } : "Helped.";
     return results.length > 0 ? "Done." : { calls: [delegate] };
   });
   const session = await open("mechanic");
@@ -113,7 +115,10 @@ test("a subagent whose process is lost is not run again, and its caller learns w
   await session.nth("session.status_idle");
 
   expect(readFileSync(session.file("log"), "utf8")).toBe("one\n");
-  const [{ text }] = shop.model.requests.at(-1).results;
-  expect(text).toMatch(/cut off.*tee -a log"}: one/s);
-  expect(text).toMatch(/sleep 600"}: The outcome of this call is unknown/);
+  expect(shop.model.requests.slice(-2).map(({ results }) => results.map(({ text }) => text))).toEqual([
+    ["one", expect.stringMatching(/^The outcome of this call is unknown/)],
+    [expect.stringContaining("Helped.")],
+  ]);
+  expect(faultsInThreads(shop.model.requests.slice(-5))).toEqual([]);
+  expect(await session.events("session.thread_status_rescheduled")).toHaveLength(1);
 });

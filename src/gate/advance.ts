@@ -1,6 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import type { Tx } from "../db/database.ts";
 import type { CallResult } from "../db/tables/calls.ts";
+import type { Task } from "../sessions/threads/steps.ts";
 import { bearerFor, keyringAt } from "../tenants/credentials.ts";
 import type { Display } from "../tools/call-displays.ts";
 import { runTool } from "../tools/run-tool.ts";
@@ -16,7 +17,7 @@ import { denyCall, type GateDeps, judge, type Ruling } from "./judge.ts";
 import type { AuditedTx } from "./ledger/audited-tx.ts";
 import { isWithClient } from "./ledger/call-events.ts";
 import { closeCall } from "./ledger/close-calls.ts";
-import { finishCall, getCall, isInterrupted } from "./ledger/ledger.ts";
+import { type Call, finishCall, getCall, isInterrupted } from "./ledger/ledger.ts";
 import { refused, textOf, toldResult } from "./ledger/results.ts";
 import type { Phases } from "./phases.ts";
 import { type ApprovalRequirement, BY_THE_USER, nextRequirement, signersOf } from "./policy/requirements.ts";
@@ -32,6 +33,8 @@ const CLI_ASKS: ApprovalRequirement = {
 export interface AdvanceContext extends GateDeps {
   /** Aborted when the call is to stop. */
   signal: AbortSignal;
+  /** The same for the calls of one subagent, which can be stopped by itself. */
+  signalOf?(task: Task): AbortSignal;
   /** Whether whoever asked for the call has gone, so that it is taken up again from the ledger. */
   stopped(): boolean;
 }
@@ -88,7 +91,8 @@ export class Advance {
   }
 
   async #runHere(tool: Tool, request: CallRequest, ruling: Ruling): Promise<CallResult> {
-    const { lease, keyring, signal } = this.#context;
+    const { lease, keyring, signalOf } = this.#context;
+    const signal = (request.task && signalOf?.(request.task)) || this.#context.signal;
     const { call, tenant, user } = ruling;
     const started = await this.start(request, ruling);
     if ("isError" in started) return started;
@@ -102,7 +106,7 @@ export class Advance {
       call.input,
       { id: call.id, tenant, user, session: started.session, approvedBy, signal },
       (url, refusedToken) => bearerFor(keyringAt(keyring, tool.url), url, refusedToken),
-      (display) => this.#show(tool, started.eventId, display),
+      (display) => this.#show(call, started.eventId, display),
     );
     if (ran.missing && !signal.aborted && !this.#context.stopped()) {
       const requirements = [mustConnect(keyring.services, ran.missing, { stopped: call.state !== "started" })];
@@ -114,11 +118,14 @@ export class Advance {
     );
   }
 
-  #show({ name: tool }: Tool, tool_use_id: string, display: Display): void {
+  #show({ tool, thread_id }: Call, tool_use_id: string, display: Display): void {
     const { lease, log } = this.#context;
     const failed = (err: unknown): void => log.error({ err, tool }, "call.show showed nothing");
     if ("fault" in display) failed(new Error(display.fault));
-    else lease.publish([{ body: { type: "agent.tool_display", tool_use_id, value: display.value } }]).catch(failed);
+    else
+      lease
+        .publish([{ body: { type: "agent.tool_display", tool_use_id, value: display.value }, thread_id }])
+        .catch(failed);
   }
 
   /** Gives the id of the approval to wait for, unless the call is over or goes on in the background. */

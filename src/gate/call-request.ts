@@ -1,4 +1,5 @@
 import type { Presentation } from "../db/tables/approvals.ts";
+import type { Task } from "../sessions/threads/steps.ts";
 
 /** A call as the agent's process reports it. */
 export interface CallRequest {
@@ -9,6 +10,14 @@ export interface CallRequest {
   input: Record<string, unknown>;
   /** The name of the subagent that makes it. */
   subagent?: string | undefined;
+  /** The process's own id for that subagent, and the task that it is on. */
+  agentId?: string | undefined;
+  task?: Task | undefined;
+}
+
+/** Whether it gives a task to a subagent. */
+export function isDelegation({ server, tool }: Pick<CallRequest, "server" | "tool">): boolean {
+  return server === "builtin" && tool === "agent";
 }
 
 export interface Denial {

@@ -16,7 +16,7 @@ const NOT_PASSED = "Not run: this call did not pass the gate.";
 
 export interface GateContext extends AdvanceContext {
   /** Resolves once the step that holds the call is in the journal, or to false if it never will be. */
-  journalled(toolUseId: string): Promise<boolean>;
+  journalled(call: CallRequest): Promise<boolean>;
   inexact(toolUseId: string): Inexact | undefined;
   /** Called when `phases` has changed. */
   changed(): void;
@@ -41,7 +41,7 @@ export class Gate {
   /** The first step, which every call takes. */
   async judge(request: CallRequest): Promise<Denial | Pass> {
     this.phases.set(request, { is: "checking" });
-    const whole = request.subagent !== undefined || (await this.#context.journalled(request.toolUseId));
+    const whole = await this.#context.journalled(request);
     // A fault is no verdict: the step is replayed if it was stored after all, and otherwise asked for again.
     if (!whole && this.#context.stopped()) return this.#answer(request, { deny: CUT_OFF.deny });
     const inexact = this.#context.inexact(request.toolUseId);

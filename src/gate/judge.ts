@@ -16,7 +16,7 @@ import { unconnected } from "./approvals/connect.ts";
 import { findGrant } from "./approvals/grants.ts";
 import { stillStanding } from "./authority.ts";
 import { objectToTwin } from "./background/twins.ts";
-import type { CallRequest, Denial } from "./call-request.ts";
+import { type CallRequest, type Denial, isDelegation } from "./call-request.ts";
 import { type PolicyDeps, readCircumstances } from "./circumstances.ts";
 import { callEntry } from "./ledger/audited-tx.ts";
 import { isWithClient } from "./ledger/call-events.ts";
@@ -213,6 +213,7 @@ export function open(
     turn_id: turn.id,
     requested_by: turn.sender.user,
     subagent: request.subagent ?? null,
+    thread_id: request.task?.thread ?? null,
     server: request.server,
     tool: request.tool,
     input: request.input,
@@ -221,5 +222,7 @@ export function open(
 }
 
 function effectOf(agent: Agent, request: CallRequest): Call["effect"] {
+  // Started again, a delegation goes on from its thread's last step.
+  if (isDelegation(request)) return "idempotent";
   return toolOf(agent, request)?.effect ?? (READING_BUILTINS.has(request.tool) ? "none" : "once");
 }

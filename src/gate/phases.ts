@@ -1,3 +1,4 @@
+import type { Task } from "../sessions/threads/steps.ts";
 import type { CallRequest } from "./call-request.ts";
 
 type Phase =
@@ -70,16 +71,30 @@ export class Phases {
     );
   }
 
-  /** The tool-use events that hold up the turn. Empty while any other call is under way. */
+  /** The tool-use events that hold up the turn. Empty while any other call is under way, or any subagent is at work. */
   get waitingOn(): string[] {
-    const leaves = this.#all().filter(
-      ({ is, call }) => is !== "answered" && !(call.server === "builtin" && call.tool === "agent"),
-    );
-    const ids = leaves.flatMap((phase) => (phase.is === "waiting" ? [phase.eventId] : []));
-    return ids.length === leaves.length ? ids : [];
+    const held = this.heldTasks;
+    const phases = this.#all().filter(({ call }) => !held.some(({ task }) => task.toolUseId === call.toolUseId));
+    return eventsAwaited(phases);
+  }
+
+  /** The subagents' tasks that nothing but an answer can move on. */
+  get heldTasks(): { task: Task; event_ids: string[] }[] {
+    const tasks = new Map(this.#all().flatMap(({ call: { task } }) => (task ? [[task.toolUseId, task] as const] : [])));
+    return [...tasks.values()].flatMap((task) => {
+      const event_ids = eventsAwaited(this.#all().filter(({ call }) => call.task?.toolUseId === task.toolUseId));
+      return event_ids.length > 0 ? [{ task, event_ids }] : [];
+    });
   }
 
   #all(): (Phase & { call: CallRequest })[] {
     return [...this.#calls.values()];
   }
+}
+
+/** Empty unless all that have no result are waiting. */
+function eventsAwaited(phases: readonly Phase[]): string[] {
+  const open = phases.filter(({ is }) => is !== "answered");
+  const ids = open.flatMap((phase) => (phase.is === "waiting" ? [phase.eventId] : []));
+  return ids.length === open.length ? ids : [];
 }

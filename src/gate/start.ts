@@ -1,5 +1,7 @@
 // The two writes around a tool's run.
+
 import { isDeepStrictEqual } from "node:util";
+import { threadAgent } from "../agents/roster.ts";
 import type { ToolCall } from "../config/define.ts";
 import type { Outcome } from "../config/policy-types.ts";
 import type { Tx } from "../db/database.ts";
@@ -8,8 +10,10 @@ import type { Session } from "../sessions/session.ts";
 import { MAY_HAVE_ACTED, type Tool, type ToolResult } from "../tools/tool.ts";
 import { reserve } from "./allowances/totals.ts";
 import { authorityOf } from "./authority.ts";
+import { isDelegation } from "./call-request.ts";
 import { denyCall, type GateDeps, type Ruling } from "./judge.ts";
 import { closeCall } from "./ledger/close-calls.ts";
+import { beginDelegation } from "./ledger/delegations.ts";
 import { type Call, getCall, isInterrupted, markStarted, mayStart } from "./ledger/ledger.ts";
 import { fromToolResult } from "./ledger/results.ts";
 import { approversOf } from "./policy/requirements.ts";
@@ -21,12 +25,7 @@ export type Started =
   | { noRoom: true };
 
 /** The one way to "started", for a call whose requirements are met. Gives the result of one that may not start. */
-export async function start(
-  tx: Tx,
-  deps: GateDeps,
-  { id, metadata }: Session,
-  ruling: Ruling,
-): Promise<Started | CallResult> {
+export async function start(tx: Tx, deps: GateDeps, session: Session, ruling: Ruling): Promise<Started | CallResult> {
   const { requirements, claims, signatures } = ruling;
   const audited = { tx, audit: deps.audit };
   const call = await getCall(tx, ruling.call);
@@ -37,7 +36,9 @@ export async function start(
   const approved = requirements.map(({ rule }) => rule);
   if (call.state !== "started" && !(await reserve(tx, call, claims, approved))) return { noRoom: true };
   const eventId = await markStarted(audited, call, signatures.length > 0 ? approversOf(requirements, signatures) : {});
-  return { session: { id, metadata }, eventId };
+  if (isDelegation(call))
+    await beginDelegation(tx, session, call, threadAgent(deps.agent, String(call.input.subagent_type)));
+  return { session: { id: session.id, metadata: session.metadata }, eventId };
 }
 
 /** A failure gives a call's amounts back. So where there are any, an error that leaves the effect in doubt is no failure. */

@@ -1,4 +1,5 @@
 // The one way in for a client's events, so that both routes to an approval apply the same checks.
+
 import type { Queries, Tx } from "../db/database.ts";
 import { Refusal } from "../db/refusal.ts";
 import type { Principal } from "../db/tables/tenants.ts";
@@ -6,6 +7,7 @@ import { decide } from "../gate/approvals/decide.ts";
 import { type Edits, judgeEdits } from "../gate/approvals/edits.ts";
 import { answerCall } from "../gate/ledger/client-calls.ts";
 import { cancelWaitingCalls } from "../gate/ledger/close-calls.ts";
+import { interruptThread } from "../gate/ledger/stop-thread.ts";
 import { appendEvents } from "../sessions/log/append-events.ts";
 import type { ClientEvent, StoredEvent, UserEvent } from "../sessions/log/events.ts";
 import { isInterrupt } from "../sessions/log/inbox.ts";
@@ -13,6 +15,7 @@ import { canSee, noSuchSession } from "../sessions/manage/find-sessions.ts";
 import { type ResultBlocks, readResults } from "../sessions/messages/result-blocks.ts";
 import { sendEvents } from "../sessions/messages/send-events.ts";
 import { lockSession, type Session } from "../sessions/session.ts";
+import { getThread } from "../sessions/threads/thread.ts";
 import type { Services } from "./services.ts";
 
 export interface Prepared {
@@ -70,6 +73,10 @@ export function receiver({ catalog, config, db: { boss }, audit, blobs }: Servic
           if (stored.at(-1)?.body.type !== "user.message")
             throw new Refusal("invalid", "A system.message must come right after a user.message, in the same request.");
           stored.push(...(await appendEvents(tx, sessionId, [{ body: event, sender }])));
+        } else if (event.type === "user.interrupt" && event.session_thread_id) {
+          const session = await current();
+          const thread = await getThread(tx, session, event.session_thread_id, "session_thread_id");
+          stored.push(...(await (thread ? interruptThread(audited, boss, { session, thread }, sender) : send(event))));
         } else if (event.type !== "user.tool_confirmation") stored.push(...(await send(event)));
         else {
           stored.push(await decide(audited, { boss, session: await current(), decider: sender, edits }, event));

@@ -50,6 +50,8 @@ export class AgentProcess {
         ...(resumeAt ? { resume: transcriptId, resumeSessionAt: resumeAt } : { sessionId: transcriptId }),
         mcpServers: toolServers(agent.tools, documents.run),
         pathToClaudeCodeExecutable: program,
+        // Otherwise a subagent's response is reported only if it has a call.
+        forwardSubagentText: true,
         sessionStore: mirror,
         // The default stores nothing while a turn's first call waits.
         sessionStoreFlush: "eager",
@@ -88,6 +90,11 @@ export class AgentProcess {
   /** Ends the turn but keeps the process. */
   async interrupt(): Promise<void> {
     await this.#query.interrupt();
+  }
+
+  /** Ends one subagent. Its call fails, and the turn goes on. */
+  stopSubagent(agentId: string): Promise<void> {
+    return this.#query.stopTask(agentId);
   }
 
   /** Closing the query instead would fail the open call, ask the model again, and store both. */

@@ -35,7 +35,7 @@ export function gateCallbacks(
     const subagent = hook.agent_id === undefined ? undefined : (hook.agent_type ?? "");
     const call = callRequest(agent, hook.tool_use_id, hook.tool_name, hook.tool_input, subagent);
     // A hook that throws lets the tool run (see test/gate-failure.test.ts).
-    const answer = await host.judge(call).catch(() => GATE_FAILED);
+    const answer = await host.judge({ ...call, agentId: hook.agent_id }).catch(() => GATE_FAILED);
     if ("deny" in answer) return output({ permissionDecision: "deny", permissionDecisionReason: answer.deny });
 
     const probe = answer.rememberable && probeInput(agent, call);

@@ -4,8 +4,10 @@ import type { CallRequest, CliOpinion, Denial, Pass } from "../gate/call-request
 
 /** What an agent's process has to say, free of the SDK's types. */
 export type Report =
-  /** The main thread has taken up the model response with this id. */
+  /** The main thread or a subagent has taken up the model response with this id. */
   | { type: "step"; id: string }
+  /** A subagent has been started for this call. Its model requests carry `agentId`. */
+  | { type: "delegated"; toolUseId: string; agentId: string }
   /** The model was given this result. */
   | { type: "result"; call: CallRequest; result: CallResult }
   | { type: "compacted" }

@@ -22,21 +22,15 @@ export function translator(agent: Agent): (message: SDKMessage) => Report[] {
 
   return (message) => {
     switch (message.type) {
-      case "assistant":
+      case "assistant": {
+        const subagent = message.parent_tool_use_id ? (message.subagent_type ?? "") : undefined;
         for (const block of message.message.content) {
-          if (block.type === "tool_use")
-            awaitingResult.set(
-              block.id,
-              callRequest(
-                agent,
-                block.id,
-                block.name,
-                block.input,
-                message.parent_tool_use_id ? (message.subagent_type ?? "") : undefined,
-              ),
-            );
+          if (block.type !== "tool_use") continue;
+          const call = callRequest(agent, block.id, block.name, block.input, subagent);
+          awaitingResult.set(block.id, { ...call, agentId: message.agent_id });
         }
-        return message.parent_tool_use_id ? [] : [{ type: "step", id: message.message.id }];
+        return [{ type: "step", id: message.message.id }];
+      }
       case "user": {
         const { content } = message.message;
         return typeof content === "string"
@@ -44,6 +38,8 @@ export function translator(agent: Agent): (message: SDKMessage) => Report[] {
           : content.flatMap((block) => (block.type === "tool_result" ? resultOf(block) : []));
       }
       case "system":
+        if (message.subtype === "task_started" && message.task_type === "local_agent" && message.tool_use_id)
+          return [{ type: "delegated", toolUseId: message.tool_use_id, agentId: message.task_id }];
         if (message.subtype === "compact_boundary") return [{ type: "compacted" }];
         if (message.subtype === "api_retry") return [{ type: "retrying" }];
         return message.subtype === "mirror_error" ? [{ type: "lost", cause: message.error }] : [];

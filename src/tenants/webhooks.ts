@@ -7,6 +7,7 @@ export const WEBHOOK_EVENTS = [
   ...["session.created", "session.archived", "session.deleted", "session.requires_action", "session.budget_reached"],
   ...["session.status_run_started", "session.status_idled", "session.status_rescheduled", "session.status_terminated"],
   ...["session.updated", "deployment_run.started", "deployment_run.succeeded", "deployment_run.failed"],
+  ...["session.thread_created", "session.thread_idled", "session.thread_terminated"],
   ...["approval.requested", "approval.escalated", "approval.updated"],
   ...["approval.decided", "approval.expired", "approval.cancelled"],
   ...["memory_store.created", "memory_store.archived", "memory_store.deleted"],
@@ -22,6 +23,7 @@ export interface WebhookEvent {
   id: string;
   event_ids?: string[];
   session_id?: string | undefined;
+  session_thread_id?: string;
   /** An approval's, once the event has happened. */
   status?: string;
 }

@@ -45,7 +45,7 @@ export interface Turn {
   delays?: number;
   /** How often it has waited for a file store or an MCP server since then. */
   retries?: number;
-  /** Whether it needs its process even while it waits on a person. */
+  /** Set by an earlier release, which kept the process of a turn that waited inside a subagent. */
   pinned?: boolean;
   /** What the model hears ahead of the message: the session's `unheard`, as the turn began. */
   news?: string[];
@@ -180,5 +180,7 @@ export interface SessionTables {
     created_at: Generated<Date>;
     /** Null while a user event waits in the inbox. */
     processed_at: Date | null;
+    /** Null for the primary thread's. */
+    thread_id: string | null;
   };
 }

@@ -111,8 +111,10 @@ function headOf({ model, system, tools }: RequestBody, messages: readonly Messag
   return { model, system, tools, summary: summaryOf(messages) };
 }
 
+export const isSummary = ({ text }: StepBlock): boolean => text?.startsWith(SUMMARY) === true;
+
 function summaryOf([first]: readonly Message[]): string {
-  return digest(first?.content.find(({ text }) => text?.startsWith(SUMMARY))?.text?.trim() ?? "");
+  return digest(first?.content.find(isSummary)?.text?.trim() ?? "");
 }
 
 /** The CLI knows which models do, and sends those one of its own. */

@@ -2,7 +2,7 @@ import { json } from "../../db/json.ts";
 import { notify } from "../../db/notices.ts";
 import type { ApprovalRequest, GrantScope, Presentation } from "../../db/tables/approvals.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
-import { appendEvents, newEventId } from "../../sessions/log/append-events.ts";
+import { newEventId } from "../../sessions/log/append-events.ts";
 import type { Session } from "../../sessions/session.ts";
 import { CREDENTIALS_TOPIC } from "../../tenants/credentials.ts";
 import { identitiesOf } from "../../tenants/roles.ts";
@@ -10,13 +10,10 @@ import { release } from "../allowances/totals.ts";
 import type { Ruling } from "../judge.ts";
 import { type AuditedTx, callEntry } from "../ledger/audited-tx.ts";
 import { resultEvent, useEvent } from "../ledger/call-events.ts";
-import { type Call, updateCall } from "../ledger/ledger.ts";
+import { type Call, logInThread, updateCall } from "../ledger/ledger.ts";
 import { refused } from "../ledger/results.ts";
 import type { Root } from "../policy/path-guard.ts";
 import { type ApprovalRequirement, countedFor } from "../policy/requirements.ts";
-
-/** A subagent cannot be parked, so its approvals hold a process. */
-const SUBAGENT_WAIT_MS = 60 * 60_000;
 
 export interface Asking {
   session: Session;
@@ -32,21 +29,15 @@ export interface Asking {
 /** Stores a request for a person's approval and tells clients of it. Gives the approval's id. */
 export async function askForApproval({ tx, audit }: AuditedTx, call: Call, asking: Asking): Promise<string> {
   const { session, sender, requirement, presentation, ruling, roots } = asking;
-  const { rule, roles, people, escalate } = requirement;
+  const { rule, roles, people, escalate, expiresMs } = requirement;
   const id = newEventId();
   const { connect, tags, stopped } = requirement.credential ?? {};
   const background = asking.background || undefined;
-  const waitMs =
-    call.subagent && !background
-      ? Math.min(requirement.expiresMs ?? SUBAGENT_WAIT_MS, SUBAGENT_WAIT_MS)
-      : requirement.expiresMs;
   const scopes: GrantScope[] = presentation.suggested_rules?.length
     ? ["input", "suggested", "tool"]
     : ["input", "tool"];
-  // An edited built-in goes back through the CLI's own rules by a replay, and a subagent cannot be replayed.
   // A call that has started may have had its effect, and is counted, with the input that it has.
-  const fixed = (call.subagent && call.server === "builtin") || call.state === "started";
-  const editable = fixed ? [] : (requirement.editable ?? []);
+  const editable = call.state === "started" ? [] : (requirement.editable ?? []);
   const overdrafts = ruling.requirements.flatMap(({ overdraft }) => (connect ? [] : (overdraft ?? [])));
   const signatures = connect ? [] : countedFor(requirement, ruling.signatures);
   const request: ApprovalRequest = {
@@ -88,7 +79,7 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
       signatures: signatures.length > 0 ? json(signatures) : null,
       request: json(request),
       credential_tags: tags,
-      expires_at: waitMs === undefined ? null : new Date(Date.now() + waitMs),
+      expires_at: expiresMs === undefined ? null : new Date(Date.now() + expiresMs),
       escalates_at: escalate ? new Date(Date.now() + escalate.afterMs) : null,
     })
     .execute();
@@ -97,7 +88,7 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
   await updateCall(tx, call, { event_id: id, state: call.state === "started" ? "started" : "asked" });
   const askedAgain = refused(`This call needs ${connect ? "a credential" : "another approval"}, and goes on as ${id}.`);
   const waits = { connect, background, ...(roles.length > 0 && { roles }), ...(people > 1 && { people }) };
-  await appendEvents(tx, call.session_id, [
+  await logInThread(tx, call, [
     ...(call.event_id ? [{ body: resultEvent(call, call.event_id, askedAgain, { goes_on_as: id }) }] : []),
     { id, body: useEvent(call, "ask", waits) },
   ]);

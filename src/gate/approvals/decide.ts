@@ -62,11 +62,17 @@ export async function decide(audited: AuditedTx, deciding: Deciding, confirmatio
   const signatures =
     confirmation.result === "allow" && withSignature(approval, { ...decision, input: edited, answers });
   const still_needed = signatures ? approval.people - signatures.length : 0;
+  const call = await getCall(tx, approval);
   const { stored } = await applyWrite(tx, boss, session, {
-    events: [{ body: still_needed > 0 ? { ...confirmation, still_needed } : confirmation, sender: decider }],
+    events: [
+      {
+        body: still_needed > 0 ? { ...confirmation, still_needed } : confirmation,
+        sender: decider,
+        thread_id: call.thread_id,
+      },
+    ],
     changes: still_needed > 0 ? [] : [{ type: "answer", call: approval.tool_use_id }],
   });
-  const call = await getCall(tx, approval);
 
   if (signatures) {
     await sign(audited, approval, call, signatures);

@@ -1,6 +1,8 @@
 import type { Outcome } from "../../config/policy-types.ts";
 import type { CallResult } from "../../db/tables/calls.ts";
+import { findTask } from "../../sessions/threads/steps.ts";
 import { approvalsOf, closeApproval, pendingApprovals } from "../approvals/approvals.ts";
+import { isDelegation } from "../call-request.ts";
 import type { AuditedTx } from "./audited-tx.ts";
 import { openClientCalls } from "./client-calls.ts";
 import { type Call, finishCall, getCall, listCalls, outlivesProcess } from "./ledger.ts";
@@ -16,6 +18,7 @@ export async function closeCall(
   { outcome, result }: { outcome: Outcome; result: CallResult } = { outcome: "cancelled", result: NOT_RUN },
 ): Promise<CallResult> {
   const started = call.state === "started";
+  if (started && isDelegation(call)) return closeDelegation(audited, call, "unknown");
   const last = started ? (await approvalsOf(audited.tx, call)).at(-1) : undefined;
   if (last?.request.stopped && last.status !== "allowed") {
     await closeApproval(audited, call, "cancelled");
@@ -26,7 +29,7 @@ export async function closeCall(
 
 /**
  * Settles a turn's ledger once nothing of it is running, and gives each result by tool-use id. If the turn goes on,
- * calls of the main thread that may still start stay open and have no result. Those in the background are left as they are.
+ * calls that may still start stay open and have no result. Those in the background are left as they are.
  */
 export async function closeCalls(
   audited: AuditedTx,
@@ -37,32 +40,36 @@ export async function closeCalls(
   const calls = await listCalls(audited.tx, sessionId, turnId);
   const results = new Map<string, CallResult>();
   for (const { tool_use_id, background } of calls) if (background) results.set(tool_use_id, toldMeanwhile(background));
-  const own = calls.filter(({ background }) => !background);
-  for (const call of own.filter(({ subagent }) => subagent))
+  const settled = calls.filter((call) => !call.background && !(turn === "goes on" && outlivesProcess(call)));
+  // A delegation closes whatever its subagent has open, so those calls go first.
+  for (const call of settled.toSorted((a, b) => Number(isDelegation(a)) - Number(isDelegation(b))))
     results.set(call.tool_use_id, await closeCall(audited, call));
-
-  for (const call of own.filter(({ subagent }) => !subagent)) {
-    if (turn === "goes on" && outlivesProcess(call)) continue;
-    const delegated = call.state === "started" && call.server === "builtin" && call.tool === "agent";
-    const inner = calls.filter(({ subagent }) => subagent === call.input.subagent_type);
-    const result = delegated
-      ? (await finishCall(audited, call, "unknown", cutOffSubagent(inner, results))).result
-      : await closeCall(audited, call);
-    results.set(call.tool_use_id, result);
-  }
   return results;
 }
 
-function cutOffSubagent(inner: readonly Call[], results: ReadonlyMap<string, CallResult>): CallResult {
-  const lines = inner.map(({ tool, input, tool_use_id }) => {
-    const result = textOf(results.get(tool_use_id) as CallResult);
-    return `- ${tool} ${JSON.stringify(input).slice(0, QUOTED_CHARS)}: ${result.slice(0, QUOTED_CHARS)}`.toWellFormed();
-  });
+/** Ends a subagent's task before it has reported, and tells its agent of each call that it made. */
+export async function closeDelegation(
+  audited: AuditedTx,
+  call: Call,
+  outcome: "unknown" | "cancelled",
+): Promise<CallResult> {
+  const task = await findTask(audited.tx, call.session_id, call.tool_use_id);
+  const made = (await listCalls(audited.tx, call.session_id, call.turn_id)).filter(({ subagent, thread_id }) =>
+    task ? thread_id === task.id : subagent === call.input.subagent_type,
+  );
+  const lines: string[] = [];
+  for (const inner of made) {
+    const result = textOf(inner.background ? toldMeanwhile(inner.background) : await closeCall(audited, inner));
+    lines.push(
+      `- ${inner.tool} ${JSON.stringify(inner.input).slice(0, QUOTED_CHARS)}: ${result.slice(0, QUOTED_CHARS)}`.toWellFormed(),
+    );
+  }
   const calls =
     lines.length > 0
-      ? `These are all the calls that such subagents made in this turn:\n${lines.join("\n")}`
+      ? `These are all the calls that it made in this turn:\n${lines.join("\n")}`
       : "It had made no calls.";
-  return refused(`The subagent was cut off before it could report, and was not run again. ${calls}`);
+  const result = refused(`The subagent was cut off before it could report, and was not run again. ${calls}`);
+  return (await finishCall(audited, call, outcome, result)).result;
 }
 
 /** From this commit on, none of the open approvals can be given, nor the client's calls answered: of the turn, or of the whole session. */

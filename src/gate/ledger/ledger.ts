@@ -3,22 +3,25 @@ import type { Outcome } from "../../config/policy-types.ts";
 import type { Queries, Tx } from "../../db/database.ts";
 import { json } from "../../db/json.ts";
 import type { CallResult, CallTables } from "../../db/tables/calls.ts";
-import { appendEvents, newEventId } from "../../sessions/log/append-events.ts";
+import { appendEvents, type NewEvent, newEventId } from "../../sessions/log/append-events.ts";
+import type { StoredEvent } from "../../sessions/log/events.ts";
 import { isInterrupt, readInbox } from "../../sessions/log/inbox.ts";
+import { runThread } from "../../sessions/threads/status.ts";
+import { findThread } from "../../sessions/threads/thread.ts";
 import { release } from "../allowances/totals.ts";
 import { closeApproval } from "../approvals/approvals.ts";
+import { isDelegation } from "../call-request.ts";
 import { type AuditedTx, callEntry } from "./audited-tx.ts";
 import { handOverEvents, isWithClient, resultEvent, useEvent } from "./call-events.ts";
+import { endDelegation } from "./delegations.ts";
+import { toldMeanwhile, toldResult } from "./results.ts";
 import { listAsUnknown } from "./unknown-calls.ts";
 
 // A transaction here must have locked the call's session.
 
 export type Call = Selectable<CallTables["calls"]>;
 export type CallKey = Pick<Call, "session_id" | "tool_use_id">;
-export type NewCall = Omit<
-  Call,
-  "thread_id" | "position" | "event_id" | "original_input" | "state" | "result" | "background"
->;
+export type NewCall = Omit<Call, "position" | "event_id" | "original_input" | "state" | "result" | "background">;
 
 export function getCall(tx: Queries, { session_id, tool_use_id }: CallKey): Promise<Call> {
   return tx
@@ -30,7 +33,13 @@ export function getCall(tx: Queries, { session_id, tool_use_id }: CallKey): Prom
 }
 
 export function listCalls(tx: Tx, sessionId: string, turnId: string): Promise<Call[]> {
-  return tx.selectFrom("calls").selectAll().where("session_id", "=", sessionId).where("turn_id", "=", turnId).execute();
+  return tx
+    .selectFrom("calls")
+    .selectAll()
+    .where("session_id", "=", sessionId)
+    .where("turn_id", "=", turnId)
+    .orderBy("position")
+    .execute();
 }
 
 /** The calls that a turn will take up again when it resumes. It needs no lock. */
@@ -41,7 +50,7 @@ export async function openCalls(
 ): Promise<Pick<Call, "server" | "tool">[]> {
   const unfinished = await queries
     .selectFrom("calls")
-    .select(["server", "tool", "state", "effect", "subagent"])
+    .select(["server", "tool", "state", "effect", "subagent", "thread_id"])
     .where((row) => row.and({ session_id, turn_id }))
     .where("result", "is", null)
     .where("background", "is", null)
@@ -49,8 +58,38 @@ export async function openCalls(
   return unfinished.filter(outlivesProcess);
 }
 
-export function outlivesProcess(call: Pick<Call, "state" | "effect" | "subagent">): boolean {
-  return !call.subagent && (call.state === "asked" || mayStart(call));
+/** An earlier release kept nothing from which a subagent could go on. */
+export function outlivesProcess(call: Pick<Call, "state" | "effect" | "subagent" | "thread_id">): boolean {
+  return (!call.subagent || call.thread_id !== null) && (call.state === "asked" || mayStart(call));
+}
+
+/** What the model is told of each of these calls, by tool-use id. One that is still open is left out. */
+export async function toldResults(
+  queries: Queries,
+  sessionId: string,
+  ids: readonly string[],
+): Promise<Map<string, CallResult>> {
+  if (ids.length === 0) return new Map();
+  const calls = queries.selectFrom("calls").selectAll().where("session_id", "=", sessionId);
+  const results = new Map<string, CallResult>();
+  for (const call of await calls.where("tool_use_id", "in", ids).execute()) {
+    if (call.background) results.set(call.tool_use_id, toldMeanwhile(call.background));
+    else if (call.result) results.set(call.tool_use_id, toldResult({ ...call, result: call.result }));
+  }
+  return results;
+}
+
+/** Adds events about a call to the log, in its thread. */
+export function logInThread(
+  tx: Tx,
+  { session_id, thread_id }: Call,
+  events: readonly NewEvent[],
+): Promise<StoredEvent[]> {
+  return appendEvents(
+    tx,
+    session_id,
+    events.map((event) => ({ ...event, thread_id })),
+  );
 }
 
 /** The call's row, which is made if this is the first the ledger hears of it. */
@@ -69,9 +108,11 @@ export function mayStart({ state, effect }: Pick<Call, "state" | "effect">): boo
   return state === "open" || state === "decided" || (state === "started" && effect !== "once");
 }
 
-/** An interrupt stops a turn, of which a call in the background is no longer a part. */
+/** An interrupt stops a turn or a thread's task, of which a call in the background is no longer a part. */
 export async function isInterrupted(tx: Tx, call: Call): Promise<boolean> {
-  return !call.background && (await readInbox(tx, call.session_id)).some(isInterrupt);
+  if (call.background) return false;
+  if (call.thread_id && !(await findThread(tx, call.session_id, call.thread_id))?.tool_use_id) return true;
+  return (await readInbox(tx, call.session_id)).some(isInterrupt);
 }
 
 /** For `start` alone, which makes the checks. Gives the id of the call's tool-use event. */
@@ -82,8 +123,9 @@ export async function markStarted(
 ): Promise<string> {
   const event_id = (call.server !== "client" && call.event_id) || newEventId();
   await updateCall(tx, call, { state: "started", event_id });
-  if (call.server === "client") await appendEvents(tx, call.session_id, handOverEvents(call, event_id));
-  else if (!call.event_id) await appendEvents(tx, call.session_id, [{ id: event_id, body: useEvent(call, "allow") }]);
+  if (call.thread_id && !call.background) await runThread(tx, call.session_id, call.thread_id);
+  if (call.server === "client") await logInThread(tx, call, handOverEvents(call, event_id));
+  else if (!call.event_id) await logInThread(tx, call, [{ id: event_id, body: useEvent(call, "allow") }]);
   await audit(tx, callEntry(call, "call.started", details));
   return event_id;
 }
@@ -100,10 +142,11 @@ export async function finishCall(
   const event_id = call.event_id ?? newEventId();
   if (call.event_id && !["succeeded", "failed"].includes(outcome)) await closeApproval(audited, call, "cancelled");
   await updateCall(tx, call, { state: outcome, event_id, result });
+  if (isDelegation(call)) await endDelegation(tx, call, outcome);
   // A client's own event is its call's result.
-  await appendEvents(
+  await logInThread(
     tx,
-    call.session_id,
+    call,
     isWithClient(call)
       ? []
       : [

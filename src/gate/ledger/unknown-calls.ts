@@ -1,4 +1,5 @@
 // A call that was cut off is listed for an admin, who finds out what happened.
+
 import { type Selectable, sql } from "kysely";
 import type { PgBoss } from "pg-boss";
 import { chainOf } from "../../audit/audit.ts";
@@ -12,6 +13,7 @@ import { within } from "../../db/time-range.ts";
 import { applyWrite } from "../../sessions/state/apply.ts";
 import { isClosed } from "../../sessions/state/phase.ts";
 import { release } from "../allowances/totals.ts";
+import { isDelegation } from "../call-request.ts";
 import type { AuditedTx } from "./audited-tx.ts";
 import type { Call } from "./ledger.ts";
 
@@ -25,7 +27,7 @@ export interface Finding {
 /** A call that only reads has no effect to find out about, and a subagent's calls are listed one by one. */
 export async function listAsUnknown(tx: Tx, call: Call): Promise<void> {
   const { id, tenant_id, session_id, requested_by: user_id, server, tool, input, effect } = call;
-  if (effect === "none" || (server === "builtin" && tool === "agent")) return;
+  if (effect === "none" || isDelegation(call)) return;
   const started_at = sql<Date>`coalesce((select min(at) from audit_records where chain = ${chainOf(tenant_id)}
     and session_id = ${session_id} and action = 'call.started' and strpos(body, ${id}) > 0), clock_timestamp())`;
   await tx

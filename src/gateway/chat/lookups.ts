@@ -1,8 +1,10 @@
 // What a reply needs that is not in the events before it.
+
 import { sql } from "kysely";
 import { isWait } from "../../clients/standing.ts";
 import type { Queries } from "../../db/database.ts";
 import type { EventBody, Message, StoredEvent } from "../../sessions/log/events.ts";
+import { onStream } from "../../sessions/threads/views.ts";
 import { mediaTypeOf } from "../../workspace/charset.ts";
 import type { ShownFile } from "./parts.ts";
 
@@ -26,7 +28,7 @@ export class Lookups {
 
   async last<Event extends StoredEvent = StoredEvent>(type: EventBody["type"]): Promise<Event | undefined> {
     const events = this.queries.selectFrom("events").select(["seq", "id", "body", "sender", "processed_at"]);
-    const ofType = events.where((row) => row.and({ session_id: this.sessionId, type }));
+    const ofType = events.where((row) => row.and({ session_id: this.sessionId, type })).where(onStream());
     return ofType.orderBy("seq", "desc").limit(1).$castTo<Event>().executeTakeFirst();
   }
 

@@ -1,6 +1,7 @@
 import { textIn } from "../../clients/content.ts";
 import { inPlainWords, noteIn } from "../../clients/status-text.ts";
 import type { EventBody, Preview, StoredEvent } from "../../sessions/log/events.ts";
+import { isOnStream } from "../../sessions/threads/views.ts";
 import type { Ask } from "./ask.ts";
 import type { Lookups } from "./lookups.ts";
 import type { End, Part } from "./parts.ts";
@@ -37,6 +38,7 @@ export class Reply {
   }
 
   async event(event: StoredEvent): Promise<Part[]> {
+    if (!isOnStream(event)) return [];
     const { id, seq, body, sender, processed_at } = event;
     if (body.type === "agent.tool_use" || body.type === "user.tool_confirmation")
       this.#builtinsSince ??= processed_at as Date;

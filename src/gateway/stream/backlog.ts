@@ -18,9 +18,11 @@ export class Backlog {
   /** For the latest events, how much of their text has been taken, or false if no more may follow. */
   readonly #open = new Map<string, number | false>();
   readonly #hold: Hold | undefined;
+  readonly #thread: string | undefined;
   #size = 0;
 
-  constructor(wantedTypes: readonly string[], hold?: Hold) {
+  constructor(wantedTypes: readonly string[], hold?: Hold, thread?: string) {
+    this.#thread = thread;
     this.#wanted = wantedTypes;
     this.#hold = hold;
   }
@@ -42,6 +44,7 @@ export class Backlog {
       if (this.#items.length < REMEMBERED_EVENTS) this.#items.push({ heard: preview, size: 0 });
       return;
     }
+    if (preview.thread !== this.#thread) return;
     const taken = this.#open.get(preview.id);
     const news =
       preview.kind === "text"

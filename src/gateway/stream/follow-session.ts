@@ -35,6 +35,8 @@ export interface Dialect {
 
 export interface Following {
   sessionId: string;
+  /** Whose previews it gets, if not the primary thread's. The dialect is given every thread's events. */
+  thread?: string | undefined;
   /** The `seq` of the last event that the reader has. */
   after: number;
   /** The types of event to preview. */
@@ -52,13 +54,13 @@ export interface Following {
  */
 export function followSession(
   db: Pick<Database, "queries" | "listen">,
-  { sessionId, after, previews, midTurn, dialect, mayRead }: Following,
+  { sessionId, thread, after, previews, midTurn, dialect, mayRead }: Following,
   holds: { page: Hold; backlog: Hold },
   stop: AbortSignal,
   report: (error: unknown) => void,
 ): AsyncGenerator<string | Pieces> {
   const wake = new WakeSignal();
-  const backlog = new Backlog(previews, holds.backlog);
+  const backlog = new Backlog(previews, holds.backlog, thread);
   const unlisten = db.listen(streamTopic(sessionId), (notice) => {
     backlog.hear(notice);
     wake.raise();

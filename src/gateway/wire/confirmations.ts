@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { fewKeys, text } from "./fields.ts";
+import { fewKeys, reference, text } from "./fields.ts";
 
 const MAX_MESSAGE = 10_000;
 const MAX_ANSWERS = 100;
@@ -29,10 +29,14 @@ export const decisionFields = {
     .describe("For ask_user: each answer under its question."),
 };
 
+/** Programs send it back from the request. The call's id is what decides where an answer goes. */
+export const echoedThread = reference.nullish().describe("Ignored.");
+
 export const userConfirmation = z
   .strictObject({
     type: z.literal("user.tool_confirmation"),
     tool_use_id: z.string().regex(/^[\w-]{1,200}$/, "Give the id of a tool-use event."),
+    session_thread_id: echoedThread,
     ...decisionFields,
   })
   .openapi("UserToolConfirmation");

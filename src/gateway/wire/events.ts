@@ -5,7 +5,7 @@ import type {
 import { z } from "@hono/zod-openapi";
 import { type EventBody, IMAGE_TYPES, type Preview, type StoredEvent } from "../../sessions/log/events.ts";
 import { wireSpec } from "./agents.ts";
-import { userConfirmation } from "./confirmations.ts";
+import { echoedThread, userConfirmation } from "./confirmations.ts";
 import type { OWN_EVENT_TYPES } from "./event-types.ts";
 import { reference, text } from "./fields.ts";
 
@@ -53,6 +53,7 @@ const clientResult = z
   .strictObject({
     type: z.literal("user.custom_tool_result"),
     custom_tool_use_id: reference,
+    session_thread_id: echoedThread,
     content: z
       .array(
         z.discriminatedUnion("type", [textBlock.extend({ text: z.string() }), imageBlock, documentBlock, searchResult]),
@@ -80,13 +81,19 @@ export const userMessage = z
 const userInterrupt = z
   .strictObject({
     type: z.literal("user.interrupt"),
-    session_thread_id: z.null("Threads are not supported. Leave this out to interrupt the session.").optional(),
+    session_thread_id: reference
+      .nullish()
+      .describe("Stops only this thread. The turn goes on, unless it is the primary."),
   })
   .openapi("UserInterrupt");
 
 export const userEvent = z
   .discriminatedUnion("type", [userMessage, userInterrupt, userConfirmation, clientResult, systemMessage])
-  .transform((event) => (event.type === "user.interrupt" ? { type: event.type } : event));
+  .transform((event) => {
+    if (!("session_thread_id" in event)) return event;
+    const { session_thread_id, ...rest } = event;
+    return rest.type === "user.interrupt" && session_thread_id ? { ...rest, session_thread_id } : rest;
+  });
 
 export const eventSchema = z
   .object({
@@ -103,18 +110,24 @@ export type OwnEvent = Extract<EventBody, { type: (typeof OWN_EVENT_TYPES)[numbe
   processed_at: string;
 };
 
-/** The return type has the compiler check every kind of event against the official client's. */
-export function wireEvent({
-  id,
-  body,
-  sender,
-  processed_at,
-}: Omit<StoredEvent, "seq">): (BetaManagedAgentsSessionEvent | OwnEvent) & { actor?: string } {
+/** The return type has the compiler check every kind of event against the official client's. `thread` is whose stream it is for. */
+export function wireEvent(
+  { id, body, sender, processed_at, thread_id }: Omit<StoredEvent, "seq">,
+  thread?: string,
+): (BetaManagedAgentsSessionEvent | OwnEvent) & { actor?: string } {
   // Null only on a queued user event, where the client's types allow it.
   const processedAt = (processed_at?.toISOString() ?? null) as string;
   const fields =
     "agent" in body ? { ...body, agent: wireSpec(body.agent.id, body.agent.version, body.agent.spec) } : body;
-  return { id, ...fields, processed_at: processedAt, ...(sender && { actor: sender.user }) };
+  const from = thread_id && namesItsThread(body, thread !== undefined) ? { session_thread_id: thread_id } : {};
+  return { id, ...fields, ...from, processed_at: processedAt, ...(sender && { actor: sender.user }) };
+}
+
+/** An answer does, and so does a request for one where it is cross-posted to the session's stream. */
+function namesItsThread(body: EventBody, onOwnStream: boolean): boolean {
+  if (body.type === "user.tool_confirmation" || body.type === "user.custom_tool_result") return true;
+  const asks = "evaluated_permission" in body && body.evaluated_permission === "ask";
+  return !onOwnStream && (asks || body.type === "agent.custom_tool_use");
 }
 
 export function wirePreview(preview: Preview): BetaManagedAgentsStreamSessionEvents {

@@ -18,6 +18,7 @@ export interface NewEvent {
   sender?: Principal;
   /** Whether it goes to the inbox. */
   queued?: boolean;
+  thread_id?: string | null | undefined;
 }
 
 type NamedEvent = NewEvent & { id: string };
@@ -66,15 +67,15 @@ export function logStatement<Row>(sessionId: string, statement: Statement): RawB
 
   if (events.length > 0 || statement.touches) set.push(sql`updated_at = clock_timestamp()`);
   if (events.length > 0) {
-    const values = events.map(({ id, body, sender, at, queued = false }, index) => {
+    const values = events.map(({ id, body, sender, at, queued = false, thread_id = null }, index) => {
       const [place, waits] = [index + 1 - events.length, queued && !processed.includes(id)];
-      return sql`(${place}::int, ${id}, ${body.type}, ${json(body)}::json, ${sender ? json(sender) : null}::json, ${waits}::bool, ${at ?? null}::float8)`;
+      return sql`(${place}::int, ${id}, ${body.type}, ${json(body)}::json, ${sender ? json(sender) : null}::json, ${waits}::bool, ${at ?? null}::float8, ${thread_id}::text)`;
     });
     parts.push(sql`logged as (
-      insert into events (session_id, seq, id, type, body, sender, created_at, processed_at)
+      insert into events (session_id, seq, id, type, body, sender, created_at, processed_at, thread_id)
       select session.id, last_seq + place, event.id, type, body, sender, updated_at,
-        case when not waits then coalesce(to_timestamp(at / 1000), updated_at) end
-      from session, (values ${sql.join(values)}) as event (place, id, type, body, sender, waits, at))`);
+        case when not waits then coalesce(to_timestamp(at / 1000), updated_at) end, thread_id
+      from session, (values ${sql.join(values)}) as event (place, id, type, body, sender, waits, at, thread_id))`);
     const hooks = events.flatMap((event) => webhookEventsOf(sessionId, event));
     if (hooks.length > 0) parts.push(sql`hooks as (${outboxInsert(sql`(select tenant_id from session)`, hooks)})`);
     // Events that fit ride on the notice, which saves each stream a query.
@@ -96,11 +97,12 @@ export function logStatement<Row>(sessionId: string, statement: Statement): RawB
 
 /** Events as they were when they joined the log, which now ends with them. */
 export function storedEvents(events: readonly NamedEvent[], { last_seq, updated_at }: LogEnd): StoredEvent[] {
-  return events.map(({ id, body, sender = null, at, queued }, index) => ({
+  return events.map(({ id, body, sender = null, at, queued, thread_id }, index) => ({
     seq: last_seq - events.length + index + 1,
     id,
     body,
     sender,
+    thread_id,
     processed_at: queued ? null : new Date(at ?? updated_at),
   }));
 }

@@ -3,18 +3,14 @@ import type { ResultBlock } from "../../db/tables/calls.ts";
 import type { AgentSpec } from "../../db/tables/records.ts";
 import type { ServerToolUse } from "../../db/tables/sessions.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
+import type { Wait } from "../../db/tables/threads.ts";
 
 export interface TextBlock {
   type: "text";
   text: string;
 }
 
-export type StopReason =
-  | { type: "end_turn" }
-  | { type: "retries_exhausted" }
-  | { type: "refusal" }
-  | { type: "budget_reached" }
-  | { type: "requires_action"; event_ids: string[] };
+export type StopReason = { type: "end_turn" } | { type: "retries_exhausted" } | { type: "refusal" } | Wait;
 
 export interface RefusalDetails {
   type: "refusal";
@@ -151,7 +147,7 @@ export interface HandoffChange {
 }
 
 /** What a client sends. These wait in the inbox until a worker acts on them. */
-export type UserEvent = Message | { type: "user.interrupt" };
+export type UserEvent = Message | { type: "user.interrupt"; session_thread_id?: string };
 
 /** A person's decision on a call. It takes effect as it is stored. */
 export interface Confirmation {
@@ -170,8 +166,29 @@ export interface Confirmation {
   still_needed?: number;
 }
 
+export type ThreadStatus =
+  | { type: "session.thread_status_running" }
+  | { type: "session.thread_status_rescheduled" }
+  | { type: "session.thread_status_terminated" }
+  | { type: "session.thread_status_idle"; stop_reason: StopReason; stop_details: RefusalDetails | null };
+
+/** The primary thread's agent goes unnamed in a message. */
+type ThreadEvent =
+  | ((ThreadStatus | { type: "session.thread_created"; workflow_run_id: null }) & {
+      session_thread_id: string;
+      agent_name: string;
+    })
+  | { type: "agent.thread_message_sent"; to_session_thread_id: string; to_agent_name?: string; content: TextBlock[] }
+  | {
+      type: "agent.thread_message_received";
+      from_session_thread_id: string;
+      from_agent_name?: string;
+      content: TextBlock[];
+    };
+
 export type EventBody =
   | ClientEvent
+  | ThreadEvent
   | Notice
   | ({ type: "agent.custom_tool_use" } & Pick<ToolUse, "call_id" | "name" | "input">)
   /** `stopped`: it is as much as was written before an interrupt. `person`: they wrote it, not the model. */
@@ -220,6 +237,8 @@ export interface StoredEvent<Body extends EventBody = EventBody> {
   body: Body;
   sender: Principal | null;
   processed_at: Date | null;
+  /** Set unless it is the primary thread's. */
+  thread_id?: string | null | undefined;
 }
 
 /** An event that streams hear of before it is stored, under its final id. `at` is in epoch milliseconds. */
@@ -232,8 +251,9 @@ export interface EarlyEvent {
 
 /**
  * A glimpse of an event still being written, under the id it will have. Best effort, and never stored. `at` is how much text
- * came before, as a text can be sent twice. An earlier release leaves it out.
+ * came before, as a text can be sent twice. An earlier release leaves it out. `thread` is set unless it is the primary's.
  */
-export type Preview =
+export type Preview = { thread?: string } & (
   | { kind: "start"; id: string; type: "agent.message" | "agent.thinking" }
-  | { kind: "text"; id: string; text: string; at?: number };
+  | { kind: "text"; id: string; text: string; at?: number }
+);

@@ -1,3 +1,4 @@
+import type { RawBuilder } from "kysely";
 import type { Queries } from "../../db/database.ts";
 import { firstRows, type RowBounds } from "../../db/first-rows.ts";
 import { type TimeRange, within } from "../../db/time-range.ts";
@@ -8,20 +9,22 @@ export interface EventQuery extends Omit<RowBounds, "key"> {
   after?: number | undefined;
   types?: string[] | undefined;
   processed?: TimeRange;
+  only?: RawBuilder<boolean>;
 }
 
 /** A page of a session's log. The caller has checked that the reader may see the session. */
 export async function listEvents(
   queries: Queries,
   sessionId: string,
-  { after, types, processed = {}, ...bounds }: EventQuery,
+  { after, types, processed = {}, only, ...bounds }: EventQuery,
 ): Promise<{ events: StoredEvent[]; bytes: number; more: boolean }> {
   let matching = queries
     .selectFrom("events")
-    .select(["seq", "id", "body", "sender", "processed_at"])
+    .select(["seq", "id", "body", "sender", "processed_at", "thread_id"])
     .where("session_id", "=", sessionId)
     .where(within("processed_at", processed));
   if (after !== undefined) matching = matching.where("seq", bounds.order === "asc" ? ">" : "<", after);
+  if (only) matching = matching.where(only);
   if (types) matching = matching.where("type", "in", types);
 
   const { rows, ...rest } = await firstRows(queries, matching.$castTo<StoredEvent>(), { ...bounds, key: "seq" });

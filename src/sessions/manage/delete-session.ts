@@ -31,7 +31,7 @@ export async function removeSession(tx: Tx, session: Session): Promise<void> {
 /** Destroys a locked ephemeral session's transcripts and files, all but its outputs. */
 export async function destroyWorkspace(tx: Tx, session: Session): Promise<void> {
   await deleteTranscripts(tx, session);
-  for (const table of ["exchanges", "mcp_listings"] as const)
+  for (const table of ["exchanges", "thread_exchanges", "mcp_listings"] as const)
     await tx.deleteFrom(table).where("session_id", "=", session.id).execute();
   await tx
     .deleteFrom("tree_entries")

@@ -14,7 +14,7 @@ const INHERITED = [
   ...["async_tools", "client_tools", "unheard", "packages"],
 ];
 
-/** Makes a new session with a copy of a locked one's events, transcripts and files. */
+/** Makes a new session with a copy of a locked one's events, threads, transcripts and files. */
 export async function forkSession(tx: Tx, source: Session): Promise<Session> {
   if (source.status !== "idle" || source.turn || source.background || source.handed_off) {
     const waits = source.turn
@@ -45,7 +45,7 @@ export async function forkSession(tx: Tx, source: Session): Promise<Session> {
   await copy(
     "events",
     "session_id",
-    ["seq", "id", "type", "body", "sender", "created_at", "processed_at"],
+    ["seq", "id", "type", "body", "sender", "created_at", "processed_at", "thread_id"],
     sql`processed_at is not null`,
   );
   // Repeating a call whose outcome is unknown needs an approval in the fork too, and its model must hear of those that have ended.
@@ -66,6 +66,12 @@ export async function forkSession(tx: Tx, source: Session): Promise<Session> {
   await copy("calls", "session_id", call, sql`(state = 'unknown' or id = any(${source.unheard ?? []}::text[]))`);
   await copy("mcp_listings", "session_id", ["server", "tools"]);
   await copy("exchanges", "session_id", ["position", "exchange"]);
+  await copy("thread_exchanges", "session_id", ["thread_id", "position", "exchange"]);
+  await sql`
+    insert into threads (session_id, id, subagent, agent, created_at, archived_at)
+    select ${id}, id, subagent, agent, created_at, archived_at from threads where session_id = ${source.id} order by position`.execute(
+    tx,
+  );
   await copy(
     "transcripts",
     "session_id",

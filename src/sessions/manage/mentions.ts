@@ -18,7 +18,8 @@ export function mentions(words: readonly string[] = []): RawBuilder<boolean> {
     // Not `exists`, which the planner may turn into one pass over every tenant's events.
     return sql`(sessions.title::text ~ ${`^"${pattern}`} or (
       select true from events
-      where session_id = sessions.id and type in ('user.message', 'agent.message') and body::text ~ ${`"text":"${pattern}`}
+      where session_id = sessions.id and type in ('user.message', 'agent.message') and thread_id is null
+        and body::text ~ ${`"text":"${pattern}`}
       limit 1))`;
   });
   return sql`${sql.join([sql`true`, ...tests], sql` and `)}`;

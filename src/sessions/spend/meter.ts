@@ -1,6 +1,7 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Database, Tx } from "../../db/database.ts";
 import type { ServerToolUse, Tokens } from "../../db/tables/sessions.ts";
+import type { Counts } from "../../db/tables/threads.ts";
 import { NO_USER } from "../../tenants/usage.ts";
 import { formerOwner } from "../manage/former-owner.ts";
 import { lockSession, type Session } from "../session.ts";
@@ -23,9 +24,15 @@ export interface MeteredRequest {
 
 export type Payer = Pick<Session, "id" | "tenant_id" | "user_id" | "agent_id" | "created_at" | "updated_at">;
 
+export const countsOf = ({ cost, tokens, serverTools }: MeteredRequest): Counts => ({
+  cost_nanos: cost ?? 0,
+  ...tokens,
+  ...serverTools,
+});
+
 /** The write that charges one model request to a session and to its tenant. */
 export function charge(session: Session, request: MeteredRequest): Write {
-  const counts = { cost_nanos: request.cost ?? 0, ...request.tokens, ...request.serverTools };
+  const counts = countsOf(request);
   const added = Object.entries(counts);
   return {
     set: Object.fromEntries(added.map(([column, count]) => [column, session[column as keyof typeof counts] + count])),

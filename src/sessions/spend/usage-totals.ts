@@ -1,8 +1,9 @@
+import type { Counts } from "../../db/tables/threads.ts";
 import { NANOS_PER_CENT } from "../../tenants/prices.ts";
 import type { Budget, EventBody, UsageTotals } from "../log/events.ts";
 import type { Session } from "../session.ts";
 
-export function usageTotals(session: Session): UsageTotals {
+export function usageTotals(session: Counts & { active_ms: number }): UsageTotals {
   const { web_search_requests, web_fetch_requests } = session;
   return {
     list_cost: { amount: String(Math.round(session.cost_nanos / NANOS_PER_CENT)), currency: "USD" },

@@ -10,6 +10,7 @@ import { sendHoldJob } from "../dispatch/hold-jobs.ts";
 import { type Fence, logStatement, type NewEvent, nameEvents, storedEvents } from "../log/append-events.ts";
 import type { StoredEvent } from "../log/events.ts";
 import { type Session, VERSION, type Versioned } from "../session.ts";
+import { END_TASKS } from "../threads/status.ts";
 import { inboxTopic, SLOTS_TOPIC } from "../topics.ts";
 import type { Change, Effects } from "./change.ts";
 import { transition } from "./transition.ts";
@@ -85,7 +86,7 @@ export async function writeSession(
       processed,
       touches: patch.archived_at !== undefined,
       set: columns.map(([column, value]) => assign(column, value, now)),
-      parts: session.turn && patch.turn === null ? [...parts, CLEAR_JOURNAL] : parts,
+      parts: session.turn && patch.turn === null ? [...parts, CLEAR_JOURNAL, END_TASKS] : parts,
       fence,
       returning: sql`${sql.raw(["id, tenant_id, last_seq, updated_at", ...times].join())}, ${VERSION}`,
       notices,

@@ -20,8 +20,7 @@ export type Change =
   | { type: "begin"; turnId: string; message: Pick<InboxItem, "id" | "sender"> }
   /** The model has answered. */
   | { type: "step" }
-  /** `pinned`: the turn needs its process meanwhile. */
-  | { type: "wait"; stop: StopReason; pinned: boolean }
+  | { type: "wait"; stop: StopReason }
   /** Something that the turn may wait for has happened, or that this call waits for. */
   | { type: "answer"; call?: string }
   /** A call waits in the background, on a tool-use event. */

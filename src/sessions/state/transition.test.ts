@@ -18,8 +18,8 @@ const [message, interrupt, answer, crash, handover, resume, retry, step, archive
 const take = { type: "take", worker: "w" };
 const slot = (granted = true) => ({ type: "slot", granted });
 const begin = { type: "begin", turnId: "t", message: aMessage };
-const ask = (pinned = false) => ({ type: "wait", stop: { type: "requires_action", event_ids: ["e"] }, pinned });
-const broke = { type: "wait", stop: { type: "budget_reached" }, pinned: false };
+const ask = () => ({ type: "wait", stop: { type: "requires_action", event_ids: ["e"] } });
+const broke = { type: "wait", stop: { type: "budget_reached" } };
 const delay = { type: "delay", delay: { ms: 5000, counts: "delays", error: { message: "Later." } } };
 const end = (...inbox) => ({ type: "end", ending: COMPLETED, inbox });
 const release = (inbox = [], how = {}) => ({ type: "release", inbox, ...how });
@@ -94,9 +94,10 @@ test("a turn that waits gives up its slot and its worker, and an answer or an in
     });
 });
 
-test("a turn that waits inside a subagent keeps its slot, and is recovered if its worker dies", () => {
-  const pinned = after(RUNNING, [ask(true)]).session;
-  expect([pinned.slot, isParked(pinned)]).toEqual([true, false]);
+test("a turn that an earlier release pinned to its process is recovered if its worker dies", () => {
+  const { session } = after(RUNNING, [ask()]);
+  const pinned = { ...session, slot: true, turn: { ...session.turn, pinned: true } };
+  expect([isParked(session), isParked(pinned)]).toEqual([true, false]);
   expect(after(pinned, [take]).phase).toBe("recovering");
   expect(after(RUNNING, [ask(), take]).phase).toBe("waiting");
 });

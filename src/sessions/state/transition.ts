@@ -48,11 +48,11 @@ function inTurn(session: Session, turn: Turn, change: Change, now: number): Outc
       // A turn that still makes progress is not the cause of its crashes.
       return turn.crashes || turn.delays || turn.retries ? { patch: { turn: { ...turn, ...NO_SETBACKS } } } : {};
     case "wait": {
-      const [stop_reason, { pinned }] = [withBackground(session, change.stop), change];
+      const stop_reason = withBackground(session, change.stop);
       const capped = stop_reason.type === "budget_reached";
       const active_ms = activeMs(session, now);
       return {
-        patch: { status: "idle", active_ms, capped, slot: pinned, turn: { ...turn, pinned, ...NO_SETBACKS } },
+        patch: { status: "idle", active_ms, capped, slot: false, turn: { ...turn, pinned: undefined, ...NO_SETBACKS } },
         events: [
           ...(capped ? [usageEvent({ ...session, active_ms })] : []),
           { type: "session.status_idle", stop_reason, stop_details: null },

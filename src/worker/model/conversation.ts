@@ -13,26 +13,22 @@ import type { Session } from "../../sessions/session.ts";
 import { joinWrites, type Write } from "../../sessions/state/apply.ts";
 import { resumeMarker } from "../session/recovery.ts";
 import type { Work } from "../turn/work.ts";
+import { agentIdOf } from "./subagents.ts";
 import { SummaryWait } from "./summary-wait.ts";
+import type { ThreadRun } from "./thread-run.ts";
 
 /** Between turns, a conversation that is larger than this is left to the database. */
 const IDLE_CHARS = 1_000_000;
-/** For all of a turn's subagents together. A shell can claim to be any number of them. */
-const SUBAGENT_CHARS = 64_000_000;
 
 const charsOf = (exchanges: readonly Exchange[]): number =>
   exchanges.reduce((sum, { messages, head }) => sum + messages.length + JSON.stringify(head ?? "").length, 0);
 
-/** The subagent whose conversation a request belongs to. */
-const subagentOf = ({ headers }: ModelRequest): string | undefined => headers["x-claude-code-agent-id"]?.toString();
-
-/** What one process's session has told the provider. The main thread's exchanges are stored; a subagent's end with it. */
+/** What one process's session has told the provider. A subagent's exchanges are with its `ThreadRun`. */
 export class Conversation {
   readonly summary = new SummaryWait();
   readonly #queries: Queries;
   readonly #session: Session;
   readonly #revision: Revision;
-  readonly #subagents = new Map<string, { exchanges: Exchange[]; chars: number }>();
   #exchanges: Promise<Exchange[]> | undefined;
   #instructions: Promise<string[]> | undefined;
   #lastStep: Work["lastStep"];
@@ -60,19 +56,17 @@ export class Conversation {
   }
 
   async turnEnds(): Promise<void> {
-    this.#subagents.clear();
     if (charsOf((await this.#exchanges?.catch(() => [])) ?? []) > IDLE_CHARS) this.#exchanges = undefined;
   }
 
   /** Null for a request that is part of no conversation, such as one to sum up a web page. */
-  async sourceOf(request: ModelRequest, body: RequestBody): Promise<Source | null> {
+  async sourceOf(request: ModelRequest, body: RequestBody, run: ThreadRun | undefined): Promise<Source | null> {
     const { kind, searches } = request;
     // A search that was kept on record could be made again without passing the gate.
     if (kind === "other" || searches) return null;
     const known = { body, betas: betasIn(request), marker: resumeMarker(this.#session) };
-    const subagent = subagentOf(request);
-    if (kind !== "main" && subagent)
-      return { ...known, exchanges: this.#subagents.get(subagent)?.exchanges ?? [], instructions: [] };
+    if (agentIdOf(request) !== undefined)
+      return { ...known, body: run?.restored(body) ?? body, exchanges: run?.exchanges ?? [], instructions: [] };
     if (kind === "compaction") this.summary.expect();
     const [exchanges = [], instructions = []] = await Promise.all([this.#exchanges, this.#instructions]);
     const unrecorded = {
@@ -87,19 +81,5 @@ export class Conversation {
     const saved = saveExchanges((await this.#exchanges) ?? [], exchanges);
     this.#exchanges = Promise.resolve(exchanges);
     return (session) => joinWrites(saved, reviseSession(session, this.#revision));
-  }
-
-  /** Past the limit, the subagent that has been quiet longest starts afresh. */
-  keepForSubagent(request: ModelRequest, exchanges: Exchange[]): void {
-    const subagent = subagentOf(request);
-    if (!subagent) return;
-    this.#subagents.delete(subagent);
-    this.#subagents.set(subagent, { exchanges, chars: charsOf(exchanges) });
-    let chars = [...this.#subagents.values()].reduce((sum, kept) => sum + kept.chars, 0);
-    for (const [oldest, kept] of this.#subagents) {
-      if (chars <= SUBAGENT_CHARS) break;
-      chars -= kept.chars;
-      this.#subagents.delete(oldest);
-    }
   }
 }

@@ -15,11 +15,13 @@ import type { ProviderFor } from "../../egress/providers/providers.ts";
 import { searchesOf, serverToolUseOf, tokensOf } from "../../egress/tokens.ts";
 import type { Inexact } from "../../gate/call-request.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
-import { type NewEvent, newEventId } from "../../sessions/log/append-events.ts";
+import { appendEvents, type NewEvent, newEventId } from "../../sessions/log/append-events.ts";
 import type { Preview } from "../../sessions/log/events.ts";
 import { callsOf, journalStep } from "../../sessions/log/journal.ts";
 import { charge, type MeteredRequest } from "../../sessions/spend/meter.ts";
 import { joinWrites } from "../../sessions/state/apply.ts";
+import { runThread } from "../../sessions/threads/status.ts";
+import { recordInThread } from "../../sessions/threads/steps.ts";
 import { costOf, type Prices, priceOf, scaled, unpriced } from "../../tenants/prices.ts";
 import type { LateCharges } from "../chores/late-charges.ts";
 import type { TurnWatch } from "../turn/turn-watch.ts";
@@ -27,8 +29,10 @@ import type { Work } from "../turn/work.ts";
 import { BudgetHold } from "./budget-hold.ts";
 import type { Conversation } from "./conversation.ts";
 import { followFiles } from "./lost-files.ts";
-import { OpenRequests } from "./open-requests.ts";
+import { MAIN, OpenRequests } from "./open-requests.ts";
 import { errorOf, StepEvents, spanEnd } from "./step-events.ts";
+import { Subagents } from "./subagents.ts";
+import type { ThreadRun } from "./thread-run.ts";
 
 const OVER: Outcome = { answer: refusal("The turn is over.") };
 const NO_SEARCH: Outcome = { answer: refusal("This tenant's model provider cannot search the web.") };
@@ -44,6 +48,8 @@ export interface TrafficContext {
   watch: TurnWatch;
   preview(preview: Preview): void;
   interrupted(): boolean;
+  /** Aborted when the turn's calls are to stop. */
+  tools: AbortSignal;
   /** Called when `stalled` may have changed. */
   changed(): void;
   /** Called when something could not be recorded. */
@@ -55,27 +61,31 @@ interface Attempt {
   request: ModelRequest & { body: RequestBody };
   provider: Provider;
   draft: Draft | undefined;
+  /** The subagent that it says it is for. That decides whose usage it counts as, but not the session's total. */
+  run: ThreadRun | undefined;
 }
 
-/** The model requests of one turn, in one process. Meters them all; journals and publishes the main thread's. */
+/** The model requests of one turn, in one process. Meters them all; journals and publishes each thread's steps. */
 export class ModelTraffic {
   /** How the latest request ended. */
   last: { failure?: ProviderFailure | undefined; response?: Step | undefined } = {};
   /** Whether a step has been journalled. */
   stepped = false;
   readonly open = new OpenRequests();
+  readonly subagents: Subagents;
   readonly #context: TrafficContext;
   readonly #closed = new AbortController();
   readonly #budget: BudgetHold;
   readonly #inexact = new Map<string, Inexact>();
   #replay: Step | undefined;
   #refusal: ProviderFailure | undefined;
-  /** The main thread's response that is on its way. */
-  #streaming: StepEvents | undefined;
+  /** The steps that are on their way. */
+  readonly #streaming = new Set<StepEvents>();
 
   constructor(context: TrafficContext) {
     this.#context = context;
     this.#replay = context.work.replay;
+    this.subagents = new Subagents(context.queries, context.lease.session.id, context.tools);
     this.#budget = new BudgetHold(context);
     setMaxListeners(0, this.#closed.signal);
     context.conversation.turnBegins(context.work);
@@ -89,9 +99,10 @@ export class ModelTraffic {
   async handle(request: ModelRequest): Promise<Outcome> {
     const { lease, prices, providerFor, fail } = this.#context;
     const { kind, body } = request;
-    const replay = this.#replay;
-    if (replay && kind === "main") {
-      this.#replay = undefined;
+    const run = await this.subagents.runOf(request, this.#closed.signal).catch(fail);
+    const replay = kind === "subagent" ? body && run?.replayFor(body) : kind === "main" && this.#replay;
+    if (replay) {
+      if (kind === "main") this.#replay = undefined;
       this.open.inJournal(replay);
       return this.#note({ answer: replayAnswer(replay, body?.stream !== false), response: replay });
     }
@@ -105,7 +116,7 @@ export class ModelTraffic {
     if (typeof provider === "string") return this.#note(unsent({ status: 403, message: provider }));
     if (request.searches && provider.dialect.search === false) return NO_SEARCH;
     const fitted = fit(provider.dialect, { ...request, body });
-    if (kind !== "count") return this.#converse(fitted, provider, replay);
+    if (kind !== "count") return this.#converse(fitted, provider, run);
     const written = prepare(provider, fitted, split(fitted.body));
     return "answer" in written ? written : forward(provider, written, this.#closed.signal);
   }
@@ -117,7 +128,7 @@ export class ModelTraffic {
 
   /** Sends the previews of the answer so far again, for a stream that has just opened. */
   previewAgain(): void {
-    for (const glimpse of this.#streaming?.soFar() ?? []) this.#context.preview(glimpse);
+    for (const shown of this.#streaming) for (const glimpse of shown.soFar()) this.#context.preview(glimpse);
   }
 
   /** What is wrong with a call whose numbers the process has rounded. */
@@ -134,21 +145,23 @@ export class ModelTraffic {
   }
 
   /** Sends a request as the next of its conversation, and once more afresh if the provider refuses that. */
-  async #converse(request: Attempt["request"], provider: Provider, replay: Step | undefined): Promise<Outcome> {
+  async #converse(request: Attempt["request"], provider: Provider, run: ThreadRun | undefined): Promise<Outcome> {
     const { conversation, fail } = this.#context;
     const { kind, body } = request;
-    if (kind === "main" || kind === "compaction") await this.open.mainRecorded();
-    const known = await conversation.sourceOf(request, body).catch(fail);
+    const replay = run ? undefined : this.#replay;
+    if (kind !== "other") await this.open.stepRecorded(run?.task.thread ?? MAIN);
+    const known = await conversation.sourceOf(request, body, run).catch(fail);
     if (known === undefined) return OVER;
     const source = known && { ...known, dialect: provider.dialect.name };
     const draft = source ? compose({ ...source, pending: replay && callsOf(replay) }) : undefined;
     if (kind === "main" && draft?.fresh) await conversation.summary.stored();
-    const outcome = await this.#attempt({ request, provider, draft });
+    const outcome = await this.#attempt({ request, provider, draft, run });
     const fresh = source && draft && outcome.failure && afterRefusal(source, draft, outcome.failure);
-    return fresh ? this.#attempt({ request, provider, draft: fresh }) : outcome;
+    return fresh ? this.#attempt({ request, provider, draft: fresh, run }) : outcome;
   }
 
-  async #attempt({ request, provider, draft }: Attempt): Promise<Outcome> {
+  async #attempt(attempt: Attempt): Promise<Outcome> {
+    const { request, provider, draft, run } = attempt;
     const { lease, work, prices, conversation, watch, preview, changed, fail } = this.#context;
     const { signal } = this.#closed;
     if (signal.aborted) return OVER;
@@ -158,16 +171,17 @@ export class ModelTraffic {
     if ("answer" in written) return this.#note(written);
 
     const id = newId("req");
-    this.open.add(id, request);
-    const started = this.#start(request).catch(fail);
+    const stepOf = request.kind === "main" ? MAIN : request.kind === "subagent" ? run?.task.thread : undefined;
+    this.open.add(id, stepOf);
+    const started = this.#start(attempt).catch(fail);
     const ended = watch.request(body.model, provider);
-    const shown = new StepEvents(body.thinking?.display === "updates");
-    if (request.kind === "main") this.#streaming = shown;
+    const shown = new StepEvents(body.thinking?.display === "updates", run?.task.thread);
+    if (stepOf) this.#streaming.add(shown);
     const outcome = await forward(provider, written, signal, (event) => {
       if (event.type === "content_block_start") watch.output();
-      if (request.kind === "main") for (const glimpse of shown.previews(event)) preview(glimpse);
+      if (stepOf) for (const glimpse of shown.previews(event)) preview(glimpse);
     });
-    if (this.#streaming === shown) this.#streaming = undefined;
+    this.#streaming.delete(shown);
 
     const { response, failure, uncountedBytes = 0 } = outcome;
     const [tokens, serverTools] = [tokensOf(response?.usage, uncountedBytes), serverToolUseOf(response?.usage)];
@@ -186,12 +200,10 @@ export class ModelTraffic {
       estimated: uncountedBytes > 0,
     };
     ended(metered, outcome, draft);
-    const whole = !failure && response?.content?.length ? response : undefined;
-    const exchanges = whole && request.kind === "subagent" && draft?.answered(whole);
-    if (exchanges) conversation.keepForSubagent(request, exchanges);
-    const step = whole && request.kind === "main" ? { step: whole, draft } : undefined;
+    const step = stepOf && !failure && response?.content?.length ? response : undefined;
+    if (step) this.open.answered(id, step);
     // The process claims a step only once it has the answer, so this is not waited for.
-    void this.#record(started, metered, failure !== undefined, step, shown, provider)
+    void this.#record(attempt, started, metered, failure !== undefined, step, shown)
       .catch((error: unknown) => {
         fail(error);
         return this.#context.lateCharges.add(lease.session, metered);
@@ -204,29 +216,35 @@ export class ModelTraffic {
   }
 
   /** Gives the id of a request's start event. The main thread's is stored with its step. Others run side by side, and keep their order. */
-  async #start({ kind }: ModelRequest): Promise<string> {
+  async #start({ request: { kind }, run }: Attempt): Promise<string> {
     const [{ lease }, body] = [this.#context, { type: "span.model_request_start" } as const];
     if (kind === "main") return lease.announce(body);
     const id = newEventId();
-    await lease.publish([{ id, body }]);
+    if (!run) await lease.publish([{ id, body }]);
+    else
+      await lease.write(async (tx, session) => {
+        await runThread(tx, session.id, run.task.thread);
+        await appendEvents(tx, session.id, [{ id, body, thread_id: run.task.thread }]);
+      });
     return id;
   }
 
   async #record(
+    { provider: { dialect }, draft: sent, run }: Attempt,
     started: Promise<string | undefined>,
     metered: MeteredRequest,
     failed: boolean,
-    answered: { step: Step; draft: Draft | undefined } | undefined,
+    answer: Step | undefined,
     shown: StepEvents,
-    { dialect }: Provider,
   ): Promise<void> {
     const { lease, work, conversation } = this.#context;
     const cost = metered.cost ?? 0;
     this.#budget.unrecorded += cost;
-    const { step, draft } = answered && (await this.open.isClaimed(answered.step.id)) ? answered : {};
+    const step = answer && (await this.open.isClaimed(answer.id)) ? answer : undefined;
+    const draft = step && sent;
     // A turn's first step shows which of its message's files the model got.
     const opening = this.stepped || work.lastStep ? undefined : work;
-    const { files, notices = [] } = draft ? followFiles(draft, opening, this.#refusal, dialect.megabytes) : {};
+    const { files, notices = [] } = draft && !run ? followFiles(draft, opening, this.#refusal, dialect.megabytes) : {};
     const exchanges = step && draft?.answered(step, files);
     const errors = notices.map(
       (message): NewEvent => ({ body: { type: "session.error", error: errorOf({ message }) } }),
@@ -234,17 +252,19 @@ export class ModelTraffic {
     const events = step ? [...errors, ...shown.events(step)] : [];
     const startId = await started;
     if (!startId) throw new Error("The request's start could not be recorded.");
-    const unfinished = this.#context.interrupted() ? shown.stopped() : {};
-    const saved = exchanges && (await conversation.save(exchanges));
+    const unfinished = this.#context.interrupted() && !run ? shown.stopped() : {};
+    const journalled = run ? recordInThread(run.task, metered, step) : step ? journalStep(step) : unfinished;
+    const saved = exchanges && (await (run ?? conversation).save(exchanges));
+    const all = [...events, { body: spanEnd(startId, metered, failed) }];
     const committed = lease.commit(({ session }) =>
-      joinWrites(charge(session, metered), step ? journalStep(step) : unfinished, saved?.(session) ?? {}, {
-        events: [...events, { body: spanEnd(startId, metered, failed) }],
+      joinWrites(charge(session, metered), journalled, saved?.(session) ?? {}, {
+        events: all.map((event) => ({ ...event, thread_id: run?.task.thread })),
       }),
     );
     void lease.inOrder(async () => (this.#budget.unrecorded -= cost));
     await committed;
     if (!step) return;
-    this.stepped = true;
+    this.stepped ||= !run;
     this.open.inJournal(step);
   }
 

@@ -1,15 +1,17 @@
 import { EventEmitter, once } from "node:events";
 import type { Step } from "../../db/tables/calls.ts";
-import type { ModelRequest } from "../../egress/model-proxy.ts";
 import { callsOf } from "../../sessions/log/journal.ts";
 
 /** The process reports a response as soon as it has read it. One that is unclaimed after this long was not its own. */
 const CLAIM_MS = 10_000;
 
+/** Stands for the primary thread, where a thread's id is asked for. */
+export const MAIN = "main";
+
 /** A turn's model requests from when they go out until they are recorded, and all that waits on that. */
 export class OpenRequests {
   readonly #changes = new EventEmitter().setMaxListeners(0);
-  readonly #open = new Map<string, ModelRequest["kind"]>();
+  readonly #open = new Map<string, { conversation: string | undefined; stepId?: string }>();
   readonly #claimed = new Set<string>();
   readonly #journalledCalls = new Set<string>();
   #closed = false;
@@ -18,8 +20,13 @@ export class OpenRequests {
     return this.#open.size;
   }
 
-  add(id: string, { kind }: ModelRequest): void {
-    this.#open.set(id, kind);
+  /** `conversation` is the thread whose next step it asks for, if any. */
+  add(id: string, conversation: string | undefined): void {
+    this.#open.set(id, { conversation });
+  }
+
+  answered(id: string, step: Step): void {
+    this.#open.set(id, { conversation: this.#open.get(id)?.conversation, stepId: step.id });
   }
 
   recorded(id: string): void {
@@ -27,7 +34,7 @@ export class OpenRequests {
     this.#changes.emit("change");
   }
 
-  /** The process says that this response is its main thread's. Unlike a request's header, a shell cannot forge that. */
+  /** The process says that this response is its own. Unlike a request's header, a shell cannot forge that. */
   claim(stepId: string): void {
     this.#claimed.add(stepId);
     this.#changes.emit("change");
@@ -49,14 +56,23 @@ export class OpenRequests {
   }
 
   /** The CLI starts a call as soon as it has read it. The call waits here until its step is in the journal. */
-  async journalled(toolUseId: string): Promise<boolean> {
-    await this.#until(() => this.#journalledCalls.has(toolUseId) || !this.#hasMain());
+  async journalled(toolUseId: string, thread: string = MAIN): Promise<boolean> {
+    await this.#until(() => this.#journalledCalls.has(toolUseId) || !this.#has(thread));
     return this.#journalledCalls.has(toolUseId);
   }
 
-  /** The main thread's next request is built on its last step. */
-  mainRecorded(): Promise<void> {
-    return this.#until(() => !this.#hasMain());
+  /** A thread's next request is built on its last step. */
+  stepRecorded(thread: string): Promise<void> {
+    return this.#until(() => !this.#has(thread));
+  }
+
+  /** Whether a response that the process has taken up is yet to be recorded. */
+  get behind(): boolean {
+    return [...this.#open.values()].some(({ stepId }) => stepId !== undefined && this.#claimed.has(stepId));
+  }
+
+  caughtUp(): Promise<void> {
+    return this.#until(() => !this.behind);
   }
 
   /** Waits for no more claims. Resolves once all are recorded. */
@@ -66,8 +82,8 @@ export class OpenRequests {
     return this.#until(() => this.#open.size === 0);
   }
 
-  #hasMain(): boolean {
-    return [...this.#open.values()].includes("main");
+  #has(thread: string): boolean {
+    return [...this.#open.values()].some(({ conversation }) => conversation === thread);
   }
 
   async #until(condition: () => boolean): Promise<void> {

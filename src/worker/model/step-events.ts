@@ -14,10 +14,12 @@ export class StepEvents {
   /** The text that has been previewed, by its event's id. */
   readonly #texts = new Map<string, string>();
   readonly #notes: boolean;
+  readonly #from: Pick<Preview, "thread">;
   #thinks = false;
 
   /** With `notes`, the text of a thinking block is shown, as a note on what the agent does next. */
-  constructor(notes: boolean = true) {
+  constructor(notes: boolean = true, thread?: string) {
+    this.#from = thread ? { thread } : {};
     this.#notes = notes;
   }
 
@@ -33,14 +35,14 @@ export class StepEvents {
     const id = this.#ids.get(index) as string;
     const before = this.#texts.get(id) ?? "";
     this.#texts.set(id, before + delta.text);
-    return [...start, { kind: "text", id, text: delta.text, at: before.length }];
+    return [...start, { kind: "text", id, text: delta.text, at: before.length, ...this.#from }];
   }
 
   /** The previews of all the text so far. */
   soFar(): Preview[] {
     return [...this.#texts].flatMap(([id, text]): Preview[] => [
-      { kind: "start", id, type: "agent.message" },
-      { kind: "text", id, text, at: 0 },
+      { kind: "start", id, type: "agent.message", ...this.#from },
+      { kind: "text", id, text, at: 0, ...this.#from },
     ]);
   }
 
@@ -73,7 +75,7 @@ export class StepEvents {
   #start(index: number | undefined, type: "agent.message" | "agent.thinking"): Preview {
     const id = newEventId();
     this.#ids.set(index, id);
-    return { kind: "start", id, type };
+    return { kind: "start", id, type, ...this.#from };
   }
 }
 

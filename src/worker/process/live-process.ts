@@ -81,6 +81,10 @@ export class LiveProcess implements SessionProcess {
     await this.#launch?.cli.interrupt();
   }
 
+  async stopSubagent(agentId: string): Promise<void> {
+    await this.#launch?.cli.stopSubagent(agentId);
+  }
+
   builtinStarts(commandRuns: () => boolean): void {
     this.#touched = true;
     if (commandRuns()) this.#watchdog.watch(commandRuns);

@@ -43,6 +43,8 @@ export interface SessionProcess {
   send(prompt: Prompt): void;
   /** Ends the turn but keeps the process. */
   interrupt(): Promise<void>;
+  /** Ends one subagent, and the turn goes on. */
+  stopSubagent(agentId: string): Promise<void>;
   /** A built-in is about to run. If it is a command, it is held to the caps for as long as `commandRuns`. */
   builtinStarts(commandRuns: () => boolean): void;
   /** Readies it for another turn. */

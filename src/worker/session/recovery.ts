@@ -12,6 +12,8 @@ import type { Session } from "../../sessions/session.ts";
 import { apply } from "../../sessions/state/apply.ts";
 import { endTurn } from "../../sessions/state/end-turn.ts";
 import type { Ending } from "../../sessions/state/ending.ts";
+import { phaseOf } from "../../sessions/state/phase.ts";
+import { rescheduleThreads } from "../../sessions/threads/status.ts";
 import type { Work } from "../turn/work.ts";
 
 /**
@@ -55,6 +57,7 @@ export async function resumeTurn(
   const tail = steps.length > 0 ? repaired.tail : [];
   await rewriteTranscript(tx, key, repaired.keep, tail);
   await apply(tx, boss, session, { type: "resume" });
+  if (phaseOf(session) === "recovering") await rescheduleThreads(tx, session.id);
   return {
     transcript: [...stored.slice(0, repaired.keep), ...tail],
     prompt:

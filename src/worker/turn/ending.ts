@@ -1,5 +1,4 @@
-import type { RefusalDetails } from "../../sessions/log/events.ts";
-import { COMPLETED, type Ending, failure } from "../../sessions/state/ending.ts";
+import { COMPLETED, type Ending, failure, refusalIn } from "../../sessions/state/ending.ts";
 import { lostFiles } from "../model/lost-files.ts";
 import type { ModelTraffic } from "../model/model-traffic.ts";
 import { errorOf } from "../model/step-events.ts";
@@ -8,11 +7,7 @@ import type { Work } from "./work.ts";
 /** How a turn ended, from its last model request and the error that the CLI gave, if any. */
 export function endingOf(work: Work, { last, stepped }: ModelTraffic, error: string | undefined): Ending {
   const { response, failure: cause } = last;
-  if (response?.stop_reason === "refusal") {
-    const { category = null, explanation = null } = response.stop_details ?? {};
-    const details = response.stop_details && ({ type: "refusal", category, explanation } as RefusalDetails);
-    return { stop: { type: "refusal" }, details };
-  }
+  if (response?.stop_reason === "refusal") return { stop: { type: "refusal" }, details: refusalIn(response) };
   if (error === undefined) return COMPLETED;
   if (!cause) return failure(error);
   // The CLI goes on without the files of a message that was too large.

@@ -1,22 +1,33 @@
 import type { PgBoss } from "pg-boss";
 import type { Tx } from "../../db/database.ts";
+import type { Wait } from "../../db/tables/threads.ts";
 import { pendingApprovals } from "../../gate/approvals/approvals.ts";
 import { openClientCalls } from "../../gate/ledger/client-calls.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
-import type { StopReason } from "../../sessions/log/events.ts";
 import { readRemainingBudget } from "../../sessions/spend/budget.ts";
 import { apply } from "../../sessions/state/apply.ts";
+import { holdThread } from "../../sessions/threads/status.ts";
+import { busyThreads } from "../../sessions/threads/thread.ts";
 
 /** Has the session wait for people or a budget. False if that wait has just ended, in which case its notice is on the way. */
-export function recordWait(lease: Lease, boss: PgBoss, stop: StopReason, pinned: boolean): Promise<boolean> {
+export function recordWait(lease: Lease, boss: PgBoss, stop: Wait): Promise<boolean> {
   return lease.write(async (tx, session) => {
     if (!(await stillWaits(tx, session.id, stop))) return false;
-    await apply(tx, boss, session, { type: "wait", stop, pinned });
+    for (const { id, running_since } of stop.type === "budget_reached" ? await busyThreads(tx, session.id) : [])
+      if (running_since) await holdThread(tx, session.id, id, stop);
+    await apply(tx, boss, session, { type: "wait", stop });
     return true;
   });
 }
 
-async function stillWaits(tx: Tx, sessionId: string, stop: StopReason): Promise<boolean> {
+/** The same for one thread, while others may go on. */
+export function recordThreadWait(lease: Lease, thread: string, stop: Wait): Promise<void> {
+  return lease.write(async (tx, session) => {
+    if (await stillWaits(tx, session.id, stop)) await holdThread(tx, session.id, thread, stop);
+  });
+}
+
+async function stillWaits(tx: Tx, sessionId: string, stop: Wait): Promise<boolean> {
   if (stop.type !== "requires_action") return ((await readRemainingBudget(tx, sessionId)).nanosLeft ?? 1) <= 0;
   const pending = [
     ...(await pendingApprovals(tx, sessionId)).map(({ id }) => id),

@@ -2,16 +2,17 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isOutage } from "../../db/outage.ts";
 import type { CallResult } from "../../db/tables/calls.ts";
+import type { Wait } from "../../db/tables/threads.ts";
 import { type Answer, errorAnswer, refusal } from "../../egress/answer.ts";
 import type { ProviderFailure } from "../../egress/failure.ts";
 import type { ModelRequest } from "../../egress/model-proxy.ts";
-import type { CallRequest, CliOpinion, Denial, Pass } from "../../gate/call-request.ts";
+import { type CallRequest, type CliOpinion, type Denial, isDelegation, type Pass } from "../../gate/call-request.ts";
 import { Gate } from "../../gate/gate.ts";
 import { RETRIES_IF_APPROVED } from "../../gate/judge.ts";
 import type { Report } from "../../harness/host.ts";
 import { admit } from "../../sessions/dispatch/admit.ts";
 import { type Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
-import type { EventBody, StopReason } from "../../sessions/log/events.ts";
+import type { EventBody } from "../../sessions/log/events.ts";
 import { isInterrupt } from "../../sessions/log/inbox.ts";
 import { callsOf } from "../../sessions/log/journal.ts";
 import { phaseOf, turnMs } from "../../sessions/state/phase.ts";
@@ -26,7 +27,7 @@ import { patienceOf, type RunnerSignals } from "../session/signals.ts";
 import { type Cap, capHit } from "./caps.ts";
 import { endingOf } from "./ending.ts";
 import { KEEPS_PROCESS_MS, providerDelay } from "./provider-delay.ts";
-import { recordWait } from "./record-wait.ts";
+import { recordThreadWait, recordWait } from "./record-wait.ts";
 import { TurnWatch } from "./turn-watch.ts";
 import type { Halt, Work } from "./work.ts";
 
@@ -52,6 +53,8 @@ export class TurnRun implements TurnHost {
   #timeUpAt: number;
   /** What clients were last told the turn waits on. */
   #announced = "";
+  /** The same of each thread. */
+  readonly #announcedOf = new Map<string, string>();
 
   constructor(context: WorkerContext, lease: Lease, process: SessionProcess, signals: RunnerSignals, work: Work) {
     this.#context = context;
@@ -73,6 +76,7 @@ export class TurnRun implements TurnHost {
       preview: previewSender(context, lease),
       interrupted: () => this.#interruptedAt !== undefined,
       fail: this.#crash,
+      tools: this.#tools.signal,
     });
     this.#gate = new Gate({
       ...context,
@@ -84,7 +88,8 @@ export class TurnRun implements TurnHost {
       changed: signals.raise,
       lease,
       signal: this.#tools.signal,
-      journalled: (toolUseId) => this.#traffic.open.journalled(toolUseId),
+      signalOf: (task) => this.#traffic.subagents.signalOf(task),
+      journalled: ({ toolUseId, task }) => this.#traffic.open.journalled(toolUseId, task?.thread),
       stopped: () => this.#halt !== undefined,
       inexact: (toolUseId) => this.#traffic.inexact(toolUseId),
     });
@@ -135,10 +140,11 @@ export class TurnRun implements TurnHost {
   async judge(call: CallRequest): Promise<Denial | Pass> {
     this.#spans.callBegins(call);
     try {
-      return await this.#gate.judge(call);
+      return await this.#gate.judge(this.#traffic.subagents.withTask(call));
     } catch (error) {
       this.#context.fault("gate", error);
-      const replayed = this.#work.replay && callsOf(this.#work.replay).includes(call.toolUseId);
+      const replay = this.#traffic.subagents.replayOf(call) ?? this.#work.replay;
+      const replayed = replay && callsOf(replay).includes(call.toolUseId);
       const mayRetry = replayed && this.#work.turn.crashes < RETRIES_IF_APPROVED;
       if (!mayRetry && !isOutage(error) && !(error instanceof LeaseLost)) throw error;
       this.#crash(error);
@@ -170,7 +176,13 @@ export class TurnRun implements TurnHost {
         break;
       case "result":
         this.#spans.callEnds(report.call, report.result.isError);
-        this.#gate.observe(report.call, report.result).catch(this.#gateFailed);
+        this.#observe(report.call, report.result).catch(this.#gateFailed);
+        break;
+      case "delegated":
+        this.#traffic.subagents
+          .start(report.agentId, report.toolUseId)
+          .then(() => this.#stopSubagents())
+          .catch(this.#crash);
         break;
       case "compacted":
         this.#publish({ type: "agent.thread_context_compacted" });
@@ -192,6 +204,22 @@ export class TurnRun implements TurnHost {
       case "lost":
         this.#crash(new Error(report.cause));
     }
+  }
+
+  async #observe(call: CallRequest, result: CallResult): Promise<void> {
+    const { open, subagents } = this.#traffic;
+    if (isDelegation(call)) {
+      subagents.end(call.toolUseId);
+      // A thread's report is its last step.
+      if (open.behind) await open.caughtUp();
+    }
+    await this.#gate.observe(subagents.withTask(call), result);
+  }
+
+  /** Stops each subagent whose task somebody has ended. */
+  async #stopSubagents(): Promise<void> {
+    for (const agentId of await this.#traffic.subagents.newlyStopped())
+      this.#process.stopSubagent(agentId).catch(() => this.#end({ why: "stopped" }));
   }
 
   /** Deals with a long `retry-after`, and gives what the process is then told. Undefined if there is none. */
@@ -243,14 +271,18 @@ export class TurnRun implements TurnHost {
 
   /** Has the session go idle once nothing but people or a budget holds up the turn. */
   async #announceWait(): Promise<void> {
-    const { waitingOn: event_ids, runningInProcess, working } = this.#gate.phases;
-    const pinned = event_ids.length > 0 && runningInProcess;
+    const { waitingOn: event_ids, heldTasks, working } = this.#gate.phases;
+    for (const { task, event_ids } of heldTasks) {
+      if (this.#announcedOf.get(task.thread) === event_ids.join()) continue;
+      this.#announcedOf.set(task.thread, event_ids.join());
+      await recordThreadWait(this.#lease, task.thread, { type: "requires_action", event_ids }).catch(this.#crash);
+    }
     const stalled = this.#traffic.stalled && !working;
-    const stop: StopReason | undefined =
+    const stop: Wait | undefined =
       event_ids.length > 0 ? { type: "requires_action", event_ids } : stalled ? { type: "budget_reached" } : undefined;
-    this.#signals.idleSince = stop && !pinned ? (this.#signals.idleSince ?? Date.now()) : undefined;
+    this.#signals.idleSince = stop ? (this.#signals.idleSince ?? Date.now()) : undefined;
     if (!stop || JSON.stringify(stop) === this.#announced) return;
-    if (!(await recordWait(this.#lease, this.#context.db.boss, stop, pinned).catch(this.#crash))) return;
+    if (!(await recordWait(this.#lease, this.#context.db.boss, stop).catch(this.#crash))) return;
     this.#announced = JSON.stringify(stop);
     this.#timeUpAt = Number.POSITIVE_INFINITY;
   }
@@ -263,6 +295,7 @@ export class TurnRun implements TurnHost {
       this.#interruptedAt = Date.now();
       this.#tools.abort();
     }
+    if (state === "runs") await this.#stopSubagents().catch(this.#crash);
     this.#gate.look(state === "runs");
     if (state === "runs") this.#traffic.look();
   }

@@ -1,0 +1,65 @@
+import type { Queries } from "../../db/database.ts";
+import type { Step, StepBlock } from "../../db/tables/calls.ts";
+import type { Exchange } from "../../db/tables/exchanges.ts";
+import type { RequestBody } from "../../egress/conversation/messages.ts";
+import { isOpening, type Past, pastOf, withPast } from "../../egress/conversation/restore.ts";
+import { toldResults } from "../../gate/ledger/ledger.ts";
+import { readExchanges, saveExchanges } from "../../sessions/log/exchanges.ts";
+import { callsOf } from "../../sessions/log/journal.ts";
+import type { Write } from "../../sessions/state/apply.ts";
+import { findTask, type Task } from "../../sessions/threads/steps.ts";
+
+/** One process's share of a thread's task. */
+export class ThreadRun {
+  readonly task: Task;
+  exchanges: Exchange[];
+  /** What its first model request is answered with: the calls that are still open, or its last words. */
+  replay: Step | undefined;
+  #past: Past | undefined;
+
+  private constructor(task: Task, exchanges: Exchange[]) {
+    this.task = task;
+    this.exchanges = exchanges;
+  }
+
+  /** Undefined if the call's task has ended. */
+  static async load(queries: Queries, sessionId: string, toolUseId: string): Promise<ThreadRun | undefined> {
+    const found = await findTask(queries, sessionId, toolUseId);
+    if (!found) return undefined;
+    const { id: thread, step } = found;
+    const run = new ThreadRun({ thread, toolUseId }, await readExchanges(queries, sessionId, thread));
+    if (!step) return run;
+
+    const calls = callsOf(step);
+    const results = await toldResults(queries, sessionId, calls);
+    const open = step.content.filter(({ type, id }) => type === "tool_use" && !results.has(id ?? ""));
+    run.replay = calls.length === 0 ? step : open.length > 0 ? { ...step, content: open } : undefined;
+    const since = [...results].map(
+      ([tool_use_id, { content, isError }]): StepBlock => ({
+        type: "tool_result",
+        tool_use_id,
+        content,
+        is_error: isError,
+      }),
+    );
+    if (run.exchanges.length > 0) run.#past = pastOf(run.exchanges, since, run.replay !== undefined);
+    return run;
+  }
+
+  /** It is not used up, so a shell that asks first takes nothing from the CLI. */
+  replayFor(body: RequestBody): Step | undefined {
+    return isOpening(body) ? this.replay : undefined;
+  }
+
+  /** The request as the CLI would have made it, had it been with the thread from the start. */
+  restored(body: RequestBody): RequestBody {
+    return this.#past ? withPast(body, this.#past) : body;
+  }
+
+  /** Gives the write of a step's exchanges. If that fails, this process is not used again. */
+  save(exchanges: Exchange[]): () => Write {
+    const saved = saveExchanges(this.exchanges, exchanges, this.task.thread);
+    this.exchanges = exchanges;
+    return () => saved;
+  }
+}

@@ -1,0 +1,135 @@
+import { beforeAll, beforeEach, expect, test } from "vitest";
+import { z } from "zod";
+import { defineTool } from "../src/index.ts";
+import { asleep, confirm, conversation, inProcess, message, openSession, until } from "./support/index.ts";
+import { delegate, faultsInThreads, follow, plan, threadsOf, typesOf } from "./support/threads.ts";
+
+let ran = [];
+const tool = (approval) =>
+  defineTool({
+    description: "Acts.",
+    input: z.object({ n: z.number() }),
+    approval,
+    run: ({ n }) => ran.push(n) && `did ${n}`,
+  });
+const tools = ["free", "asks", "bash", "read", "write", "edit", "ask_user"];
+const agent = {
+  model: "claude-sonnet-5-6",
+  tools: { free: tool(undefined), asks: tool({ editable: ["n"] }) },
+  builtins: { bash: "allow", read: "allow", write: { editable: ["content"] }, edit: "ask", ask_user: "allow" },
+  subagents: { helper: { description: "Helps.", system: "Help.", tools } },
+  sleepAfter: "0s",
+};
+
+let server;
+let client;
+beforeAll(async () => {
+  server = await inProcess({ agents: { agent } });
+  ({ client } = await server.as({ roles: ["admin"] }));
+});
+beforeEach(() => {
+  ran = [];
+  server.model.script(follow);
+  server.model.requests.length = 0;
+});
+
+async function begin(...calls) {
+  const session = await openSession(client, "agent");
+  let idles = 0;
+  /** Sends events to the session once it has no process, and gives the stop reason that follows. */
+  const wake = async (...events) => {
+    await asleep(server.databaseUrl, session.id);
+    await session.post(...events);
+    return (await session.nth("session.status_idle", ++idles)).stop_reason;
+  };
+  return { ...session, wake, first: await wake(message(plan("boss", calls))) };
+}
+const requestsOf = (name) => server.model.requests.filter(({ prompt }) => prompt.startsWith(`${name}:`));
+const thinkingIn = ({ messages }) =>
+  messages.flatMap(({ content }) => content).filter(({ type }) => type === "thinking");
+const [free, asks] = [(n) => ["free", { n }], (n) => ["asks", { n }]];
+
+test("a subagent waits in the middle of a batch with no process, and goes on as if it had not paused", async () => {
+  const session = await begin(delegate("helper", "a", [free(1)], [free(2), asks(3), free(4)], [asks(5)]));
+  expect(ran).toEqual([1, 2]);
+  expect(await client.get(`/v1/approvals/${session.first.event_ids[0]}`)).toMatchObject({ expires_at: null });
+  const second = await session.wake(confirm(session.first.event_ids[0], "allow", { input: { n: 30 } }));
+  expect(await session.wake(confirm(second.event_ids[0], "deny"))).toEqual({ type: "end_turn" });
+
+  expect(ran).toEqual([1, 2, 30, 4]);
+  expect(faultsInThreads(server.model.requests)).toEqual([]);
+  expect(requestsOf("a").map((request) => thinkingIn(request).length)).toEqual([0, 1, 4, 5]);
+  expect(conversation(requestsOf("a").at(-1)).slice(1)).toEqual([
+    ...["call: free", "result: did 1", "call: free", "call: asks", "call: free"],
+    ...["result: did 2", "result: did 30", "result: did 4"],
+    ...["call: asks", "result: Not run: the approver denied this call."],
+  ]);
+  expect(requestsOf("boss").map(({ results }) => results.map(({ text }) => text))).toEqual([
+    [],
+    [expect.stringContaining("a is done.")],
+  ]);
+});
+
+test("two subagents wait side by side while a third finishes, and each goes on when it has its answer", async () => {
+  server.model.script(async (request) => {
+    // The session is not idle while this one is at work.
+    if (request.prompt.startsWith("c:"))
+      await until(
+        async () => (await client.get("/v1/approvals")).data.filter(({ status }) => status === "pending").length === 2,
+      );
+    return follow(request);
+  });
+  const session = await begin(
+    delegate("helper", "a", [asks(1)], [free(2)]),
+    delegate("helper", "b", [asks(3)]),
+    delegate("helper", "c", [free(4)]),
+  );
+  expect(ran).toEqual([4]);
+  const named = async (name) =>
+    (await threadsOf(client, session.id)).find(({ events }) => events[0].content[0].text.startsWith(`${name}:`));
+  const [a, b] = [(await named("a")).events.at(-1), (await named("b")).events.at(-1)];
+  expect(session.first.event_ids.toSorted()).toEqual(
+    [...a.stop_reason.event_ids, ...b.stop_reason.event_ids].toSorted(),
+  );
+
+  expect(await session.wake(confirm(b.stop_reason.event_ids[0]))).toEqual(a.stop_reason);
+  expect([ran, (await named("a")).events.at(-1)]).toEqual([[4, 3], a]);
+  expect(await session.wake(confirm(a.stop_reason.event_ids[0]))).toEqual({ type: "end_turn" });
+
+  expect(ran).toEqual([4, 3, 1, 2]);
+  expect(faultsInThreads(server.model.requests)).toEqual([]);
+  expect(["a", "b", "c", "boss"].map((name) => requestsOf(name).length)).toEqual([3, 2, 2, 2]);
+  expect(requestsOf("boss")[1].results.map(({ text }) => /(\w) is done/.exec(text)[1])).toEqual(["a", "b", "c"]);
+  expect(typesOf((await named("a")).events)).toEqual([
+    ...["agent.thread_message_received", "session.thread_status_running", "agent.mcp_tool_use"],
+    ...["session.thread_status_idle", "user.tool_confirmation", "session.thread_status_running"],
+    ...["agent.mcp_tool_result", "agent.mcp_tool_use", "agent.mcp_tool_result"],
+    ...["agent.message", "agent.thread_message_sent", "session.thread_status_idle"],
+  ]);
+});
+
+test("a subagent that has read a file can change it after a wait", async () => {
+  const file_path = "notes.txt";
+  const session = await begin(
+    delegate(
+      "helper",
+      "a",
+      [["bash", { command: "echo one > notes.txt; echo x > other.txt" }]],
+      [
+        ["read", { file_path }],
+        ["read", { file_path: "other.txt" }],
+      ],
+      [["edit", { file_path, old_string: "one", new_string: "two" }]],
+      [["write", { file_path: "other.txt", content: "y" }]],
+      [["bash", { command: "cat notes.txt other.txt" }]],
+    ),
+  );
+  const second = await session.wake(confirm(session.first.event_ids[0]));
+  await session.wake(confirm(second.event_ids[0], "allow", { input: { content: "z" } }));
+  expect(requestsOf("a").at(-1).results.slice(-3)).toMatchObject([
+    { isError: false },
+    { isError: false },
+    { text: "two\nz" },
+  ]);
+  expect(faultsInThreads(server.model.requests)).toEqual([]);
+});
