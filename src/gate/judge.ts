@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Agent } from "../agents/agent.ts";
+import { type Agent, actingAgent } from "../agents/agent.ts";
 import type { Audit, AuditEntry } from "../audit/audit.ts";
 import type { Customer } from "../config/define.ts";
 import type { GateInput } from "../config/policy-types.ts";
@@ -68,6 +68,8 @@ export interface GateDeps extends PolicyDeps {
 /** A call that was not denied, with all that was known when it was judged. */
 export interface Ruling extends Customer {
   call: Call;
+  /** The id of the agent, or of the member of its roster, whose call it is. */
+  agent: string;
   requirements: ApprovalRequirement[];
   claims: Claim[];
   approvals: Approval[];
@@ -115,7 +117,8 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ob
   const { tenant, user } = seen;
   // A replay needs these, and the session may be gone by then.
   const facts = {
-    agent: agent.id,
+    agent: seen.agent,
+    member: actingAgent(agent, request.subagent) !== agent || undefined,
     roles: user.roles,
     origin_id: circumstances.origin === session_id ? undefined : circumstances.origin,
     always_ask: policy === "allow" ? undefined : policy?.[0]?.forced,
@@ -130,7 +133,17 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ob
     const call = await open(tx, deps, request, circumstances.id);
     // Its client may have answered while the session was waking.
     if (call.turn_id === turn.id && isWithClient(call))
-      return { call, tenant, user, requirements: [], claims: [], approvals: [], signatures: [], fingerprint };
+      return {
+        call,
+        agent: seen.agent,
+        tenant,
+        user,
+        requirements: [],
+        claims: [],
+        approvals: [],
+        signatures: [],
+        fingerprint,
+      };
     if (call.turn_id !== turn.id || (call.result && !last))
       return { deny: "Not run: an earlier call had the same id." };
     if (call.result) return { deny: textOf(toldResult({ ...call, result: call.result })) };
@@ -154,7 +167,17 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ob
       }),
     );
     const { claims } = verdict;
-    return { call: { ...call, input }, tenant, user, requirements, claims, approvals, signatures, fingerprint };
+    return {
+      call: { ...call, input },
+      agent: seen.agent,
+      tenant,
+      user,
+      requirements,
+      claims,
+      approvals,
+      signatures,
+      fingerprint,
+    };
   });
 }
 

@@ -60,7 +60,12 @@ export class Phases {
   }
 
   isRunning(builtin: string): boolean {
-    return this.#all().some(({ is, call }) => is === "running" && call.server === "builtin" && call.tool === builtin);
+    return this.running(builtin).length > 0;
+  }
+
+  running(builtin: string): CallRequest[] {
+    const calls = this.#all().flatMap(({ is, call }) => (is === "running" ? [call] : []));
+    return calls.filter(({ server, tool }) => server === "builtin" && tool === builtin);
   }
 
   /** Whether a call is under way that needs no model request to go on. */

@@ -5,12 +5,14 @@ import { type Query, query, type SDKUserMessage } from "@anthropic-ai/claude-age
 import type { Agent } from "../agents/agent.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import { cutTether } from "../sandbox/tether.ts";
+import { cutPages } from "./cut-page.ts";
 import { gateCallbacks } from "./gate-callbacks.ts";
 import type { Host } from "./host.ts";
 import { Mirror } from "./mirror.ts";
 import { isolatedOptions, type Places } from "./options.ts";
 import { type Prompt, resumePoint } from "./repair-transcript.ts";
 import { withDocuments } from "./result-documents.ts";
+import { servedTools } from "./subagents.ts";
 import { toolServers } from "./tool-servers.ts";
 import { translator } from "./translate.ts";
 
@@ -46,9 +48,9 @@ export class AgentProcess {
       prompt: this.#prompts,
       options: {
         ...isolatedOptions(agent, places),
-        ...gateCallbacks(agent, host, documents.hook),
+        ...gateCallbacks(agent, host, documents.hook, cutPages(agent)),
         ...(resumeAt ? { resume: transcriptId, resumeSessionAt: resumeAt } : { sessionId: transcriptId }),
-        mcpServers: toolServers(agent.tools, documents.run),
+        mcpServers: toolServers(servedTools(agent), documents.run),
         pathToClaudeCodeExecutable: program,
         // Otherwise a subagent's response is reported only if it has a call.
         forwardSubagentText: true,

@@ -69,7 +69,7 @@ export async function askForApproval({ tx, audit }: AuditedTx, call: Call, askin
       session_id: call.session_id,
       tool_use_id: call.tool_use_id,
       call_id: call.id,
-      agent_id: session.agent_id,
+      agent_id: ruling.agent,
       owner: session.user_id,
       requested_by: sender.user,
       requesters: [...new Set([session.user_id, ...identitiesOf(sender)])],

@@ -1,3 +1,4 @@
+import { actingAgent } from "../../agents/agent.ts";
 import { resolveAgent } from "../../agents/resolve.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
@@ -63,7 +64,7 @@ async function objectionTo(
       "unavailable",
       `This server lacks the agent "${session.agent_id}", so it cannot check an edit. Try again, or decide without one.`,
     );
-  const request = { server, tool, toolUseId: approval.tool_use_id };
+  const request = { server, tool, subagent, toolUseId: approval.tool_use_id };
   const { caller, verdictOn } = await readCircumstances({ ...deps, agent }, session.id, sender, request);
   const call = { ...caller, server, tool, input };
   const none = async (): Promise<undefined> => undefined;
@@ -71,6 +72,6 @@ async function objectionTo(
   const verdict = await verdictOn(call, { policy, roots, observed: none, findGrant: none, repeats: none });
   if ("deny" in verdict) return verdict;
   // The agent's process has the last word on these, and matches more than this does.
-  const denyRule = await allowedBy(agent.permissions.deny, call, roots ?? []);
+  const denyRule = await allowedBy(actingAgent(agent, subagent).permissions.deny, call, roots ?? []);
   return denyRule ? { rule: "permissions.deny", deny: `The rule ${denyRule} denies it.` } : undefined;
 }

@@ -42,7 +42,7 @@ interface Use extends ProcessKind {
 
 /**
  * Equal for agents whose processes start out the same, which those that differ only in their prompts do. Undefined for one that
- * has anything of a tenant's, a team's or an MCP server's. All else is the config's, which does not change under a worker.
+ * has anything of a tenant's, a team's or an MCP server's, as members may. All else is the config's, which does not change under a worker.
  */
 function kindOf({ agents }: Catalog, { agent, provisions }: ProcessKind): string | undefined {
   const { id, model, effort, system, tools, builtins, subagents, mcp, skills, skillFolders, storedSkills } = agent;
@@ -50,7 +50,8 @@ function kindOf({ agents }: Catalog, { agent, provisions }: ProcessKind): string
     tool.server === "app" ||
     agents.get(id)?.tools.includes(tool) ||
     (tool.server === "team" && CONVERSATION_TOOLS.includes(tool.name));
-  if (!agents.has(id) || mcp.length + storedSkills.length > 0 || !tools.every(isShared)) return undefined;
+  if (!agents.has(id) || agent.roster || mcp.length + storedSkills.length > 0 || !tools.every(isShared))
+    return undefined;
   if (!provisions.every(({ forSpares }) => forSpares)) return undefined;
   const names = [tools, skills].map((list) => list.map(({ name }) => name));
   const hosts = [agent.network, agent.networkBound];

@@ -8,6 +8,7 @@ import type { Root } from "../../gate/policy/path-guard.ts";
 import type { ProcessSpec } from "../../harness/agent-process.ts";
 import { makeConfigFolder, resultsPath } from "../../harness/config-folder.ts";
 import { writePlugin } from "../../harness/plugin.ts";
+import { servedSkills } from "../../harness/subagents.ts";
 import { matchesHost } from "../../net/hosts.ts";
 import { INSIDE } from "../../sandbox/bubblewrap.ts";
 import type { Cell } from "../../sandbox/cell.ts";
@@ -15,6 +16,7 @@ import type { WorkerContext } from "../context.ts";
 import { giveAll } from "../provisions/provide.ts";
 import type { Provision } from "../provisions/provision.ts";
 import { foldersIn } from "./session-files.ts";
+import type { TurnHost } from "./session-process.ts";
 
 export interface ProcessPlan {
   agent: Agent;
@@ -27,6 +29,7 @@ export interface ProcessPlan {
   transcript: readonly TranscriptEntry[];
   model: ModelProxyOptions["handle"];
   network: NetworkProxyOptions["record"];
+  barsHost: TurnHost["barsHost"];
 }
 
 export interface ProcessEnvironment {
@@ -39,13 +42,14 @@ export interface ProcessEnvironment {
 /** Builds all that a CLI process lives in: its folders, its two proxies and its sandbox. Each is handed to `later` to undo. */
 export async function prepareEnvironment(
   { sandbox, guard, folder, local, fault }: WorkerContext,
-  { agent, provisions, home, shared, transcriptId, transcript, model, network }: ProcessPlan,
+  { agent, provisions, home, shared, transcriptId, transcript, model, network, barsHost }: ProcessPlan,
   later: (cleanUp: () => unknown) => void,
 ): Promise<ProcessEnvironment> {
   const folders = foldersIn(home);
+  const skills = servedSkills(agent);
   const filled = (async () => {
     await Promise.all([local.discard(folders.config), local.discard(folders.plugin)]);
-    if (agent.skills.length > 0) await writePlugin(folders.plugin, agent.skills, sandbox.handOver);
+    if (skills.length > 0) await writePlugin(folders.plugin, skills, sandbox.handOver);
     await makeConfigFolder(sandbox, folders, transcriptId, transcript);
   })();
   // That goes on meanwhile. If something else fails first, the next process must not meet it half done.
@@ -70,7 +74,8 @@ export async function prepareEnvironment(
     const socket = sandbox.level === "bubblewrap" ? networkSocket : undefined;
     const { url, close } = await startNetworkProxy({
       socket,
-      allowed: (host, port) => mayReach(agent, host, port) || matchesHost(given.hosts, host, port),
+      allowed: (host, port) =>
+        (mayReach(agent, host, port) || matchesHost(given.hosts, host, port)) && !barsHost(host, port),
       guard,
       intercept: given.intercept,
       record: (attempt) =>
@@ -103,7 +108,7 @@ export async function prepareEnvironment(
     shared && { ...sandbox.mount(INSIDE.shared, shared, true), holds: "is shared with your teammates" },
   ].filter((mount) => typeof mount === "object");
   const notes = [...others.map(({ path, holds }) => `The folder ${path} ${holds}.`), ...given.notes];
-  const plugin = agent.skills.length > 0 ? [sandbox.mount(INSIDE.plugin, folders.plugin, false)] : [];
+  const plugin = skills.length > 0 ? [sandbox.mount(INSIDE.plugin, folders.plugin, false)] : [];
   const cell = await sandbox.open({
     scratch: scratch.path,
     mounts: [workspace, config, results, ...others, ...plugin, ...given.folders, ...given.files],

@@ -22,9 +22,10 @@ export const NO_TURN: TurnHost = {
   run: () => Promise.reject(new Error("No turn is open.")),
   report: () => {},
   hitCap: () => {},
+  barsHost: () => false,
 };
 
-export type LaunchPlan = Omit<ProcessPlan, "model" | "network">;
+export type LaunchPlan = Omit<ProcessPlan, "model" | "network" | "barsHost">;
 
 /** A started CLI in its environment. It can reach nothing until it is bound to a session, which happens once at most. */
 export class Launch {
@@ -80,6 +81,7 @@ export class Launch {
       ...this.plan,
       model: (request) => this.turn.model(withPrompt(request, this.#session?.prompt ?? "")),
       network: async (attempt) => session().network(attempt),
+      barsHost: (host, port) => this.turn.barsHost(host, port),
     };
     this.environment = await prepareEnvironment(this.#context, plan, (cleanUp) => this.#cleanUps.push(cleanUp));
     this.cli = new AgentProcess(this.environment.spec, {

@@ -30,6 +30,8 @@ export interface ProcessStart extends ProcessKind {
 export interface TurnHost extends Omit<Host, "store" | "ran"> {
   model(request: ModelRequest): Promise<Answer>;
   hitCap(cap: Cap): void;
+  /** Whether a host of its network is closed for now, to keep a redirect from leading there. */
+  barsHost(host: string, port: number): boolean;
 }
 
 export interface SessionProcess {

@@ -9,6 +9,7 @@ import type { ModelRequest } from "../../egress/model-proxy.ts";
 import { type CallRequest, type CliOpinion, type Denial, isDelegation, type Pass } from "../../gate/call-request.ts";
 import { Gate } from "../../gate/gate.ts";
 import { RETRIES_IF_APPROVED } from "../../gate/judge.ts";
+import { barsRedirect } from "../../gate/policy/web-limits.ts";
 import type { Report } from "../../harness/host.ts";
 import { admit } from "../../sessions/dispatch/admit.ts";
 import { type Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
@@ -18,6 +19,7 @@ import { callsOf } from "../../sessions/log/journal.ts";
 import { phaseOf, turnMs } from "../../sessions/state/phase.ts";
 import { keyringOf } from "../agent/keyring.ts";
 import type { WorkerContext } from "../context.ts";
+import { holdSearch } from "../model/hold-search.ts";
 import { ModelTraffic } from "../model/model-traffic.ts";
 import { onPreviewsWanted, previewSender } from "../model/previews.ts";
 import { errorOf } from "../model/step-events.ts";
@@ -126,10 +128,16 @@ export class TurnRun implements TurnHost {
   async model(request: ModelRequest): Promise<Answer> {
     // Left unanswered, since the process is about to be interrupted and would store a refusal as an error.
     if (this.#interruptedAt) return once(request.gone, "abort").then(() => refusal("The turn is over."));
-    if (request.searches && !this.#gate.phases.isRunning("web_search"))
-      return refusal("A web search must pass the gate, as a call of web_search.");
-    const { answer, failure: cause } = await this.#traffic.handle(request);
+    const held = request.searches
+      ? holdSearch(request, this.#process.agent, this.#gate.phases.running("web_search"))
+      : request;
+    if (typeof held === "string") return refusal(held);
+    const { answer, failure: cause } = await this.#traffic.handle(held);
     return (cause && request.kind !== "count" && (await this.#sitOut(cause, request))) || answer;
+  }
+
+  barsHost(host: string, port: number): boolean {
+    return barsRedirect(this.#process.agent, this.#gate.phases.running("web_fetch"), host, port);
   }
 
   hitCap(cap: Cap): void {
