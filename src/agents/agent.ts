@@ -100,6 +100,10 @@ export async function changeEvery(agent: Agent, change: (each: Agent) => Promise
   return { ...own, subagents: Object.fromEntries(subagents) };
 }
 
+export function hasShell(agent: Agent): boolean {
+  return everyAgent(agent).some(({ builtins }) => builtins.bash);
+}
+
 export function usesFiles(agent: Agent): boolean {
   return everyAgent(agent).some(({ builtins: { bash, read, write, edit, glob, grep } }) =>
     Boolean(bash || read || write || edit || glob || grep),

@@ -11,13 +11,12 @@ import type { Computed } from "../db/tables/sessions.ts";
 import type { Principal } from "../db/tables/tenants.ts";
 import { getTenant } from "../tenants/tenants.ts";
 import { inTime, TooSlow } from "../tools/in-time.ts";
-import type { Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
-import { type Catalog, entriesOf, takesOffered } from "./catalog.ts";
+import { answersOf, isConditional, lacksAnswers, unanswered, unansweredMembers } from "./answers.ts";
+import { type Catalog, takesOffered } from "./catalog.ts";
 import { configSkills } from "./config-skills.ts";
 import { noSuchAgent, tenantsAgent } from "./find.ts";
 import type { Skill } from "./skill.ts";
-import { answersOf, isConditional } from "./tailor.ts";
 
 const MAX_CHARS = 1_000_000;
 const ANSWER = z.boolean("is not true or false. Return one of them.");
@@ -132,36 +131,6 @@ export class Definitions {
     if (issue) throw failed(this.#context.log, place, `gave a wrong value. ${describeIssue(issue)}`);
     return value as Value;
   }
-}
-
-function unanswered(
-  catalog: Catalog,
-  id: string,
-  stored: Computed,
-): { parts: (keyof AgentFunctions)[]; tools: Tool[] } {
-  const agent = catalog.agents.get(id);
-  return {
-    parts: (Object.keys(agent?.functions ?? {}) as (keyof AgentFunctions)[]).filter((part) => !(part in stored)),
-    tools: (agent ?? catalog).tools.filter(
-      ({ name, available }) => available && !Object.hasOwn(stored.tools ?? {}, name),
-    ),
-  };
-}
-
-function unansweredMembers(catalog: Catalog, roster: Roster | undefined, stored: Computed): Agent[] {
-  return entriesOf(roster).flatMap(({ id, ofConfig }) => {
-    const [agent, known] = [ofConfig && catalog.agents.get(id), answersOf(stored, id)];
-    if (!agent || known === false) return [];
-    return (known ? lacksAnswers(catalog, id, known) : isConditional(agent)) ? [agent] : [];
-  });
-}
-
-export function lacksMembersAnswers(catalog: Catalog, roster: Roster | undefined, stored: Computed): boolean {
-  return unansweredMembers(catalog, roster, stored).length > 0;
-}
-
-export function lacksAnswers(catalog: Catalog, id: string, stored: Computed): boolean {
-  return Object.values(unanswered(catalog, id, stored)).some(({ length }) => length > 0);
 }
 
 /** Reads the skills that a function named. Their paths on this host are for the log alone. */

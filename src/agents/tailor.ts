@@ -5,6 +5,7 @@ import type { Roster } from "../db/tables/records.ts";
 import type { Computed } from "../db/tables/sessions.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
+import { answersOf, isConditional } from "./answers.ts";
 import type { Catalog } from "./catalog.ts";
 import { configServers } from "./config-agents.ts";
 import { describeAgent } from "./describe.ts";
@@ -32,10 +33,6 @@ export function tailor({ cipher, folder }: Catalog, agent: Agent, tenant: string
   };
 }
 
-/** Whether a session must ask the config's functions before it can have this agent as a member. */
-export const isConditional = ({ available, functions, tools }: Agent): boolean =>
-  Boolean(available) || Object.keys(functions).length > 0 || tools.some((tool) => tool.available);
-
 /** An agent of the config as a member of a session's roster. Undefined unless it is known to be available. */
 export function configMember(
   catalog: Catalog,
@@ -53,10 +50,6 @@ export function configMember(
   const answers = answersOf(computed, id);
   if (answers === false || (!answers && isConditional(agent))) return undefined;
   return tailor(catalog, agent, tenant, answers ?? null);
-}
-
-export function answersOf(computed: Computed | null, member: string): Computed | false | undefined {
-  return computed?.members && Object.hasOwn(computed.members, member) ? computed.members[member] : undefined;
 }
 
 /** A roster as a session shows it: with its members of the config described, or left out if they are not available. */

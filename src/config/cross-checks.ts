@@ -13,7 +13,7 @@ export function crossCheck(config: ParsedConfig): string[] {
       ...(agent.builtins.web_fetch && agent.network.length === 0 && !agent.functions.network
         ? ['builtins.web_fetch can reach no host. List them in "network", or write ["*"] for every public one.']
         : []),
-      ...(agent.memory && !agent.builtins.read && !agent.builtins.bash
+      ...(agent.memory && !agent.builtins.read && !agent.builtins.bash && agent.members.length === 0
         ? ['memory is a folder, and this agent cannot read files. Add builtins: { read: "allow", write: "allow" }.']
         : []),
       ...(agent.memoryStores && !agent.builtins.read && !agent.builtins.bash

@@ -69,3 +69,11 @@ test("a denial that was not the config's is left alone", async () => {
     ]),
   ).toEqual([]);
 });
+
+test("a member's call is judged by the member's own definition, and an inline subagent's by its agent's list", async () => {
+  const steps = [
+    ["a", "allow", { subagent: "till", member: true }],
+    ["b", "allow", { subagent: "till" }],
+  ];
+  expect(await changes(steps)).toEqual(["b allow deny"]);
+});

@@ -6,7 +6,7 @@ import type { Session } from "../../sessions/session.ts";
 import { usageTotals } from "../../sessions/spend/usage-totals.ts";
 import { isClosed } from "../../sessions/state/phase.ts";
 import { primaryThreadId, type Thread } from "../../sessions/threads/thread.ts";
-import { wireSpec } from "./agents.ts";
+import { wireThreadAgent } from "./agents.ts";
 import { wireSession } from "./sessions.ts";
 
 export const threadStatus = z.enum(["running", "idle", "rescheduling", "terminated"]);
@@ -56,7 +56,6 @@ export function wirePrimaryThread(session: Session, counts: Counts, viewer: Prin
 
 export function wireThread(session: Session, thread: Thread): BetaManagedAgentsSessionThread {
   const { agent, running_since, created_at, updated_at, archived_at } = thread;
-  const { multiagent: _, ...own } = wireSpec(agent.id, agent.version, agent.spec);
   const status = childStatuses(session)[archived_at ? "archived" : running_since ? "running" : "idle"];
   const end = status === "terminated" ? (archived_at ?? session.updated_at).getTime() : Date.now();
   const active_ms = thread.active_ms + Math.max(0, end - (running_since?.getTime() ?? end));
@@ -68,7 +67,7 @@ export function wireThread(session: Session, thread: Thread): BetaManagedAgentsS
     session_id: session.id,
     parent_thread_id: primaryThreadId(session),
     workflow_run_id: null,
-    agent: own,
+    agent: wireThreadAgent(agent),
     status,
     usage,
     stats: { active_seconds: usage.active_seconds, duration_seconds, startup_seconds: 0 },

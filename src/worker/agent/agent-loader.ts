@@ -1,21 +1,20 @@
-import { type Agent, actingAgent, changeEvery, everyAgent } from "../../agents/agent.ts";
+import { type Agent, changeEvery, everyAgent } from "../../agents/agent.ts";
+import { lacksAnswers, unansweredMembers } from "../../agents/answers.ts";
 import { takesOffered } from "../../agents/catalog.ts";
-import { computedSkills, Definitions, lacksAnswers, lacksMembersAnswers } from "../../agents/compute.ts";
+import { computedSkills, Definitions } from "../../agents/compute.ts";
 import { resolveAgent, withClientTools } from "../../agents/resolve.ts";
 import { loadSkill } from "../../agents/stored-skills.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { objectionTo } from "../../sandbox/check-agents.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import { ownerOf } from "../../sessions/log/inbox.ts";
-import type { Tool } from "../../tools/tool.ts";
 import type { WorkerContext } from "../context.ts";
 import { conversationTools } from "./conversation-tools.ts";
 import { keyringOf } from "./keyring.ts";
-import { McpTools, type OpenCalls } from "./mcp-tools.ts";
+import type { OpenCalls } from "./mcp-tools.ts";
+import { SessionServers } from "./session-servers.ts";
 import { teamTools } from "./team-tools.ts";
 import { withUsableTools } from "./usable-tools.ts";
-
-const toolsOf = (agent: Agent): Tool[] => everyAgent(agent).flatMap(({ tools }) => tools);
 
 /** A held session's agent, with all that it is given from outside its definition. */
 export class AgentLoader {
@@ -25,15 +24,14 @@ export class AgentLoader {
   #defined: Agent | undefined;
   /** With the tools that its front end has `offered`. */
   #base: { agent: Agent; offered: string } | undefined;
-  /** By the id of the agent or member that has them. */
-  readonly #mcp = new Map<string, McpTools>();
-  #agent: Agent | undefined;
+  readonly #servers: SessionServers;
 
   /** With `onlyServer`, no other MCP server is connected to. */
   constructor(context: WorkerContext, lease: Lease, onlyServer?: string) {
     this.#onlyServer = onlyServer;
     this.#context = context;
     this.#lease = lease;
+    this.#servers = new SessionServers(lease);
   }
 
   /**
@@ -48,27 +46,12 @@ export class AgentLoader {
     const base = await this.#withFrontEndTools();
     if (everyAgent(base).every(({ mcp }) => mcp.length === 0)) return base;
     unwanted.throwIfAborted();
-    const [keyring, open] = [keyringOf(this.#context, this.#lease.session, caller), await awaited()];
-    const listed = new Map<string, Promise<Tool[]>>();
-    for (const each of everyAgent(base)) {
-      // A copy of the coordinator has its id, and shares its connections.
-      if (listed.has(each.id)) continue;
-      const mcp = this.#mcp.get(each.id) ?? new McpTools(keyring, this.#lease, each);
-      this.#mcp.set(each.id, mcp);
-      const own = open.filter(({ subagent }) => actingAgent(base, subagent).id === each.id);
-      listed.set(each.id, mcp.list(keyring, own, unwanted));
-    }
-    const whole = await changeEvery(base, async (each) => ({
-      ...each,
-      tools: [...each.tools, ...((await listed.get(each.id)) ?? [])],
-    }));
-    const [before, now] = [this.#agent && toolsOf(this.#agent), toolsOf(whole)];
-    if (before?.length !== now.length || now.some((tool, index) => tool !== before[index])) this.#agent = whole;
-    return this.#agent as Agent;
+    const keyring = keyringOf(this.#context, this.#lease.session, caller);
+    return this.#servers.withTools(base, keyring, await awaited(), unwanted);
   }
 
-  async close(): Promise<void> {
-    await Promise.all([...this.#mcp.values()].map((mcp) => mcp.close()));
+  close(): Promise<void> {
+    return this.#servers.close();
   }
 
   async #withFrontEndTools(): Promise<Agent> {
@@ -123,7 +106,7 @@ export class AgentLoader {
     const { overrides, tools, multiagent } = session.agent;
     const roster = overrides ? catalog.agents.get(session.agent_id)?.roster : multiagent;
     const lacksOwn = (overrides || roster || takesOffered(tools)) && lacksAnswers(catalog, session.agent_id, stored);
-    if (!lacksOwn && !lacksMembersAnswers(catalog, roster, stored)) return;
+    if (!lacksOwn && unansweredMembers(catalog, roster, stored).length === 0) return;
     const owner = await ownerOf(this.#context.db.queries, session);
     const definitions = new Definitions(this.#context, owner);
     const computed = await definitions.completeRoster(roster, await definitions.complete(session.agent_id, stored));

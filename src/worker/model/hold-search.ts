@@ -3,6 +3,7 @@ import { limitSearch } from "../../egress/limit-search.ts";
 import type { ModelRequest } from "../../egress/model-proxy.ts";
 import type { CallRequest } from "../../gate/call-request.ts";
 import { webLimits } from "../../gate/policy/web-limits.ts";
+import { agentIdOf } from "./subagents.ts";
 
 /**
  * A request for a web search, held to the lists of the agent whose call of web_search is `running`, or else why it may not
@@ -14,7 +15,7 @@ export function holdSearch(
   running: readonly CallRequest[],
 ): ModelRequest | string {
   if (!request.body || running.length === 0) return "A web search must pass the gate, as a call of web_search.";
-  const own = running.filter((call) => "agentId" in call && call.agentId === request.headers["x-claude-code-agent-id"]);
+  const own = running.filter((call) => call.agentId === agentIdOf(request));
   const callers = (own.length > 0 ? own : running).map(({ subagent }) => actingAgent(agent, subagent));
   const body = limitSearch(
     request.body,
