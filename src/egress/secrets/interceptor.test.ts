@@ -9,6 +9,7 @@ import { defer } from "../../../test/support/cleanup.ts";
 import { loopbackServer } from "../../../test/support/loopback.ts";
 import { secretApi, testAuthority } from "../../../test/support/secret-api.ts";
 import { tempDir } from "../../../test/support/temp-dir.ts";
+import { until } from "../../../test/support/until.ts";
 import { addressGuard } from "../../net/guard.ts";
 import { startNetworkProxy } from "../network-proxy.ts";
 import { createAuthority } from "./authority.ts";
@@ -188,4 +189,22 @@ test("plain http to a private host is served the same way, in a tunnel or not", 
       `Bearer ${value}`,
     ]);
   }
+});
+
+test("a client that does not trust the proxy, speaks no HTTP or leaves early harms no later one", async () => {
+  await expect(call("/", { ca: real })).rejects.toThrow(/certificate/);
+  for (const bytes of ["", "SSH-2.0-Test\r\n", "\x16\x03\x01\x00\x01?"])
+    await once((await tunnel(api)).end(bytes).resume(), "close");
+  (await open("/events")).destroy();
+  await once(events, "close");
+  expect((await call("/", { headers: bearer })).body).toBe("Welcome.");
+});
+
+test("one connection cannot hold more than 128 requests open", async () => {
+  let waiting = 0;
+  record = () => new Promise(() => waiting++);
+  const inside = await tunnel(api);
+  inside.write(`GET / HTTP/1.1\r\nhost: a\r\nx-key: ${placeholder}\r\n\r\n`.repeat(140));
+  await until(() => waiting >= 128);
+  expect([(await call("/")).status, waiting]).toEqual([429, 128]);
 });

@@ -57,8 +57,9 @@ export class Interceptor {
   /** Serves an open tunnel as its host, whatever name the client's TLS asks for. `limit` can refuse a request. Never rejects. */
   async tunnel(client: Duplex, to: Destination, limit: () => string | undefined): Promise<void> {
     try {
-      await once(client, "readable");
-      const start: Buffer = client.read() ?? Buffer.alloc(0);
+      if (!client.readableEnded) await once(client, "readable");
+      const start: Buffer | null = client.read();
+      if (!start) return void client.destroy();
       client.unshift(start);
       const secure = start[0] === TLS_HANDSHAKE;
       const url = secure ? new URL(`https://${to.url.hostname}:${to.port}`) : to.url;

@@ -1,8 +1,9 @@
 import type { BetaManagedAgentsDeletedCredential } from "@anthropic-ai/sdk/resources/beta/vaults/credentials";
 import type { Cipher } from "../../db/cipher.ts";
 import { patchMetadata } from "../../sessions/manage/metadata.ts";
-import { openSecrets, sealSecrets, storeCredential } from "../../tenants/credentials.ts";
+import { openSecrets, sealSecrets } from "../../tenants/credentials.ts";
 import { updateRecord } from "../../tenants/records.ts";
+import { storeCredential } from "../../tenants/store-credential.ts";
 import { Collection } from "../collection.ts";
 import { jsonBody } from "../json-body.ts";
 import type { Route } from "../route.ts";

@@ -32,7 +32,12 @@ export const provideSecrets: Provider = async (occasion) => {
     const { createAuthority } = await import("../../egress/secrets/authority.ts");
     const [authority, roots] = [await createAuthority(), hostRoots()];
     const folder = sandbox.mount(INSIDE, join(scratch, "secrets"), false);
-    const files = { "ca.pem": `${authority.certificate}\n${roots.pem}\n`, variables: script(names, secrets) };
+    const bundle = join(folder.path, "ca.pem");
+    const files = {
+      "ca.pem": `${authority.certificate}\n${roots.pem}\n`,
+      wgetrc: `ca_certificate = ${bundle}\n`,
+      variables: script(names, secrets),
+    };
     await mkdir(folder.real);
     await sandbox.handOver(folder.real);
     for (const [name, content] of Object.entries(files)) {
@@ -42,7 +47,8 @@ export const provideSecrets: Provider = async (occasion) => {
     return {
       files: [folder],
       variables: {
-        ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, join(folder.path, "ca.pem")])),
+        ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, bundle])),
+        SYSTEM_WGETRC: join(folder.path, "wgetrc"),
         // The CLI runs this before each command. So it never has the variables itself, and no name can steer it.
         CLAUDE_ENV_FILE: join(folder.path, "variables"),
       },
@@ -65,6 +71,7 @@ export const provideSecrets: Provider = async (occasion) => {
 /** A name and a placeholder are letters, digits and underscores, and need no quotes. */
 function script(names: readonly string[], secrets: SessionSecrets): string {
   return [
+    "export NODE_USE_ENV_PROXY=1",
     // A program that is given such a key means the public API, and not the CLI's way to its model.
     ...(names.some((name) => name.startsWith("ANTHROPIC_")) ? ["unset ANTHROPIC_BASE_URL ANTHROPIC_UNIX_SOCKET"] : []),
     ...names.map((name) => `export ${name}=${secrets.placeholderOf(name)}`),
