@@ -8,6 +8,12 @@ const model = "claude-sonnet-5-6";
 const [KEY, NEXT, ACME] = ["made-up/Key+4471", "made-up-next-4471", "made-up-acme-4471"];
 const PLACEHOLDER = /^tenantry_secret_[\da-f]{32}$/;
 const builtins = { bash: "allow", web_fetch: "allow" };
+const mail = {
+  description: "Mails.",
+  input: { type: "object" },
+  credentials: ["https://mail.test"],
+  run: () => "Sent.",
+};
 let authority;
 let api;
 let other;
@@ -27,7 +33,7 @@ beforeAll(async () => {
     agents: {
       caller: { model, builtins, network: [api.host] },
       own: { model, builtins, network: [api.host, other.host], secrets: { API_KEY: { value, hosts: [api.host] } } },
-      sales: { model, mcp: { crm: { url: crm.url, tools: "allow" } } },
+      sales: { model, tools: { mail }, mcp: { crm: { url: crm.url, tools: "allow" } } },
     },
   });
   server.model.script(obey);
@@ -168,8 +174,17 @@ test("a credential is created and changed as in Managed Agents, and never given 
     await expect(attempt()).rejects.toThrow(said);
 });
 
+test("a session with too many secrets is told the limit", async () => {
+  const full = (prefix) => vaultWith(...Array.from({ length: 17 }, (_, at) => variable(`${prefix}${at}`, KEY)));
+  const vault_ids = (await Promise.all([..."ABC"].map(full))).map(({ id }) => id);
+  const session = await openRunner(admin, "caller", { vault_ids });
+  await session.turn(["bash", { command: "true" }]);
+  expect((await session.nth("session.error")).error.message).toContain("51 secrets for its shell, and the limit is 50");
+});
+
 test("an admin alone changes a live session's vaults, and its MCP server is opened again with the new token", async () => {
-  const withToken = (token) => vaultWith({ auth: { type: "static_bearer", mcp_server_url: crm.url, token } });
+  const withToken = (token, mcp_server_url = crm.url) =>
+    vaultWith({ auth: { type: "static_bearer", mcp_server_url, token } });
   const [first, second] = [await withToken("first-token"), await withToken("second-token")];
   const { client: ann } = await server.as({ tenant: "acme", user: "ann" });
   const session = await openRunner(ann, "sales");
@@ -188,6 +203,10 @@ test("an admin alone changes a live session's vaults, and its MCP server is open
   }
   expect(mcpSessions.size).toBe(3);
   expect(await session.events("session.updated")).toHaveLength(3);
+
+  expect((await session.turn(["mail", {}])).stopReason).toBe("requires_action");
+  await change([(await withToken("mail-token", "https://mail.test")).id]);
+  expect(await session.nth("agent.mcp_tool_result", 4)).toMatchObject({ content: [{ text: "Sent." }] });
 
   const { client: rival } = await server.as({ tenant: "globex", roles: ["admin"] });
   await vaults.archive(first.id);

@@ -27,6 +27,7 @@ let secrets;
 let covered;
 let record;
 let events;
+let intercept;
 
 beforeAll(async () => {
   [real, own] = await Promise.all([testAuthority(), createAuthority()]);
@@ -57,19 +58,20 @@ beforeEach(async () => {
   api.requests.length = 0;
   socketPath = join(tempDir(), "proxy");
   const guard = addressGuard(["127.0.0.1"]);
+  intercept = new Interceptor({
+    authority: own,
+    trusted: hostRoots(real.file).context,
+    covers: async () => covered(),
+    secretsFor: async () => secrets,
+    record: (...use) => record(...use),
+    count: () => {},
+  });
   const proxy = await startNetworkProxy({
     socket: socketPath,
     allowed: (host) => host === "127.0.0.1",
     guard,
     record: async () => {},
-    intercept: new Interceptor({
-      authority: own,
-      trusted: hostRoots(real.file).context,
-      covers: async () => covered(),
-      secretsFor: async () => secrets,
-      record: (...use) => record(...use),
-      count: () => {},
-    }),
+    intercept,
   });
   defer(proxy.close);
   defer(guard.close);
@@ -189,6 +191,16 @@ test("plain http to a private host is served the same way, in a tunnel or not", 
       `Bearer ${value}`,
     ]);
   }
+});
+
+test("plain http to a host with a public address carries no secret", async () => {
+  const plain = await loopbackServer((_, response) => response.end());
+  // The URL has an address, so this answer is judged and never connected to.
+  const lookup = (_host, _options, answer) => answer(null, [{ address: "10.0.0.1" }, { address: "8.8.8.8" }]);
+  const to = { url: new URL(plain.url), host: "127.0.0.1", port: plain.port, lookup };
+  const front = await loopbackServer((_, response, incoming) => intercept.relay(incoming, response, to, "/"));
+  const answer = await fetch(front.url, { headers: bearer });
+  expect([answer.status, await answer.text(), plain.requests]).toEqual([403, expect.stringContaining("Use https"), []]);
 });
 
 test("a client that does not trust the proxy, speaks no HTTP or leaves early harms no later one", async () => {

@@ -57,6 +57,8 @@ export class Interceptor {
   /** Serves an open tunnel as its host, whatever name the client's TLS asks for. `limit` can refuse a request. Never rejects. */
   async tunnel(client: Duplex, to: Destination, limit: () => string | undefined): Promise<void> {
     try {
+      // An end that comes before TLS has begun would go unheard, and the connection would keep its place.
+      client.allowHalfOpen = false;
       if (!client.readableEnded) await once(client, "readable");
       const start: Buffer | null = client.read();
       if (!start) return void client.destroy();
@@ -111,7 +113,7 @@ export class Interceptor {
 const keyOf = ({ host, port }: Pick<Destination, "host" | "port">): string => `${host} ${port}`;
 
 /** Plain http may carry a secret only to a private address, which the operator must have named in `privateHosts`. */
-export async function refuseInTheClear(name: string, { url, host, lookup }: Destination): Promise<void> {
+async function refuseInTheClear(name: string, { url, host, lookup }: Destination): Promise<void> {
   if (url.protocol === "https:") return;
   const found = await new Promise((resolve) => lookup(host, { all: true }, (_, all) => resolve(all)));
   if ((found as LookupAddress[]).some(({ address }) => isPublicAddress(address)))

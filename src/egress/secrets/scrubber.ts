@@ -5,6 +5,8 @@ import type { Secret } from "./secret.ts";
 const GROWTH = 16;
 /** The length that is held back is a multiple of this, so that it does not give a secret's own away. */
 const STEP = 4096;
+/** Over twice the longest spelling of the longest value. */
+const MAX_REACH = 64 * STEP;
 /** Where a stream can be cut with nothing held back, unless a secret has the same inside it. */
 const BREAKS = ["\n\n", "\r\n\r\n", "\n", " ", "}"];
 /** Twice as many as a session can have. A function of the config may give a new one each time. */
@@ -32,10 +34,8 @@ export class Scrubber {
     this.#breaks = this.#breaks.filter(
       (text) => !secret.value.replaceAll("\r", "").includes(text.replaceAll("\r", "")),
     );
-    this.#reach = Math.max(
-      this.#reach,
-      ...spellings.map(({ text }) => Math.ceil((GROWTH * text.length) / STEP) * STEP),
-    );
+    const longest = Math.max(...spellings.map(({ text }) => text.length));
+    this.#reach = Math.min(MAX_REACH, Math.max(this.#reach, Math.ceil((GROWTH * longest) / STEP) * STEP));
   }
 
   async text(text: string): Promise<string> {

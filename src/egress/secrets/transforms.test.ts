@@ -3,7 +3,6 @@ import { text } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { inject, MAX_WHOLE_BYTES } from "./inject.ts";
-import { refuseInTheClear } from "./interceptor.ts";
 import { Scrubber } from "./scrubber.ts";
 
 const placeholder = "tenantry_secret_0123456789abcdef0123456789abcdef";
@@ -172,20 +171,4 @@ test("headers get the value, also inside Basic, and a location that is off keeps
 
 test("a value that would break a header is refused by its name", async () => {
   await expect(sent([secret("a\r\nx-admin: 1")], { "x-key": placeholder })).rejects.toThrow(/^KEY has a line break/);
-});
-
-test("plain http carries a secret to private addresses alone", async () => {
-  const to = (url, ...addresses) => ({
-    url: new URL(url),
-    lookup: (_host, _options, answer) =>
-      answer(
-        null,
-        addresses.map((address) => ({ address })),
-      ),
-  });
-  await expect(refuseInTheClear("KEY", to("http://api.test", "10.0.0.1", "8.8.8.8"))).rejects.toThrow(
-    "https://api.test",
-  );
-  await expect(refuseInTheClear("KEY", to("http://api.test", "10.0.0.1"))).resolves.toBeUndefined();
-  await expect(refuseInTheClear("KEY", to("https://api.test", "8.8.8.8"))).resolves.toBeUndefined();
 });
