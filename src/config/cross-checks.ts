@@ -19,6 +19,12 @@ export function crossCheck(config: ParsedConfig): string[] {
       ...(agent.memoryStores && !agent.builtins.read && !agent.builtins.bash
         ? ['memoryStores are folders, and this agent cannot read files. Add builtins: { read: "allow" }.']
         : []),
+      ...(agent.secrets && !agent.builtins.bash && agent.members.length === 0
+        ? ['secrets are for a shell, and this agent has none. Add builtins: { bash: "allow" }.']
+        : []),
+      ...(agent.secrets && agent.network.length === 0 && !agent.functions.network
+        ? ['secrets can reach no host. List their hosts in "network" too.']
+        : []),
       ...(agent.handoff && agent.lifecycle === "ephemeral"
         ? ["handoff needs a conversation, and an ephemeral session takes one message. Take out one of them."]
         : []),
