@@ -8,15 +8,19 @@ import type { CheckedAgent, ParsedConfig } from "./schema.ts";
 import { suggest } from "./suggest.ts";
 
 export function crossCheck(config: ParsedConfig): string[] {
+  const readsFiles = (agent: CheckedAgent): boolean =>
+    [agent, ...agent.members.map((id) => config.agents[id])].some(
+      (each) => each?.builtins?.read || each?.builtins?.bash,
+    );
   const ofAgents = Object.entries(config.agents).flatMap(([id, agent]) =>
     [
       ...(agent.builtins.web_fetch && agent.network.length === 0 && !agent.functions.network
         ? ['builtins.web_fetch can reach no host. List them in "network", or write ["*"] for every public one.']
         : []),
-      ...(agent.memory && !agent.builtins.read && !agent.builtins.bash && agent.members.length === 0
+      ...(agent.memory && !readsFiles(agent)
         ? ['memory is a folder, and this agent cannot read files. Add builtins: { read: "allow", write: "allow" }.']
         : []),
-      ...(agent.memoryStores && !agent.builtins.read && !agent.builtins.bash
+      ...(agent.memoryStores && !readsFiles(agent)
         ? ['memoryStores are folders, and this agent cannot read files. Add builtins: { read: "allow" }.']
         : []),
       ...(agent.secrets && !agent.builtins.bash && agent.members.length === 0
