@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runProgram } from "../support/command.ts";
+import { filesHolding } from "../support/everything-stored.ts";
 import {
   addUser,
   cliCommand,
@@ -13,6 +14,7 @@ import {
   query,
   spawnServer,
   tempDir,
+  until,
 } from "../support/index.ts";
 import { attach, contentsOf, everyItem, newStore, versionsOf } from "../support/memory.ts";
 
@@ -76,4 +78,17 @@ test("an agent can fill a store in one call, and a later session gets all of it"
   expect((await first.turn(["bash", { command }])).error).toContain("32 MiB");
   expect(Object.keys(await contentsOf(admin, store))).toHaveLength(327);
   expect(await first.sh("ls unsaved-memory-*/*big* | wc -l")).toBe("3");
+});
+
+test("redacted text leaves the embedded database's own files by the next start", { timeout: 180_000 }, async () => {
+  const { server } = await openShop({ database: "embedded", fixture: "memory", script: obey });
+  const admin = await adminOf(server);
+  const store = await newStore(admin, "s", { "/a": "swordfish" });
+  const [{ id, memory_id }] = await versionsOf(admin, store);
+  await admin.beta.memoryStores.memories.delete(memory_id, { memory_store_id: store.id });
+  await admin.beta.memoryStores.memoryVersions.redact(id, { memory_store_id: store.id });
+  await server.kill();
+  expect(filesHolding(server.data, "swordfish")).not.toEqual([]);
+  await server.restart();
+  await until(() => filesHolding(server.data, "swordfish").length === 0);
 });

@@ -3,14 +3,15 @@ import { sql } from "kysely";
 import type { Audit } from "../../audit/audit.ts";
 import { readPage } from "../../db/page.ts";
 import { within } from "../../db/time-range.ts";
-import { lockStore, redactVersions } from "../../workspace/memory/change-store.ts";
+import { redactVersions } from "../../workspace/memory/change-store.ts";
 import { getVersion, selectVersions } from "../../workspace/memory/memories.ts";
 import { storeConflict } from "../../workspace/memory/rules.ts";
+import { auditVersion, authorOf, lockFor } from "../change-memory.ts";
 import type { Collection } from "../collection.ts";
 import { jsonBody } from "../json-body.ts";
 import { get, post, type Route } from "../route.ts";
 import { asInManagedAgents, given } from "../wire/fields.ts";
-import { authorOf, pageLength, viewQuery, wireVersion } from "../wire/memories.ts";
+import { pageLength, viewQuery, wireVersion } from "../wire/memories.ts";
 import { createdAtQuery, createdAtRange, encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
 
 const id = z.string().optional();
@@ -52,18 +53,19 @@ export function memoryVersionRoutes(stores: Collection<"memory_store">, audit: A
         summary: "Remove an earlier version's content and path for good",
         body: jsonBody(z.strictObject({})),
       },
-      async ({ tx, http, principal, record, params: { memory_version_id } }) => {
-        await lockStore(tx, record);
-        const { memory_id, replaced_at, redacted_at } = await getVersion(tx, record.id, memory_version_id);
-        if (!replaced_at)
-          throw storeConflict(`This is the current version of ${memory_id}. Update or delete that memory first.`);
-        if (!redacted_at) {
-          await redactVersions(tx, record, sql`id = ${memory_version_id}`, await authorOf(tx, http, principal));
-          const { tenant, user: actor, via } = principal;
-          const details = { memory_store_id: record.id, memory_id, memory_version_id, via };
-          await audit(tx, { tenant, action: "memory.redacted", actor, details });
+      async (request) => {
+        const { tx, params } = request;
+        const store = await lockFor(request);
+        const version = await getVersion(tx, store.id, params.memory_version_id);
+        if (!version.replaced_at)
+          throw storeConflict(
+            `This is the current version of ${version.memory_id}. Update or delete that memory first.`,
+          );
+        if (!version.redacted_at) {
+          await redactVersions(tx, store, sql`id = ${version.id}`, await authorOf(request));
+          await auditVersion(audit, request, "redacted", version);
         }
-        return wireVersion(await getVersion(tx, record.id, memory_version_id), "basic");
+        return wireVersion(await getVersion(tx, store.id, version.id), "basic");
       },
     ),
   ];

@@ -4,12 +4,7 @@ import type {
   BetaManagedAgentsMemoryVersion,
 } from "@anthropic-ai/sdk/resources/beta/memory-stores/memory-versions";
 import { z } from "@hono/zod-openapi";
-import type { Queries } from "../../db/database.ts";
-import type { Principal } from "../../db/tables/tenants.ts";
-import { hashKey } from "../../tenants/api-keys.ts";
-import type { Author, Memory, Version } from "../../workspace/memory/memories.ts";
-import { presentedKeys } from "../authenticate.ts";
-import type { Http } from "../context.ts";
+import type { Memory, Version } from "../../workspace/memory/memories.ts";
 import { pageQuery } from "./paging.ts";
 
 const FULL_PAGE = 20;
@@ -99,11 +94,4 @@ export function wireVersion(
     redacted_at: version.redacted_at?.toISOString() ?? null,
     redacted_by: redacted_user_id === null ? null : wireActor(redacted_user_id, version.redacted_key_id),
   };
-}
-
-/** Who a request's versions are by. */
-export async function authorOf(queries: Queries, http: Http, { user, via, signedIn }: Principal): Promise<Author> {
-  const sent = queries.selectFrom("api_keys").select("id").where("hash", "in", presentedKeys(http).map(hashKey));
-  const key = signedIn === "key" ? await sent.executeTakeFirst() : undefined;
-  return { user_id: user, session_id: null, api_key_id: key?.id ?? null, personal: via !== undefined };
 }

@@ -68,7 +68,7 @@ async function configStore(
   { per, access, description, instructions }: CheckedMemoryStores[string],
 ): Promise<Attachment> {
   const [tags, user_id] = [[`${per} ${name}`], per === "user" ? user : undefined];
-  const existing = selectRecords(tx, tenant, "memory_store", { tags, user: user_id });
+  const existing = selectRecords(tx, tenant, "memory_store", { tags, user: user_id }).orderBy("position").limit(1);
   let store = await existing.executeTakeFirst();
   if (!store) {
     // One lock for all of a tenant's, so that two agents that list them in different orders cannot deadlock.

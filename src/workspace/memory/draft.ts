@@ -49,7 +49,6 @@ export class Draft {
     checkContent(content);
     const stored = { path, sha256: sha256(content), size: Buffer.byteLength(content) };
     if (old?.path === path && old.sha256 === stored.sha256) return old;
-    if (old?.path !== path) this.#checkFree(path, old);
     if (!old && this.#byPath.size >= MAX_MEMORIES)
       throw storeConflict(`The store has its limit of ${MAX_MEMORIES} memories. Delete or merge some.`);
     const { megabytes } = this.#start.quota;
@@ -58,6 +57,8 @@ export class Draft {
         `The tenant's memory stores are at their limit of ${megabytes} MB, earlier versions included. An admin can delete a store or redact versions, and the operator can raise memory_mb.`,
       );
     }
+    // Last, as it goes through every memory.
+    if (old?.path !== path) this.#checkFree(path, old);
     this.#usedBytes += costOf(stored);
     const memory = this.#add(old, { ...stored, content, operation: old ? "modified" : "created" }) as Memory;
     this.#byPath.set(path, memory);

@@ -6,7 +6,7 @@ import { inParallel } from "../../db/blobs/in-parallel.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Bytes } from "../../db/tables/files.ts";
 import { ifGone, pinned, raw, toText } from "../pinned.ts";
-import { type Found, keepReadable } from "../scan.ts";
+import { costOf, type Found, keepReadable } from "../scan.ts";
 import type { Edit } from "./apply-edits.ts";
 import { MAX_CONTENT_BYTES, sha256, tooLarge } from "./rules.ts";
 
@@ -21,6 +21,7 @@ export interface LocalEdit extends Edit {
 }
 
 const invalid = (message: string): Refusal => new Refusal("invalid", message);
+const TOO_MUCH = invalid(`One call can save ${MAX_EDITED_BYTES / 2 ** 20} MiB to a store. Write less at once.`);
 
 /** Compares the `local` files under `root` with what was `known`. */
 export async function findEdits(
@@ -45,9 +46,8 @@ export async function findEdits(
     const hash = sha256(content);
     now.set(file, { sha256: hash, stamp: found.stamp });
     if (hash === before?.sha256) return;
-    room -= found.size;
-    if (room >= 0) return edited(file, content);
-    return edited(file, invalid(`One call can save ${MAX_EDITED_BYTES / 2 ** 20} MiB to a store. Write less at once.`));
+    room -= costOf(found);
+    return edited(file, room >= 0 ? content : TOO_MUCH);
   });
   for (const file of known.keys()) if ((local.get(file)?.kind ?? "folder") === "folder") edited(file, undefined);
   return { edits: edits.sort((a, b) => (a.file < b.file ? -1 : 1)), now };

@@ -12,6 +12,8 @@ import { MAX_PATH_BYTES, sha256 } from "./rules.ts";
 
 /** Well past a memory's, so that a path that is merely too long is refused and does not end the turn. */
 const SCANNED_PATH_BYTES = 3 * MAX_PATH_BYTES;
+/** With more, a command is hard at work in the folder, and catching up can wait. */
+const MAX_UNSAVED = 1000;
 
 export interface MemorySource {
   queries: Queries;
@@ -51,7 +53,7 @@ export class MemoryFolder {
     const local = await this.scan();
     const { edits } = await findEdits(this.#root, local, this.#known);
     const unsaved = edits.map(({ file }) => file);
-    await this.#layOut(local, unsaved);
+    if (unsaved.length <= MAX_UNSAVED) await this.#layOut(local, unsaved);
   }
 
   /** Hands over what has changed here. `commit` gives the files that it has taken out of the folder, or wants back in it. */
