@@ -16,6 +16,7 @@ import { OUTBOX_TOPIC } from "../tenants/webhooks.ts";
 import { LocalFolders } from "../workspace/local-folders.ts";
 import { Deliveries, type Destination, reclaimDeliveries } from "./chores/deliveries.ts";
 import { LateCharges } from "./chores/late-charges.ts";
+import { historyTidier } from "./chores/memory-history.ts";
 import { noticesBy } from "./chores/notices.ts";
 import { type Interval, type Repeating, repeat } from "./chores/repeat.ts";
 import { tidier } from "./chores/tidy.ts";
@@ -127,6 +128,7 @@ export async function startWorker(
   every(SWEEP_MS, "queue webhooks", () => relayOutbox(db), OUTBOX_TOPIC);
   every(HOUR_MS, "forget old notices", () => forgetClosed(db.queries));
   every(HEARTBEAT_MS, "check in", () => checkIn(db.queries, id, [...options.catalog.agents.keys()]));
+  every(HOUR_MS, "tidy memory stores", historyTidier(db));
   every(HOUR_MS, "renew jobs", () => renewJobs(db, pool.jobs));
   every(SWEEP_MS, "sweep sessions", () => enqueueForgotten(db));
   every(SWEEP_MS, "remove deleted files", tidy, DELETIONS_TOPIC);

@@ -6,7 +6,6 @@ import { markTidied, waitsFor } from "../../users/erase/copies.ts";
 import { advanceErasure } from "../../users/erase/erase-user.ts";
 import { type Erasure, unfinishedErasures } from "../../users/erasures.ts";
 import { deleteExpiredFiles } from "../../workspace/files.ts";
-import { deleteExpiredVersions } from "../../workspace/memory/change-store.ts";
 import type { WorkerContext } from "../context.ts";
 
 const EVERYONE_MS = 60 * 60_000;
@@ -25,7 +24,7 @@ export function tidier(context: WorkerContext): { note(tenant: string): void; ti
   const removeCopies = async (erasures: readonly Erasure[]): Promise<void> => {
     const everyone = Date.now() >= everyoneAt;
     if (everyone) everyoneAt = Date.now() + EVERYONE_MS;
-    if (everyone) await deleteExpiredFiles(db.queries).then(() => deleteExpiredVersions(db.queries));
+    if (everyone) await deleteExpiredFiles(db.queries);
     for (const { tenant_id } of erasures) tenants.add(tenant_id);
     const scopes = everyone ? [undefined] : [...tenants];
     tenants.clear();
