@@ -11,7 +11,6 @@ import type { Interceptor } from "./secrets/interceptor.ts";
 
 const MAX_CONNECTIONS = 128;
 const MAX_PER_MINUTE = 1200;
-const TOO_FAST = `The limit is ${MAX_PER_MINUTE} connections a minute.`;
 const ESTABLISHED = "HTTP/1.1 200 OK\r\n\r\n";
 const IDLE_MS = 10 * 60_000;
 
@@ -27,6 +26,8 @@ export interface NetworkProxyOptions {
   socket: string | undefined;
   allowed(host: string, port: number): boolean;
   guard: Guard;
+  /** The most connections a minute, where that is not an agent's limit. */
+  perMinute?: number;
   /** Takes over the requests to hosts that have a secret. */
   intercept?: Interceptor | undefined;
   /** No connection is made until this resolves. It rejects with a `Refusal` past a limit. */
@@ -38,15 +39,17 @@ type Admission = (Destination & { intercept?: Interceptor | undefined }) | { sta
 /** Serves one agent process its only way to the network, as an HTTP proxy. `url` is set when it listens on a port. */
 export async function startNetworkProxy(options: NetworkProxyOptions): Promise<{ url?: string; close(): void }> {
   const login = options.socket ? undefined : `agent:${randomBytes(16).toString("hex")}`;
+  const { perMinute = MAX_PER_MINUTE } = options;
+  const rateLimit = `The limit is ${perMinute} connections a minute.`;
   let window = { since: 0, count: 0 };
   const tooFast = (): boolean => {
     if (Date.now() > window.since + 60_000) window = { since: Date.now(), count: 0 };
-    return ++window.count > MAX_PER_MINUTE;
+    return ++window.count > perMinute;
   };
   const admit = async ({ headers }: IncomingMessage, target: string): Promise<Admission> => {
     if (login && headers["proxy-authorization"] !== `Basic ${btoa(login)}`)
       return { status: 407, reason: "This proxy is another session's." };
-    if (tooFast()) return { status: 429, reason: TOO_FAST };
+    if (tooFast()) return { status: 429, reason: rateLimit };
     return check(options, target).catch((error: unknown) =>
       error instanceof Refusal
         ? { status: 429, reason: error.message }
@@ -74,7 +77,7 @@ export async function startNetworkProxy(options: NetworkProxyOptions): Promise<{
     if (admission.intercept) {
       client.write(ESTABLISHED);
       client.unshift(head);
-      return admission.intercept.tunnel(client, admission, () => (tooFast() ? TOO_FAST : undefined));
+      return admission.intercept.tunnel(client, admission, () => (tooFast() ? rateLimit : undefined));
     }
     options.intercept?.unread(client, admission);
     const upstream = connect({ host: admission.host, port: admission.port, lookup: admission.lookup });

@@ -1,6 +1,7 @@
 import type { ApprovalTables } from "./approvals.ts";
 import type { AuditTables } from "./audit.ts";
 import type { CallTables } from "./calls.ts";
+import type { PackageTables } from "./environments.ts";
 import type { ErasureTables } from "./erasures.ts";
 import type { ExchangeTables } from "./exchanges.ts";
 import type { FileTables } from "./files.ts";
@@ -28,6 +29,7 @@ export type Tables = TenantTables &
   McpListingTables &
   MemoryTables &
   NoticeTables &
+  PackageTables &
   PolicyTables &
   RecordTables &
   ThreadTables &
