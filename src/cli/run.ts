@@ -90,7 +90,7 @@ async function act(words: string[], { outputFormat: format, file = [], wait, ...
     if (event.type === "agent.message") messages.push(textIn(event.content));
     else if (event.type === "session.error") error = event.error.message;
     else if (event.type === "session.usage") usage = event.usage;
-    else if (event.type === "user.interrupt") stoppedBy = event.actor;
+    else if (event.type === "user.interrupt" && !event.session_thread_id) stoppedBy = event.actor;
   }
   line.clear();
 

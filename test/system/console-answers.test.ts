@@ -1,16 +1,21 @@
 // What a customer sees of an answer that is stopped, reloaded, held up or failed.
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { connect } from "../../src/testing/client.ts";
+import { expectAccessible } from "../support/accessibility.ts";
 import { PHONE, press, sees, write } from "../support/browser.ts";
 import { goTo, openConsole } from "../support/console-desk.ts";
 import { calls, deskTools, helpful } from "../support/help-desk.ts";
+import { delegate, follow, plan } from "../support/threads.ts";
 import { payer } from "../support/till.ts";
 
 const model = "claude-sonnet-5-6";
 let desk;
 beforeAll(async () => {
   const tools = { ...deskTools([]), pay: payer([])({ timeout: "100ms" }) };
-  desk = await openConsole({ desk: { model, tools }, teller: { model } });
+  const subagents = Object.fromEntries(
+    ["finder", "payer"].map((name) => [name, { description: "Helps.", system: "Help.", tools: ["credit"] }]),
+  );
+  desk = await openConsole({ desk: { model, tools }, teller: { model }, team: { model, tools, subagents } });
 });
 beforeEach(() => desk.model.script(helpful));
 
@@ -131,4 +136,33 @@ test("a rate limit is one notice and is waited out, and a dropped connection is 
   expect(fourth).toBeGreaterThan(4 * first);
   await page.evaluate("cut = false; dispatchEvent(new Event('online'))");
   await expect.poll(() => notices(page), { timeout: 30_000 }).toEqual([]);
+});
+
+test("a timeline shows each thread with its usage and its own steps, and can stop one that waits", async () => {
+  desk.model.script(follow);
+  const alice = await (await desk.shop()("alice")).open();
+  await alice.getByLabel("Agent").selectOption("team");
+  await write(
+    alice,
+    plan("lead", [delegate("finder", "find")], [delegate("payer", "pay", [["credit", { amount: 500 }]])]),
+  );
+  await sees(alice.locator(".call", { hasText: "payer › credit" }), "approval by someone with the role manager");
+  await alice.goto(alice.url().replace("#/chat/", "#/sessions/"));
+
+  const rowOf = (name) => alice.getByRole("region", { name: "Threads" }).getByRole("row", { name });
+  await sees(rowOf("finder"), /^[1-9][\d,]* tokens in/);
+  await sees(rowOf("payer"), "waiting");
+  await press(alice, "finder");
+  await sees(alice, "from the coordinator");
+  expect(await alice.locator("span.step:not(.bar)").allTextContents()).not.toContainEqual(
+    expect.stringContaining("credit"),
+  );
+  await expectAccessible(alice);
+
+  await press(alice, "payer");
+  await sees(alice, "payer › credit waiting");
+  expect(await pressAnd("accept", alice, "Stop")).toContain("Stop payer?");
+  await sees(alice, "payer › credit not run");
+  await press(alice, "team");
+  await sees(alice, "lead is done.");
 });

@@ -10,10 +10,11 @@ export const LABELS = {
   usd_per_month: "US dollars a month",
   concurrent_turns: "Turns at once",
   requests_per_minute: "Requests a minute",
+  memory_mb: "Memory stores, in MB",
   model_key: "Its own model key",
   vars: "Variables, as JSON",
 };
-const LIMITS = ["usd_per_month", "concurrent_turns", "requests_per_minute"] as const;
+const LIMITS = ["usd_per_month", "concurrent_turns", "requests_per_minute", "memory_mb"] as const;
 
 type Texts = Record<keyof typeof LABELS, string>;
 type Typing = ChangeEvent<HTMLInputElement | HTMLTextAreaElement>;
@@ -26,6 +27,7 @@ export function textsOf({ name, limits, vars }: Tenant): Texts {
     usd_per_month: text(limits.usd_per_month),
     concurrent_turns: text(limits.concurrent_turns),
     requests_per_minute: text(limits.requests_per_minute),
+    memory_mb: text(limits.memory_mb),
     model_key: "",
     vars: JSON.stringify(vars, null, 2),
   };
@@ -86,7 +88,13 @@ export function TenantSettings({ tenant, save }: { tenant: Tenant; save(settings
       <Form submit="Save" act={submit}>
         <Field {...bound("name")} label={LABELS.name} required />
         {LIMITS.map((name) => (
-          <Field key={name} {...bound(name)} label={LABELS[name]} inputMode="decimal" placeholder="No limit" />
+          <Field
+            key={name}
+            {...bound(name)}
+            label={LABELS[name]}
+            inputMode="decimal"
+            placeholder={name === "memory_mb" ? "The default" : "No limit"}
+          />
         ))}
         <Field
           {...bound("model_key")}

@@ -60,6 +60,7 @@ export interface Limits {
   usd_per_month?: number;
   concurrent_turns?: number;
   requests_per_minute?: number;
+  memory_mb?: number;
 }
 
 /** What a user can give a credential for. */

@@ -12,8 +12,13 @@ export interface Data<Value> {
 /** When to load again: after so many milliseconds while the tab is in view, or whenever a store changes. */
 export type Refresh = number | Pick<Store<unknown>, "subscribe">;
 
-/** Loads whenever `key` changes. A refresh never overtakes the load before it. */
-export function useLoad<Value>(key: string, load: () => Promise<Value>, refresh?: Refresh): Data<Value> {
+/** Loads whenever `key` changes, and refreshes when `version` does. A refresh never overtakes the load before it. */
+export function useLoad<Value>(
+  key: string,
+  load: () => Promise<Value>,
+  refresh?: Refresh,
+  version?: number,
+): Data<Value> {
   const [state, setState] = useState<{ key: string; value?: Value | undefined; error?: Error }>();
   const [round, setRound] = useState(0);
   // biome-ignore lint/correctness/useExhaustiveDependencies: `key` stands for `load`, and a new round is a reload.
@@ -45,7 +50,7 @@ export function useLoad<Value>(key: string, load: () => Promise<Value>, refresh?
       wanted = false;
       clearTimeout(timer);
     };
-  }, [key, round, refresh]);
+  }, [key, round, refresh, version]);
   const current = state?.key === key ? state : undefined;
   return { value: current?.value, error: current?.error, reload: useCallback(() => setRound((last) => last + 1), []) };
 }

@@ -29,7 +29,12 @@ export function Note({ event, queued, current }: NoteProps): ReactNode {
       )
     );
   if (event.handoff) return <p className="aside turning">{handoffLine(event.handoff, event.actor)}</p>;
-  if (event.type === "user.interrupt") return <p className="aside">Stopped by {event.actor}</p>;
+  if (event.type === "user.interrupt")
+    return (
+      <p className="aside">
+        {event.session_thread_id ? "A subagent was stopped" : "Stopped"} by {event.actor}
+      </p>
+    );
   if (event.type === "session.status_terminated") return <p className="aside">This session has ended.</p>;
   if (event.type !== "session.status_idle") return <Message event={event} queued={queued} />;
   if (event.stop_reason.type === "budget_reached")

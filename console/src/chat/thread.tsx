@@ -38,7 +38,7 @@ export function Thread({ log: { events, draft, error }, over = false, children }
       <div className="stack thread" role="log" aria-label="Conversation">
         {!events && !error && <Loading />}
         {events?.map((event, index) => {
-          if (event.type === "user.interrupt" && cutAnAnswer(events, index)) return null;
+          if (event.type === "user.interrupt" && !event.session_thread_id && cutAnAnswer(events, index)) return null;
           const call = calls.get(event.id);
           return call ? (
             <CallCard key={event.id} call={call} own={call.state === "waiting" && askerOf(events, call.id) === user} />

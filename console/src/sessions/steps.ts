@@ -5,7 +5,7 @@ import { callsIn } from "../chat/calls.ts";
 import { shown } from "../format.ts";
 import { handoffLine } from "../handoffs/handoff.ts";
 
-interface Step {
+export interface Step {
   id: string;
   at: string | null | undefined;
   kind: "message" | "note" | "model" | "tool" | "error";
@@ -18,10 +18,14 @@ interface Step {
   cost?: number | null | undefined;
 }
 
+const LEAD = "the coordinator";
 const UNSUCCESSFUL = ["failed", "denied", "may have happened"];
 
 const between = (from: string, to: string | null | undefined): number | undefined =>
   to ? Date.parse(to) - Date.parse(from) : undefined;
+
+export const tokens = (read: number, written: number): string =>
+  `${read.toLocaleString()} tokens in, ${written.toLocaleString()} out`;
 
 /** The rows of a timeline. */
 export function stepsIn(events: readonly SessionEvent[]): Step[] {
@@ -38,7 +42,7 @@ export function stepsIn(events: readonly SessionEvent[]): Step[] {
         {
           ...base,
           kind: "tool",
-          name: call.tool,
+          name: event.subagent ? `${shown(event.subagent)} › ${call.tool}` : call.tool,
           detail: shown(JSON.stringify({ ...call.input, ...call.decision?.edits })),
           error: UNSUCCESSFUL.includes(call.state) ? shown(call.result) : undefined,
           state: call.state,
@@ -55,6 +59,11 @@ export function stepsIn(events: readonly SessionEvent[]): Step[] {
           state: event.person ? "person" : event.stopped && "stopped",
         },
       ];
+    if (event.type === "agent.thread_message_sent" || event.type === "agent.thread_message_received") {
+      const name =
+        "to_session_thread_id" in event ? `to ${event.to_agent_name ?? LEAD}` : `from ${event.from_agent_name ?? LEAD}`;
+      return [{ ...base, kind: "message", name: shown(name), detail: textIn(event.content) }];
+    }
     if (event.type === "agent.tool_display") {
       const name = calls.get(event.tool_use_id)?.tool ?? "tool";
       return [{ ...base, kind: "tool", name, detail: shown(JSON.stringify(event.value)), state: "shown" }];
@@ -73,7 +82,10 @@ export function stepsIn(events: readonly SessionEvent[]): Step[] {
     if (event.type !== "span.model_request_start") return [];
     const usage = end?.model_usage;
     const detail = usage
-      ? `${(usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens).toLocaleString()} tokens in, ${usage.output_tokens.toLocaleString()} out`
+      ? tokens(
+          usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens,
+          usage.output_tokens,
+        )
       : "";
     return [
       {

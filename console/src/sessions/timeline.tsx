@@ -9,29 +9,18 @@ import { useHandoff } from "../handoffs/handoff.ts";
 import { StepIn } from "../handoffs/step-in.tsx";
 import { ActionButton } from "../parts/form.tsx";
 import { go } from "../parts/place.ts";
-import { Badge, Empty, Loaded, Loading, PageHead, Problem } from "../parts/states.tsx";
-import { Table } from "../parts/table.tsx";
+import { Empty, Loaded, Loading, PageHead, Problem } from "../parts/states.tsx";
 import { OutcomeNotice } from "./outcome.tsx";
 import { Outputs } from "./outputs.tsx";
+import { StepTable } from "./step-table.tsx";
 import { stepsIn } from "./steps.ts";
-
-const SHORT_ERROR_CHARS = 400;
-
-function StepError({ text }: { text: string }): ReactNode {
-  if (text.length <= SHORT_ERROR_CHARS) return <p className="step-error">{text}</p>;
-  return (
-    <details className="step-error">
-      <summary>{text.slice(0, SHORT_ERROR_CHARS)}…</summary>…{text.slice(SHORT_ERROR_CHARS)}
-    </details>
-  );
-}
+import { Threads } from "./threads.tsx";
 
 export function Timeline({ id }: { id: string }): ReactNode {
   const path = `sessions/${encodeURIComponent(id)}`;
   const session = useGet<Session>(path, 5000);
   const { events, error } = useEvents(id);
   const steps = stepsIn(events ?? []);
-  const longest = steps.reduce((most, { ms = 0 }) => Math.max(most, ms), 1);
   const handoff = useHandoff(id, events).value;
   return (
     <div className="page">
@@ -75,34 +64,9 @@ export function Timeline({ id }: { id: string }): ReactNode {
       {!events && !error && !session.error && <Loading />}
       {events && steps.length === 0 && <Empty title="Nothing has happened yet" />}
       {steps.length > 0 && (
-        <Table
-          rows={steps}
-          keyOf={(step) => step.id}
-          columns={{
-            Time: ({ at }) => <time>{at ? new Date(at).toLocaleTimeString() : "queued"}</time>,
-            Step: ({ kind, name, state }) => (
-              <span className={`step ${kind}`}>
-                {name} {state && <Badge>{state}</Badge>}
-              </span>
-            ),
-            Detail: ({ detail, kind, error }) => (
-              <div>
-                <span className={kind === "note" ? "clamp aside progress" : "clamp"} title={detail.slice(0, 2000)}>
-                  {detail.slice(0, 300)}
-                </span>
-                {error && <StepError text={error} />}
-              </div>
-            ),
-            "#Duration": ({ ms, kind }) =>
-              ms !== undefined && (
-                <span className="timing">
-                  {duration(ms)}
-                  <span className={`bar step ${kind}`} style={{ width: `${Math.max(2, (100 * ms) / longest)}%` }} />
-                </span>
-              ),
-            "#Cost": ({ cost }) => (typeof cost === "number" ? usd(cost) : cost === null && "no price"),
-          }}
-        />
+        <Threads sessionId={id} events={events ?? []}>
+          <StepTable steps={steps} />
+        </Threads>
       )}
     </div>
   );
