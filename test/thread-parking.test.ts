@@ -1,7 +1,7 @@
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { z } from "zod";
 import { defineTool } from "../src/index.ts";
-import { asleep, confirm, conversation, inProcess, message, openSession, until } from "./support/index.ts";
+import { asleep, confirm, conversation, inProcess, message, openSession, say, until } from "./support/index.ts";
 import { delegate, faultsInThreads, follow, plan, threadsOf, typesOf } from "./support/threads.ts";
 
 let ran = [];
@@ -12,12 +12,15 @@ const tool = (approval) =>
     approval,
     run: ({ n }) => ran.push(n) && `did ${n}`,
   });
-const tools = ["free", "asks", "bash", "read", "write", "edit", "ask_user"];
+const tools = ["free", "asks", "bash", "read", "write", "edit"];
 const agent = {
   model: "claude-sonnet-5-6",
   tools: { free: tool(undefined), asks: tool({ editable: ["n"] }) },
-  builtins: { bash: "allow", read: "allow", write: { editable: ["content"] }, edit: "ask", ask_user: "allow" },
-  subagents: { helper: { description: "Helps.", system: "Help.", tools } },
+  builtins: { bash: "allow", read: "allow", write: { editable: ["content"] }, edit: "ask" },
+  subagents: {
+    helper: { description: "Helps.", system: "Help.", tools },
+    older: { description: "Helps.", system: "Help.", tools, model: "claude-haiku-4-5" },
+  },
   sleepAfter: "0s",
 };
 
@@ -108,28 +111,54 @@ test("two subagents wait side by side while a third finishes, and each goes on w
   ]);
 });
 
-test("a subagent that has read a file can change it after a wait", async () => {
+test("an approved change to a file is made, though the subagent read that file in an earlier process", async () => {
   const file_path = "notes.txt";
   const session = await begin(
     delegate(
-      "helper",
+      "older",
       "a",
-      [["bash", { command: "echo one > notes.txt; echo x > other.txt" }]],
-      [
-        ["read", { file_path }],
-        ["read", { file_path: "other.txt" }],
-      ],
+      [["bash", { command: "seq 5 > notes.txt; echo one >> notes.txt; seq 3 > other.txt" }]],
+      [["read", { file_path }]],
       [["edit", { file_path, old_string: "one", new_string: "two" }]],
+      [["read", { file_path: "other.txt" }]],
       [["write", { file_path: "other.txt", content: "y" }]],
-      [["bash", { command: "cat notes.txt other.txt" }]],
+      [["bash", { command: "tail -n1 notes.txt; cat other.txt" }]],
     ),
   );
   const second = await session.wake(confirm(session.first.event_ids[0]));
   await session.wake(confirm(second.event_ids[0], "allow", { input: { content: "z" } }));
-  expect(requestsOf("a").at(-1).results.slice(-3)).toMatchObject([
+  expect(requestsOf("a").at(-1).results.slice(-4)).toMatchObject([
     { isError: false },
     { isError: false },
-    { text: "two\nz" },
+    { isError: false },
+    { text: expect.stringMatching(/^two\nz\n/) },
   ]);
   expect(faultsInThreads(server.model.requests)).toEqual([]);
+});
+
+test("a follow-up goes to a thread with its conversation so far, in a new process and in a fork", async () => {
+  const session = await begin(delegate("helper", "a", [free(1)]));
+  const [, { id }] = await threadsOf(client, session.id);
+  expect(JSON.stringify(requestsOf("boss").at(-1).messages)).toContain(`with ${id} as the description`);
+  const followUp = (name, ...steps) => {
+    const [tool, input] = delegate("helper", name, ...steps);
+    return [tool, { ...input, description: id }];
+  };
+  const stop = await session.wake(message(plan("again", [followUp("b", [asks(2)]), followUp("c")])));
+  await session.wake(confirm(stop.event_ids[0]));
+
+  expect(conversation(requestsOf("b").at(-1))).toEqual([
+    ...[`user: ${plan("a", [free(1)])}`, "call: free", "result: did 1", "assistant: a is done."],
+    ...[`user: ${plan("b", [asks(2)])}`, "call: asks", "result: did 2"],
+  ]);
+  expect(requestsOf("again").at(-1).results[1].text).toMatch(/is on another task/);
+  expect(await session.events("session.thread_created")).toHaveLength(1);
+
+  const fork = await client.post(`/v1/sessions/${session.id}/fork`, { body: {} });
+  await client.beta.sessions.threads.archive(id, { session_id: session.id });
+  await say(client, fork.id, plan("forked", [followUp("d")]));
+  expect(thinkingIn(requestsOf("d")[0])).toHaveLength(4);
+  expect(faultsInThreads(server.model.requests)).toEqual([]);
+  await session.wake(message(plan("late", [followUp("e")])));
+  expect(requestsOf("late").at(-1).results[0].text).toMatch(/is archived/);
 });

@@ -5,6 +5,7 @@ import { Advance, type AdvanceContext, requirementOf } from "./advance.ts";
 import type { Deferred } from "./background/defer.ts";
 import type { CallRequest, CliOpinion, Denial, Inexact, Pass } from "./call-request.ts";
 import { judge, open, type Ruling, recordRefusal } from "./judge.ts";
+import { followUpNote } from "./ledger/delegations.ts";
 import { finishCall } from "./ledger/ledger.ts";
 import { editNote, refused, textOf } from "./ledger/results.ts";
 import { Phases } from "./phases.ts";
@@ -51,7 +52,7 @@ export class Gate {
     if ("deny" in ruling) return this.#answer(request, ruling);
     this.#judged.set(request.toolUseId, { request, ruling });
     const rememberable = ruling.approvals.length === 0 && requirementOf(ruling, [])?.waivable;
-    return { input: ruling.call.input, note: editNote(ruling.call), rememberable };
+    return { input: ruling.call.input, note: editNote(ruling.call) ?? followUpNote(ruling.call), rememberable };
   }
 
   /**

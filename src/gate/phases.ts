@@ -11,6 +11,12 @@ type Phase =
   /** It has its result, which the process has not yet taken in. */
   | { is: "answered" };
 
+/** A subagent's task that nothing but an answer can move on. */
+export interface HeldTask {
+  task: Task;
+  event_ids: string[];
+}
+
 const ASKS_THE_MODEL = new Set(["agent", "web_fetch", "web_search"]);
 
 /** Where each of a process's unanswered calls stands, and what that means for stopping the process. */
@@ -83,8 +89,7 @@ export class Phases {
     return eventsAwaited(phases);
   }
 
-  /** The subagents' tasks that nothing but an answer can move on. */
-  get heldTasks(): { task: Task; event_ids: string[] }[] {
+  get heldTasks(): HeldTask[] {
     const tasks = new Map(this.#all().flatMap(({ call: { task } }) => (task ? [[task.toolUseId, task] as const] : [])));
     return [...tasks.values()].flatMap((task) => {
       const event_ids = eventsAwaited(this.#all().filter(({ call }) => call.task?.toolUseId === task.toolUseId));

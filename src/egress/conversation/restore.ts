@@ -1,4 +1,4 @@
-// In a new process the CLI starts a subagent afresh, with nothing but its task. This puts back what the thread had said and done,
+// After a pause, and for a follow-up, the CLI starts a subagent afresh, with nothing but its task. This puts back what the thread had said and done,
 // so that `compose` finds a conversation that never paused. test/thread-parking.test.ts pins it.
 import type { StepBlock } from "../../db/tables/calls.ts";
 import type { Exchange } from "../../db/tables/exchanges.ts";

@@ -1,4 +1,5 @@
 // A call of the built-in `agent` is a task for a thread, which begins as the call starts and ends as it finishes.
+
 import type { ThreadAgent } from "../../agents/roster.ts";
 import type { Outcome } from "../../config/policy-types.ts";
 import type { Tx } from "../../db/database.ts";
@@ -10,20 +11,54 @@ import { refusalIn } from "../../sessions/state/ending.ts";
 import { endTask, runThread } from "../../sessions/threads/status.ts";
 import { findTask } from "../../sessions/threads/steps.ts";
 import { findThread, primaryThreadId, type Thread, threadIdFrom } from "../../sessions/threads/thread.ts";
+import { isDelegation } from "../call-request.ts";
+import type { Objection } from "../policy/verdict.ts";
 import type { Call } from "./ledger.ts";
+
+/** The CLI's tool has no field for the thread that a follow-up goes to, so its id stands as the description. */
+const followedUp = ({ input }: Call): string | undefined =>
+  /\bsthr_[0-9a-f]{32}\b/.exec(String(input.description))?.[0];
+
+/** What the model is told with the report of a new thread. */
+export function followUpNote(call: Call): string | undefined {
+  if (!isDelegation(call) || followedUp(call)) return undefined;
+  return (
+    "To give this subagent a follow-up, for which it keeps its conversation so far, call Agent with the same subagent_type " +
+    `and with ${threadIdFrom(call.id)} as the description.`
+  );
+}
+
+/** Why a call cannot go to the thread that it names. */
+export async function objectToFollowUp(tx: Tx, call: Call): Promise<Objection | undefined> {
+  const id = isDelegation(call) && call.state !== "started" && followedUp(call);
+  if (!id) return undefined;
+  const thread = await findThread(tx, call.session_id, id);
+  const object = (why: string): Objection => ({ rule: "input", deny: `Not run: ${id} ${why}` });
+  if (!thread || thread.archived_at)
+    return object("is archived, or does not exist. Give another description to start afresh.");
+  if (thread.tool_use_id) return object("is on another task. Wait for its report.");
+  return thread.subagent === call.input.subagent_type ? undefined : object(`has the subagent_type ${thread.subagent}.`);
+}
 
 /** Does nothing for a call that starts again, whose thread goes on where it was. */
 export async function beginDelegation(tx: Tx, session: Session, call: Call, agent: ThreadAgent): Promise<void> {
   if (call.state === "started") return;
   const { session_id, tool_use_id, input } = call;
-  const [id, name] = [threadIdFrom(call.id), agent.spec.name];
+  const [id, name] = [followedUp(call) ?? threadIdFrom(call.id), agent.spec.name];
   await tx
     .insertInto("threads")
     .values({ session_id, id, subagent: String(input.subagent_type), agent: json(agent), tool_use_id })
+    .onConflict((conflict) => conflict.columns(["session_id", "id"]).doUpdateSet({ tool_use_id }))
     .execute();
+  const created = {
+    type: "session.thread_created",
+    session_thread_id: id,
+    agent_name: name,
+    workflow_run_id: null,
+  } as const;
   const content: TextBlock[] = [{ type: "text", text: String(input.prompt) }];
   await appendEvents(tx, session_id, [
-    { body: { type: "session.thread_created", session_thread_id: id, agent_name: name, workflow_run_id: null } },
+    ...(followedUp(call) ? [] : [{ body: created }]),
     { body: { type: "agent.thread_message_sent", to_session_thread_id: id, to_agent_name: name, content } },
     {
       body: { type: "agent.thread_message_received", from_session_thread_id: primaryThreadId(session), content },

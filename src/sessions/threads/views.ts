@@ -5,6 +5,7 @@ import type { EventBody, StoredEvent } from "../log/events.ts";
 const OWN_STREAM_ONLY: readonly EventBody["type"][] = [
   "agent.message",
   "agent.thinking",
+  "agent.thread_context_compacted",
   "agent.thread_message_sent",
   "agent.thread_message_received",
 ];

@@ -15,12 +15,11 @@ import type { ProviderFor } from "../../egress/providers/providers.ts";
 import { searchesOf, serverToolUseOf, tokensOf } from "../../egress/tokens.ts";
 import type { Inexact } from "../../gate/call-request.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
-import { appendEvents, type NewEvent, newEventId } from "../../sessions/log/append-events.ts";
+import type { NewEvent } from "../../sessions/log/append-events.ts";
 import type { Preview } from "../../sessions/log/events.ts";
 import { callsOf, journalStep } from "../../sessions/log/journal.ts";
 import { charge, type MeteredRequest } from "../../sessions/spend/meter.ts";
 import { joinWrites } from "../../sessions/state/apply.ts";
-import { runThread } from "../../sessions/threads/status.ts";
 import { recordInThread } from "../../sessions/threads/steps.ts";
 import { costOf, type Prices, priceOf, scaled, unpriced } from "../../tenants/prices.ts";
 import type { LateCharges } from "../chores/late-charges.ts";
@@ -30,11 +29,13 @@ import { BudgetHold } from "./budget-hold.ts";
 import type { Conversation } from "./conversation.ts";
 import { followFiles } from "./lost-files.ts";
 import { MAIN, OpenRequests } from "./open-requests.ts";
+import { recordStart } from "./record-start.ts";
 import { errorOf, StepEvents, spanEnd } from "./step-events.ts";
 import { Subagents } from "./subagents.ts";
 import type { ThreadRun } from "./thread-run.ts";
 
 const OVER: Outcome = { answer: refusal("The turn is over.") };
+const COMPACTED = { type: "agent.thread_context_compacted" } as const;
 const NO_SEARCH: Outcome = { answer: refusal("This tenant's model provider cannot search the web.") };
 
 export interface TrafficContext {
@@ -173,7 +174,7 @@ export class ModelTraffic {
     const id = newId("req");
     const stepOf = request.kind === "main" ? MAIN : request.kind === "subagent" ? run?.task.thread : undefined;
     this.open.add(id, stepOf);
-    const started = this.#start(attempt).catch(fail);
+    const started = recordStart(lease, request, run?.task).catch(fail);
     const ended = watch.request(body.model, provider);
     const shown = new StepEvents(body.thinking?.display === "updates", run?.task.thread);
     if (stepOf) this.#streaming.add(shown);
@@ -215,20 +216,6 @@ export class ModelTraffic {
     return this.#note(outcome);
   }
 
-  /** Gives the id of a request's start event. The main thread's is stored with its step. Others run side by side, and keep their order. */
-  async #start({ request: { kind }, run }: Attempt): Promise<string> {
-    const [{ lease }, body] = [this.#context, { type: "span.model_request_start" } as const];
-    if (kind === "main") return lease.announce(body);
-    const id = newEventId();
-    if (!run) await lease.publish([{ id, body }]);
-    else
-      await lease.write(async (tx, session) => {
-        await runThread(tx, session.id, run.task.thread);
-        await appendEvents(tx, session.id, [{ id, body, thread_id: run.task.thread }]);
-      });
-    return id;
-  }
-
   async #record(
     { provider: { dialect }, draft: sent, run }: Attempt,
     started: Promise<string | undefined>,
@@ -249,7 +236,9 @@ export class ModelTraffic {
     const errors = notices.map(
       (message): NewEvent => ({ body: { type: "session.error", error: errorOf({ message }) } }),
     );
-    const events = step ? [...errors, ...shown.events(step)] : [];
+    // The SDK reports only the primary thread's compactions.
+    const compacted = run && draft?.fresh?.cause === "compaction" ? [{ body: COMPACTED }] : [];
+    const events = step ? [...errors, ...compacted, ...shown.events(step)] : [];
     const startId = await started;
     if (!startId) throw new Error("The request's start could not be recorded.");
     const unfinished = this.#context.interrupted() && !run ? shown.stopped() : {};

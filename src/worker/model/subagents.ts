@@ -80,7 +80,7 @@ export class Subagents {
     const running = [...this.#started].filter(([, { stop }]) => !stop.signal.aborted);
     if (running.length === 0) return [];
     const busy = (await busyThreads(this.#queries, this.#sessionId)).map(({ tool_use_id }) => tool_use_id);
-    const ended = running.filter(([, { toolUseId }]) => !busy.includes(toolUseId));
+    const ended = running.filter(([agentId, { toolUseId }]) => this.#started.has(agentId) && !busy.includes(toolUseId));
     for (const [, { stop }] of ended) stop.abort();
     return ended.map(([agentId]) => agentId);
   }

@@ -1,13 +1,14 @@
 import type { Queries } from "../../db/database.ts";
-import type { Step, StepBlock } from "../../db/tables/calls.ts";
+import type { CallResult, Step, StepBlock } from "../../db/tables/calls.ts";
 import type { Exchange } from "../../db/tables/exchanges.ts";
-import type { RequestBody } from "../../egress/conversation/messages.ts";
+import { blocksOf, type RequestBody } from "../../egress/conversation/messages.ts";
 import { isOpening, type Past, pastOf, withPast } from "../../egress/conversation/restore.ts";
-import { toldResults } from "../../gate/ledger/ledger.ts";
+import { getCall, toldResults } from "../../gate/ledger/ledger.ts";
 import { readExchanges, saveExchanges } from "../../sessions/log/exchanges.ts";
 import { callsOf } from "../../sessions/log/journal.ts";
 import type { Write } from "../../sessions/state/apply.ts";
 import { findTask, type Task } from "../../sessions/threads/steps.ts";
+import { readAgain } from "./read-again.ts";
 
 /** One process's share of a thread's task. */
 export class ThreadRun {
@@ -28,21 +29,20 @@ export class ThreadRun {
     if (!found) return undefined;
     const { id: thread, step } = found;
     const run = new ThreadRun({ thread, toolUseId }, await readExchanges(queries, sessionId, thread));
-    if (!step) return run;
-
-    const calls = callsOf(step);
+    const last = run.exchanges.at(-1)?.reply;
+    const calls = step ? callsOf(step) : last && "calls" in last ? last.calls : [];
     const results = await toldResults(queries, sessionId, calls);
-    const open = step.content.filter(({ type, id }) => type === "tool_use" && !results.has(id ?? ""));
-    run.replay = calls.length === 0 ? step : open.length > 0 ? { ...step, content: open } : undefined;
-    const since = [...results].map(
-      ([tool_use_id, { content, isError }]): StepBlock => ({
-        type: "tool_result",
-        tool_use_id,
-        content,
-        is_error: isError,
-      }),
-    );
-    if (run.exchanges.length > 0) run.#past = pastOf(run.exchanges, since, run.replay !== undefined);
+    const open = step?.content.filter(({ type, id }) => type === "tool_use" && !results.has(id ?? "")) ?? [];
+    if (step && calls.length === 0) run.replay = step;
+    else if (step && open.length > 0)
+      run.replay = { ...step, content: [...(await readAgain(queries, sessionId, thread)), ...open] };
+    if (!last) return run;
+
+    const since = [...results].map(([id, result]) => resultBlock(id, result));
+    // With no step on this task, what is on record is from earlier ones, and this is a follow-up.
+    const followUp = step ? undefined : await getCall(queries, { session_id: sessionId, tool_use_id: toolUseId });
+    const told = followUp ? blocksOf(String(followUp.input.prompt)) : [];
+    run.#past = pastOf(run.exchanges, [...since, ...told], run.replay !== undefined);
     return run;
   }
 
@@ -62,4 +62,8 @@ export class ThreadRun {
     this.exchanges = exchanges;
     return () => saved;
   }
+}
+
+function resultBlock(tool_use_id: string, { content, isError }: CallResult): StepBlock {
+  return { type: "tool_result", tool_use_id, content, is_error: isError };
 }

@@ -3,6 +3,7 @@ import type { Tx } from "../../db/database.ts";
 import type { Wait } from "../../db/tables/threads.ts";
 import { pendingApprovals } from "../../gate/approvals/approvals.ts";
 import { openClientCalls } from "../../gate/ledger/client-calls.ts";
+import type { HeldTask } from "../../gate/phases.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
 import { readRemainingBudget } from "../../sessions/spend/budget.ts";
 import { apply } from "../../sessions/state/apply.ts";
@@ -20,11 +21,19 @@ export function recordWait(lease: Lease, boss: PgBoss, stop: Wait): Promise<bool
   });
 }
 
-/** The same for one thread, while others may go on. */
-export function recordThreadWait(lease: Lease, thread: string, stop: Wait): Promise<void> {
-  return lease.write(async (tx, session) => {
-    if (await stillWaits(tx, session.id, stop)) await holdThread(tx, session.id, thread, stop);
-  });
+/** Makes the function that has threads wait for people, while others may go on. It writes nothing for a wait that it has seen. */
+export function heldTaskRecorder(lease: Lease): (held: readonly HeldTask[]) => Promise<void> {
+  const seen = new Map<string, string>();
+  return async (held) => {
+    for (const { task, event_ids } of held) {
+      if (seen.get(task.thread) === event_ids.join()) continue;
+      seen.set(task.thread, event_ids.join());
+      const stop: Wait = { type: "requires_action", event_ids };
+      await lease.write(async (tx, { id }) => {
+        if (await stillWaits(tx, id, stop)) await holdThread(tx, id, task.thread, stop);
+      });
+    }
+  };
 }
 
 async function stillWaits(tx: Tx, sessionId: string, stop: Wait): Promise<boolean> {

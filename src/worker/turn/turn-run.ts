@@ -9,6 +9,7 @@ import type { ModelRequest } from "../../egress/model-proxy.ts";
 import { type CallRequest, type CliOpinion, type Denial, isDelegation, type Pass } from "../../gate/call-request.ts";
 import { Gate } from "../../gate/gate.ts";
 import { RETRIES_IF_APPROVED } from "../../gate/judge.ts";
+import type { HeldTask } from "../../gate/phases.ts";
 import { barsRedirect } from "../../gate/policy/web-limits.ts";
 import type { Report } from "../../harness/host.ts";
 import { admit } from "../../sessions/dispatch/admit.ts";
@@ -29,7 +30,7 @@ import { patienceOf, type RunnerSignals } from "../session/signals.ts";
 import { type Cap, capHit } from "./caps.ts";
 import { endingOf } from "./ending.ts";
 import { KEEPS_PROCESS_MS, providerDelay } from "./provider-delay.ts";
-import { recordThreadWait, recordWait } from "./record-wait.ts";
+import { heldTaskRecorder, recordWait } from "./record-wait.ts";
 import { TurnWatch } from "./turn-watch.ts";
 import type { Halt, Work } from "./work.ts";
 
@@ -55,8 +56,7 @@ export class TurnRun implements TurnHost {
   #timeUpAt: number;
   /** What clients were last told the turn waits on. */
   #announced = "";
-  /** The same of each thread. */
-  readonly #announcedOf = new Map<string, string>();
+  readonly #recordHeld: (held: readonly HeldTask[]) => Promise<void>;
 
   constructor(context: WorkerContext, lease: Lease, process: SessionProcess, signals: RunnerSignals, work: Work) {
     this.#context = context;
@@ -64,6 +64,7 @@ export class TurnRun implements TurnHost {
     this.#process = process;
     this.#signals = signals;
     this.#work = work;
+    this.#recordHeld = heldTaskRecorder(lease);
     this.#timeUpAt = Date.now() + process.agent.caps.turn - work.ranMs;
     this.#spans = new TurnWatch(context, lease.session, process.agent, work.turn, work.sentAt);
     this.#traffic = new ModelTraffic({
@@ -224,10 +225,12 @@ export class TurnRun implements TurnHost {
     await this.#gate.observe(subagents.withTask(call), result);
   }
 
-  /** Stops each subagent whose task somebody has ended. */
+  /** Stops each subagent whose task somebody has ended. One that has just finished cannot be, and need not be. */
   async #stopSubagents(): Promise<void> {
     for (const agentId of await this.#traffic.subagents.newlyStopped())
-      this.#process.stopSubagent(agentId).catch(() => this.#end({ why: "stopped" }));
+      this.#process
+        .stopSubagent(agentId)
+        .catch((err: unknown) => this.#context.log.warn({ err }, "a subagent was not stopped"));
   }
 
   /** Deals with a long `retry-after`, and gives what the process is then told. Undefined if there is none. */
@@ -280,11 +283,7 @@ export class TurnRun implements TurnHost {
   /** Has the session go idle once nothing but people or a budget holds up the turn. */
   async #announceWait(): Promise<void> {
     const { waitingOn: event_ids, heldTasks, working } = this.#gate.phases;
-    for (const { task, event_ids } of heldTasks) {
-      if (this.#announcedOf.get(task.thread) === event_ids.join()) continue;
-      this.#announcedOf.set(task.thread, event_ids.join());
-      await recordThreadWait(this.#lease, task.thread, { type: "requires_action", event_ids }).catch(this.#crash);
-    }
+    await this.#recordHeld(heldTasks).catch(this.#crash);
     const stalled = this.#traffic.stalled && !working;
     const stop: Wait | undefined =
       event_ids.length > 0 ? { type: "requires_action", event_ids } : stalled ? { type: "budget_reached" } : undefined;
