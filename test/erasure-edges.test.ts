@@ -18,7 +18,10 @@ import { addUser, databases, tempDir, until } from "./support/index.ts";
 
 /** A new table goes in one of these lists, once src/users/ exports and erases what it holds of a user. */
 const TABLES = {
-  goWithTheirSession: ["events", "calls", "approvals", "journal", "exchanges", "mcp_listings", "handoffs"],
+  goWithTheirSession: [
+    ...["events", "calls", "approvals", "journal", "exchanges", "mcp_listings", "handoffs"],
+    ...["threads", "thread_exchanges"],
+  ],
   erasedByAStep: [
     ...["sessions", "deleted_sessions", "transcripts", "transcript_entries", "teams", "api_keys", "grants", "records"],
     ...["files", "trees", "tree_entries", "blobs", "blob_data", "idempotency_keys", "model_requests", "audit_records"],

@@ -35,6 +35,7 @@ describe("every route in the OpenAPI document", () => {
       agent: "support",
       chat_id: "chat-1",
       session_id: session.id,
+      thread_id: (await alice.client.beta.sessions.threads.list(session.id)).data[0].id,
       key_id: keys.body.data[0].id,
       ...(await waitAndGrant(gateway.db, session.id)),
       ...(await oneOfEach(

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { runProgram } from "./support/command.ts";
 import { filesHolding, tablesHolding } from "./support/everything-stored.ts";
-import { cliCommand, connect, inProcess, obey, openRunner, query, tempDir, until } from "./support/index.ts";
+import { cliCommand, connect, inProcess, obey, openRunner, order, query, tempDir, until } from "./support/index.ts";
 import { attach, contentsOf, newStore, versionsOf } from "./support/memory.ts";
 
 const agent = { model: "claude-sonnet-5-6", builtins: { bash: "allow", read: "allow", write: "allow", glob: "allow" } };
@@ -11,12 +11,16 @@ const memoryStores = {
   notes: { per: "user", description: "What this user likes", instructions: "Keep it short." },
   team_wiki: { per: "tenant" },
 };
+const subagents = { scribe: { description: "Takes notes.", system: "Write.", tools: ["write"] } };
 
 let server;
 let boss;
 let admin;
 beforeAll(async () => {
-  server = await inProcess({ sandbox: "none", agents: { plain: agent, assistant: { ...agent, memoryStores } } });
+  server = await inProcess({
+    sandbox: "none",
+    agents: { plain: agent, assistant: { ...agent, memoryStores, subagents } },
+  });
   server.model.script(obey);
   boss = await server.as({ tenant: "acme", user: "boss", roles: ["admin"] });
   admin = boss.client;
@@ -160,9 +164,9 @@ test("the config's stores are made once for each user or for the tenant, and a u
   expect([await idsOf(again), bobsWiki]).toEqual([[notes, wiki], wiki]);
 
   await admin.beta.memoryStores.memories.create(wiki.id, { path: "/rules", content: "Be kind.\n" });
-  await anns.inStores(
-    "echo zq-own > notes/me; cd team-wiki; echo zq-alone > zq-path; echo zq-past > both; echo Ann was here. >> rules",
-  );
+  const note = order(["write", { file_path: `${anns.stores}/notes/me`, content: "zq-own\n" }]).content[0].text;
+  await anns.run(["agent", { subagent_type: "scribe", description: "Note", prompt: note }]);
+  await anns.inStores("cd team-wiki; echo zq-alone > zq-path; echo zq-past > both; echo Ann was here. >> rules");
   expect(server.model.requests.at(-1).system).toMatch(/What this user likes.*Keep it short/s);
   expect(await bobs.inStores("ls notes; echo mine > notes/me; echo Bob > team-wiki/both; ls team-wiki | wc -l")).toBe(
     "3",
@@ -171,6 +175,9 @@ test("the config's stores are made once for each user or for the tenant, and a u
   const exported = await admin.get("/v1/tenants/acme/users/ann/export");
   expect(exported).toMatchObject({
     credentials: [],
+    sessions: expect.arrayContaining([
+      expect.objectContaining({ threads: [expect.objectContaining({ subagent: "scribe" })] }),
+    ]),
     memory_stores: [{ id: notes.id, name: "notes", versions: [{ path: "/me", content: "zq-own\n", current: true }] }],
     written_to_other_stores: [{ path: "/both", current: false }, { path: "/rules" }, { content: "zq-alone\n" }],
   });

@@ -29,7 +29,7 @@ export function waitAndGrant(db, session_id: string) {
       sender: { user },
       requirement,
       presentation: {},
-      ruling: { requirements: [], signatures: [] },
+      ruling: { agent: session.agent_id, requirements: [], signatures: [] },
       roots: [],
     });
     await createGrant(audited, await getApproval(tx, tenant_id, approval_id), { scope: "input", input, by: user });

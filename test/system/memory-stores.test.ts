@@ -1,6 +1,8 @@
+import { existsSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
-import { addUser, inProcess, obey, openRunner } from "../support/index.ts";
+import { addUser, cliProcesses, inProcess, obey, openRunner, until } from "../support/index.ts";
 import { attach, contentsOf, newStore, versionsOf } from "../support/memory.ts";
+import { metric } from "../support/watch-server.ts";
 
 const plain = { model: "claude-sonnet-5-6", builtins: { bash: "allow", write: "allow" } };
 const both = { ...plain, memory: "user" };
@@ -12,6 +14,19 @@ beforeAll(async () => {
   server = await inProcess({ agents: { plain, both, assistant } }, { TENANTRY_SPARES: "1" });
   server.model.script(obey);
   admin = (await server.as({ tenant: "acme", user: "boss", roles: ["admin"] })).client;
+});
+
+test("a spare serves an agent with the config's stores, and gets only its own user's", async () => {
+  const open = async (user: string) => openRunner((await server.as({ tenant: "acme", user })).client, "assistant");
+  await (await open("ann")).sh("echo hers > /mnt/memory/notes/ann");
+  await until(async () => (await metric(server, "sessions_spare")) === 1 && cliProcesses(process.pid).length === 2);
+  const started = cliProcesses(process.pid);
+  expect(await (await open("bob")).sh("touch mark; echo his > /mnt/memory/notes/bob; ls /mnt/memory/notes")).toBe(
+    "bob",
+  );
+  expect(started.filter((pid) => existsSync(`/proc/${pid}/root/workspace/mark`))).toHaveLength(1);
+  const [store] = (await admin.beta.memoryStores.list({ user: "bob" })).data;
+  expect(await contentsOf(admin, store)).toEqual({ "/bob": "his\n" });
 });
 
 test("a read-only store is so for the shell and for the file tools, also through a link", async () => {

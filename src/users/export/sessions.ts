@@ -8,10 +8,11 @@ import { actedIn, type Person } from "../person.ts";
 import { filesIn } from "./files.ts";
 import { rowsOf } from "./rows.ts";
 
-const EVENT = ["seq", "id", "type", "body", "sender", "created_at", "processed_at"] as const;
+const EVENT = ["seq", "id", "type", "body", "sender", "thread_id", "created_at", "processed_at"] as const;
 const CALL = [
   "position",
   "id",
+  "thread_id",
   "requested_by",
   "server",
   "tool",
@@ -20,6 +21,7 @@ const CALL = [
   "state",
   "result",
 ] as const;
+const THREAD = ["position", "id", "subagent", "agent", "created_at", "archived_at"] as const;
 const HANDOFF = ["position", "role", "asked_by", "reason", "taken_by", "created_at", "taken_at"] as const;
 const APPROVAL = [
   "position",
@@ -66,6 +68,7 @@ function logsOf(queries: Queries, { id, tenant_id }: Session): Record<string, As
   const handoffs = queries.selectFrom("handoffs").select(HANDOFF).where("session_id", "=", id);
   return {
     handoffs: rowsOf(queries, handoffs, "position"),
+    threads: rowsOf(queries, queries.selectFrom("threads").select(THREAD).where("session_id", "=", id), "position"),
     events: rowsOf(queries, queries.selectFrom("events").select(EVENT).where("session_id", "=", id), "seq"),
     calls: rowsOf(queries, queries.selectFrom("calls").select(CALL).where("session_id", "=", id), "position"),
     approvals: rowsOf(queries, approvals.where("session_id", "=", id), "position"),
