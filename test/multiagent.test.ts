@@ -179,6 +179,7 @@ test("any name works, a copy of the coordinator has the session's overrides, and
     "tenantry-coordinator",
     "Twin",
   ]);
+  expect(results.at(-2).text).toContain(JSON.stringify(called).slice(0, -1));
   const started = server.model.requests.filter(({ kind }) => kind === "subagent");
   const seen = started.map(({ system, model }) => `${/Member \d|Overridden|You advise/.exec(system)} ${model}`);
   expect(seen.sort()).toEqual([

@@ -2,7 +2,7 @@ import { type Agent, subagentOf } from "../../agents/agent.ts";
 import { type CheckedApproval, type CheckedRule, type Policy, placeOf } from "../../config/policy.ts";
 import type { GateInput, RuleInput } from "../../config/policy-types.ts";
 import { inTime } from "../../tools/in-time.ts";
-import type { Inexact } from "../call-request.ts";
+import { type Inexact, isDelegation } from "../call-request.ts";
 import { allowedBy } from "./allow-rules.ts";
 import type { Claim, Tally } from "./claims.ts";
 import { type Consult, consulter, isTrue, orDenied, parseInput } from "./consult.ts";
@@ -52,7 +52,7 @@ const REPEATS = {
 /** What the operator's policy makes of a call, before any approval is counted. */
 export async function reachVerdict(call: GateInput, context: PolicyContext): Promise<Verdict> {
   const { agent, policy, roots } = context;
-  if (!policy) return { rule: "tools", deny: `This agent has no tool named ${call.tool}.` };
+  if (!policy) return { rule: "tools", deny: whyLacking(call, agent) };
   const parsed = await parseInput(call, agent);
   if (parsed?.ok === false) return { rule: "input", deny: `The input of ${call.tool} is invalid. ${parsed.problem}` };
   const consult = consulter(call, context);
@@ -85,9 +85,15 @@ export async function reachVerdict(call: GateInput, context: PolicyContext): Pro
   return { rule: first.rule, requirements, claims };
 }
 
+function whyLacking(call: GateInput, { subagents }: Agent): string {
+  const names = isDelegation(call) ? Object.keys(subagents) : [];
+  if (names.length === 0) return `This agent has no tool named ${call.tool}.`;
+  return `Not run: give one of ${JSON.stringify(names)} as subagent_type, and no isolation.`;
+}
+
 function unavailable(call: GateInput, agent: Agent): Promise<Objection | undefined> {
   const { tenant, user } = call;
-  const delegate = call.server === "builtin" && call.tool === "agent" ? String(call.input.subagent_type) : undefined;
+  const delegate = isDelegation(call) ? String(call.input.subagent_type) : undefined;
   const concerned = [agent.coordinator, agent, toolOf(agent, call), subagentOf(agent, delegate)?.member];
   return orDenied("available", async () => {
     for (const available of new Set(concerned.map((each) => each?.available))) {
