@@ -14,6 +14,7 @@ export const INSIDE = {
   plugin: "/mnt/plugin",
   memory: "/mnt/memory",
   shared: "/mnt/shared",
+  packages: "/mnt/packages",
   home: "/home/agent",
   tmp: "/tmp",
   /** Apart from /tmp, so that a command that fills that does not break the CLI. */
@@ -51,8 +52,8 @@ const SYSTEM_FILES = [
   "/etc/pki/ca-trust",
   "/etc/pki/tls/certs",
 ];
-/** Where people and container images keep their own things under /usr. */
-const LOCAL_FOLDERS = ["/usr/src", "/usr/local/src", "/usr/local/etc", "/usr/local/var"];
+/** Where people and container images keep their own things under /usr. The host's npm keeps its logins in /usr/etc. */
+const LOCAL_FOLDERS = ["/usr/src", "/usr/etc", "/usr/local/src", "/usr/local/etc", "/usr/local/var"];
 
 // Starting the CLI only once the port listens spares its first connection a race.
 const BRIDGE = `socat TCP-LISTEN:${INSIDE.proxyPort},bind=127.0.0.1,fork,reuseaddr UNIX-CONNECT:${INSIDE.sockets}/network </dev/null >/dev/null 2>&1 &

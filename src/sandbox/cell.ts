@@ -10,6 +10,8 @@ import { type Gauge, memoryOf, readGauge, readStatus } from "./gauge.ts";
 import { seccompFilter } from "./seccomp.ts";
 import { spawnTethered } from "./tether.ts";
 
+export const SANDBOX_PATH = "/usr/local/bin:/usr/bin:/bin";
+
 const ETC = {
   passwd: `agent:x:1000:1000::${INSIDE.home}:/bin/bash\n`,
   group: "agent:x:1000:\n",
@@ -93,13 +95,15 @@ export async function sandboxedCell(
         { path: INSIDE.program, real: program, writable: false },
       ];
       const confinement = { mounts: [...given, ...mounts], hidden, caps, bridge: network, asRoot };
-      const command = bubblewrap(confinement, [INSIDE.program, ...args]);
+      // The programs that build the sandbox are the system's, whatever packages are on the PATH inside it.
+      const ownPath = env.PATH && env.PATH !== SANDBOX_PATH ? ["env", `PATH=${env.PATH}`] : [];
+      const command = bubblewrap(confinement, [...ownPath, INSIDE.program, ...args]);
       const filter = openSync(join(scratch, "seccomp"), "r");
       try {
         const child = spawnTethered({
           command,
           // The CLI gives bash a socket for input. A top-level bash takes that for a remote login, and skips BASH_ENV.
-          env: { ...env, BASH_ENV: "/etc/bash_env", SHLVL: "1" },
+          env: { ...env, PATH: SANDBOX_PATH, BASH_ENV: "/etc/bash_env", SHLVL: "1" },
           cwd: "/",
           joinFiles: cgroup?.joinFiles,
           extraFds: [filter, "pipe"],

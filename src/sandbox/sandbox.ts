@@ -1,16 +1,16 @@
-import { once } from "node:events";
 import { lchown, mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { DEFAULT_CAPS } from "../config/settings.ts";
 import { INSIDE, type Mount, SANDBOX_UID } from "./bubblewrap.ts";
-import { bareCell, type Cell, type CellPlan, sandboxedCell } from "./cell.ts";
+import { bareCell, type Cell, type CellPlan, SANDBOX_PATH, sandboxedCell } from "./cell.ts";
 import { findCgroupHome } from "./cgroups.ts";
+import { runScript, type Script } from "./run-script.ts";
 
 const OWN_FOLDER = fileURLToPath(new URL("../..", import.meta.url));
-export const SANDBOX_PATH = "/usr/local/bin:/usr/bin:/bin";
+
+export { SANDBOX_PATH };
 
 /** The isolation that this host gives its agents' processes. */
 export interface Sandbox {
@@ -54,12 +54,20 @@ export async function detectSandbox(wanted: boolean, hidden: readonly string[]):
     handOver: async (path) => (site.asRoot ? lchown(path, SANDBOX_UID, SANDBOX_UID) : undefined),
     open: (plan) => sandboxedCell(site, plan),
   };
-  const { started, output } = await probe(sandbox).catch((error: Error) => ({ started: false, output: error.message }));
-  if (!started) return { ...UNCONFINED, problem: remedyFor(output, await restrictsNamespaces()) };
+  const { ok, output } = await probe(sandbox, { text: "command -v socat; touch file" }).catch((error: Error) => ({
+    ok: false,
+    output: error.message,
+  }));
+  if (!ok) return { ...UNCONFINED, problem: remedyFor(output.trim(), await restrictsNamespaces()) };
   return { ...sandbox, networkProblem: output.includes("socat") ? undefined : "Install socat: apt install socat" };
 }
 
-async function probe(sandbox: Sandbox): Promise<{ started: boolean; output: string }> {
+/** Runs a script in an empty sandbox with no network, to learn what an agent would find there. */
+export async function probe(
+  sandbox: Sandbox,
+  script: Script,
+  mounts: readonly Mount[] = [],
+): Promise<{ ok: boolean; output: string }> {
   const scratch = await mkdtemp(join(tmpdir(), "tenantry-probe-"));
   const real = join(scratch, "sockets");
   await mkdir(real);
@@ -68,13 +76,11 @@ async function probe(sandbox: Sandbox): Promise<{ started: boolean; output: stri
   try {
     cell = await sandbox.open({
       scratch,
-      mounts: [sandbox.mount(INSIDE.workspace, real, true)],
+      mounts: [sandbox.mount(INSIDE.workspace, real, true), ...mounts],
       caps: DEFAULT_CAPS,
       network: false,
     });
-    const child = cell.spawn(["/bin/bash", "-c", "command -v socat; touch file"], { PATH: SANDBOX_PATH });
-    const [[code], ...output] = await Promise.all([once(child, "exit"), text(child.stdout), text(child.stderr)]);
-    return { started: code === 0, output: output.join("").trim() };
+    return await runScript(cell, script);
   } finally {
     await cell?.remove();
     await rm(scratch, { recursive: true, force: true });
