@@ -4,6 +4,7 @@ import { capacity, parked } from "./footprint.ts";
 import { adapters } from "./front-ends.ts";
 import { burst, deltas, takeover, turns, waking } from "./latency.ts";
 import { neighbours } from "./neighbours.ts";
+import { packages } from "./packages.ts";
 import { allowances, replay } from "./policy.ts";
 import { profile } from "./profile.ts";
 import { closeAll } from "./rig.ts";
@@ -25,6 +26,7 @@ const parts = {
   allowances,
   replay,
   adapters,
+  packages,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 

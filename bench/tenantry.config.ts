@@ -30,13 +30,18 @@ const plain = { description: "Pay.", input: z.object({ amount: z.number() }), ru
 const max = Number(process.env.BENCH_TILL) > 1 ? Number(process.env.BENCH_TILL) : 1e9;
 const limited = defineTool({ ...plain, allowances: [{ sum: "amount", per: "user", within: "24h", max }] });
 
+/** For the part `packages`. */
+const registries = process.env.BENCH_REGISTRIES && JSON.parse(process.env.BENCH_REGISTRIES);
+
 export default defineConfig({
   sandbox: "bubblewrap",
+  ...(registries && { registries, privateHosts: ["127.0.0.1"] }),
   agents: {
     support: { ...agent, sleepAfter: "1h" },
     sleepy: { ...agent, sleepAfter: "1500ms" },
     ...(process.env.BENCH_PERSONAL && { personal }),
     ...(process.env.BENCH_TILL && { till: { ...agent, tools: { plain, limited } } }),
+    ...(registries && { analyst: { ...agent, sleepAfter: "1h", packages: { pip: ["tally"], npm: ["many"] } } }),
     ...(url && { unheard: { ...agent, mcp: { crm: { url } } } }),
   },
 });

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what the system suite needs and this machine lacks: Debian packages, and an S3 server from conda-forge.
+# Installs what the system suite needs and this machine lacks: Debian packages, and an S3 server and the official Python client from conda-forge.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -8,6 +8,9 @@ ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgre
 command -v bwrap >/dev/null || missing="$missing bubblewrap"
 command -v socat >/dev/null || missing="$missing socat"
 [ -x /usr/bin/python3 ] || missing="$missing python3"
+[ -x /usr/bin/pip3 ] || missing="$missing python3-pip"
+PATH=/usr/local/bin:/usr/bin command -v npm >/dev/null || missing="$missing npm"
+command -v openssl >/dev/null || missing="$missing openssl"
 command -v chromium-headless-shell >/dev/null || missing="$missing chromium-headless-shell"
 command -v git >/dev/null || missing="$missing git"
 command -v curl >/dev/null || missing="$missing curl"
@@ -26,3 +29,4 @@ if [ -n "$missing" ]; then
 fi
 
 sh scripts/conda-tool.sh seaweedfs
+sh scripts/conda-tool.sh anthropic 'anthropic>=1.4'

@@ -68,7 +68,7 @@ export async function startServer<Gateway extends { close(): Promise<void> }>(
   const log = makeLog(env.logLevel);
   const sandbox =
     role === "gateway" ? undefined : await detectSandbox(checked.sandbox !== "none", [dataFolder, checked.folder]);
-  const objections = sandbox ? objectionsTo(agents.values(), checked.sandbox, sandbox) : [];
+  const objections = sandbox ? objectionsTo(agents.values(), checked, sandbox) : [];
   if (objections.length > 0) throw new ConfigError(objections.join("\n"));
   if (sandbox?.problem) log.warn(`No sandbox is in force. ${sandbox.problem}`);
 

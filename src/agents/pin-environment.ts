@@ -4,6 +4,7 @@ import type { SessionPackages } from "../db/tables/environments.ts";
 import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 import { getRecord, refuseIfArchived } from "../tenants/records.ts";
 import type { Catalog } from "./catalog.ts";
+import { checkRegistries } from "./registries.ts";
 
 export interface PinnedEnvironment {
   network: string[] | null;
@@ -13,14 +14,15 @@ export interface PinnedEnvironment {
 /** What a new session keeps of its environment. `servers` are the MCP servers that its tenant gave it. */
 export async function pinEnvironment(
   queries: Queries,
-  _catalog: Catalog,
+  catalog: Catalog,
   tenant: string,
   id: string,
   servers: readonly { url: string }[],
 ): Promise<PinnedEnvironment> {
   if (id === "default") return { network: null, packages: null };
 
-  const { hosts, allowMcp } = refuseIfArchived(await getRecord(queries, tenant, "environment", id)).body;
+  const { body } = refuseIfArchived(await getRecord(queries, tenant, "environment", id));
+  const { hosts, allowMcp, allowPackageManagers, packages = {} } = body;
   const network = hosts === "any" ? ["*"] : hosts;
   const blocked =
     !allowMcp && servers.map(({ url }) => new URL(url)).find((url) => !matchesHost(network, hostOf(url), portOf(url)));
@@ -29,5 +31,6 @@ export async function pinEnvironment(
       "invalid",
       `This environment does not let the MCP server at ${blocked.host} be reached. Set allow_mcp_servers, or add it to allowed_hosts.`,
     );
-  return { network, packages: null };
+  checkRegistries(catalog, packages);
+  return { network, packages: hosts === "any" || allowPackageManagers ? packages : null };
 }

@@ -18,6 +18,7 @@ import { openChannel } from "../notify/channels.ts";
 import { objectionsTo } from "../sandbox/check-agents.ts";
 import { detectSandbox, type Sandbox } from "../sandbox/sandbox.ts";
 import { checkProvider } from "./model-checks.ts";
+import { packageChecks } from "./package-checks.ts";
 
 export interface Check {
   name: string;
@@ -54,7 +55,7 @@ export async function* runChecks(
     },
     async sandbox() {
       sandbox = await detectSandbox(config?.sandbox !== "none", [resolve(data)]);
-      const objections = config ? objectionsTo(configAgents(config).values(), config.sandbox, sandbox) : [];
+      const objections = config ? objectionsTo(configAgents(config).values(), config, sandbox) : [];
       if (objections.length > 0) return ["failed", objections.join("\n")];
       return sandbox.level === "none"
         ? ["warning", `${sandbox.summary}. ${sandbox.problem ?? ""}`.trim()]
@@ -86,6 +87,7 @@ export async function* runChecks(
     const [status, detail] = await checkProvider(other, config, false);
     yield { name: `provider ${name}`, status, detail };
   }
+  if (config && sandbox) yield* packageChecks(config, sandbox);
   for (const channel of config?.notify ?? []) yield checked(`notify ${channel.name}`, checkChannel(channel));
   for (const [index, issuer] of (config?.auth ?? []).entries()) yield checked(`auth[${index}]`, checkIssuer(issuer));
   for (const detail of authWarnings(config?.auth ?? [])) yield { name: "auth", status: "warning", detail };

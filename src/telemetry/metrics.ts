@@ -41,6 +41,7 @@ export class Metrics {
     "Changes by agents that a store did not take.",
     "kind",
   );
+  readonly installs = this.#histogram("package_install_seconds", "Running time of installs of packages.", "outcome");
   readonly mirrorFailures = this.#counter("mirror_failures_total", "Failed attempts to store a transcript.");
   readonly requests = this.#counter("http_requests_total", "Answers of the gateway.", "route", "status");
   readonly strayErrors = this.#counter("stray_errors_total", "Errors that the config's code left uncaught.", "source");

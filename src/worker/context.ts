@@ -15,6 +15,7 @@ import type { Tracing } from "../telemetry/tracing.ts";
 import type { LocalFolders } from "../workspace/local-folders.ts";
 import type { LateCharges } from "./chores/late-charges.ts";
 import type { FaultPlace } from "./faults.ts";
+import type { PackageCopies } from "./packages/copies.ts";
 import type { StartLine } from "./pool/start-line.ts";
 import type { WorkerFolder } from "./process/folders.ts";
 import type { Launch } from "./process/launch.ts";
@@ -50,6 +51,7 @@ export interface WorkerContext extends WorkerOptions {
   id: string;
   folder: WorkerFolder;
   local: LocalFolders;
+  packages: PackageCopies;
   lateCharges: LateCharges;
   starts: StartLine;
   /** Gives a started process for a new session, if there is one. */

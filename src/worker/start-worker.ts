@@ -23,6 +23,7 @@ import { tidier } from "./chores/tidy.ts";
 import { relayOutbox, WEBHOOK_QUEUE, webhooks } from "./chores/webhooks.ts";
 import type { WorkerContext, WorkerOptions } from "./context.ts";
 import { faultReporter } from "./faults.ts";
+import { PackageCopies } from "./packages/copies.ts";
 import { checkIn, checkOut } from "./pool/fleet.ts";
 import { SessionPool } from "./pool/session-pool.ts";
 import { Spares } from "./pool/spares.ts";
@@ -72,6 +73,7 @@ export async function startWorker(
   };
   const fault = faultReporter(options);
   const lateCharges = new LateCharges(options, fault);
+  const local = await LocalFolders.open(dataFolder);
   const context: WorkerContext = {
     takeSpare: (wanted, tenant) => {
       const spare = spares.take(wanted, tenant);
@@ -85,7 +87,8 @@ export async function startWorker(
     starts: new StartLine(),
     startProcess,
     folder,
-    local: await LocalFolders.open(dataFolder),
+    local,
+    packages: new PackageCopies(db, local, id),
     roomMade: () => (pool.short ? fetching.now() : undefined),
   };
   const pool = new SessionPool(context);

@@ -1,4 +1,4 @@
-// This host's copies of sessions' and teams' files. They only save fetching the files again, so any can be discarded.
+// This host's copies of sessions' and teams' files, and of packages. They only save fetching the files again, so any can be discarded.
 import { execFile } from "node:child_process";
 import { mkdir, readdir, realpath, rename } from "node:fs/promises";
 import { join } from "node:path";
@@ -16,13 +16,29 @@ export class LocalFolders {
   }
 
   static async open(dataFolder: string): Promise<LocalFolders> {
-    for (const name of ["sessions", "trash"]) await mkdir(join(dataFolder, name), { recursive: true, mode: 0o700 });
+    for (const name of ["sessions", "packages", "trash"])
+      await mkdir(join(dataFolder, name), { recursive: true, mode: 0o700 });
     return new LocalFolders(await realpath(dataFolder));
   }
 
   /** The folder of a session, by its id, or of a team, by its key. */
   of(id: string): string {
     return join(this.#data, "sessions", id);
+  }
+
+  /** A new, empty folder for packages, which lasts no longer than its worker. */
+  async forPackages(worker: string): Promise<string> {
+    const folder = join(this.#data, "packages", worker, newId("folder"));
+    await mkdir(folder, { recursive: true });
+    return folder;
+  }
+
+  /** Discards the packages of workers that have stopped or died, whole or half installed. */
+  async discardOrphanedPackages(): Promise<void> {
+    const owners = await readdir(join(this.#data, "packages"));
+    const running = await readdir(join(this.#data, "workers"));
+    for (const worker of owners.filter((id) => !running.includes(id)))
+      await this.discard(join(this.#data, "packages", worker));
   }
 
   /** Takes a folder away in one step, so that nobody can take what is left of it for the whole. */

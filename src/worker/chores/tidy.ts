@@ -17,7 +17,7 @@ const GO_ON = "(erasure)";
 
 /** Removes what deleted things leave behind, local copies and blobs, and carries erasures on. */
 export function tidier(context: WorkerContext): { note(tenant: string): void; tidy(): Promise<void> } {
-  const { db, blobs, local, id: worker } = context;
+  const { db, blobs, local, packages, id: worker } = context;
   const tenants = new Set<string>();
   let everyoneAt = 0;
 
@@ -25,6 +25,7 @@ export function tidier(context: WorkerContext): { note(tenant: string): void; ti
     const everyone = Date.now() >= everyoneAt;
     if (everyone) everyoneAt = Date.now() + EVERYONE_MS;
     if (everyone) await deleteExpiredFiles(db.queries);
+    await packages.tidy(everyone);
     for (const { tenant_id } of erasures) tenants.add(tenant_id);
     const scopes = everyone ? [undefined] : [...tenants];
     tenants.clear();

@@ -1,0 +1,137 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { runProgram } from "../support/command.ts";
+import {
+  cliCommand,
+  inProcess,
+  obey,
+  openRunner,
+  openShop,
+  order,
+  query,
+  spawnServer,
+  until,
+} from "../support/index.ts";
+import { publishTally, startRegistry } from "../support/registry.ts";
+
+const shell = { model: "claude-sonnet-5-6", builtins: { bash: "allow" } };
+const TALLY = "printf 'n\\n7\\n' > f; tally f n";
+const copiesIn = ({ data }) =>
+  readdirSync(join(data, "packages")).flatMap((worker) => readdirSync(join(data, "packages", worker)));
+
+async function shopWithTally(env = {}) {
+  const registry = await startRegistry();
+  publishTally(registry);
+  const REGISTRIES = JSON.stringify(registry.registries);
+  return { registry, ...(await openShop({ fixture: "packages", script: obey, env: { REGISTRIES, ...env } })) };
+}
+
+test("two workers that need the same packages at once install them once", async () => {
+  const { registry, client, server, options } = await shopWithTally({ TENANTRY_CAPACITY: "1" });
+  const other = await spawnServer({ ...options, role: "worker" });
+  const release = registry.hold("/simple/tally/");
+  const sessions = [];
+  const holders = "select distinct holder from tenantry.sessions where holder is not null";
+  await until(async () => {
+    sessions.push(await openRunner(client, "analyst"));
+    await sessions.at(-1).post(order(["bash", { command: TALLY }]));
+    return (await query(options.databaseUrl, holders)).length === 2;
+  });
+  release();
+  for (const session of sessions) expect((await session.nth("agent.tool_result")).content[0].text).toBe("7");
+  expect(registry.asked("/simple/tally/")).toBe(1);
+  await until(() => [server, other].every((worker) => copiesIn(worker).length === 1));
+});
+
+test("an install whose worker is killed is done again, and leaves nothing behind", async () => {
+  const { registry, client, server } = await shopWithTally();
+  const release = registry.hold("/simple/tally-core/");
+  const session = await openRunner(client, "analyst");
+  await session.post(order(["bash", { command: TALLY }]));
+  await until(() => registry.asked("/simple/tally-core/"));
+  await server.kill("SIGKILL");
+  release();
+  await server.restart();
+  expect((await session.nth("agent.tool_result")).content[0].text).toBe("7");
+  expect(copiesIn(server)).toHaveLength(1);
+});
+
+test("a session takes over the install of one that was interrupted", async () => {
+  const { registry, client } = await shopWithTally();
+  const release = registry.hold("/simple/tally/");
+  const first = await openRunner(client, "analyst");
+  await first.post(order(["bash", { command: TALLY }]));
+  await until(() => registry.asked("/simple/tally/"));
+  const total = (await openRunner(client, "analyst")).sh(TALLY);
+  await first.post({ type: "user.interrupt" });
+  await until(() => registry.asked("/simple/tally/") === 2);
+  release();
+  expect(await total).toBe("7");
+});
+
+test("an install says why it was stopped, or what it could not reach", async () => {
+  const registry = await startRegistry();
+  publishTally(registry);
+  registry.npm("huge", "1.0.0", {}, { scripts: { postinstall: "head -c 3000000 /dev/zero > file; sleep 600" } });
+  registry.hold("/simple/slow/");
+  const errorWith = async (packages, more, registries = {}) => {
+    const server = await inProcess({
+      registries: { ...registry.registries, ...registries },
+      privateHosts: ["127.0.0.1"],
+      agents: { a: { ...shell, packages } },
+      ...more,
+    });
+    return (await (await openRunner((await server.as()).client, "a")).turn()).error;
+  };
+  expect(await errorWith({ pip: ["slow"] }, {}, { timeout: "1s" })).toContain("raise registries.timeout");
+  expect(await errorWith({ npm: ["huge"] }, { caps: { workspace: "2MB" } })).toContain("raise caps.workspace");
+  expect(await errorWith({ pip: ["tally"] }, { privateHosts: [] })).toContain("allow it with privateHosts");
+  expect(await errorWith({ pip: ["tally"] }, {}, { pip: `${registry.url}/simple` })).toContain("a registry's files");
+  expect(await errorWith({ npm: ["absent"] })).toMatch(/output ends:.*404.*absent/s);
+});
+
+test("an install that has gone unused is removed with its blobs, and is done again when it is needed", async () => {
+  const { registry, client, server, options } = await shopWithTally();
+  const session = await openRunner(client, "analyst");
+  await session.sh("tally --help; true");
+  await server.kill();
+  await query(options.databaseUrl, "update tenantry.package_installs set seen_at = now() - interval '31 days'");
+  await server.restart();
+  await until(async () => (await query(options.databaseUrl, "select from tenantry.blobs")).length === 0);
+  expect(copiesIn(server)).toEqual([]);
+  expect(await session.sh(TALLY)).toBe("7");
+  expect(registry.asked("/simple/tally/")).toBe(2);
+});
+
+test("a tenant keeps its 20 latest installs", async () => {
+  const registry = await startRegistry();
+  publishTally(registry);
+  const server = await inProcess({
+    registries: registry.registries,
+    privateHosts: ["127.0.0.1"],
+    agents: { a: shell },
+  });
+  const { client } = await server.as({ roles: ["admin"] });
+  await query(
+    server.databaseUrl,
+    `insert into tenantry.package_installs select n, 'test', false, n, 'ready', null, now() - n * interval '1 s' from generate_series(1, 20) n`,
+  );
+  const { id } = await client.beta.environments.create({
+    name: "e",
+    config: { type: "cloud", packages: { pip: ["tally"] } },
+  });
+  server.model.script(obey);
+  expect(await (await openRunner(client, "a", { environment_id: id })).sh(TALLY)).toBe("7");
+  const kept = (await query(server.databaseUrl, "select digest from tenantry.package_installs")).map(
+    ({ digest }) => digest,
+  );
+  expect([kept.length, kept.includes("19"), kept.includes("20")]).toEqual([20, true, false]);
+});
+
+test("doctor checks each registry and each agent's packages", async () => {
+  const { options } = await shopWithTally();
+  const env = { ...options.env, TENANTRY_MODEL_KEY: "key", TENANTRY_MODEL_URL: options.modelUrl };
+  const { out } = await runProgram([...cliCommand, "doctor", "--config", options.config], { env });
+  expect(out).toMatch(/^ok +registry pip +http:.*for cpython.*\nok +registry npm .*for node-.*\nok +packages analyst/m);
+});
