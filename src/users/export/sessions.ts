@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import type { Blobs } from "../../db/blobs/blobs.ts";
 import type { Queries } from "../../db/database.ts";
+import type { Computed } from "../../db/tables/sessions.ts";
 import { teamTree } from "../../sessions/manage/teams.ts";
 import type { Session } from "../../sessions/session.ts";
 import { sessionTree } from "../../workspace/trees.ts";
@@ -46,7 +47,7 @@ export function sessionsOf(blobs: Blobs, { tenant, user }: Person): AsyncGenerat
   return rowsOf(queries, sessions, "position", (session) => {
     const { id, title, metadata, status, agent_id, agent_version, agent, revision, team, resources } = session;
     const { created_at, updated_at, archived_at } = session;
-    const { mcp: _sealed, ...computed } = session.computed ?? {};
+    const computed = withoutSealed(session.computed ?? {});
     return {
       ...{ id, title, metadata, status, agent_id, agent_version, agent, computed, revision, team, resources },
       ...{ created_at, updated_at, archived_at },
@@ -106,4 +107,10 @@ export function sentToOthers(queries: Queries, { tenant, user }: Person): AsyncG
       event.sender?.user === user ? event : { ...event, body: undefined },
     ),
   }));
+}
+
+/** `mcp` is encrypted, and holds the operator's secrets. */
+function withoutSealed({ mcp: _, members, ...computed }: Computed): Computed {
+  const each = Object.entries(members ?? {}).map(([id, member]) => [id, member && withoutSealed(member)]);
+  return { ...computed, ...(members && { members: Object.fromEntries(each) }) };
 }

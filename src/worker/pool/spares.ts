@@ -54,7 +54,7 @@ function kindOf({ agents }: Catalog, { agent, provisions }: ProcessKind): string
     return undefined;
   if (!provisions.every(({ forSpares }) => forSpares)) return undefined;
   const names = [tools, skills].map((list) => list.map(({ name }) => name));
-  const hosts = [agent.network, agent.networkBound];
+  const hosts = [agent.network, agent.networkBound, agent.web];
   return JSON.stringify([
     id,
     model,

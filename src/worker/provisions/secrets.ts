@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { everyAgent } from "../../agents/agent.ts";
+import { hasShell } from "../../agents/agent.ts";
 import { MAX_SECRETS } from "../../config/secrets.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { Interceptor } from "../../egress/secrets/interceptor.ts";
@@ -17,7 +17,7 @@ const BUNDLE_VARIABLES = [
 
 export const provideSecrets: Provider = async (occasion) => {
   const { agent, lease, context } = occasion;
-  if (!everyAgent(agent).some(({ builtins }) => builtins.bash)) return undefined;
+  if (!hasShell(agent)) return undefined;
   if (!agent.secrets && (await lease.latest()).session.vault_ids.length === 0) return undefined;
   const secrets = new SessionSecrets(occasion);
   const names = (await secrets.names()).sort();
