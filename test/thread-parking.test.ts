@@ -139,7 +139,7 @@ test("an approved change to a file is made, though the subagent read that file i
 test("a follow-up goes to a thread with its conversation so far, in a new process and in a fork", async () => {
   const session = await begin(delegate("helper", "a", [free(1)]));
   const [, { id }] = await threadsOf(client, session.id);
-  expect(JSON.stringify(requestsOf("boss").at(-1).messages)).toContain(`with ${id} as the description`);
+  expect(JSON.stringify(requestsOf("boss").at(-1).messages)).toContain(`and the description ${id}`);
   const followUp = (name, ...steps) => {
     const [tool, input] = delegate("helper", name, ...steps);
     return [tool, { ...input, description: id }];

@@ -11,8 +11,14 @@ const hangs = (_, { signal }) => new Promise((resolve) => signal.addEventListene
 const agent = {
   model: "claude-sonnet-5-6",
   tools: { free: tool(), asks: tool({ approval: {} }), hangs: tool({ run: hangs }) },
+  builtins: { bash: "allow" },
   subagents: {
-    clerk: { description: "Files.", system: "File.", tools: ["free", "asks", "hangs"], model: "claude-haiku-4-5" },
+    clerk: {
+      description: "Files.",
+      system: "File.",
+      tools: ["free", "asks", "hangs", "bash"],
+      model: "claude-haiku-4-5",
+    },
   },
 };
 const [free, asks] = [[["free", {}]], [["asks", {}]]];
@@ -127,13 +133,17 @@ test("an interrupt that names a thread stops only that one, and an idle thread c
     delegate("clerk", "a", [["hangs", {}]]),
     delegate("clerk", "b", asks),
     delegate("clerk", "c", asks),
+    delegate("clerk", "d", [["bash", { command: "sleep 600" }]]),
   );
+  await session.nth("agent.tool_use", 5);
   await session.nth("agent.mcp_tool_use", 3);
   await session.nth("session.thread_status_idle", 2);
   const [primary, ...children] = await threadsOf(client, session.id);
-  const [a, b, c] = children.toSorted((x, y) => x.events[0].content[0].text.localeCompare(y.events[0].content[0].text));
+  const [a, b, c, d] = children.toSorted((x, y) =>
+    x.events[0].content[0].text.localeCompare(y.events[0].content[0].text),
+  );
   const listed = async (status) => (await threads.list(session.id, { statuses: [status] })).data.map(({ id }) => id);
-  expect(await listed("running")).toEqual([primary.id, a.id]);
+  expect((await listed("running")).toSorted()).toEqual([primary.id, a.id, d.id].toSorted());
   await expect(threads.archive(a.id, session.at)).rejects.toThrow(/is running.*user\.interrupt/);
   await expect(threads.archive(primary.id, session.at)).rejects.toThrow(/Archive the session/);
 
@@ -143,17 +153,23 @@ test("an interrupt that names a thread stops only that one, and an idle thread c
   });
   await expect(session.post(interrupt(b.id))).rejects.toMatchObject({ status: 400 });
   await expect(session.post(interrupt("sthr_0"))).rejects.toThrow(/no such thread/);
-  await session.post(interrupt(a.id));
+  await session.post(interrupt(a.id), interrupt(d.id));
   const waiting = await session.waiting();
   expect([waiting, aborted]).toEqual([c.events.at(-1).stop_reason.event_ids, 1]);
   await session.post(confirm(waiting[0]));
   await session.nth("session.status_idle", 2);
 
-  expect(told()).toMatchObject([{ isError: true }, { isError: true }, { text: expect.stringContaining("c is done.") }]);
+  expect(told()).toMatchObject([
+    { isError: true },
+    { isError: true },
+    { text: expect.stringContaining("c is done.") },
+    { isError: true },
+  ]);
+  expect(told()[0].text).toContain("hangs {}: The outcome of this call is unknown");
   expect(await session.events("agent.thread_message_received")).toMatchObject([{ from_session_thread_id: c.id }]);
   expect(await listed("terminated")).toEqual([b.id]);
   expect(await session.events("session.status_rescheduled")).toEqual([]);
-  expect(server.model.requests.filter(({ prompt }) => /^[ab]:/.test(prompt))).toHaveLength(2);
+  expect(server.model.requests.filter(({ prompt }) => /^[abd]:/.test(prompt))).toHaveLength(3);
 });
 
 test("an interrupt of the session ends its threads' tasks", async () => {

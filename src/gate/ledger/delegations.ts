@@ -15,16 +15,21 @@ import { isDelegation } from "../call-request.ts";
 import type { Objection } from "../policy/verdict.ts";
 import type { Call } from "./ledger.ts";
 
+const NAMED_CHARS = 100;
+
 /** The CLI's tool has no field for the thread that a follow-up goes to, so its id stands as the description. */
 const followedUp = ({ input }: Call): string | undefined =>
   /\bsthr_[0-9a-f]{32}\b/.exec(String(input.description))?.[0];
 
-/** What the model is told with the report of a new thread. */
+/** What the model is told after the results of a batch, of each new thread in it. */
 export function followUpNote(call: Call): string | undefined {
   if (!isDelegation(call) || followedUp(call)) return undefined;
+  const [subagent, task] = [call.input.subagent_type, call.input.description].map((text) =>
+    JSON.stringify(String(text).slice(0, NAMED_CHARS)),
+  );
   return (
-    "To give this subagent a follow-up, for which it keeps its conversation so far, call Agent with the same subagent_type " +
-    `and with ${threadIdFrom(call.id)} as the description.`
+    `To follow up on the task ${task}, call Agent with the subagent_type ${subagent} and the description ` +
+    `${threadIdFrom(call.id)}. That subagent then keeps its conversation so far.`
   );
 }
 

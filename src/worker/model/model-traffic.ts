@@ -151,7 +151,7 @@ export class ModelTraffic {
     const { kind, body } = request;
     const replay = run ? undefined : this.#replay;
     if (kind !== "other") await this.open.stepRecorded(run?.task.thread ?? MAIN);
-    const known = await conversation.sourceOf(request, body, run).catch(fail);
+    const known = await conversation.sourceOf(request, this.subagents.withAccounts(body), run).catch(fail);
     if (known === undefined) return OVER;
     const source = known && { ...known, dialect: provider.dialect.name };
     const draft = source ? compose({ ...source, pending: replay && callsOf(replay) }) : undefined;

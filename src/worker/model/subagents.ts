@@ -1,8 +1,10 @@
 import { EventEmitter, once } from "node:events";
 import type { Queries } from "../../db/database.ts";
-import type { Step } from "../../db/tables/calls.ts";
+import type { CallResult, Step, StepBlock } from "../../db/tables/calls.ts";
+import { blocksOf, type RequestBody } from "../../egress/conversation/messages.ts";
 import type { ModelRequest } from "../../egress/model-proxy.ts";
 import type { CallRequest } from "../../gate/call-request.ts";
+import { toldResults } from "../../gate/ledger/ledger.ts";
 import type { Task } from "../../sessions/threads/steps.ts";
 import { busyThreads } from "../../sessions/threads/thread.ts";
 import { ThreadRun } from "./thread-run.ts";
@@ -27,6 +29,8 @@ export class Subagents {
   readonly #sessionId: string;
   readonly #turn: AbortSignal;
   readonly #started = new Map<string, Started>();
+  /** The results of the stopped ones' calls, by tool-use id. */
+  readonly #accounts = new Map<string, CallResult>();
   readonly #reports = new EventEmitter().setMaxListeners(0);
 
   /** `turn` is aborted when all of the turn's calls are to stop. */
@@ -81,7 +85,22 @@ export class Subagents {
     if (running.length === 0) return [];
     const busy = (await busyThreads(this.#queries, this.#sessionId)).map(({ tool_use_id }) => tool_use_id);
     const ended = running.filter(([agentId, { toolUseId }]) => this.#started.has(agentId) && !busy.includes(toolUseId));
+    const ids = ended.map(([, { toolUseId }]) => toolUseId);
+    for (const [id, result] of await toldResults(this.#queries, this.#sessionId, ids)) this.#accounts.set(id, result);
     for (const [, { stop }] of ended) stop.abort();
     return ended.map(([agentId]) => agentId);
+  }
+
+  /** The CLI says of a stopped subagent only that it was interrupted. The ledger says what it had done by then. */
+  withAccounts(body: RequestBody): RequestBody {
+    if (this.#accounts.size === 0) return body;
+    const told = (block: StepBlock): StepBlock => {
+      const account = this.#accounts.get(String(block.tool_use_id));
+      return account ? { ...block, content: account.content } : block;
+    };
+    return {
+      ...body,
+      messages: body.messages.map((message) => ({ ...message, content: blocksOf(message.content).map(told) })),
+    };
   }
 }
