@@ -6,7 +6,10 @@ import {
   addUser,
   cliCommand,
   connect,
+  decide,
+  faultsIn,
   freshDatabase,
+  inProcess,
   obey,
   openRunner,
   openShop,
@@ -17,6 +20,7 @@ import {
   until,
 } from "../support/index.ts";
 import { attach, contentsOf, everyItem, newStore, versionsOf } from "../support/memory.ts";
+import { asleep } from "../support/watch-server.ts";
 
 const adminOf = async (server) => (await addUser(server, { tenant: "acme", user: "boss", roles: ["admin"] })).client;
 
@@ -91,4 +95,29 @@ test("redacted text leaves the embedded database's own files by the next start",
   expect(filesHolding(server.data, "swordfish")).not.toEqual([]);
   await server.restart();
   await until(() => filesHolding(server.data, "swordfish").length === 0);
+});
+
+test("an edit that waits for approval with no process lands on a fresh copy, and the conversation is unbroken", async () => {
+  const builtins = { bash: "allow", write: "allow", edit: "ask" };
+  const server = await inProcess({ agents: { a: { model: "claude-sonnet-5-6", builtins, sleepAfter: "100ms" } } });
+  server.model.script(obey);
+  const admin = await adminOf(server);
+  const store = await newStore(admin, "s");
+  const session = await openRunner(admin, "a", { resources: [attach(store)] });
+  const file_path = "/mnt/memory/s/a";
+  await session.post(
+    order(
+      ["write", { file_path, content: "tea" }],
+      ["bash", { command: "ln -s a /mnt/memory/s/refused" }],
+      ["edit", { file_path, old_string: "tea", new_string: "coffee" }],
+    ),
+  );
+  const [id] = await session.waiting();
+  await asleep(server.databaseUrl, session.id);
+  await decide(admin, id);
+  await session.nth("session.status_idle", 2);
+  expect(await contentsOf(admin, store)).toEqual({ "/a": "coffee" });
+  expect(JSON.stringify(server.model.requests.at(-1).messages)).toContain("It is a link");
+  expect(await session.sh("readlink unsaved-memory-*/*")).toBe("a");
+  expect(faultsIn(server.model.requests)).toEqual([]);
 });
