@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { toTurn } from "../support/index.ts";
 import { MCP_TOOLS, notesOf, orderOf, planOf } from "./script.ts";
 
-const UNKNOWN = /outcome of this call is unknown|The MCP server .* may still have had its effect/;
+export const UNKNOWN = /outcome of this call is unknown|The MCP server .* may still have had its effect/;
 export const isTurnEnd = ({ stop_reason }) => stop_reason && stop_reason.type !== "requires_action";
 const idsOf = (events) => events.map(({ id }) => id);
 const repeated = (list) => list.filter((item, index) => list.indexOf(item) !== index);

@@ -1,22 +1,28 @@
 import { expect } from "vitest";
 import { addUser, continuity, defer } from "../support/index.ts";
+import { follow } from "../support/threads.ts";
 import { startCustomer } from "./customer.ts";
 import { checkInvariants } from "./invariants.ts";
 import { checkNotices } from "./notices.ts";
 import { crashScript, notesOf, orderOf } from "./script.ts";
+import { isStudios, SECRET, startStudio } from "./studio.ts";
 import { isVisitors, startVisitor, visitorScript } from "./visitor.ts";
 
 /** Keeps several sessions of a shop busy until `finish`, which checks every invariant. */
 export async function startLoad({ model, key, ...shop }, outside, urls: string[], sessions = 3) {
   const effects = () => [...shop.effects(), ...outside.effects];
   const told = new Map();
-  const { faults, add } = continuity();
+  const { faults, add } = continuity(["main", "subagent"]);
   let requests = 0;
   let visitorsLast;
   model.script((request) => {
     requests++;
     // A request that the model refused never got here, and is still in the list.
     model.requests.splice(0).forEach(add);
+    if (isStudios(request)) {
+      if (JSON.stringify(request.body).includes(SECRET)) faults.push(`${request.prompt}: it holds the secret`);
+      return follow(request);
+    }
     if (isVisitors(request)) {
       visitorsLast = request;
       return visitorScript(request);
@@ -37,18 +43,23 @@ export async function startLoad({ model, key, ...shop }, outside, urls: string[]
   const gateway = { url: urls[0], operatorKey: shop.server.operatorKey };
   const manager = await addUser(gateway, { tenant: "acme", user: "max", roles: ["manager"] });
   const visitor = await startVisitor({ customer: key, manager: manager.key }, urls);
-  for (const { abandon } of [...customers, visitor]) defer(abandon);
+  const [sam, admin] = await Promise.all(
+    [{ user: "sam" }, { user: "ada", roles: ["admin"] }].map((who) => addUser(gateway, { tenant: "acme", ...who })),
+  );
+  const studio = await startStudio({ customer: sam.key, admin: admin.key }, urls, outside.api);
+  for (const { abandon } of [...customers, visitor, studio]) defer(abandon);
 
   return {
     /** Grows whenever the model is asked or a tool has its effect. */
     progress: () => requests + effects().length,
     async finish() {
       outside.calm();
-      const [ofVisitor, ...accounts] = await Promise.all([
+      const [ofVisitor, ofStudio, ...accounts] = await Promise.all([
         visitor.finish(effects, () => visitorsLast),
+        studio.finish(effects),
         ...customers.map(({ finish }) => finish()),
       ]);
-      const totals = { ...outside.counts, ...ofVisitor };
+      const totals = { ...outside.counts, ...ofVisitor, ...ofStudio };
       for (const account of accounts) {
         for (const [name, count] of Object.entries(checkInvariants(account, effects(), [...told.values()])))
           totals[name] = (totals[name] ?? 0) + count;

@@ -4,6 +4,7 @@ import { sdkServer } from "../support/mcp-server.ts";
 import { s3Environment, startS3 } from "../support/s3.ts";
 import { seeded } from "./random.ts";
 import { SILENCE_MS } from "./silence.ts";
+import { startSuppliers } from "./studio.ts";
 
 const inputSchema = { type: "object" };
 const TOOLS = [
@@ -18,7 +19,7 @@ const OUTAGE_MS = 4000;
  * "lasting" adds outages, reads that hang, and attachments that can never be read, which all make a run much longer.
  */
 export async function startOutside(faults: "none" | "brief" | "lasting") {
-  const [s3, mcp] = await Promise.all([startS3(), sdkServer(TOOLS)]);
+  const [s3, mcp, suppliers] = await Promise.all([startS3(), sdkServer(TOOLS), startSuppliers()]);
   const effects = [];
   mcp.state.onCall = async ({ arguments: { order, ms }, _meta }) => {
     await sleep(ms / 2);
@@ -61,7 +62,8 @@ export async function startOutside(faults: "none" | "brief" | "lasting") {
   const crm = await faultProxy(mcp.url, unreliable("mcpFaults"));
 
   return {
-    env: { ...s3Environment({ ...s3, url: store.url }), MCP_URL: crm.url },
+    env: { ...s3Environment({ ...s3, url: store.url }), MCP_URL: crm.url, ...suppliers.env },
+    api: suppliers.api,
     effects,
     counts,
     /** Starts no more faults. */

@@ -24,8 +24,7 @@ export function follow({ prompt, results }) {
 }
 
 /** As `faultsIn`, for the conversations of subagents too. */
-export const faultsInThreads = (requests) =>
-  faultsIn(requests.map((request) => (request.kind === "subagent" ? { ...request, kind: "main" } : request)));
+export const faultsInThreads = (requests) => faultsIn(requests, ["main", "subagent"]);
 
 /** A session's threads, the primary first, each with its events. */
 export async function threadsOf(client, session_id: string) {

@@ -13,7 +13,7 @@ const digest = ({ model, system, tools }, messages) =>
  * Follows a model's requests, and notes each that was refused or that does more than add to the exchange before it. It
  * compares text, and trusts no signature. Sessions are told apart by their first message.
  */
-export function continuity() {
+export function continuity(kinds = ["main"]) {
   const faults: string[] = [];
   const exchanges = new Set();
   const latest = new Map();
@@ -26,7 +26,7 @@ export function continuity() {
 
     const { body, messages, refused, prompt, kind } = request;
     if (refused) faults.push(`${prompt}: ${refused}`);
-    if (kind !== "main") return;
+    if (!kinds.includes(kind)) return;
     const upTo = (count: number) => digest(body, messages.slice(0, count));
     const known = messages.findLastIndex(({ role }) => role === "assistant") + 1;
     if (known > 0 && !exchanges.has(upTo(known))) faults.push(`${prompt}: it extends no exchange`);
@@ -38,8 +38,8 @@ export function continuity() {
   return { faults, add };
 }
 
-export function faultsIn(requests): string[] {
-  const { faults, add } = continuity();
+export function faultsIn(requests, kinds?: string[]): string[] {
+  const { faults, add } = continuity(kinds);
   requests.forEach(add);
   return faults;
 }
