@@ -29,7 +29,7 @@ const TABLES = {
   ],
   holdNothingPersonal: [
     ...["tenants", "monthly_spend", "rate_windows", "outbox", "workers", "audit_heads", "installation", "migrations"],
-    ...["allowance_uses", "disabled_tools", "operator_records", "sent_notices"],
+    ...["allowance_uses", "disabled_tools", "operator_records", "sent_notices", "package_installs"],
   ],
 };
 
