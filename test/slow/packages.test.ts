@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runProgram } from "../support/command.ts";
 import {
+  addUser,
   cliCommand,
   inProcess,
   obey,
@@ -14,6 +15,7 @@ import {
   until,
 } from "../support/index.ts";
 import { publishTally, startRegistry } from "../support/registry.ts";
+import { stagedHost } from "../support/staged-host.ts";
 
 const shell = { model: "claude-sonnet-5-6", builtins: { bash: "allow" } };
 const TALLY = "printf 'n\\n7\\n' > f; tally f n";
@@ -129,9 +131,39 @@ test("a tenant keeps its 20 latest installs", async () => {
   expect([kept.length, kept.includes("19"), kept.includes("20")]).toEqual([20, true, false]);
 });
 
+test("a server that is not root installs too, even what locks its own folders", async () => {
+  const registry = await startRegistry();
+  const locking = "mkdir -p a/b && chmod 0 a/b a && chmod 500 /mnt/packages /workspace";
+  registry.npm("locked", "1.0.0", {}, { scripts: { postinstall: locking } });
+  registry.npm("broken", "1.0.0", {}, { scripts: { postinstall: `${locking} && exit 1` } });
+  publishTally(registry);
+  const host = stagedHost("an ordinary user");
+  const { server } = await openShop({
+    config: `${host.inside.app}/test/fixtures/packages.config.mjs`,
+    data: host.inside.data,
+    program: host.program,
+    script: obey,
+    env: { REGISTRIES: JSON.stringify(registry.registries) },
+  });
+  const { client } = await addUser(server, { roles: ["admin"] });
+  const agent = await client.beta.agents.create({
+    name: "A",
+    model: shell.model,
+    tools: [{ type: "agent_toolset_20260401" }],
+  });
+  const open = async (npm) => {
+    const { id } = await client.beta.environments.create({ name: "E", config: { type: "cloud", packages: { npm } } });
+    return openRunner(client, agent.id, { environment_id: id });
+  };
+  expect(await (await openRunner(client, "analyst")).sh(TALLY)).toBe("7");
+  expect(await (await open(["locked"])).sh("ls /node_modules/locked/a")).toBe("b");
+  expect((await (await open(["broken"])).turn()).error).toMatch(/^The packages could not be installed/);
+  expect(copiesIn(host)).toHaveLength(2);
+});
+
 test("doctor checks each registry and each agent's packages", async () => {
   const { options } = await shopWithTally();
   const env = { ...options.env, TENANTRY_MODEL_KEY: "key", TENANTRY_MODEL_URL: options.modelUrl };
   const { out } = await runProgram([...cliCommand, "doctor", "--config", options.config], { env });
-  expect(out).toMatch(/^ok +registry pip +http:.*for cpython.*\nok +registry npm .*for node-.*\nok +packages analyst/m);
+  expect(out).toMatch(/^ok +registry npm +http:.*for node-.*\nok +registry pip .*for cpython.*\nok +packages analyst/m);
 });

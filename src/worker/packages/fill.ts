@@ -6,9 +6,10 @@ import { Refusal } from "../../db/refusal.ts";
 import { SyncedFolder } from "../../workspace/synced-folder.ts";
 import type { WorkerContext } from "../context.ts";
 import type { Occasion } from "../provisions/provision.ts";
+import { InstallFailed } from "./failure.ts";
 import { dropInstall, finishInstall, HEARTBEAT_MS, type Install, touchInstall, treeOf } from "./installs.ts";
 import { MODULES } from "./layout.ts";
-import { InstallFailed, runInstaller } from "./run-installer.ts";
+import { runInstaller } from "./run-installer.ts";
 import type { Wanted } from "./wanted.ts";
 
 const synced = ({ blobs, sandbox }: WorkerContext, install: Install, folder: string): SyncedFolder =>

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import type { Registries } from "../../config/packages.ts";
 import { portOf } from "../../net/hosts.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { Provided } from "../provisions/provision.ts";
 
 const CA_FILE = "/run/registries.pem";
@@ -11,12 +12,13 @@ export type RegistryAccess = Required<Pick<Provided, "hosts" | "variables" | "fi
 
 /** What pip and npm need in a sandbox to use these registries. `scratch` is a folder for what is to be mounted. */
 export async function registryAccess(
-  { pip, npm, ca }: Omit<Registries, "timeout">,
+  sandbox: Sandbox,
+  { pip, npm, ca }: Registries,
   scratch: string,
 ): Promise<RegistryAccess> {
   const real = join(scratch, "registries.pem");
   // Both programs take a file of authorities in place of their own.
-  if (ca) await writeFile(real, [ca, ...rootCertificates].join("\n"), { mode: 0o644 });
+  if (ca) await writeFile(real, [ca, ...rootCertificates].join("\n")).then(() => sandbox.handOver(real));
   const plain = pip?.servers.filter(({ protocol }) => protocol === "http:").map(({ host }) => host) ?? [];
   return {
     hosts: [pip, npm].flatMap((registry) => registry?.servers ?? []).map((url) => `${url.hostname}:${portOf(url)}`),

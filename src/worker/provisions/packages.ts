@@ -3,6 +3,7 @@ import { hashOf } from "../../db/blobs/blobs.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { INSIDE } from "../../sandbox/bubblewrap.ts";
 import { packagesProblem } from "../../sandbox/host-packages.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { Copy } from "../packages/copies.ts";
 import { inUse, RECIPE } from "../packages/layout.ts";
 import { registryAccess } from "../packages/registry-access.ts";
@@ -24,7 +25,7 @@ export const providePackages: Provider = async (occasion) => {
   return {
     key: JSON.stringify([copy?.folder, wanted.openTo !== undefined]),
     forSpares: wanted.shared,
-    give: (site) => give(site, wanted, copy),
+    give: (site) => give(context.sandbox, site, wanted, copy),
   };
 };
 
@@ -39,13 +40,18 @@ async function copyFor(occasion: Occasion, wanted: Wanted): Promise<Copy | undef
   return packages.obtain(occasion, wanted, hashOf(Buffer.from(JSON.stringify([owner, sources, runtimes, RECIPE]))));
 }
 
-async function give({ scratch, later }: Site, { lists, openTo }: Wanted, copy: Copy | undefined): Promise<Provided> {
+async function give(
+  sandbox: Sandbox,
+  { scratch, later }: Site,
+  { lists, openTo }: Wanted,
+  copy: Copy | undefined,
+): Promise<Provided> {
   if (copy) {
     copy.users++;
     later(() => copy.users--);
   }
   const installed = copy && inUse(copy.folder, lists);
-  const access = openTo && (await registryAccess(openTo, scratch));
+  const access = openTo && (await registryAccess(sandbox, openTo, scratch));
   const named = INSTALLED_KINDS.filter((kind) => lists[kind].length > 0);
   return {
     folders: installed?.folders ?? [],
