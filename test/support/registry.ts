@@ -6,13 +6,18 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { dirname, join } from "node:path";
-import { strToU8, zipSync } from "fflate";
 import { defer } from "./cleanup.ts";
 import { tempDir } from "./temp-dir.ts";
 
 const normal = (name) => name.toLowerCase().replace(/[-_.]+/g, "-");
 const digest = (kind, data, encoding) => createHash(kind).update(data).digest(encoding);
 const env = { PATH: "/usr/bin:/bin" };
+
+const ZIP = `import io, json, sys, zipfile
+data = io.BytesIO()
+with zipfile.ZipFile(data, "w") as wheel:
+    for path, text in json.load(sys.stdin).items(): wheel.writestr(path, text)
+sys.stdout.buffer.write(data.getvalue())`;
 
 function wheel(name, version, files, requires = []) {
   const stem = `${normal(name).replaceAll("-", "_")}-${version}`;
@@ -26,7 +31,7 @@ function wheel(name, version, files, requires = []) {
   };
   const record = `${stem}.dist-info/RECORD`;
   all[record] = [...Object.keys(all), record].map((path) => `${path},,\n`).join("");
-  const data = zipSync(Object.fromEntries(Object.entries(all).map(([path, text]) => [path, strToU8(text)])));
+  const data = execFileSync("python3", ["-c", ZIP], { env, input: JSON.stringify(all) });
   return { stem, file: `${stem}-py3-none-any.whl`, data };
 }
 
