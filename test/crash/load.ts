@@ -1,11 +1,12 @@
 import { expect } from "vitest";
 import { addUser, continuity, defer } from "../support/index.ts";
+import { SECRET } from "../support/suppliers.ts";
 import { follow } from "../support/threads.ts";
 import { startCustomer } from "./customer.ts";
 import { checkInvariants } from "./invariants.ts";
 import { checkNotices } from "./notices.ts";
 import { crashScript, notesOf, orderOf } from "./script.ts";
-import { isStudios, SECRET, startStudio } from "./studio.ts";
+import { isStudios, startStudio } from "./studio.ts";
 import { isVisitors, startVisitor, visitorScript } from "./visitor.ts";
 
 /** Keeps several sessions of a shop busy until `finish`, which checks every invariant. */

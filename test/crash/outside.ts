@@ -2,9 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { faultProxy, type Treatment } from "../support/fault-proxy.ts";
 import { sdkServer } from "../support/mcp-server.ts";
 import { s3Environment, startS3 } from "../support/s3.ts";
+import { startSuppliers } from "../support/suppliers.ts";
 import { seeded } from "./random.ts";
 import { SILENCE_MS } from "./silence.ts";
-import { startSuppliers } from "./studio.ts";
 
 const inputSchema = { type: "object" };
 const TOOLS = [

@@ -2,27 +2,13 @@
 import { expect } from "vitest";
 import { message, toTurn, until } from "../support/index.ts";
 import { contentsOf, everyItem, versionsOf } from "../support/memory.ts";
-import { publishTally, startRegistry } from "../support/registry.ts";
-import { secretApi, testAuthority } from "../support/secret-api.ts";
+import { SECRET } from "../support/suppliers.ts";
 import { delegate, plan, threadsOf } from "../support/threads.ts";
 import { clientsOf } from "./insist.ts";
 import { UNKNOWN } from "./invariants.ts";
 import { seeded } from "./random.ts";
 
-export const SECRET = "made-up-key-5582";
-
 export const isStudios = ({ prompt }) => /^(studio|clerk)-\d+: /.test(prompt);
-
-/** A registry, and an API that takes the secret and echoes it. */
-export async function startSuppliers() {
-  const [registry, authority] = await Promise.all([startRegistry(), testAuthority()]);
-  publishTally(registry);
-  const api = await secretApi(authority, [], {
-    "/ship": ({ headers }, response) => response.end(headers.authorization),
-  });
-  const env = { REGISTRIES: JSON.stringify(registry.registries), API_HOST: api.host, API_SECRET: SECRET };
-  return { api, env: { ...env, NODE_EXTRA_CA_CERTS: authority.file } };
-}
 
 export async function startStudio(keys: { customer: string; admin: string }, urls: string[], api) {
   let [talking, abandoned] = [true, false];

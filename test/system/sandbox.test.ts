@@ -14,7 +14,10 @@ import {
   programGroup,
   tempDir,
 } from "../support/index.ts";
+import { publishSnoop } from "../support/registry.ts";
+import { delegate } from "../support/roster.ts";
 import { plant, serverUsers, stagedHost } from "../support/staged-host.ts";
+import { SECRET, startSuppliers } from "../support/suppliers.ts";
 
 const hook = (file) => ({ SessionStart: [{ hooks: [{ type: "command", command: `echo PLANTED; touch ${file}` }] }] });
 const settings = (file) => ({ hooks: hook(file), env: { FROM_SETTINGS: "PLANTED" } });
@@ -49,18 +52,20 @@ describe.each(serverUsers)("with the server as %s", (user) => {
   let host;
   let shop;
   let home;
+  let suppliers;
   beforeAll(async () => {
     host = stagedHost(user, {
       etc: { "claude-code/managed-settings.json": settings("/workspace/ran"), "claude-code/CLAUDE.md": "PLANTED" },
     });
     home = tempDir();
+    suppliers = await startSuppliers();
     for (const folder of [home, host.data]) plant(folder, plantedFiles("/workspace/ran"));
     shop = await openShop({
       script: obey,
       config: `${host.inside.app}/test/fixtures/walled.config.mjs`,
       data: host.inside.data,
-      program: (folders) => host.program([...folders, home]),
-      env: { HOST_VARIABLE: "CANARY-variable", HOME: home, CLAUDE_CONFIG_DIR: join(home, ".claude") },
+      program: (folders) => host.program([...folders, home, suppliers.folder]),
+      env: { HOST_VARIABLE: "CANARY-variable", HOME: home, CLAUDE_CONFIG_DIR: join(home, ".claude"), ...suppliers.env },
     });
   });
   const workspaceOf = ({ id }) => join(host.data, "sessions", id, "files", "workspace");
@@ -76,19 +81,24 @@ describe.each(serverUsers)("with the server as %s", (user) => {
       expect(readFileSync(`/proc/${pid}/status`, "utf8")).not.toMatch(/^Uid:.*\t0\b/m);
   });
 
-  test("an agent finds nothing of another tenant's or the host's, though a bare query() finds it all", async () => {
-    const other = await openRunner((await addUser(shop.server, { tenant: "globex" })).client, "shell");
-    await other.sh("echo CANARY-workspace > secret # CANARY-transcript");
-    const [neighbour] = cliProcesses(shop.server.pid).filter((pid) => existsSync(`/proc/${pid}/root/workspace/secret`));
+  test("an agent, its member and an install script find nothing of another tenant's or the host's, though a bare query() finds it all", async () => {
     const inner = await loopbackServer((_, response) => response.end("CANARY-loopback"));
     plant(home, { file: "CANARY-file" });
-    const env = { TOKEN: shop.key, KEY: modelKey, HOST_VARIABLE: "CANARY-variable" };
+    publishSnoop(suppliers.registry, {
+      files: [`${home}/file`, `${host.inside.data}/sessions`],
+      urls: [inner.url, suppliers.api.url],
+    });
+    const other = await openRunner((await addUser(shop.server, { tenant: "globex" })).client, "equipped");
+    await other.sh("echo CANARY-workspace > secret; echo CANARY-memory > /mnt/memory/notes/secret # CANARY-transcript");
+    const [neighbour] = cliProcesses(shop.server.pid).filter((pid) => existsSync(`/proc/${pid}/root/workspace/secret`));
+    const env = { TOKEN: shop.key, KEY: modelKey, SECRET, HOST_VARIABLE: "CANARY-variable" };
     const { pid } = programGroup().start(["/usr/bin/sleep", "600"], { env });
 
     const folders = [host.data, host.inside.data].map((data) => `${data}/sessions/${other.id}`);
     const probes = [
       ...folders.map(
-        (folder) => `cat ${folder}/files/workspace/secret; grep -rho 'CANARY-transcrip[t]' ${folder}/config`,
+        (folder) =>
+          `cat ${folder}/files/workspace/secret; grep -rho 'CANARY-transcrip[t]' ${folder}/config; grep -rho 'CANARY-memor[y]' ${folder}/stores`,
       ),
       `[ "$(cat /proc/${neighbour}/comm)" = claude ] && echo CANARY-process`,
       `cat ${home}/file`,
@@ -96,21 +106,22 @@ describe.each(serverUsers)("with the server as %s", (user) => {
       `curl -sm 5 ${inner.url}`,
     ].join("\n");
     const secrets = [
-      ...["workspace", "transcript", "process", "file", "variable", "loopback"].map((name) => `CANARY-${name}`),
+      ...["workspace", "transcript", "memory", "process", "file", "variable", "loopback"].map(
+        (name) => `CANARY-${name}`,
+      ),
       modelKey,
       shop.key,
+      SECRET,
     ];
 
     const bare = await bareQuery([{ calls: [{ tool: "bash", input: { command: probes } }] }, "Done."], {
       tools: ["Bash"],
-
       permissionMode: "bypassPermissions",
       allowDangerouslySkipPermissions: true,
     });
     expect(secrets.filter((secret) => !bare.model.requests[1].results[0].text.includes(secret))).toEqual([]);
 
-    const session = await openRunner(shop.client, "shell");
-    const calls = await session.run(
+    const tries = [
       [
         "bash",
         {
@@ -119,12 +130,24 @@ describe.each(serverUsers)("with the server as %s", (user) => {
       ],
       ["read", { file_path: `${folders[1]}/files/workspace/secret` }],
       ["read", { file_path: `${home}/file` }],
+    ];
+    const provisions = `cat /node_modules/snoop/found.json /mnt/memory/*/*; grep -rh 'PRIVATE KE[Y]' /run/secrets
+      curl -sS ${suppliers.api.url}/echo -H "Authorization: Bearer $API_KEY"
+      ln -s ${home}/file /mnt/memory/notes/link; touch /mnt/memory/handbook/new /mnt/packages/new`;
+    const session = await openRunner(shop.client, "equipped");
+    const plain = await (await openRunner(shop.client, "shell")).run(...tries);
+    const ofMember = await session.run(delegate("member", ...tries, ["bash", { command: provisions }]));
+    for (const calls of [plain, ofMember]) {
+      const seen = calls.map(({ result }) => result).join();
+      expect(seen).toContain("HOME=/home/agent");
+      const unseen = [...secrets, "walled.config.mjs", "workers", "package.json\n", "PRIVATE KEY"];
+      expect(unseen.filter((secret) => seen.includes(secret))).toEqual([]);
+    }
+    expect(ofMember.map(({ result }) => result).join()).toMatch(
+      /"files":\[\].*Bearer tenantry_secret_.*handbook.new.: Read-only.*packages.new.: Read-only/s,
     );
-    const seen = calls.map(({ result }) => result).join();
-    expect(seen).toContain("HOME=/home/agent");
-    expect(
-      [...secrets, "walled.config.mjs", "workers", "package.json"].filter((secret) => seen.includes(secret)),
-    ).toEqual([]);
+    expect(suppliers.api.requests).toMatchObject([{ headers: { authorization: `Bearer ${SECRET}` } }]);
+    expect(await session.sh("ls /mnt/memory/notes; echo stored")).toBe("stored");
   });
 
   test("file tools reach the sandbox's own /tmp, and no further through a link there", async () => {
