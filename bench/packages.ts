@@ -1,6 +1,6 @@
 import { publishTally, startRegistry } from "../test/support/registry.ts";
 import { settled } from "./latency.ts";
-import { compare, interleaved, ROUNDS } from "./report.ts";
+import { compare, interleaved } from "./report.ts";
 import { folder, later, MODEL, SYSTEM, startModel } from "./rig.ts";
 import { startTenantry } from "./systems/tenantry.ts";
 
@@ -21,7 +21,7 @@ export async function packages() {
     };
     return settled(1000, turn).finally(() => session.close());
   };
-  const judged = async (title, samplers) => compare(title, await interleaved(samplers, 2 * ROUNDS), { none: 1.2 });
+  const judged = async (title, samplers) => compare(title, await interleaved(samplers), { none: 1.2 });
   await judged("A first turn of a config agent with packages", {
     tenantry: firstTurn("analyst", "default"),
     none: firstTurn("support", "default"),
@@ -29,10 +29,15 @@ export async function packages() {
 
   const tools = [{ type: "agent_toolset_20260401" }];
   const agent = await beta.agents.create({ name: "Analyst", model: MODEL, system: SYSTEM, tools });
-  const inEnvironment = async (packages) =>
-    firstTurn(agent.id, (await beta.environments.create({ name: "Bench", config: { type: "cloud", packages } })).id);
-  await judged("A first turn of a tenant's agent in an environment with packages", {
-    tenantry: await inEnvironment({ pip: ["tally"], npm: ["many"] }),
-    none: await inEnvironment(null),
-  });
+  const environment = async (packages) =>
+    (await beta.environments.create({ name: "Bench", config: { type: "cloud", packages } })).id;
+  const [full, empty] = [await environment({ pip: ["tally"], npm: ["many"] }), await environment(null)];
+  for (const [title, id] of [
+    ["a config agent", "support"],
+    ["a tenant's agent", agent.id],
+  ])
+    await judged(`A first turn of ${title} in an environment with packages`, {
+      tenantry: firstTurn(id, full),
+      none: firstTurn(id, empty),
+    });
 }

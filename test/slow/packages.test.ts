@@ -5,6 +5,7 @@ import { runProgram } from "../support/command.ts";
 import {
   addUser,
   cliCommand,
+  cliProcesses,
   inProcess,
   obey,
   openRunner,
@@ -159,6 +160,23 @@ test("a server that is not root installs too, even what locks its own folders", 
   expect(await (await open(["locked"])).sh("ls /node_modules/locked/a")).toBe("b");
   expect((await (await open(["broken"])).turn()).error).toMatch(/^The packages could not be installed/);
   expect(copiesIn(host)).toHaveLength(2);
+});
+
+test("a spare with one tenant's packages goes to no other tenant", async () => {
+  const { registry, server } = await shopWithTally({ TENANTRY_SPARES: "1" });
+  const opener = async (tenant) => {
+    const { client } = await addUser(server, { tenant, roles: ["admin"] });
+    const config = { type: "cloud", packages: { pip: ["mark"] } };
+    const { id } = await client.beta.environments.create({ name: "E", config });
+    return () => openRunner(client, "analyst", { environment_id: id });
+  };
+  const [first, second] = [await opener("first"), await opener("second")];
+  registry.pip("mark", "1.0", { "mark.py": "print(1)" });
+  expect(await (await first()).sh("python3 -m mark")).toBe("1");
+  await until(() => cliProcesses(server.pid).length === 2);
+  registry.pip("mark", "2.0", { "mark.py": "print(2)" });
+  expect(await (await second()).sh("python3 -m mark")).toBe("2");
+  expect(await (await first()).sh("python3 -m mark")).toBe("1");
 });
 
 test("doctor checks each registry and each agent's packages", async () => {

@@ -71,7 +71,8 @@ function kindOf({ agents }: Catalog, { agent, provisions }: ProcessKind): string
 
 /**
  * Processes that are started ahead of need, for the agents that have lately had a new session. A spare has seen nothing of
- * any tenant. Only a sandbox can take one, since there a folder keeps its path when it is moved on the host.
+ * any tenant, unless it has that tenant's packages and so is for it alone. Only a sandbox can take one, since there a folder
+ * keeps its path when it is moved on the host.
  */
 export class Spares {
   readonly #context: WorkerContext;

@@ -24,7 +24,8 @@ export const providePackages: Provider = async (occasion) => {
   const copy = await copyFor(occasion, wanted);
   return {
     key: JSON.stringify([copy?.folder, wanted.openTo !== undefined]),
-    forSpares: wanted.shared,
+    // A tenant's copy has a folder of its own, so no other tenant's session has its key.
+    forSpares: true,
     give: (site) => give(context.sandbox, site, wanted, copy),
   };
 };
