@@ -185,3 +185,15 @@ test("doctor checks each registry and each agent's packages", async () => {
   const { out } = await runProgram([...cliCommand, "doctor", "--config", options.config], { env });
   expect(out).toMatch(/^ok +registry npm +http:.*for node-.*\nok +registry pip .*for cpython.*\nok +packages analyst/m);
 });
+
+test("a long install is told of in a progress note, and not in an error", async () => {
+  const { registry, client } = await shopWithTally();
+  const release = registry.hold("/simple/tally/");
+  const session = await openRunner(client, "analyst");
+  await session.post(order(["bash", { command: TALLY }]));
+  await until(async () => (await session.events("agent.thinking")).length > 0, 60_000);
+  release();
+  expect((await session.nth("agent.tool_result")).content[0].text).toBe("7");
+  expect((await session.events("agent.thinking"))[0].content).toEqual([{ type: "text", text: "Installing packages." }]);
+  expect(await session.events("session.error")).toEqual([]);
+});

@@ -38,7 +38,8 @@ async function copyFor(occasion: Occasion, wanted: Wanted): Promise<Copy | undef
   if (runtimes.length === 0) return undefined;
   const sources = INSTALLED_KINDS.map((kind) => lists[kind].length > 0 && [lists[kind], installFrom?.[kind]?.url]);
   const owner = shared ? null : occasion.lease.session.tenant_id;
-  return packages.obtain(occasion, wanted, hashOf(Buffer.from(JSON.stringify([owner, sources, runtimes, RECIPE]))));
+  const hash = hashOf(Buffer.from(JSON.stringify([owner, sources, runtimes, RECIPE])));
+  return occasion.expecting("Installing packages.", packages.obtain(occasion, wanted, hash));
 }
 
 async function give(

@@ -39,15 +39,21 @@ export interface Provided {
   intercept?: NetworkProxyOptions["intercept"] | undefined;
 }
 
+/** A turn's wait for its process. */
+export interface Wait {
+  /** Aborted once nobody waits for it. */
+  unwanted: AbortSignal;
+  /** For work that is slow by nature. If the wait is long, clients get the note, and not the error that many take for the end. */
+  expecting<T>(note: string, work: Promise<T>): Promise<T>;
+}
+
 /** The turn that a process is wanted for. */
-export interface Occasion {
+export interface Occasion extends Wait {
   context: WorkerContext;
   lease: Lease;
   agent: Agent;
   /** The user whose message it answers. */
   caller: string;
-  /** Aborted once nobody waits for it. */
-  unwanted: AbortSignal;
 }
 
 /** Runs before every turn, so it must cost nothing for a session that has none. A `Refusal` ends the turn, or if "unavailable" delays it. */

@@ -1,8 +1,6 @@
 // All that a turn needs from outside the database before its process can work: files, skills, packages and MCP servers. No lock is held meanwhile.
 import type { Turn } from "../../db/tables/sessions.ts";
 import { openCalls } from "../../gate/ledger/ledger.ts";
-import type { SessionError } from "../../sessions/log/events.ts";
-import { isInterrupt } from "../../sessions/log/inbox.ts";
 import { attachmentNames } from "../../sessions/messages/attachment-names.ts";
 import { inlineAttachments } from "../../sessions/messages/attachments.ts";
 import { turnMs } from "../../sessions/state/phase.ts";
@@ -10,19 +8,12 @@ import { userSuspended } from "../../tenants/suspensions.ts";
 import type { OpenCalls } from "../agent/mcp-tools.ts";
 import type { ProcessKind, SessionProcess } from "../process/session-process.ts";
 import { provisionsFor } from "../provisions/provide.ts";
+import type { Wait } from "../provisions/provision.ts";
 import type { Work } from "../turn/work.ts";
 import type { HeldSession } from "./held-session.ts";
 import { readOpening } from "./prompt.ts";
 import { resumeTurn } from "./recovery.ts";
-
-/** Longer than an MCP server gets to connect, whose failure has an event of its own. */
-const QUIET_MS = 20_000;
-const STILL_WAITING: SessionError = {
-  type: "unknown_error",
-  message:
-    "The turn has not started yet: it waits for its stored files, its packages, its MCP servers or its process. It keeps trying.",
-  retry_status: { type: "retrying" },
-};
+import { unlessStopped } from "./unless-stopped.ts";
 
 /** Undefined if the turn was interrupted meanwhile, or the runner must leave. `fresh`: no process has worked on it. */
 export function prepareTurn(
@@ -48,10 +39,11 @@ export function prepareTurn(
   };
   const awaited = async (): Promise<OpenCalls> => (fresh ? [] : openCalls(db.queries, session.id, turn.id));
 
-  return unlessStopped(held, async (unwanted) => {
+  return unlessStopped(held, async (wait) => {
+    const { unwanted } = wait;
     const ranMs = turnMs((await lease.latest()).session);
     // A turn that cannot get these is not worth a process.
-    const [sent, kind] = await Promise.all([read(), kindFor(held, turn.sender.user, unwanted, awaited)]);
+    const [sent, kind] = await Promise.all([read(), kindFor(held, turn.sender.user, wait, awaited)]);
     if (fresh)
       return { process: await keeper.obtain(kind, unwanted), work: { ...sent, turn, prompt: sent.message, ranMs } };
     unwanted.throwIfAborted();
@@ -65,54 +57,17 @@ export function prepareTurn(
 async function kindFor(
   { context, lease, loader }: HeldSession,
   caller: string,
-  unwanted: AbortSignal,
+  wait: Wait,
   awaited?: () => Promise<OpenCalls>,
 ): Promise<ProcessKind> {
-  const agent = await loader.agent(caller, unwanted, awaited);
-  return { agent, provisions: await provisionsFor({ context, lease, agent, caller, unwanted }) };
+  const agent = await loader.agent(caller, wait.unwanted, awaited);
+  return { agent, provisions: await provisionsFor({ context, lease, agent, caller, ...wait }) };
 }
 
 /** Starts a process for a message that is likely soon. If that fails, the turn tries again and says why. */
 export async function startAhead(held: HeldSession): Promise<void> {
   const { keeper, context, lease } = held;
-  await unlessStopped(held, async (unwanted) =>
-    keeper.obtain(await kindFor(held, lease.session.user_id, unwanted), unwanted),
+  await unlessStopped(held, async (wait) =>
+    keeper.obtain(await kindFor(held, lease.session.user_id, wait), wait.unwanted),
   ).catch((error: unknown) => context.log.debug({ err: error }, "could not start a process ahead"));
-}
-
-/** Waits for `work` while watching the inbox. Work that has failed or is walked away from is told so by its signal. */
-async function unlessStopped<T>(
-  { lease, signals }: HeldSession,
-  work: (unwanted: AbortSignal) => Promise<T>,
-): Promise<T | undefined> {
-  const unwanted = new AbortController();
-  let settled = false;
-  const result = work(unwanted.signal);
-  void Promise.allSettled([result]).then(() => {
-    settled = true;
-    signals.raise();
-  });
-  const stopped = async (): Promise<boolean> => {
-    for (let tellAt = Date.now() + QUIET_MS; !settled; ) {
-      if (await signals.wait(Math.min(tellAt, signals.leaveBy ?? Number.POSITIVE_INFINITY))) {
-        const { session, inbox } = await lease.read();
-        if (session.archived_at || inbox.some(isInterrupt)) return true;
-      }
-      if (Date.now() >= (signals.leaveBy ?? Number.POSITIVE_INFINITY)) return true;
-      if (Date.now() < tellAt) continue;
-      const error = { type: "session.error", error: STILL_WAITING } as const;
-      const open = (await lease.latest()).session.turn !== null;
-      if (open) await lease.publish([{ body: error }]);
-      tellAt = open ? Number.POSITIVE_INFINITY : Date.now() + QUIET_MS;
-    }
-    return false;
-  };
-
-  let value: T | undefined;
-  try {
-    value = (await stopped()) ? undefined : await result;
-    return value;
-  } finally {
-    if (value === undefined) unwanted.abort();
-  }
 }
