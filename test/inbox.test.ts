@@ -36,7 +36,7 @@ describe.each(databases)("on %s", (database) => {
       const asking = { session, sender: { user }, requirement, presentation: {}, roots: [] };
       return askForApproval({ tx, audit: async () => {} }, call, {
         ...asking,
-        ruling: { requirements: [], signatures: [] },
+        ruling: { agent: session.agent_id, requirements: [], signatures: [] },
       });
     });
 
