@@ -2,7 +2,8 @@
 import type { Agent } from "../../agents/agent.ts";
 import type { Catalog } from "../../agents/catalog.ts";
 import { configServers } from "../../agents/config-agents.ts";
-import { alwaysAsking, blankAgent } from "../../agents/resolve.ts";
+import { alwaysAsking } from "../../agents/override.ts";
+import { blankAgent } from "../../agents/resolve.ts";
 import type { Customer } from "../../config/define.ts";
 import type { CheckedRule } from "../../config/policy.ts";
 import type { GateInput, HistoryFilter, PastCall } from "../../config/policy-types.ts";
