@@ -10,13 +10,18 @@ const tool = (more) => defineTool({ description: "Acts.", input: z.object({}), r
 const hangs = (_, { signal }) => new Promise((resolve) => signal.addEventListener("abort", () => resolve(++aborted)));
 const agent = {
   model: "claude-sonnet-5-6",
-  tools: { free: tool(), asks: tool({ approval: {} }), hangs: tool({ run: hangs }) },
+  tools: {
+    free: tool(),
+    asks: tool({ approval: {} }),
+    escalates: tool({ approval: { by: "manager" } }),
+    hangs: tool({ run: hangs }),
+  },
   builtins: { bash: "allow" },
   subagents: {
     clerk: {
       description: "Files.",
       system: "File.",
-      tools: ["free", "asks", "hangs", "bash"],
+      tools: ["free", "asks", "escalates", "hangs", "bash"],
       model: "claude-haiku-4-5",
     },
   },
@@ -172,14 +177,20 @@ test("an interrupt that names a thread stops only that one, and an idle thread c
   expect(server.model.requests.filter(({ prompt }) => /^[abd]:/.test(prompt))).toHaveLength(3);
 });
 
-test("an interrupt of the session ends its threads' tasks", async () => {
-  const session = await begin(delegate("clerk", "a", free, asks));
+test("an approver reads a thread's events but not its agent, and an interrupt of the session ends its task", async () => {
+  const session = await begin(delegate("clerk", "a", free, [["escalates", {}]]));
   const [id] = await session.waiting();
+  const { session_thread_id } = await session.nth("session.thread_created");
+  const approver = (await server.as({ user: "mia", roles: ["manager"] })).client.beta.sessions.threads;
+  expect((await approver.events.list(session_thread_id, session.at)).data).not.toEqual([]);
+  await expect(approver.list(session.id)).rejects.toMatchObject({ status: 404 });
+  await expect(approver.retrieve(session_thread_id, session.at)).rejects.toMatchObject({ status: 404 });
+
   await session.post(interrupt(null));
   await session.nth("session.status_idle", 2);
   expect((await threadsOf(client, session.id))[1].events.at(-1).stop_reason).toEqual({ type: "end_turn" });
   expect(await client.get(`/v1/approvals/${id}`)).toMatchObject({ status: "cancelled" });
   expect((await session.nth("agent.tool_result")).content[0].text).toMatch(
-    /cut off.*free {}: did it.*asks {}: This call did not run/s,
+    /cut off.*free {}: did it.*escalates {}: This call did not run/s,
   );
 });

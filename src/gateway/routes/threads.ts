@@ -27,14 +27,15 @@ import { listQuery, readEvents, streamEvents, streamQuery } from "./read-events.
 
 type WireThread = z.output<typeof threadSchema>;
 
-const access = sessionOwnerOrApprover("now");
-const one = { path: "/v1/sessions/{session_id}/threads/{thread_id}", access } as const;
+const one = { path: "/v1/sessions/{session_id}/threads/{thread_id}", access: sessionOwnerOrAdmin } as const;
+/** An approver may read events. A thread itself shows its agent's prompt and servers, as the session does. */
+const readsEvents = sessionOwnerOrApprover("now");
 
 export function threadRoutes({ audit, db }: Services, streams: OpenStreams): Route[] {
   const archive = post(
     {
+      ...one,
       path: `${one.path}/archive`,
-      access: sessionOwnerOrAdmin,
       summary: "Archive a thread",
       body: jsonBody(z.strictObject({})),
       response: threadSchema,
@@ -50,8 +51,8 @@ export function threadRoutes({ audit, db }: Services, streams: OpenStreams): Rou
 
   const stream = get(
     {
-      ...one,
       path: `${one.path}/stream`,
+      access: readsEvents,
       summary: "Follow a thread's events from now, or from after the Last-Event-ID header",
       query: streamQuery,
       response: eventSchema,
@@ -66,7 +67,7 @@ export function threadRoutes({ audit, db }: Services, streams: OpenStreams): Rou
 const list = get(
   {
     path: "/v1/sessions/{session_id}/threads",
-    access,
+    access: sessionOwnerOrAdmin,
     summary: "List a session's threads: the primary, then the others as they began",
     query: listQuery.pick({ limit: true, page: true }).extend({ "statuses[]": z.array(threadStatus).optional() }),
     response: pageOf(threadSchema),
@@ -97,8 +98,8 @@ const retrieve = get({ ...one, summary: "Get a thread", response: threadSchema }
 
 const events = get(
   {
-    ...one,
     path: `${one.path}/events`,
+    access: readsEvents,
     summary: "List a thread's events",
     query: listQuery,
     response: pageOf(eventSchema),
