@@ -1,13 +1,13 @@
-const task = (calls) => JSON.stringify(calls.map(([tool, input]) => ({ tool, input })));
+import { obey, order } from "./session.ts";
 
 /** A call for `obeyAll`, which has the member of that name make these calls. */
 export const delegate = (name: string, ...calls: [tool: string, input: object][]) => [
   "agent",
-  { subagent_type: name, description: "Help", prompt: task(calls) },
+  { subagent_type: name, description: "Help", prompt: order(...calls).content[0].text },
 ];
 
 /** Like `obey`, but each agent ends by repeating its results, so that a member's reach its coordinator. */
-export const obeyAll = ({ prompt, results }) => {
-  const calls = results.length === 0 && prompt.startsWith("[") ? JSON.parse(prompt) : [];
-  return calls.length > 0 ? { calls } : `Done: ${results.map(({ text }) => text).join(" | ")}`;
-};
+export function obeyAll(request) {
+  const reply = obey(request);
+  return reply.calls?.length > 0 ? reply : `Done: ${request.results.map(({ text }) => text).join(" | ")}`;
+}
