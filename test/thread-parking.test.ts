@@ -103,6 +103,13 @@ test("two subagents wait side by side while a third finishes, and each goes on w
   expect(faultsInThreads(server.model.requests)).toEqual([]);
   expect(["a", "b", "c", "boss"].map((name) => requestsOf(name).length)).toEqual([3, 2, 2, 2]);
   expect(requestsOf("boss")[1].results.map(({ text }) => /(\w) is done/.exec(text)[1])).toEqual(["a", "b", "c"]);
+  const told = JSON.stringify(requestsOf("boss")[1].messages).match(/(?<=and the description )\w+/g);
+  expect(told.toSorted()).toEqual(
+    (await threadsOf(client, session.id))
+      .slice(1)
+      .map(({ id }) => id)
+      .toSorted(),
+  );
   expect(typesOf((await named("a")).events)).toEqual([
     ...["agent.thread_message_received", "session.thread_status_running", "agent.mcp_tool_use"],
     ...["session.thread_status_idle", "user.tool_confirmation", "session.thread_status_running"],

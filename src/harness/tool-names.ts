@@ -28,6 +28,12 @@ export function suffixOf(agent: Agent, owner: Agent): string {
   return owner.id === agent.id ? "" : `--${everyAgent(agent).indexOf(owner)}`;
 }
 
+/** The name among `offered` of a member's tool that was called before the config gave that member another place in its roster. */
+export function renumbered(called: string, offered: readonly string[]): string {
+  const plain = (name: string): string => name.replace(/--\d+__/, "--__");
+  return offered.includes(called) ? called : (offered.find((name) => plain(name) === plain(called)) ?? called);
+}
+
 /** A tool of `owner`, which is `agent` or one of its members, as the CLI is to know it. */
 export function servedAs(agent: Agent, owner: Agent, tool: Tool): Tool {
   const suffix = suffixOf(agent, owner);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { inProcess, say, toTurn } from "../support/index.ts";
+import { eventsAfter } from "../../src/testing/turn.ts";
+import { asleep, confirm, inProcess, say, toTurn } from "../support/index.ts";
 import { delegate, obeyAll } from "../support/roster.ts";
 
 const model = "claude-sonnet-5-6";
@@ -40,4 +41,25 @@ test("a session follows its config as a roster is added and taken out, and a los
   expect(third.model.requests[0].tools).toEqual(["mcp__app__lookup"]);
   expect((await third.beta.sessions.retrieve(desk.id)).agent.multiagent).toBeNull();
   expect((await third.send(led)).error).toContain('The member "billing" is no longer in the config');
+});
+
+test("a member's approved call runs, though the roster has changed while it waited", async () => {
+  const billing = { model, tools: { lookup: { ...lookup, approval: {} } } };
+  const serve = async (members, env) => {
+    const server = await inProcess(
+      { agents: { desk: { model, members, sleepAfter: "0s" }, billing, sales: billing } },
+      env,
+    );
+    server.model.script(obeyAll);
+    return { ...server, ...(await server.as({ roles: ["admin"] })) };
+  };
+  const first = await serve(["billing"]);
+  const { id } = await first.client.beta.sessions.create({ agent: "desk", environment_id: "default" });
+  const [waiting] = (await say(first.client, id, JSON.stringify([{ tool, input }]))).at(-1).stop_reason.event_ids;
+  await asleep(first.databaseUrl, id);
+  await first.close();
+
+  const { client } = await serve(["sales", "billing"], { TENANTRY_DATABASE_URL: first.databaseUrl });
+  const allow = () => client.beta.sessions.events.send(id, { events: [confirm(waiting)] });
+  expect(toTurn(await eventsAfter(client, id, allow)).text).toContain("Found.");
 });

@@ -11,6 +11,7 @@ import {
   isAlive,
   message,
   openSession,
+  say,
   until,
 } from "../support/index.ts";
 import { loopbackServer } from "../support/loopback.ts";
@@ -35,6 +36,7 @@ beforeAll(async () => {
   const agents = {
     agent: agent(),
     costly: agent({ model: dollar }),
+    staffed: agent({ handoff: { to: "admin" } }),
     twin: { model, members: ["twin"], sleepAfter: "0s" },
   };
   server = await inProcess({ prices, agents, privateHosts: ["127.0.0.1"] });
@@ -89,6 +91,38 @@ test("a thread that waits with no process can be interrupted, and its agent is t
   expect(server.model.requests.at(-1).results[0].text).toMatch(/free {}: did it.*asks {}: This call did not run/s);
   expect(await client.beta.sessions.retrieve(session.id)).toMatchObject({ last_outcome: "answered" });
   expect(inThreads()).toHaveLength(2);
+});
+
+test("a thread that was stopped in the middle of a batch hears what became of each call, in a fork of a fork too", async () => {
+  const session = await begin([delegate("helper", "a", [...free, ...asks, ...free])]);
+  const { session_thread_id } = await session.nth("session.thread_created");
+  await session.wake({ type: "user.interrupt", session_thread_id });
+  const fork = ({ id }) => client.post(`/v1/sessions/${id}/fork`, { body: {} });
+  const [tool, input] = delegate("helper", "b");
+  for (const { id } of [await fork(await fork(session)), session]) {
+    await say(client, id, plan("again", [[tool, { ...input, description: session_thread_id }]]));
+    const notRun = expect.stringContaining("did not run");
+    expect(conversation(inThreads().at(-1)).slice(4, 7)).toEqual(["result: did it", notRun, notRun]);
+  }
+});
+
+test("archiving a session ends the task of a thread that waits", async () => {
+  const session = await begin([delegate("helper", "a", asks)]);
+  await asleep(server.databaseUrl, session.id);
+  await client.beta.sessions.archive(session.id);
+  const { data } = await client.get("/v1/audit", { query: { session_id: session.id, action: "call.finished" } });
+  expect(data.map(({ tool }) => tool).toSorted()).toEqual(["agent", "asks"]);
+});
+
+test("what a subagent said is no answer to the user, who gets one when a person gives the conversation back", async () => {
+  server.model.script((request) => (request.kind === "main" ? follow(request) : { text: "Hm.", ...follow(request) }));
+  const session = await begin([delegate("helper", "a", asks)], "staffed");
+  const staff = (await server.as({ user: "sam", roles: ["admin"] })).client;
+  await staff.post(`/v1/sessions/${session.id}/handoff/take`, { body: {} });
+  await session.nth("session.status_idle", 2);
+  await staff.post(`/v1/sessions/${session.id}/handoff/return`, { body: {} });
+  expect(await session.events("session.notice")).toHaveLength(1);
+  await session.nth("agent.message");
 });
 
 test("two subagents whose process is killed again and again repeat no call, and their conversations only grow", async () => {

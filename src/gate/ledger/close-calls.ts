@@ -1,6 +1,7 @@
 import type { Outcome } from "../../config/policy-types.ts";
 import type { CallResult } from "../../db/tables/calls.ts";
 import { findTask } from "../../sessions/threads/steps.ts";
+import { busyThreads } from "../../sessions/threads/thread.ts";
 import { approvalsOf, closeApproval, pendingApprovals } from "../approvals/approvals.ts";
 import { isDelegation } from "../call-request.ts";
 import type { AuditedTx } from "./audited-tx.ts";
@@ -79,4 +80,12 @@ export async function cancelWaitingCalls(audited: AuditedTx, sessionId: string, 
     waiting.push(await getCall(audited.tx, approval));
   for (const call of waiting.toSorted((a, b) => a.position - b.position))
     if (of === "session" || !call.background) await closeCall(audited, call);
+  if (of === "turn") return;
+  // No worker will take the turn up again to do this.
+  for (const { session_id, tool_use_id } of await busyThreads(audited.tx, sessionId))
+    await closeDelegation(
+      audited,
+      await getCall(audited.tx, { session_id, tool_use_id: tool_use_id as string }),
+      "cancelled",
+    );
 }

@@ -1,5 +1,6 @@
 import type { CallResult, Deferral } from "../../db/tables/calls.ts";
 import type { ToolResult } from "../../tools/tool.ts";
+import { followUpNote } from "./delegations.ts";
 import type { Call } from "./ledger.ts";
 
 export function refused(text: string): CallResult {
@@ -40,6 +41,6 @@ export function editNote({ input, original_input }: Call): string | undefined {
 
 /** A finished call's result as the model gets it. */
 export function toldResult(call: Call & { result: CallResult }): CallResult {
-  const text = editNote(call);
+  const text = editNote(call) ?? (call.state === "succeeded" ? followUpNote(call) : undefined);
   return text ? { ...call.result, content: [...call.result.content, { type: "text", text }] } : call.result;
 }

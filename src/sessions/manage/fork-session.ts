@@ -14,6 +14,11 @@ const INHERITED = [
   ...["async_tools", "client_tools", "unheard", "packages"],
 ];
 
+/** A thread that was stopped hears the results of its last calls with its next task. JSON operators would refuse a NUL. */
+const IN_LAST_EXCHANGE = sql`(
+  select strpos(exchange::text, calls.tool_use_id) > 0 from thread_exchanges
+  where session_id = calls.session_id and thread_id = calls.thread_id order by position desc limit 1)`;
+
 /** Makes a new session with a copy of a locked one's events, threads, transcripts and files. */
 export async function forkSession(tx: Tx, source: Session): Promise<Session> {
   if (source.status !== "idle" || source.turn || source.background || source.handed_off) {
@@ -62,8 +67,10 @@ export async function forkSession(tx: Tx, source: Session): Promise<Session> {
     "effect",
     "state",
     "result",
+    "thread_id",
   ];
-  await copy("calls", "session_id", call, sql`(state = 'unknown' or id = any(${source.unheard ?? []}::text[]))`);
+  const unheard = sql`id = any(${source.unheard ?? []}::text[])`;
+  await copy("calls", "session_id", call, sql`(state = 'unknown' or ${unheard} or ${IN_LAST_EXCHANGE})`);
   await copy("mcp_listings", "session_id", ["server", "tools"]);
   await copy("exchanges", "session_id", ["position", "exchange"]);
   await copy("thread_exchanges", "session_id", ["thread_id", "position", "exchange"]);

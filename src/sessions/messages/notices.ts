@@ -44,6 +44,7 @@ export async function answerWhatIsOpen(tx: Tx, boss: PgBoss, session: Session, g
     .executeTakeFirst();
   const answered = await latest
     .where("type", "=", "agent.message")
+    .where("thread_id", "is", null)
     .where(sql<boolean>`body::text not like '%"stopped":true}'`)
     .executeTakeFirst();
   if (!asked?.sender || (asked.seq < (answered?.seq ?? 0) && !session.unheard?.some(isCallId))) return false;

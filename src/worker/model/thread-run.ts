@@ -4,6 +4,8 @@ import type { Exchange } from "../../db/tables/exchanges.ts";
 import { blocksOf, type RequestBody } from "../../egress/conversation/messages.ts";
 import { isOpening, type Past, pastOf, withPast } from "../../egress/conversation/restore.ts";
 import { getCall, toldResults } from "../../gate/ledger/ledger.ts";
+import { NOT_RUN } from "../../gate/ledger/results.ts";
+import { renumbered } from "../../harness/tool-names.ts";
 import { readExchanges, saveExchanges } from "../../sessions/log/exchanges.ts";
 import { callsOf } from "../../sessions/log/journal.ts";
 import type { Write } from "../../sessions/state/apply.ts";
@@ -38,6 +40,8 @@ export class ThreadRun {
       run.replay = { ...step, content: [...(await readAgain(queries, sessionId, thread)), ...open] };
     if (!last) return run;
 
+    // A task that was stopped never came to the rest of its last batch.
+    if (!step) for (const id of calls) if (!results.has(id)) results.set(id, NOT_RUN);
     const since = [...results].map(([id, result]) => resultBlock(id, result));
     // With no step on this task, what is on record is from earlier ones, and this is a follow-up.
     const followUp = step ? undefined : await getCall(queries, { session_id: sessionId, tool_use_id: toolUseId });
@@ -48,7 +52,12 @@ export class ThreadRun {
 
   /** It is not used up, so a shell that asks first takes nothing from the CLI. */
   replayFor(body: RequestBody): Step | undefined {
-    return isOpening(body) ? this.replay : undefined;
+    if (!this.replay || !isOpening(body)) return undefined;
+    const offered = (body.tools ?? []).map(({ name }) => name);
+    const content = this.replay.content.map((block) =>
+      block.type === "tool_use" ? { ...block, name: renumbered(String(block.name), offered) } : block,
+    );
+    return { ...this.replay, content };
   }
 
   /** The request as the CLI would have made it, had it been with the thread from the start. */
