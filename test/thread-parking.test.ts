@@ -151,14 +151,19 @@ test("a follow-up goes to a thread with its conversation so far, in a new proces
     const [tool, input] = delegate("helper", name, ...steps);
     return [tool, { ...input, description: id }];
   };
-  const stop = await session.wake(message(plan("again", [followUp("b", [asks(2)]), followUp("c")])));
+  // Either may come to the thread first.
+  const stop = await session.wake(message(plan("again", [followUp("b", [asks(2)]), followUp("b", [asks(2)])])));
   await session.wake(confirm(stop.event_ids[0]));
 
   expect(conversation(requestsOf("b").at(-1))).toEqual([
     ...[`user: ${plan("a", [free(1)])}`, "call: free", "result: did 1", "assistant: a is done."],
     ...[`user: ${plan("b", [asks(2)])}`, "call: asks", "result: did 2"],
   ]);
-  expect(requestsOf("again").at(-1).results[1].text).toMatch(/is on another task/);
+  expect(
+    requestsOf("again")
+      .at(-1)
+      .results.filter(({ text }) => /is on another task/.test(text)),
+  ).toHaveLength(1);
   expect(await session.events("session.thread_created")).toHaveLength(1);
 
   const fork = await client.post(`/v1/sessions/${session.id}/fork`, { body: {} });
