@@ -1,5 +1,6 @@
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { inProcess, loopbackServer, obey, openRunner, say, toTurn } from "../support/index.ts";
+import { delegate } from "../support/roster.ts";
 
 const model = "claude-sonnet-5-6";
 const toolset = { type: "agent_toolset_20260401" };
@@ -60,6 +61,18 @@ test("the Managed Agents quickstart runs: an agent, an environment, and a task t
       { tool: "bash", result: "4181" },
     ],
   });
+});
+
+test("a member's call names its thread on the session's stream, even if it waits for nobody", async () => {
+  const member = await create({ tools: [toolset] });
+  const { id } = await create({ multiagent: { type: "coordinator", agents: [member.id] } });
+  const { events } = await (await openRunner(admin.client, id)).turn(delegate("Helper", ["glob", { pattern: "*" }]));
+  const thread = events.find(({ type }) => type === "session.thread_created").session_thread_id;
+  const calls = events.filter(({ type }) => type === "agent.tool_use");
+  expect(calls.map(({ name, session_thread_id }) => [name, session_thread_id])).toEqual([
+    ["agent", undefined],
+    ["glob", thread],
+  ]);
 });
 
 test("permission policies and the operator's rules bind a tenant's agent", async () => {

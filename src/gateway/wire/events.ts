@@ -123,11 +123,10 @@ export function wireEvent(
   return { id, ...fields, ...from, processed_at: processedAt, ...(sender && { actor: sender.user }) };
 }
 
-/** An answer does, and so does a request for one where it is cross-posted to the session's stream. */
+/** An answer does, and so does a call on the session's stream, where clients take one that names no thread for the agent's own. */
 function namesItsThread(body: EventBody, onOwnStream: boolean): boolean {
   if (body.type === "user.tool_confirmation" || body.type === "user.custom_tool_result") return true;
-  const asks = "evaluated_permission" in body && body.evaluated_permission === "ask";
-  return !onOwnStream && (asks || body.type === "agent.custom_tool_use");
+  return !onOwnStream && ("evaluated_permission" in body || body.type === "agent.custom_tool_use");
 }
 
 export function wirePreview(preview: Preview): BetaManagedAgentsStreamSessionEvents {
