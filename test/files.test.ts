@@ -38,6 +38,14 @@ test("a large file is streamed through whole, and a form that is wrong is refuse
   expect(await post(form("file", "file"))).toContain("limit is 1 file");
 });
 
+test("files that are asked for by id come in one page, and a page of files or skills can be of 1,000", async () => {
+  const ids = await Promise.all(Array.from({ length: 21 }, async (_, index) => (await upload(`${index}.txt`)).id));
+  expect(await files.list({ ids })).toMatchObject({ data: { length: 21 }, next_page: null });
+  expect((await files.list({ limit: 1000 })).next_page).toBeNull();
+  const admin = await server.as({ user: "root", roles: ["admin"] });
+  expect((await admin.client.beta.skills.list({ limit: 1000 })).next_page).toBeNull();
+});
+
 test("another user's file can be neither read, mounted nor shown to the model", async () => {
   const { id: file_id } = await upload("secret.txt");
   const bob = (await server.as({ user: "bob" })).client;

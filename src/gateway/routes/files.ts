@@ -29,7 +29,7 @@ import { formDoc, readForm } from "../multipart.ts";
 import { get, post, type Route, remove } from "../route.ts";
 import type { Services } from "../services.ts";
 import { asInManagedAgents } from "../wire/fields.ts";
-import { encodeCursor, pageOf, pageQuery } from "../wire/paging.ts";
+import { encodeCursor, longLimit, pageOf, pageQuery } from "../wire/paging.ts";
 
 const MAX_FILE_BYTES = 500 * 2 ** 20;
 
@@ -122,14 +122,19 @@ export function fileRoutes({ blobs }: Services): Route[] {
       {
         ...all,
         summary: "List your uploads and outputs; for an admin, all",
-        query: pageQuery.extend({ scope_id: z.string().optional(), "ids[]": z.array(z.string()).max(100).optional() }),
+        query: pageQuery.extend({
+          limit: longLimit.default(20),
+          scope_id: z.string().optional(),
+          "ids[]": z.array(z.string()).max(100).optional(),
+        }),
         response: pageOf(response),
       },
       async ({ queries, principal, query }) => {
         let files = visibleFiles(queries, principal);
         if (query.scope_id !== undefined) files = files.where("session_id", "=", query.scope_id);
         if (query["ids[]"]) files = files.where("id", "in", query["ids[]"]);
-        const { rows, next } = await readPage(queries, files, query);
+        const limit = query["ids[]"]?.length ?? query.limit;
+        const { rows, next } = await readPage(queries, files, { ...query, limit });
         return { data: rows.map(wireFile), next_page: encodeCursor(next) };
       },
     ),

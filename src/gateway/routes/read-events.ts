@@ -16,11 +16,11 @@ import type { OpenStreams } from "../stream/open-streams.ts";
 import { quote } from "../validate.ts";
 import { EVENT_TYPES } from "../wire/event-types.ts";
 import { type eventSchema, wireEvent } from "../wire/events.ts";
-import { createdAtQuery, createdAtRange, encodeCursor, pageQuery } from "../wire/paging.ts";
+import { createdAtQuery, createdAtRange, encodeCursor, longLimit, pageQuery } from "../wire/paging.ts";
 
 export const listQuery = z.object({
   ...createdAtQuery.shape,
-  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  limit: longLimit.default(100),
   order: z.enum(["asc", "desc"]).default("asc"),
   page: pageQuery.shape.page.refine((cursor) => !cursor?.back, "This cursor is from another list. Pass next_page."),
   "types[]": z.array(z.enum(EVENT_TYPES)).optional(),

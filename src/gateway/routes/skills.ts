@@ -20,6 +20,9 @@ import { get, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
 import { downloadSkill } from "../skills/download.ts";
 import { type SkillUpload, skillBody } from "../skills/upload.ts";
+import { longLimit } from "../wire/paging.ts";
+
+const limit = longLimit.default(20);
 
 async function addVersion(
   tx: Tx,
@@ -106,7 +109,7 @@ export function skillRoutes({ audit, blobs, log }: Services): Route[] {
       });
       return (await addVersion(tx, skill, body))[0];
     }),
-    skills.list({ source: z.string().optional() }, ({ source }) => ({ tags: [source || undefined] })),
+    skills.list({ limit, source: z.string().optional() }, ({ source }) => ({ tags: [source || undefined] })),
     skills.retrieve(),
     skills.delete(async (skill, tx): Promise<BetaDeletedSkill> => {
       for (const { id } of await versionsOf(tx, skill)) await deleteTree(tx, { tenant: skill.tenant_id, id });
@@ -116,7 +119,7 @@ export function skillRoutes({ audit, blobs, log }: Services): Route[] {
       skillBody(blobs),
       async ({ tx, parent, body }) => (await addVersion(tx, parent as Stored<"skill">, body))[1],
     ),
-    versions.list(),
+    versions.list({ limit }),
     get({ ...versions.one, access: versions.all.access, summary: 'Get a skill version, or "latest"' }, async (input) =>
       wireVersion(await versionIn(input)),
     ),

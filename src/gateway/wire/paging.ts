@@ -17,6 +17,9 @@ export const pageQuery = z.object({
   page: cursor.optional(),
 });
 
+/** For the lists that Managed Agents gives 1,000 at a time. */
+export const longLimit = z.coerce.number().int().min(1).max(1000);
+
 export function pageOf<Item extends z.ZodType>(
   item: Item,
 ): z.ZodObject<{ data: z.ZodArray<Item>; next_page: z.ZodNullable<z.ZodString> }> {
