@@ -21,6 +21,7 @@ test.each([
   ["a body that is no object", "null", 400, "Give an object."],
   ["an unknown field", { ...send(message("Hi")), colour: 1 }, 400, '"colour" is not supported'],
   ["an unknown field in an event", send({ ...message("Hi"), actor: "boss" }), 400, 'events[0]: The field "actor"'],
+  ["a mistyped field", { event: [] }, 400, '"event" is not supported. Did you mean "events"?'],
   ["a __proto__ key", '{"__proto__": 1}', 400, "__proto__"],
   ["an unknown event type", send({ type: "user.define_outcome" }), 400, '"user.define_outcome" is not supported'],
   ["an agent's event", send({ type: "agent.message" }), 400, '"agent.message" is not supported'],

@@ -119,7 +119,7 @@ async function check({ allowed, guard, record, intercept }: NetworkProxyOptions,
             ? { status: 403, reason: error.message }
             : { status: 502, reason: `${host} was not found.` },
       )
-    : { status: 403, reason: `${host} is not in this agent's network.` };
+    : { status: 403, reason: `${host}, at port ${port}, is not in this agent's network.` };
   await record({ host, port, reason: "reason" in admission ? admission.reason : undefined });
   return "reason" in admission || !(await intercept?.covers(host, port)) ? admission : { ...admission, intercept };
 }

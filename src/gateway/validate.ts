@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { closest } from "../config/suggest.ts";
 import { Refusal } from "../db/refusal.ts";
 import { plainIssue } from "./plain-issues.ts";
 
@@ -44,9 +45,11 @@ function withFewProblems<Schema extends z.ZodType>(schema: Schema): Schema {
 function explain(issue: z.core.$ZodRawIssue, noun: string): string | undefined {
   if (issue.code === "unrecognized_keys") {
     const names = issue.keys.slice(0, MAX_PROBLEMS).map(quote).join(", ");
-    return issue.keys.length === 1
-      ? `The ${noun} ${names} is not supported. Remove it.`
-      : `The ${noun}s ${names} are not supported. Remove them.`;
+    if (issue.keys.length > 1) return `The ${noun}s ${names} are not supported. Remove them.`;
+    const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
+    const unsent = known.filter((name) => !Object.hasOwn(issue.input ?? {}, name));
+    const meant = closest(String(issue.keys[0]).slice(0, MAX_QUOTED), unsent);
+    return `The ${noun} ${names} is not supported. ${meant ? `Did you mean "${meant}"?` : "Remove it."}`;
   }
   if (issue.input === undefined) return `This ${noun} is required.`;
   if (issue.code === "invalid_key") return `This key cannot be used. ${issue.issues[0]?.message}`;

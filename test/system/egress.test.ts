@@ -31,7 +31,7 @@ describe.each(["bubblewrap", "none"])("with the sandbox %s", (sandbox) => {
     expect(await session.sh(`curl -s ${open.url} -d ' there'; echo; curl -s --proxytunnel ${open.url}`)).toBe(
       "hello there\nhello",
     );
-    expect(await session.sh(`curl -s ${unlisted.url}`)).toContain("not in this agent's network");
+    expect(await session.sh(`curl -s ${unlisted.url}`)).toContain(`${unlisted.port}, is not in this agent's network`);
     expect(await session.sh(`curl -sL ${open.url}/away`)).toContain("not a public address");
     expect(await session.sh(`curl -sS --proxytunnel ${closed.url}`)).toContain("403");
     expect([closed.requests, unlisted.requests]).toEqual([[], []]);
