@@ -8,7 +8,7 @@ import { bubblewrap, INFO_FD, INSIDE, type Mount, SANDBOX_UID } from "./bubblewr
 import { type CgroupHome, makeCgroup } from "./cgroups.ts";
 import { type Gauge, memoryOf, readGauge, readStatus } from "./gauge.ts";
 import { seccompFilter } from "./seccomp.ts";
-import { spawnTethered } from "./tether.ts";
+import { killGroup, spawnTethered } from "./tether.ts";
 
 export const SANDBOX_PATH = "/usr/local/bin:/usr/bin:/bin";
 
@@ -109,6 +109,8 @@ export async function sandboxedCell(
           extraFds: [filter, "pipe"],
         });
         init = firstProcess(child.stdio.at(INFO_FD) as Readable).then((pid) => (initPid = pid));
+        // Process 1 has been seen to outlive bubblewrap. It then waits for socat for ever, and holds the output open.
+        child.once("exit", () => init?.then((pid) => pid && killGroup(pid)));
         return child;
       } finally {
         closeSync(filter);
