@@ -11,6 +11,8 @@ export const INSIDE = {
   workspace: "/workspace",
   outputs: "/mnt/session/outputs",
   uploads: "/mnt/session/uploads",
+  /** Prompts that were written for Managed Agents have the agent work here. */
+  user: "/mnt/user",
   plugin: "/mnt/plugin",
   memory: "/mnt/memory",
   shared: "/mnt/shared",

@@ -1,5 +1,5 @@
 import { beforeAll, beforeEach, expect, test } from "vitest";
-import { inProcess, loopbackServer, obey, openRunner, say, toTurn } from "../support/index.ts";
+import { inProcess, loopbackServer, obey, openRunner, order, say, toTurn } from "../support/index.ts";
 import { delegate } from "../support/roster.ts";
 
 const model = "claude-sonnet-5-6";
@@ -61,6 +61,14 @@ test("the Managed Agents quickstart runs: an agent, an environment, and a task t
       { tool: "bash", result: "4181" },
     ],
   });
+});
+
+test("a prompt can have the agent work in /mnt/user, which is stored with the session", async () => {
+  const session = await openRunner(admin.client, (await create({ tools: [toolset] })).id);
+  await session.run(["write", { file_path: "/mnt/user/calc.py", content: "fixed" }]);
+  const fork = await admin.client.post(`/v1/sessions/${session.id}/fork`, { body: {} });
+  const read = order(["bash", { command: "cat /mnt/user/calc.py" }]).content[0].text;
+  expect(toTurn(await say(admin.client, fork.id, read)).calls).toMatchObject([{ result: "fixed" }]);
 });
 
 test("a member's call names its thread on the session's stream, even if it waits for nobody", async () => {

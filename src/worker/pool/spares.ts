@@ -156,8 +156,8 @@ export class Spares {
     const { folder, sandbox } = this.#context;
     const transcriptId = randomUUID();
     const home = join(folder.kept, transcriptId);
-    const { workspace, outputs, results, uploads, memory } = foldersIn(home);
-    for (const path of [workspace, outputs, results, uploads, memory])
+    const { workspace, outputs, user, results, uploads, memory } = foldersIn(home);
+    for (const path of [workspace, outputs, user, results, uploads, memory])
       await mkdir(path, { recursive: true }).then(() => sandbox.handOver(path));
     return Launch.start(this.#context, { agent, provisions, home, shared: undefined, transcriptId, transcript: [] });
   }

@@ -109,9 +109,10 @@ export async function prepareEnvironment(
   ].filter((mount) => typeof mount === "object");
   const notes = [...others.map(({ path, holds }) => `The folder ${path} ${holds}.`), ...given.notes];
   const plugin = skills.length > 0 ? [sandbox.mount(INSIDE.plugin, folders.plugin, false)] : [];
+  const user = usesFiles(agent) ? [sandbox.mount(INSIDE.user, folders.user, true)] : [];
   const cell = await sandbox.open({
     scratch: scratch.path,
-    mounts: [workspace, config, results, ...others, ...plugin, ...given.folders, ...given.files],
+    mounts: [workspace, config, results, ...others, ...user, ...plugin, ...given.folders, ...given.files],
     caps: agent.caps,
     network: proxy !== undefined,
   });
@@ -135,7 +136,14 @@ export async function prepareEnvironment(
     return child;
   };
   // The first that holds a path counts, and a provision's folder may lie inside another.
-  const roots = [workspace, ...given.folders.toReversed(), ...others, ...plugin, { ...results, writable: false }];
+  const roots = [
+    workspace,
+    ...given.folders.toReversed(),
+    ...others,
+    ...user,
+    ...plugin,
+    { ...results, writable: false },
+  ];
   const rootsAt = (now: string): Root[] => [
     ...roots.map((root) => (root.real.startsWith(home) ? { ...root, real: now + root.real.slice(home.length) } : root)),
     ...cell.temp,

@@ -15,7 +15,7 @@ import { storesOf } from "../provisions/memory-stores.ts";
 import { SessionStores } from "./session-stores.ts";
 
 /** `results` is where the CLI saves output that is too long to show. The conversation refers to it. */
-const PARTS = ["workspace", "outputs", "results"] as const;
+const PARTS = ["workspace", "outputs", "user", "results"] as const;
 /** Room for the transcript, which lies in a folder that a shell can also write to. */
 const CONFIG_BYTES = 256 * 2 ** 20;
 const BESIDE = ["files", "config", "memory", "uploads", "plugin"] as const;
