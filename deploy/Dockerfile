@@ -10,7 +10,7 @@ FROM node:24-bookworm-slim
 # An agent's shell sees what is installed under /usr, so add its programs here, and the "apt" packages that environments name.
 # Installs of packages use this pip, and the image's own npm. One that must be compiled also needs build-essential and python3-dev.
 RUN apt-get update \
-  && apt-get install --yes --no-install-recommends bubblewrap socat tini ca-certificates curl git python3 python3-pip \
+  && apt-get install --yes --no-install-recommends bubblewrap socat tini ca-certificates curl git jq unzip python3 python3-pip \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/tenantry/package.json /opt/tenantry/
 COPY --from=build /opt/tenantry/node_modules /opt/tenantry/node_modules
