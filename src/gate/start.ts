@@ -13,7 +13,7 @@ import { authorityOf } from "./authority.ts";
 import { isDelegation } from "./call-request.ts";
 import { denyCall, type GateDeps, type Ruling } from "./judge.ts";
 import { closeCall } from "./ledger/close-calls.ts";
-import { beginDelegation, objectToFollowUp } from "./ledger/delegations.ts";
+import { beginDelegation, objectToDelegation } from "./ledger/delegations.ts";
 import { type Call, getCall, isInterrupted, markStarted, mayStart } from "./ledger/ledger.ts";
 import { fromToolResult } from "./ledger/results.ts";
 import { approversOf } from "./policy/requirements.ts";
@@ -31,7 +31,7 @@ export async function start(tx: Tx, deps: GateDeps, session: Session, ruling: Ru
   const call = await getCall(tx, ruling.call);
   const unchanged = isDeepStrictEqual(call.input, ruling.call.input);
   if (!unchanged || !mayStart(call) || (await isInterrupted(tx, call))) return closeCall(audited, call);
-  const objection = (await authorityOf(tx, deps.turn.sender, call)).objection ?? (await objectToFollowUp(tx, call));
+  const objection = (await authorityOf(tx, deps.turn.sender, call)).objection ?? (await objectToDelegation(tx, call));
   if (objection) return denyCall(tx, deps, call, objection);
   const approved = requirements.map(({ rule }) => rule);
   if (call.state !== "started" && !(await reserve(tx, call, claims, approved))) return { noRoom: true };

@@ -11,6 +11,7 @@ import {
   isAlive,
   message,
   openSession,
+  query,
   say,
   until,
 } from "../support/index.ts";
@@ -262,4 +263,21 @@ test("a chat shows a subagent's calls but not its words, and a search does not f
   }
   const found = async (search) => (await client.get("/v1/sessions", { query: { search } })).data.length;
   expect([await found("gannet"), (await found("boss")) > 0]).toEqual([0, true]);
+});
+
+test("a session with 1,000 threads is denied another, and can still follow up", async () => {
+  const { id } = await openSession(client, "agent");
+  const [, task] = delegate("helper", "many");
+  const delegated = async (name, description = "Help") => {
+    const events = await say(client, id, plan(name, [["agent", { ...task, description }]]));
+    return events.find(({ type }) => type === "agent.tool_result").content[0].text;
+  };
+  await delegated("first");
+  const copies = `insert into tenantry.threads (session_id, id, subagent, agent)
+    select session_id, id || n, subagent, agent from tenantry.threads, generate_series(1, 998) n where session_id = '${id}'`;
+  await query(server.databaseUrl, copies);
+  expect(await delegated("last")).toContain("many is done.");
+  expect(await delegated("over")).toContain("a session can have 1000 threads");
+  const [, thread] = (await client.beta.sessions.threads.list(id)).data;
+  expect(await delegated("again", thread.id)).toContain("many is done.");
 });

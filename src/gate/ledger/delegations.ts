@@ -16,6 +16,7 @@ import type { Objection } from "../policy/verdict.ts";
 import type { Call } from "./ledger.ts";
 
 const NAMED_CHARS = 100;
+const MAX_THREADS = 1000;
 
 /** The CLI's tool has no field for the thread that a follow-up goes to, so its id stands as the description. */
 const followedUp = ({ input }: Call): string | undefined =>
@@ -33,10 +34,15 @@ export function followUpNote(call: Call): string | undefined {
   );
 }
 
-/** Why a call cannot go to the thread that it names. */
-export async function objectToFollowUp(tx: Tx, call: Call): Promise<Objection | undefined> {
-  const id = isDelegation(call) && call.state !== "started" && followedUp(call);
-  if (!id) return undefined;
+/** Why a call cannot have a new thread, or go to the one that it names. */
+export async function objectToDelegation(tx: Tx, call: Call): Promise<Objection | undefined> {
+  if (!isDelegation(call) || call.state === "started") return undefined;
+  const id = followedUp(call);
+  if (!id) {
+    const threads = tx.selectFrom("threads").select("id").where("session_id", "=", call.session_id);
+    const deny = `Not run: a session can have ${MAX_THREADS} threads. Follow up with one of them, or go on in a new session.`;
+    return (await threads.offset(MAX_THREADS - 1).executeTakeFirst()) && { rule: "input", deny };
+  }
   const thread = await findThread(tx, call.session_id, id);
   const object = (why: string): Objection => ({ rule: "input", deny: `Not run: ${id} ${why}` });
   if (!thread || thread.archived_at)
