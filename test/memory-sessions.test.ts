@@ -118,7 +118,7 @@ test("what a store cannot take is moved to the workspace, the model and the clie
     ["bash", { command: `echo private > private; (cd ${session.stores}/s; ${writes.join("; ")})` }],
     [
       "bash",
-      { command: `cat ${session.stores}/s/*; cat unsaved-memory-*/*-kept | wc -l; ls unsaved-memory-* | wc -l` },
+      { command: `cat ${session.stores}/s/[!d]*; cat unsaved-memory-*/*-kept | wc -l; ls unsaved-memory-* | wc -l` },
     ],
   );
   expect(turn).toMatchObject({ stopReason: "end_turn", calls: [{}, { result: "fine\nstored30000\n6" }] });
@@ -134,16 +134,17 @@ test("what a store cannot take is moved to the workspace, the model and the clie
   await memoryStores.archive(store.id);
   expect((await change()).error).toMatch(/good" was not deleted.*archived.*new" was not saved.*archived/s);
   expect(heard()).toContain("has been archived");
-  expect(await session.inStores("ls s | xargs")).toBe("good kept");
+  expect(await session.inStores("find s -type f | sort | xargs")).toBe("s/good s/kept");
   await memoryStores.delete(store.id);
   expect(await change()).toMatchObject({ stopReason: "end_turn", error: expect.stringContaining("has been deleted") });
-  expect(await session.inStores("ls s | wc -l")).toBe("0");
+  expect(await session.inStores("find s -type f | wc -l")).toBe("0");
 });
 
 test("redacted text leaves a live session's copy with no further turn, and a copy goes with its process", async () => {
-  const store = await newStore(admin, "s", { "/a": "swordfish", "/b": "marlin" });
+  const store = await newStore(admin, "s", { "/fish/a": "swordfish", "/b": "marlin" });
   const session = await open(admin, "plain", attach(store));
-  await session.sh("true");
+  // A command may be about to use these.
+  await session.inStores("mkdir s/empty s/work; mkfifo s/work/pipe");
   const copies = (word: string) => filesHolding(join(server.data, "sessions"), word);
   expect(copies("swordfish")).toHaveLength(1);
   const [{ id, memory_id }] = await versionsOf(admin, store);
@@ -151,6 +152,7 @@ test("redacted text leaves a live session's copy with no further turn, and a cop
   await admin.beta.memoryStores.memoryVersions.redact(id, { memory_store_id: store.id });
   await until(() => copies("swordfish").length === 0);
   expect(copies("marlin")).toHaveLength(1);
+  expect(await session.inStores("find s | sort | xargs")).toBe("s s/b s/empty s/work s/work/pipe");
   await admin.beta.sessions.archive(session.id);
   await until(() => copies("marlin").length === 0);
 });

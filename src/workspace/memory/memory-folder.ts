@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { Queries } from "../../db/database.ts";
 import type { Bytes, Entry } from "../../db/tables/files.ts";
 import { fileEntry } from "../files.ts";
@@ -7,7 +8,7 @@ import { toBytes } from "../pinned.ts";
 import { collide } from "../relative-path.ts";
 import { costOf, type Found, scan } from "../scan.ts";
 import { findEdits, type Known, type LocalEdit } from "./find-edits.ts";
-import { selectMemories, selectVersions, storeRevision } from "./memories.ts";
+import { type Memory, selectMemories, selectVersions, storeRevision } from "./memories.ts";
 import { MAX_PATH_BYTES, sha256 } from "./rules.ts";
 
 /** Well past a memory's, so that a path that is merely too long is refused and does not end the turn. */
@@ -19,6 +20,11 @@ export interface MemorySource {
   queries: Queries;
   store: string;
   handOver(path: Buffer): Promise<void>;
+}
+
+interface Stored {
+  revision: number;
+  memories: Memory[];
 }
 
 /** A folder on this host that is kept in step with a memory store. Call one method at a time. */
@@ -44,16 +50,19 @@ export class MemoryFolder {
 
   /** Makes the folder hold what is stored, whatever it held before. */
   async restore(): Promise<void> {
-    await this.#layOut(await this.scan(), []);
+    await this.#layOut(await this.#stored(), await this.scan(), []);
   }
 
-  /** Brings in what others have changed. It leaves alone any file that has changed here since the last save. */
+  /** Brings in what others have changed. A command may be at work here, so it touches nothing else, and no file with an unsaved change. */
   async catchUp(): Promise<void> {
     if (this.#revision === (await storeRevision(this.#source.queries, this.#source.store))) return;
+    // Before the folder is looked at, as a file that changes between that look and its replacement loses the change.
+    const stored = await this.#stored();
     const local = await this.scan();
     const { edits } = await findEdits(this.#root, local, this.#known);
-    const unsaved = edits.map(({ file }) => file);
-    if (unsaved.length <= MAX_UNSAVED) await this.#layOut(local, unsaved);
+    const added = [...local].filter(([file, { kind }]) => kind !== "folder" && !this.#known.has(file));
+    const unsaved = new Set([...edits.map(({ file }) => file), ...added.map(([file]) => file)]);
+    if (unsaved.size <= MAX_UNSAVED) await this.#layOut(stored, local, [...unsaved]);
   }
 
   /** Hands over what has changed here. `commit` gives the files that it has taken out of the folder, or wants back in it. */
@@ -66,16 +75,21 @@ export class MemoryFolder {
     this.#known = now;
   }
 
-  async #layOut(local: Map<Bytes, Found>, unsaved: readonly Bytes[]): Promise<void> {
-    const { queries, store, handOver } = this.#source;
+  async #stored(): Promise<Stored> {
+    const { queries, store } = this.#source;
     const revision = await storeRevision(queries, store);
+    return { revision, memories: await selectMemories(queries, store, false).execute() };
+  }
+
+  async #layOut({ revision, memories }: Stored, local: Map<Bytes, Found>, unsaved: readonly Bytes[]): Promise<void> {
+    const { queries, store, handOver } = this.#source;
     const inUse = (file: Bytes): boolean => unsaved.some((other) => collide(file, other));
     const known: Known = new Map([...this.#known].filter(([file]) => inUse(file)));
     const wanted = new Map<Bytes, Entry>(
       [...local].filter(([file]) => unsaved.includes(file)).map(([file, found]) => [file, { ...found, chunks: [] }]),
     );
     const missing = new Map<string, Bytes>();
-    for (const { id, path, sha256, size, created_at } of await selectMemories(queries, store, false).execute()) {
+    for (const { id, path, sha256, size, created_at } of memories) {
       const file = toBytes(path.slice(1));
       if (inUse(file)) continue;
       // The CLI has a file read again before it is written only if its time has gone forward.
@@ -93,10 +107,21 @@ export class MemoryFolder {
       known.set(missing.get(id) as Bytes, { sha256: sha256(text), stamp: undefined });
       yield Buffer.from(text);
     }
-    const whole = withParents(wanted);
+    const whole = withParents(new Map([...wanted, ...keptFolders(local, wanted)]));
     await layOut(this.#root, local, whole, (file) => stays.has(file), { content, handOver });
     this.#known = known;
     this.#revision = unsaved.length > 0 ? undefined : revision;
-    this.#storedBytes = [...whole.values()].reduce((sum, entry) => sum + costOf(entry), 0);
+    const all = withParents(
+      new Map(memories.map(({ path, size }) => [path.slice(1), fileEntry({ chunks: [], size })])),
+    );
+    this.#storedBytes = [...all.values()].reduce((sum, entry) => sum + costOf(entry), 0);
   }
+}
+
+/** The folders that stay, even if they look empty: those that lose no file, and lie where no file is wanted. */
+function keptFolders(local: ReadonlyMap<Bytes, Found>, files: ReadonlyMap<Bytes, Entry>): [Bytes, Entry][] {
+  const entries = [...local].map(([path, found]): [Bytes, Entry] => [path, { ...found, chunks: [] }]);
+  const losing = withParents(new Map(entries.filter(([path, { kind }]) => kind !== "folder" && !files.has(path))));
+  const isTaken = (path: Bytes): boolean => path !== "." && (files.has(path) || isTaken(posix.dirname(path)));
+  return entries.filter(([path, { kind }]) => kind === "folder" && !losing.has(path) && !isTaken(path));
 }
