@@ -15,8 +15,10 @@ import {
   openShop,
   order,
   query,
+  say,
   spawnServer,
   tempDir,
+  toTurn,
   until,
 } from "../support/index.ts";
 import { attach, contentsOf, everyItem, newStore, versionsOf } from "../support/memory.ts";
@@ -120,4 +122,40 @@ test("an edit that waits for approval with no process lands on a fresh copy, and
   expect(JSON.stringify(server.model.requests.at(-1).messages)).toContain("It is a link");
   expect(await session.sh("readlink unsaved-memory-*/*")).toBe("a");
   expect(faultsIn(server.model.requests)).toEqual([]);
+});
+
+test("a tenant's read-only store is not opened to older sessions when the config gives its name to each user's own", async () => {
+  const config = (notes) => ({
+    agents: { a: { model: "claude-sonnet-5-6", builtins: { bash: "allow" }, memoryStores: { notes } } },
+  });
+  const before = await inProcess(config({ per: "tenant", access: "read_only" }));
+  const admin = await adminOf(before);
+  const { id } = await admin.beta.sessions.create({ agent: "a", environment_id: "default" });
+  await before.close();
+
+  const server = await inProcess(config({ per: "user" }), { TENANTRY_DATABASE_URL: before.databaseUrl });
+  server.model.script([
+    { calls: [{ tool: "bash", input: { command: "echo private > /mnt/memory/notes/a" } }] },
+    "Done.",
+  ]);
+  const client = admin.withOptions({ baseURL: server.url });
+  const { calls } = toTurn(await say(client, id, "Go on."));
+  const [store] = (await client.beta.memoryStores.list()).data;
+  expect(await contentsOf(client, store)).toEqual({});
+  expect(calls).toMatchObject([{ isError: true }]);
+});
+
+test("a process that works in a store's folder goes on while others write to the store", async () => {
+  const server = await inProcess({ agents: { a: { model: "claude-sonnet-5-6", builtins: { bash: "allow" } } } });
+  server.model.script(obey);
+  const admin = await adminOf(server);
+  const store = await newStore(admin, "s");
+  const session = await openRunner(admin, "a", { resources: [attach(store)] });
+  await session.sh(
+    "cd /mnt/memory/s; mkdir w; (while echo 1 > w/t && rm w/t; do :; done >/dev/null 2>&1 & echo $! > /tmp/pid)",
+  );
+  for (let n = 0; n < 30; n++) {
+    await admin.beta.memoryStores.memories.create(store.id, { path: `/${n}`, content: "there" });
+    expect(await session.sh(`kill -0 $(cat /tmp/pid) && cat /mnt/memory/s/${n}`)).toBe("there");
+  }
 });

@@ -21,8 +21,8 @@ export interface StoreResource extends WantedStore {
   name: string;
   description: string;
   folder: string;
-  /** Whether it is the one that the session's agent has under `name` in the config. */
-  ofConfig: boolean;
+  /** Set if it is the one that the session's agent had under `name` in the config. */
+  per?: "user" | "tenant";
 }
 
 export type Resource = FileResource | StoreResource;

@@ -36,7 +36,7 @@ export function wireFile({ id, file_id, path, created_at }: FileResource): BetaM
 
 export function wireResource(resource: Resource): BetaManagedAgentsSessionResource {
   if (resource.type !== "memory_store") return wireFile(resource);
-  const { folder, ofConfig: _, ...shown } = resource;
+  const { folder, per: _, ...shown } = resource;
   return { ...shown, mount_path: MEMORY + folder };
 }
 

@@ -40,7 +40,7 @@ export async function attachStores(
     // A back end that acts for one user must not be able to slip up and give them another's.
     if (!isAdmin(owner) && (store.user_id ?? owner.user) !== owner.user) throw noSuchRecord("memory_store", id);
     const { name, description } = refuseIfArchived(store).body;
-    stores.push({ ...resource, name, description, ofConfig: false });
+    stores.push({ ...resource, name, description });
   }
 
   // A store's folder would hide anything of its name in the agent's own memory.
@@ -83,6 +83,6 @@ async function configStore(
     });
     await emitWebhook(tx, tenant, { type: "memory_store.created", id: store.id });
   }
-  const attached = { name, description, access, instructions: instructions ?? null, ofConfig: true };
+  const attached = { name, description, access, instructions: instructions ?? null, per };
   return { type: "memory_store", memory_store_id: store.id, ...attached };
 }

@@ -13,9 +13,10 @@ export const storesIn = (home: string): string => join(home, "stores");
 export function storesOf(resources: readonly Resource[], { memoryStores = {} }: Agent): StoreResource[] {
   return resources.flatMap((resource) => {
     if (resource.type !== "memory_store") return [];
-    if (!resource.ofConfig) return [resource];
-    const now = Object.hasOwn(memoryStores, resource.name) && memoryStores[resource.name];
-    return now ? [{ ...resource, ...now, instructions: now.instructions ?? null }] : [];
+    if (!resource.per) return [resource];
+    const now = Object.hasOwn(memoryStores, resource.name) ? memoryStores[resource.name] : undefined;
+    // With another `per`, the name is another store's.
+    return now?.per === resource.per ? [{ ...resource, ...now, instructions: now.instructions ?? null }] : [];
   });
 }
 
@@ -43,7 +44,7 @@ export const provideMemoryStores: Provider = async ({ context: { sandbox }, leas
   return {
     key: JSON.stringify(stores.map(({ memory_store_id: _, ...shown }) => shown)),
     // Any other's name and description are a tenant's.
-    forSpares: stores.every(({ ofConfig }) => ofConfig),
+    forSpares: stores.every(({ per }) => per),
     async give({ home }) {
       const folders = stores.map((store) => mountOf(sandbox, home, store));
       for (const { real } of folders) await mkdir(real, { recursive: true });
