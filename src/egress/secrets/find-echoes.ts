@@ -30,27 +30,33 @@ export interface Echo {
 export function spellingsOf({ value, placeholder }: Pick<Secret, "value" | "placeholder">): Spelling[] {
   const sent = Object.values(ESCAPES).map((write) => write(value));
   const changed = [value.toLowerCase(), value.toUpperCase(), value.replaceAll(" ", "+"), value.replace(/[\r\n]/g, "")];
-  const whole = [
-    ...[...sent, ...changed].map(bytesOf),
-    ...sent.map((text) => Buffer.from(text).toString("hex")),
-    // A server that read its bytes as Latin-1.
-    bytesOf(bytesOf(value)),
-  ].map((text) => ({ text, before: 0, after: 0 }));
-  const all = [...whole, ...sent.flatMap(inBase64)].map((each) => ({ ...each, text: each.text.toLowerCase() }));
+  // The last is from a server that read its bytes as Latin-1.
+  const whole = [...sent, ...changed, bytesOf(value)].map(bytesOf).map(bare);
+  // In Basic authentication, what the host is sent is base64 already.
+  const encoded = [...sent.map(bare), ...inBase64(bare(value), ["base64"])].flatMap((form) => [
+    inHex(form),
+    ...inBase64(form, ["base64", "base64url"]),
+  ]);
+  const all = [...whole, ...encoded].map((each) => ({ ...each, text: each.text.toLowerCase() }));
   return [...new Map(all.map((each) => [each.text, { ...each, placeholder }])).values()].filter(({ text }) => text);
 }
 
+type Form = Omit<Spelling, "placeholder">;
+
+const bare = (text: string): Form => ({ text, before: 0, after: 0 });
+
+function inHex({ text, before, after }: Form): Form {
+  return { text: Buffer.from(text).toString("hex"), before: 2 * before, after: 2 * after };
+}
+
 /** The characters that depend on the text alone, for each of the three places where it can start. */
-function inBase64(text: string): Omit<Spelling, "placeholder">[] {
+function inBase64({ text, before, after }: Form, kinds: readonly BufferEncoding[]): Form[] {
   return [0, 1, 2].flatMap((offset) => {
     const bytes = Buffer.concat([Buffer.alloc(offset), Buffer.from(text)]);
     const [start, end] = [Math.ceil((offset * 4) / 3), Math.floor((bytes.length * 4) / 3)];
     if (end - start < MIN_BASE64) return [];
-    const edges = { before: Math.sign(offset), after: Math.sign(bytes.length % 3) };
-    return (["base64", "base64url"] as const).map((kind) => ({
-      text: bytes.toString(kind).slice(start, end),
-      ...edges,
-    }));
+    const edges = { before: before + Math.sign(offset), after: after + Math.sign(bytes.length % 3) };
+    return kinds.map((kind) => ({ text: bytes.toString(kind).slice(start, end), ...edges }));
   });
 }
 

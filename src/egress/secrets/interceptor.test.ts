@@ -56,6 +56,10 @@ beforeEach(async () => {
   covered = () => true;
   record = async () => {};
   api.requests.length = 0;
+  await startProxy();
+});
+
+async function startProxy(more = {}) {
   socketPath = join(tempDir(), "proxy");
   const guard = addressGuard(["127.0.0.1"]);
   intercept = new Interceptor({
@@ -72,10 +76,11 @@ beforeEach(async () => {
     guard,
     record: async () => {},
     intercept,
+    ...more,
   });
   defer(proxy.close);
   defer(guard.close);
-});
+}
 
 async function tunnel({ host }) {
   return (await once(request({ socketPath, method: "CONNECT", path: host }).end(), "connect"))[1];
@@ -219,4 +224,14 @@ test("one connection cannot hold more than 128 requests open", async () => {
   inside.write(`GET / HTTP/1.1\r\nhost: a\r\nx-key: ${placeholder}\r\n\r\n`.repeat(140));
   await until(() => waiting >= 128);
   expect([(await call("/")).status, waiting]).toEqual([429, 128]);
+});
+
+test("each request in a tunnel counts towards the limit for a minute", async () => {
+  const plain = await loopbackServer((_, response) => response.end());
+  await startProxy({ perMinute: 3 });
+  const inside = await tunnel({ host: `127.0.0.1:${plain.port}` });
+  const ask = (more = "") => `GET / HTTP/1.1\r\nhost: a\r\n${more}\r\n`;
+  inside.write(ask() + ask() + ask("connection: close\r\n"));
+  expect(await text(inside)).toMatch(/ 200 .* 200 .* 429 .*3 connections a minute/s);
+  expect(plain.requests).toHaveLength(2);
 });

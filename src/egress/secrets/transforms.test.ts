@@ -86,6 +86,18 @@ test("no character of base64 that depends on a secret is left, at any offset, wr
   await fc.assert(property, seeded);
 });
 
+test("a login that the proxy wrote in base64 is found in an echo that is base64 or hex itself", async () => {
+  const kinds = fc.constantFrom("base64", "base64url", "hex");
+  const property = fc.asyncProperty(values, fc.nat(5), fc.nat(2), kinds, async (value, user, at, kind) => {
+    const header = `Basic ${Buffer.from(`${"u".repeat(user)}:${value}`).toString("base64")}`;
+    const left = await scrubbed(value, Buffer.from(" ".repeat(at) + header).toString(kind));
+    const [before, after] = left.split(placeholder).map((part) => Buffer.from(part, kind).length);
+    expect(before).toBeLessThanOrEqual(at + "Basic ".length + ((user + 1) * 4) / 3);
+    expect(after).toBeLessThanOrEqual(3);
+  });
+  await fc.assert(property, { ...seeded, numRuns: 60 });
+});
+
 test("a long stream with no break in it is scrubbed at every position, and other bytes pass unchanged", async () => {
   const value = 'nk/9"Qz-made-up-4471';
   const property = fc.asyncProperty(
