@@ -18,6 +18,7 @@ let authority;
 let api;
 let other;
 let crm;
+let mirror;
 let server;
 let admin;
 let vaults;
@@ -28,11 +29,15 @@ beforeAll(async () => {
   other = await secretApi(authority, [KEY, ACME]);
   crm = await sdkServer([{ name: "find", inputSchema: { type: "object" } }]);
   const value = ({ tenant }) => (tenant.id === "broken" ? Promise.reject(new Error(ACME)) : { acme: ACME }[tenant.id]);
+  const mirrorCa = await testAuthority();
+  mirror = await secretApi(mirrorCa, [KEY]);
   server = await inProcess({
+    registries: { pip: `${mirror.url}/simple`, ca: mirrorCa.certificate },
     privateHosts: ["127.0.0.1"],
     agents: {
       caller: { model, builtins, network: [api.host] },
       own: { model, builtins, network: [api.host, other.host], secrets: { API_KEY: { value, hosts: [api.host] } } },
+      installer: { model, builtins: { bash: "allow" }, packages: { allowPackageManagers: true } },
       sales: { model, tools: { mail }, mcp: { crm: { url: crm.url, tools: "allow" } } },
     },
   });
@@ -141,6 +146,13 @@ test("the config gives each tenant its own, for its hosts alone, and other hosts
       "Wrong key.",
     ],
   ]);
+});
+
+test("a registry outside the agent's network gets no secret, and pip still trusts its authority", async () => {
+  const vault = await vaultWith(variable("API_KEY", KEY, { networking: { type: "unrestricted" } }));
+  const session = await openRunner(admin, "installer", { vault_ids: [vault.id] });
+  expect(await session.sh(`${curl(mirror.url)} --cacert $PIP_CERT`)).toBe("Wrong key.");
+  expect(mirror.requests[0].headers.authorization.slice("Bearer ".length)).toMatch(PLACEHOLDER);
 });
 
 test("a credential is created and changed as in Managed Agents, and never given back", async () => {

@@ -5,6 +5,7 @@ import { MAX_SECRETS } from "../../config/secrets.ts";
 import { Refusal } from "../../db/refusal.ts";
 import { Interceptor } from "../../egress/secrets/interceptor.ts";
 import { hostRoots } from "../../egress/secrets/roots.ts";
+import { wantedBy } from "../packages/wanted.ts";
 import type { Provided, Provider, Site } from "./provision.ts";
 import { SessionSecrets } from "./secrets-of-session.ts";
 
@@ -12,7 +13,7 @@ const INSIDE = "/run/secrets";
 /** Each of these replaces a program's whole list of authorities. */
 const BUNDLE_VARIABLES = [
   ...["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "AWS_CA_BUNDLE"],
-  ...["PIP_CERT", "DENO_CERT", "CARGO_HTTP_CAINFO", "NODE_EXTRA_CA_CERTS"],
+  ...["PIP_CERT", "npm_config_cafile", "DENO_CERT", "CARGO_HTTP_CAINFO", "NODE_EXTRA_CA_CERTS"],
 ];
 
 export const provideSecrets: Provider = async (occasion) => {
@@ -34,8 +35,9 @@ export const provideSecrets: Provider = async (occasion) => {
     const [authority, roots] = [await createAuthority(), hostRoots()];
     const folder = sandbox.mount(INSIDE, join(scratch, "secrets"), false);
     const bundle = join(folder.path, "ca.pem");
+    const registriesCa = wantedBy(context.catalog, agent, lease.session)?.openTo?.ca ?? "";
     const files = {
-      "ca.pem": `${authority.certificate}\n${roots.pem}\n`,
+      "ca.pem": `${authority.certificate}\n${registriesCa}\n${roots.pem}\n`,
       wgetrc: `ca_certificate = ${bundle}\n`,
       variables: script(names, secrets),
     };
