@@ -22,6 +22,7 @@ import {
   until,
 } from "../support/index.ts";
 import { attach, contentsOf, everyItem, newStore, versionsOf } from "../support/memory.ts";
+import { stagedHost } from "../support/staged-host.ts";
 import { asleep } from "../support/watch-server.ts";
 
 const adminOf = async (server) => (await addUser(server, { tenant: "acme", user: "boss", roles: ["admin"] })).client;
@@ -158,4 +159,28 @@ test("a process that works in a store's folder goes on while others write to the
     await admin.beta.memoryStores.memories.create(store.id, { path: `/${n}`, content: "there" });
     expect(await session.sh(`kill -0 $(cat /tmp/pid) && cat /mnt/memory/s/${n}`)).toBe("there");
   }
+});
+
+test("a server that is not root sets aside what lies in a read-only folder", async () => {
+  const host = stagedHost("an ordinary user");
+  const { server } = await openShop({
+    config: `${host.inside.app}/test/fixtures/memory.config.mjs`,
+    data: host.inside.data,
+    program: host.program,
+    script: obey,
+  });
+  const admin = await adminOf(server);
+  const tools = [{ type: "agent_toolset_20260401" }];
+  const agent = await admin.beta.agents.create({ name: "A", model: "claude-sonnet-5-6", tools });
+  const session = await openRunner(admin, agent.id, { resources: [attach(await newStore(admin, "s"))] });
+  const turn = await session.turn(
+    ["write", { file_path: "/tmp/text", content: "kept" }],
+    [
+      "bash",
+      { command: "(cd /mnt/memory/s; mkdir d; cp /tmp/text d; printf '\\377' > d/binary; chmod a-w d /workspace)" },
+    ],
+    ["bash", { command: "cat /mnt/memory/s/d/*; ls unsaved-memory-*" }],
+  );
+  expect(turn.calls.at(-1).result).toBe("kept1-binary");
+  expect(turn.error).toContain("not UTF-8");
 });

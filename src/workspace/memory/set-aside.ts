@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, rename } from "node:fs/promises";
+import { chmod, mkdir, rename } from "node:fs/promises";
 import { posix } from "node:path";
 import type { Bytes } from "../../db/tables/files.ts";
 import { ifGone, pinned, raw, toBytes, toText } from "../pinned.ts";
@@ -16,17 +16,25 @@ export async function setAside(
   const moved = new Map<Bytes, string>();
   if (files.length === 0) return moved;
   const aside = `unsaved-memory-${randomBytes(4).toString("hex")}`;
-  await pinned(toBytes(workspace), async (parent) => {
+  await writable(toBytes(workspace), async (parent) => {
     await mkdir(raw(`${parent}/${aside}`));
     await handOver(raw(`${parent}/${aside}`));
   });
   await pinned(`${toBytes(workspace)}/${aside}`, async (to) => {
     for (const [index, file] of files.entries()) {
       const name = `${index + 1}-${[...toText(posix.basename(file))].slice(-NAME_CHARACTERS).join("")}`;
-      await pinned(posix.dirname(`${toBytes(folder)}/${file}`), (from) =>
+      await writable(posix.dirname(`${toBytes(folder)}/${file}`), (from) =>
         rename(raw(`${from}/${posix.basename(file)}`), raw(`${to}/${toBytes(name)}`)),
       ).then(() => moved.set(file, `${aside}/${name}`), ifGone);
     }
   });
   return moved;
+}
+
+/** An agent can make a folder read-only, which would stop a server that is not root. */
+function writable(folder: Bytes, use: (name: Bytes) => Promise<void>): Promise<void> {
+  return pinned(folder, async (name, { mode }) => {
+    await chmod(raw(name), (Number(mode) & 0o777) | 0o700);
+    await use(name);
+  });
 }
