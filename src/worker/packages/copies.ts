@@ -92,7 +92,8 @@ export class PackageCopies {
     }
     const stored = copies.length > 0 ? await storedAttempts(this.#db.queries, copies) : undefined;
     for (const copy of copies) {
-      if (isUsed(copy, stored?.has(copy.attempt) ? KEPT_MS : 0)) continue;
+      // The config's own install goes with the tenant that stored it, and the others must not feel that.
+      if (isUsed(copy, copy.shared || stored?.has(copy.attempt) ? KEPT_MS : 0)) continue;
       this.#copies.delete(copy.digest);
       await this.#local.discard(copy.folder);
     }

@@ -11,12 +11,12 @@ export const HEARTBEAT_MS = 2000;
 const MAX_PER_TENANT = 20;
 
 type Row = PackageTables["package_installs"];
-export type Install = Pick<Row, "digest" | "tenant_id" | "attempt">;
+export type Install = Pick<Row, "digest" | "tenant_id" | "attempt" | "shared">;
 
 const isAlive = sql<boolean>`package_installs.state = 'installing'
   and package_installs.seen_at > now() - ${sql.lit(5 * HEARTBEAT_MS)} * interval '1 ms'`;
 
-export const treeOf = ({ tenant_id, attempt }: Omit<Install, "digest">): TreeKey => ({
+export const treeOf = ({ tenant_id, attempt }: Pick<Install, "tenant_id" | "attempt">): TreeKey => ({
   tenant: tenant_id,
   id: `packages ${attempt}`,
 });
@@ -27,7 +27,7 @@ export function findInstall(
 ): Promise<(Install & Pick<Row, "state" | "failure"> & { alive: boolean }) | undefined> {
   return queries
     .selectFrom("package_installs")
-    .select(["digest", "tenant_id", "attempt", "state", "failure", isAlive.as("alive")])
+    .select(["digest", "tenant_id", "attempt", "shared", "state", "failure", isAlive.as("alive")])
     .where("digest", "=", digest)
     .executeTakeFirst();
 }
@@ -47,7 +47,7 @@ export function claimInstall(
         .doUpdateSet({ ...claim, seen_at: sql`now()` })
         .where(sql<boolean>`package_installs.state <> 'ready' and not (${isAlive})`),
     )
-    .returning(["digest", "tenant_id", "attempt"])
+    .returning(["digest", "tenant_id", "attempt", "shared"])
     .executeTakeFirst();
 }
 
