@@ -8,6 +8,9 @@ import { bytesOf, ESCAPES, type Secret } from "./secret.ts";
 const DEPTH = 2;
 /** Less base64 than this is found in any text. */
 const MIN_BASE64 = 4;
+const ESCAPE_CHARS = 4;
+/** A shorter part of a value could be guessed, and its scrubbing would confirm the guess. */
+const MIN_TAIL = 12;
 /** After so many bytes searched, other sessions get a turn. */
 const SLICE_BYTES = 2 ** 22;
 let searched = 0;
@@ -37,7 +40,12 @@ export function spellingsOf({ value, placeholder }: Pick<Secret, "value" | "plac
     inHex(form),
     ...inBase64(form, ["base64", "base64url"]),
   ]);
-  const all = [...whole, ...encoded].map((each) => ({ ...each, text: each.text.toLowerCase() }));
+  // After a shell's "%" or "\u", a host that decodes takes the first characters for an escape, and echoes the rest.
+  const tail =
+    value.length >= ESCAPE_CHARS + MIN_TAIL
+      ? [{ ...bare(bytesOf(value.slice(ESCAPE_CHARS))), before: ESCAPE_CHARS - 1 }]
+      : [];
+  const all = [...whole, ...encoded, ...tail].map((each) => ({ ...each, text: each.text.toLowerCase() }));
   return [...new Map(all.map((each) => [each.text, { ...each, placeholder }])).values()].filter(({ text }) => text);
 }
 

@@ -98,6 +98,16 @@ test("a login that the proxy wrote in base64 is found in an echo that is base64 
   await fc.assert(property, { ...seeded, numRuns: 60 });
 });
 
+test("a value whose start a host has taken for the end of an escape is found by the rest", async () => {
+  const value = "4142c0de-made-up-4471";
+  const scrubber = new Scrubber();
+  scrubber.add(secret(value));
+  for (const echo of [decodeURIComponent(`%${value}`), JSON.parse(`"\\u${value}"`), decodeURIComponent(`%4${value}`)])
+    expect(await scrubber.text(`said ${Buffer.from(echo).toString("latin1")}`)).toMatch(
+      new RegExp(`^said .?${placeholder}$`),
+    );
+});
+
 test("a long stream with no break in it is scrubbed at every position, and other bytes pass unchanged", async () => {
   const value = 'nk/9"Qz-made-up-4471';
   const property = fc.asyncProperty(
