@@ -14,14 +14,13 @@ const onBothDatabases = readdirSync(join(import.meta.dirname, "test"))
   .filter((file) => /\.each\(databases\b/.test(readFileSync(join(import.meta.dirname, file), "utf8")));
 
 /** The crash test or a test of races takes these features through PostgreSQL, so their own second run can wait for the slow suite. */
-const laterOnPostgres = ["background", "handoff", "kills", "erasure", "gateway-stream"].map(
+const laterOnPostgres = ["background", "handoff", "kills", "erasure", "gateway-stream", "synced-folder"].map(
   (name) => `test/${name}.test.ts`,
 );
 const nowOnPostgres = onBothDatabases.filter((file) => !laterOnPostgres.includes(file));
 
 /** A fresh clone has no timings, so vitest starts with the largest files. These are short to read and long to run. */
-const LONG =
-  /(crash\/server|released-data|synced-folder|speed|fairness|restart|kills|orphans|unbroken-property|docs)\.test/;
+const LONG = /(crash\/server|released-data|speed|fairness|restart|kills|unbroken-property|docs)\.test/;
 
 class LongFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

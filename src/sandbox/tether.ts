@@ -1,7 +1,7 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 
 // The CLI carries on by itself when its host is killed. So a second shell waits on a pipe that only the host holds
-// open, and ends the process group when that pipe closes, however the host went (see test/orphans.test.ts). SIGTERM
+// open, and ends the process group when that pipe closes, however the host went (see test/slow/orphans.test.ts). SIGTERM
 // comes first, as it makes the CLI end its shell commands, which are in groups of their own.
 const TETHER = `(trap '' TERM; read _ <&3; kill 0; sleep 1; kill -9 0) </dev/null >/dev/null 2>&1 4<&- 5<&- &
 while [ "$1" != -- ]; do echo 0 > "$1" || exit 1; shift; done; shift; exec "$@" 3<&-`;

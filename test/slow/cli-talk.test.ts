@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, beforeEach, expect, test } from "vitest";
-import { commandAs } from "./support/command.ts";
-import { brokenThenWhole, callText, openDesk, QUESTION } from "./support/desk.ts";
-import { decide, freePort, obey, tempDir, until } from "./support/index.ts";
+import { commandAs } from "../support/command.ts";
+import { brokenThenWhole, callText, openDesk, QUESTION } from "../support/desk.ts";
+import { decide, freePort, obey, tempDir, until } from "../support/index.ts";
 
 let desk, alice, max;
 beforeAll(async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { addUser, decide, obey, openRunner, openShop, until } from "./support/index.ts";
-import { startMail } from "./support/mail.ts";
-import { startSlack } from "./support/slack.ts";
+import { addUser, decide, obey, openRunner, openShop, until } from "../support/index.ts";
+import { startMail } from "../support/mail.ts";
+import { startSlack } from "../support/slack.ts";
 
 test("notices that are on their way or wait for a retry outlive a kill, and each reaches only its own tenant", async () => {
   const [chat, mail] = [await startSlack(), await startMail()];

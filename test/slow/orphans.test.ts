@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { cliProcesses, conversation, isAlive, message, openSession, openShop, say, until } from "./support/index.ts";
+import { cliProcesses, conversation, isAlive, message, openSession, openShop, say, until } from "../support/index.ts";
 
 const lookup = { calls: [{ tool: "lookup", input: { order: "A1" } }] };
 
