@@ -40,14 +40,14 @@ export async function startLoad({ model, key, ...shop }, outside, urls: string[]
     }
     return crashScript(request);
   });
-  const customers = await Promise.all(Array.from({ length: sessions }, (_, n) => startCustomer(`s${n}`, key, urls)));
   const gateway = { url: urls[0], operatorKey: shop.server.operatorKey };
-  const manager = await addUser(gateway, { tenant: "acme", user: "max", roles: ["manager"] });
-  const visitor = await startVisitor({ customer: key, manager: manager.key }, urls);
   const [sam, admin] = await Promise.all(
     [{ user: "sam" }, { user: "ada", roles: ["admin"] }].map((who) => addUser(gateway, { tenant: "acme", ...who })),
   );
   const studio = await startStudio({ customer: sam.key, admin: admin.key }, urls, outside.api);
+  const customers = await Promise.all(Array.from({ length: sessions }, (_, n) => startCustomer(`s${n}`, key, urls)));
+  const manager = await addUser(gateway, { tenant: "acme", user: "max", roles: ["manager"] });
+  const visitor = await startVisitor({ customer: key, manager: manager.key }, urls);
   for (const { abandon } of [...customers, visitor, studio]) defer(abandon);
 
   return {

@@ -8,7 +8,7 @@ import { clientsOf } from "./insist.ts";
 import { UNKNOWN } from "./invariants.ts";
 import { seeded } from "./random.ts";
 
-export const isStudios = ({ prompt }) => /^(studio|clerk)-\d+: /.test(prompt);
+export const isStudios = ({ prompt }) => /^(studio|clerk)-\w+: /.test(prompt);
 
 export async function startStudio(keys: { customer: string; admin: string }, urls: string[], api) {
   let [talking, abandoned] = [true, false];
@@ -25,10 +25,8 @@ export async function startStudio(keys: { customer: string; admin: string }, url
     },
   ];
 
-  async function round(n: number) {
-    const refund = ["refund", { order: `t${n}-refund`, ms: seeded(`t${n}`)(200), ask: true }];
-    const task = delegate("clerk", `clerk-${n}`, [shell(`t${n}-a`)], [refund, shell(`t${n}-b`)]);
-    await post(`/v1/sessions/${id}/events`, `${n}`, { events: [message(plan(`studio-${n}`, [task]))] });
+  async function turn(name: string, ...steps) {
+    await post(`/v1/sessions/${id}/events`, name, { events: [message(plan(name, ...steps))] });
     await until(async () => {
       if ((await insist(({ beta }) => beta.sessions.retrieve(id))).status !== "idle") return false;
       const { data } = await insist((client) => client.get("/v1/approvals", { query: { status: "pending" } }));
@@ -36,6 +34,12 @@ export async function startStudio(keys: { customer: string; admin: string }, url
       return data.length === 0;
     }, 180_000);
   }
+  function round(n: number) {
+    const refund = ["refund", { order: `t${n}-refund`, ms: seeded(`t${n}`)(200), ask: true }];
+    return turn(`studio-${n}`, [delegate("clerk", `clerk-${n}`, [shell(`t${n}-a`)], [refund, shell(`t${n}-b`)])]);
+  }
+  // Kills come too fast for an install to finish between two. Each new worker still has to fetch it.
+  await turn("studio-install");
   let rounds = 0;
   const talk = (async () => {
     while (talking || rounds === 0) await round(rounds++);

@@ -58,6 +58,8 @@ test("an install whose worker is killed is done again, and leaves nothing behind
   await server.restart();
   expect((await session.nth("agent.tool_result")).content[0].text).toBe("7");
   expect(copiesIn(server)).toHaveLength(1);
+  // So an install that always kills its worker is given up.
+  expect(await session.events("session.status_rescheduled")).toHaveLength(1);
 });
 
 test("a session takes over the install of one that was interrupted", async () => {

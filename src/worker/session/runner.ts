@@ -5,6 +5,7 @@ import { admit } from "../../sessions/dispatch/admit.ts";
 import { Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
 import { endTurn } from "../../sessions/state/end-turn.ts";
 import { failure } from "../../sessions/state/ending.ts";
+import { phaseOf } from "../../sessions/state/phase.ts";
 import { inboxTopic } from "../../sessions/topics.ts";
 import type { SyncedFolder } from "../../workspace/synced-folder.ts";
 import { AgentLoader } from "../agent/agent-loader.ts";
@@ -100,7 +101,8 @@ export class SessionRunner {
       lease.onRead = background.look;
       background.look(lease.session);
       this.#attempted = turn?.id;
-      if (ahead && !turn) await startAhead(this.#held);
+      // With a message waiting, its turn opens first, so that a start that kills the worker counts as a crash.
+      if (ahead && phaseOf(lease.session) === "idle") await startAhead(this.#held);
       await this.#loop(this.#held);
       return "released";
     } catch (error) {
