@@ -14,13 +14,14 @@ export async function startLoad({ model, key, ...shop }, outside, urls: string[]
   const effects = () => [...shop.effects(), ...outside.effects];
   const told = new Map();
   const { faults, add } = continuity(["main", "subagent"]);
-  let requests = 0;
+  let [requests, studioRequests] = [0, 0];
   let visitorsLast;
   model.script((request) => {
     requests++;
     // A request that the model refused never got here, and is still in the list.
     model.requests.splice(0).forEach(add);
     if (isStudios(request)) {
+      studioRequests++;
       if (JSON.stringify(request.body).includes(SECRET)) faults.push(`${request.prompt}: it holds the secret`);
       return follow(request);
     }
@@ -53,6 +54,8 @@ export async function startLoad({ model, key, ...shop }, outside, urls: string[]
   return {
     /** Grows whenever the model is asked or a tool has its effect. */
     progress: () => requests + effects().length,
+    /** The same for the session with threads alone, which is slower to start than the others. */
+    studioProgress: () => studioRequests + outside.api.requests.length,
     async finish() {
       outside.calm();
       const [ofVisitor, ofStudio, ...accounts] = await Promise.all([

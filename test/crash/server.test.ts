@@ -17,8 +17,9 @@ test(`every promise holds while the server is killed ${KILLS} times (seed ${SEED
   const random = seeded("kills");
   for (let kill = 0; kill < KILLS; kill++) {
     // With no progress to wait for, the kill lands in the recovery from the last one.
-    const goal = load.progress() + random(8);
-    await until(() => load.progress() >= goal);
+    const [progress, more] = kill % 3 === 2 ? [load.studioProgress, 1 + random(5)] : [load.progress, random(8)];
+    const goal = progress() + more;
+    await until(() => progress() >= goal, 120_000);
     await sleep(random(200));
     await shop.server.kill("SIGKILL");
     await shop.server.restart();

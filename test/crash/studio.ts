@@ -42,7 +42,9 @@ export async function startStudio(keys: { customer: string; admin: string }, url
   await turn("studio-install");
   let rounds = 0;
   const talk = (async () => {
-    while (talking || rounds === 0) await round(rounds++);
+    while (talking) await round(rounds++);
+    // One that no kill can hit.
+    await round(rounds++);
   })();
   // `finish` reports it.
   talk.catch(() => {});
