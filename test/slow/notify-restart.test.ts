@@ -6,7 +6,7 @@ import { startSlack } from "../support/slack.ts";
 test("notices that are on their way or wait for a retry outlive a kill, and each reaches only its own tenant", async () => {
   const [chat, mail] = [await startSlack(), await startMail()];
   const env = { SLACK_URL: chat.url, SMTP_URL: mail.url };
-  const { server, client } = await openShop({ fixture: "notify", script: obey, env });
+  const { server, client } = await openShop({ database: "embedded", fixture: "notify", script: obey, env });
   const { client: other } = await addUser(server, { tenant: "globex", user: "bo" });
   const { client: max } = await addUser(server, { tenant: "acme", user: "max", roles: ["manager"] });
   const cutOff = [];

@@ -5,7 +5,10 @@ import { cliProcesses, conversation, isAlive, message, openSession, openShop, sa
 const lookup = { calls: [{ tool: "lookup", input: { order: "A1" } }] };
 
 test("a killed server's CLI dies with it, and the next start clears its temp folders", async () => {
-  const { client, model, server, effects } = await openShop({ script: [{ ...lookup, delayMs: 60_000 }, "Back."] });
+  const { client, model, server, effects } = await openShop({
+    database: "embedded",
+    script: [{ ...lookup, delayMs: 60_000 }, "Back."],
+  });
   const session = await openSession(client, "support");
   await session.post(message("Go"));
   await until(() => model.requests.length === 1);
@@ -26,7 +29,7 @@ test("a killed server's CLI dies with it, and the next start clears its temp fol
 });
 
 test("the next start kills a CLI that outlived its server", async () => {
-  const { client, server } = await openShop({ script: ["Hello."] });
+  const { client, server } = await openShop({ database: "embedded", script: ["Hello."] });
   await say(client, (await openSession(client, "support")).id, "Hi");
   const [cli] = cliProcesses(server.pid);
   // Freezes the whole group, so that the tether cannot do its job.
