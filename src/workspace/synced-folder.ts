@@ -4,6 +4,7 @@ import { type Blobs, readChunks } from "../db/blobs/blobs.ts";
 import { inParallel } from "../db/blobs/in-parallel.ts";
 import { BlobWriter, CHUNK_BYTES } from "../db/blobs/writer.ts";
 import type { Tx } from "../db/database.ts";
+import { SerialQueue } from "../db/serial-queue.ts";
 import type { Bytes, Entry } from "../db/tables/files.ts";
 import { layOut } from "./lay-out.ts";
 import { merge, withParents } from "./merge.ts";
@@ -35,7 +36,7 @@ export class SyncedFolder {
   #known: Known = new Map();
   /** The stored version that `#known` equals, if any does. */
   #version: number | undefined;
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #queue = new SerialQueue();
 
   /** `path` must exist, and have no link in it. */
   constructor(store: Store, tree: TreeKey, path: string, fixed: ReadonlyMap<Bytes, Entry> = new Map()) {
@@ -66,7 +67,7 @@ export class SyncedFolder {
 
   /** Makes the folder hold what is stored, undoing any local change. */
   restore(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#queue.run(async () => {
       const { blobs, handOver } = this.#store;
       const version = await treeVersion(blobs.queries, this.#tree);
       const wanted = withParents(
@@ -95,7 +96,7 @@ export class SyncedFolder {
   /** Stores what has changed here since the last save or restore. */
   save(cap: number, commit: Commit): Promise<void> {
     const writer = new BlobWriter(this.#store.blobs, this.#tree.tenant);
-    const saved = this.#inTurn(async () => {
+    const saved = this.#queue.run(async () => {
       const now: Known = new Map();
       await inParallel(await this.scan(cap), async ([path, found]) => {
         const entry = this.#unchanged(path, found) ?? (await this.#read(path, found, writer).catch(ifGone));
@@ -142,11 +143,5 @@ export class SyncedFolder {
       });
       return { ...found, ...(await writer.add(content)) };
     });
-  }
-
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    const done = this.#last.then(work);
-    this.#last = done.catch(() => {});
-    return done;
   }
 }

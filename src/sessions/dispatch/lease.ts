@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import type { Database, Queries, Tx } from "../../db/database.ts";
+import { SerialQueue } from "../../db/serial-queue.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
 import { appendEvents, type NewEvent } from "../log/append-events.ts";
 import { tellEarly } from "../log/early-events.ts";
@@ -30,7 +31,7 @@ export class Lease {
   /** Is given the session at each `read`. */
   onRead: (session: Session) => void = () => {};
   readonly #db: Database;
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #queue = new SerialQueue();
   /** What this lease last read or wrote. Others may have written since. */
   #known: Snapshot | undefined;
   #toldMessage: { id: string | undefined; sent: SentMessage } | undefined;
@@ -166,9 +167,7 @@ export class Lease {
 
   /** Runs `work` after every write asked for so far, and before any later one. */
   inOrder<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.#last.then(work);
-    this.#last = done.catch(() => {});
-    return done;
+    return this.#queue.run(work);
   }
 
   #locked<T>(work: Work<T>): Promise<T> {

@@ -1,5 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import type { Tx } from "../../db/database.ts";
+import { SerialQueue } from "../../db/serial-queue.ts";
 import type { Bytes } from "../../db/tables/files.ts";
 import type { StoreResource } from "../../db/tables/resources.ts";
 import { INSIDE, type Mount } from "../../sandbox/bubblewrap.ts";
@@ -36,7 +37,7 @@ export class MountedStore {
   readonly #mount: Mount;
   readonly #folder: MemoryFolder;
   #stopListening = (): void => {};
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #queue = new SerialQueue();
 
   constructor(site: StoreSite, resource: StoreResource) {
     const { db, sandbox, local } = site.context;
@@ -52,7 +53,7 @@ export class MountedStore {
     this.#stopListening = db.listen(removalTopic(this.#id), () => {
       this.refresh().catch((error: unknown) => fault("checkpoint", error));
     });
-    await this.#inTurn(async () => {
+    await this.#queue.run(async () => {
       await mkdir(this.#mount.real, { recursive: true });
       await Promise.all([sandbox.handOver(this.#mount.real), this.#folder.restore()]);
     });
@@ -60,7 +61,7 @@ export class MountedStore {
 
   async close(): Promise<void> {
     this.#stopListening();
-    await this.#last;
+    await this.#queue.drained();
   }
 
   /** Throws an `Overflow` if the folder is over the cap. */
@@ -70,7 +71,7 @@ export class MountedStore {
 
   /** Throws an `Overflow` if the folder is over the cap. */
   checkpoint(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#queue.run(async () => {
       if (!this.#mayChange) return;
       let differs = false;
       await this.#folder.save(this.#site.cap, async (edits) => {
@@ -87,7 +88,7 @@ export class MountedStore {
 
   /** Brings in what others have written. */
   refresh(): Promise<void> {
-    return this.#inTurn(() => this.#folder.catchUp());
+    return this.#queue.run(() => this.#folder.catchUp());
   }
 
   /** Without a sandbox, nothing keeps a shell from writing to a folder that is read-only. */
@@ -135,11 +136,5 @@ export class MountedStore {
     const error = { type: "unknown_error", message, retry_status: { type: "retrying" } } as const;
     await lease.publish([{ body: { type: "session.error", error } }]);
     return refused.map(({ file }) => file);
-  }
-
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    const done = this.#last.then(work);
-    this.#last = done.catch(() => {});
-    return done;
   }
 }

@@ -1,4 +1,5 @@
 import { unlessLate } from "../../db/deadline.ts";
+import { SerialQueue } from "../../db/serial-queue.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
 import { loadTranscript } from "../../harness/transcripts.ts";
 import type { Lease } from "../../sessions/dispatch/lease.ts";
@@ -21,7 +22,7 @@ export class ProcessKeeper {
   readonly #shared: (() => Promise<SyncedFolder>) | undefined;
   #process: SessionProcess | undefined;
   #provided: string | undefined;
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #queue = new SerialQueue();
   #underWay = 0;
 
   constructor(context: WorkerContext, lease: Lease, shared: (() => Promise<SyncedFolder>) | undefined) {
@@ -85,7 +86,7 @@ export class ProcessKeeper {
   /** Resolves once nothing of any process is left. Never rejects. */
   async close(): Promise<void> {
     await this.stop();
-    await this.#last;
+    await this.#queue.drained();
   }
 
   /** What it left unstored must not land in the transcript after the next process has started from that. */
@@ -98,8 +99,6 @@ export class ProcessKeeper {
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
     this.#underWay++;
-    const done = this.#last.then(work).finally(() => this.#underWay--);
-    this.#last = done.catch(() => {});
-    return done;
+    return this.#queue.run(() => work().finally(() => this.#underWay--));
   }
 }
