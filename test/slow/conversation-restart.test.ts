@@ -1,12 +1,16 @@
 import { expect, test } from "vitest";
-import { say } from "../src/testing/turn.ts";
-import { approve, openChat, openThread, partsOf, reloadChat, textsOf } from "./support/front-ends.ts";
-import { calls, helpful } from "./support/help-desk.ts";
-import { addUser, faultsIn, openShop, until } from "./support/index.ts";
-import { decide, openSession } from "./support/session.ts";
+import { say } from "../../src/testing/turn.ts";
+import { approve, openChat, openThread, partsOf, reloadChat, textsOf } from "../support/front-ends.ts";
+import { calls, helpful } from "../support/help-desk.ts";
+import { addUser, faultsIn, openShop, until } from "../support/index.ts";
+import { decide, openSession } from "../support/session.ts";
 
 test("useChat, AG-UI, calls in the background and a handoff all go on after the server is killed", async () => {
-  const { server, client, model, effects, release } = await openShop({ fixture: "front-end", script: helpful });
+  const { server, client, model, effects, release } = await openShop({
+    database: "embedded",
+    fixture: "front-end",
+    script: helpful,
+  });
   const { client: max } = await addUser(server, { tenant: "acme", user: "max", roles: ["manager"] });
   const [chat, thread] = [openChat(client), openThread(client)];
   await chat.sendMessage({ text: calls(["confirm", { to: "chat" }]) });
