@@ -1,7 +1,8 @@
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { z } from "zod";
 import { defineTool } from "../src/index.ts";
-import { asleep, confirm, conversation, inProcess, message, openSession, say, until } from "./support/index.ts";
+import { confirm, conversation, inProcess, message, say, until } from "./support/index.ts";
+import { openSleeper } from "./support/sleeper.ts";
 import { delegate, faultsInThreads, follow, plan, threadsOf, typesOf } from "./support/threads.ts";
 
 let ran = [];
@@ -37,15 +38,8 @@ beforeEach(() => {
 });
 
 async function begin(...calls) {
-  const session = await openSession(client, "agent");
-  let idles = 0;
-  /** Sends events to the session once it has no process, and gives the stop reason that follows. */
-  const wake = async (...events) => {
-    await asleep(server.databaseUrl, session.id);
-    await session.post(...events);
-    return (await session.nth("session.status_idle", ++idles)).stop_reason;
-  };
-  return { ...session, wake, first: await wake(message(plan("boss", calls))) };
+  const session = await openSleeper(server, client, "agent");
+  return { ...session, first: await session.wake(message(plan("boss", calls))) };
 }
 const requestsOf = (name) => server.model.requests.filter(({ prompt }) => prompt.startsWith(`${name}:`));
 const thinkingIn = ({ messages }) =>

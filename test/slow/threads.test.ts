@@ -16,6 +16,7 @@ import {
   until,
 } from "../support/index.ts";
 import { loopbackServer } from "../support/loopback.ts";
+import { openSleeper } from "../support/sleeper.ts";
 import { delegate, faultsInThreads, follow, plan, threadsOf } from "../support/threads.ts";
 
 const model = "claude-sonnet-5-6";
@@ -49,14 +50,8 @@ beforeEach(() => {
 });
 
 async function begin(calls, agentId = "agent", params = {}) {
-  const session = await openSession(client, agentId, params);
-  let idles = 0;
-  const wake = async (...events) => {
-    await asleep(server.databaseUrl, session.id);
-    await session.post(...events);
-    return (await session.nth("session.status_idle", ++idles)).stop_reason;
-  };
-  return { ...session, wake, first: await wake(message(plan("boss", calls))) };
+  const session = await openSleeper(server, client, agentId, params);
+  return { ...session, first: await session.wake(message(plan("boss", calls))) };
 }
 const inThreads = () => server.model.requests.filter(({ kind }) => kind === "subagent");
 

@@ -10,12 +10,12 @@ import {
   message,
   metric,
   obey,
-  openSession,
   order,
   query,
   say,
   until,
 } from "../support/index.ts";
+import { openSleeper } from "../support/sleeper.ts";
 
 const tool = (approval) =>
   defineTool({ description: "Acts.", input: z.object({ n: z.number() }), approval, run: ({ n }) => `did ${n}` });
@@ -42,17 +42,7 @@ beforeEach(() => {
   server.model.requests.length = 0;
 });
 
-async function open(agentId = "new", params = {}) {
-  const session = await openSession(client, agentId, params);
-  let idles = 0;
-  /** Sends events to the session once it has no process, and gives the stop reason that follows. */
-  const wake = async (...events) => {
-    await asleep(server.databaseUrl, session.id);
-    await session.post(...events);
-    return (await session.nth("session.status_idle", ++idles)).stop_reason;
-  };
-  return { ...session, wake };
-}
+const open = (agentId = "new", params = {}) => openSleeper(server, client, agentId, params);
 const last = () => server.model.requests.at(-1);
 const thinkingIn = ({ messages }) =>
   messages.flatMap(({ content }) => content).filter(({ type }) => type === "thinking");
