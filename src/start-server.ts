@@ -1,26 +1,20 @@
 import { resolve } from "node:path";
 import { makeCatalog } from "./agents/catalog.ts";
 import { configAgents } from "./agents/config-agents.ts";
-import { auditLog } from "./audit/audit.ts";
 import { type CheckedConfig, checkConfig } from "./config/check.ts";
 import { ConfigError } from "./config/config-error.ts";
 import type { Config } from "./config/define.ts";
 import { type Environment, readEnvironment } from "./config/environment.ts";
 import type { CheckedChannel } from "./config/notify.ts";
 import { noDefaultProvider } from "./config/providers.ts";
-import { keptSecret } from "./config/server-secrets.ts";
-import { openBlobs } from "./db/blobs/blobs.ts";
-import { secretCipher } from "./db/cipher.ts";
-import { openDatabase } from "./db/open-database.ts";
-import { checkSecret, toolSecret } from "./db/secret.ts";
 import { openProviders, type ProviderOptions, providerChooser } from "./egress/providers/providers.ts";
 import type { Services } from "./gateway/services.ts";
 import { addressGuard } from "./net/guard.ts";
 import { announcing } from "./notify/announce.ts";
 import { openChannel } from "./notify/channels.ts";
+import { openStorage } from "./open-storage.ts";
 import { objectionsTo } from "./sandbox/check-agents.ts";
 import { detectSandbox } from "./sandbox/sandbox.ts";
-import { createHoldQueue } from "./sessions/dispatch/hold-jobs.ts";
 import { makeLog } from "./telemetry/log.ts";
 import { Metrics } from "./telemetry/metrics.ts";
 import { startTracing } from "./telemetry/tracing.ts";
@@ -55,8 +49,7 @@ export async function startServer<Gateway extends { close(): Promise<void> }>(
     log.error({ err: error, source }, "the config's code left an error uncaught; await or catch what it starts");
   };
   const checked = containConfig(checkConfig(config), reportStray);
-  let secret = "";
-  const agents = configAgents(checked, () => toolSecret(secret));
+  const agents = configAgents(checked, () => storage.toolSecret);
   const env = readEnvironment(options.env ?? process.env);
   checkRole(role, env, checked);
   const providers =
@@ -72,8 +65,10 @@ export async function startServer<Gateway extends { close(): Promise<void> }>(
   if (objections.length > 0) throw new ConfigError(objections.join("\n"));
   if (sandbox?.problem) log.warn(`No sandbox is in force. ${sandbox.problem}`);
 
+  const storage = await openStorage(env, dataFolder, (error) => log.warn({ err: error }, "database fault"));
+  const { db, secret, operatorKey } = storage;
   let ready = false;
-  const stops: (() => Promise<void>)[] = [];
+  const stops = [db.close];
   let closed: Promise<void> | undefined;
   const close = (): Promise<void> => {
     ready = false;
@@ -84,38 +79,26 @@ export async function startServer<Gateway extends { close(): Promise<void> }>(
   };
 
   try {
-    const report = (error: Error): void => log.warn({ err: error }, "database fault");
-    const db = await openDatabase({ url: env.databaseUrl, dataFolder, report });
-    stops.push(db.close);
-    await createHoldQueue(db.boss);
-    const operatorKey = env.operatorKey ?? (await keptSecret(dataFolder, "operator-key"));
-    secret = env.secret ?? (await keptSecret(dataFolder, "secret"));
-    await checkSecret(db.queries, secret);
     const guard = addressGuard(checked.privateHosts);
     stops.push(guard.close);
-    const blobs = openBlobs(db.queries, { embedded: db.embedded, dataFolder, s3: env.s3 });
     const sandboxed = sandbox ? sandbox.level === "bubblewrap" : checked.sandbox !== "none";
     const catalog = makeCatalog(checked, agents, sandboxed, secret);
     const tracing = await startTracing(env.tracing);
     stops.push(tracing.close);
     const shared = {
+      ...storage,
       tracing,
       metrics,
-      db,
-      blobs,
       catalog,
       log,
       guard,
-      secret,
       channels,
-      audit: await announcing(auditLog(secret), db.boss, channels),
-      cipher: secretCipher(secret),
+      audit: await announcing(storage.audit, db.boss, channels),
     };
 
     const gateway = await openGateway({
       ...shared,
       config: checked,
-      operatorKey,
       isReady: () => ready,
       servesApi: role !== "worker",
     });
@@ -131,6 +114,7 @@ export async function startServer<Gateway extends { close(): Promise<void> }>(
         capacity: env.capacity,
         spares: env.spares,
         retentionMs: checked.retention,
+        recordRequests: checked.recordRequests,
         dataFolder,
       });
       stops.push(worker.drain);

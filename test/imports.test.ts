@@ -5,7 +5,16 @@ import { root } from "./support/docs.ts";
 
 const BASE = ["db", "config", "net", "telemetry"];
 const DOMAIN = ["sessions", "agents", "gate", "audit", "tools", "workspace", "tenants", "users", "notify"];
-const WIRING = ["cli", "testing", "serve.ts", "handler.ts", "start-server.ts", "index.ts", "session-store.ts"];
+const WIRING = [
+  "cli",
+  "testing",
+  "serve.ts",
+  "handler.ts",
+  "start-server.ts",
+  "open-storage.ts",
+  "index.ts",
+  "session-store.ts",
+];
 /** What each folder of src may import, beside itself and BASE. */
 const MAY_IMPORT = {
   clients: [],

@@ -22,6 +22,8 @@ export interface Environment {
   /** Has no trailing slash. */
   modelUrl: string;
   databaseUrl?: string;
+  /** The same database, past any pooler. */
+  databaseDirectUrl?: string | undefined;
   operatorKey?: string;
   secret?: string;
   /** How many sessions a worker keeps live. */

@@ -7,6 +7,8 @@ import { connectPostgres } from "./postgres.ts";
 export interface DatabaseOptions {
   /** PostgreSQL's URL. Without one, the embedded database in `dataFolder` is used. */
   url: string | undefined;
+  /** The same database, past any pooler. */
+  directUrl?: string | undefined;
   dataFolder: string;
   /** Told of faults that no caller is waiting on, such as a dropped idle connection. */
   report: (error: Error) => void;
