@@ -42,7 +42,7 @@ export default defineConfig({
     projects: [
       suite("fast", ["src/**/*.test.ts"], []),
       suite("embedded", ["test/*.test.ts"], [BUILD]),
-      suite("system", ["test/{system,crash}/**/*.test.ts", ...nowOnPostgres], [BUILD, POSTGRES]),
+      suite("system", ["test/{system,crash,manual}/**/*.test.ts", ...nowOnPostgres], [BUILD, POSTGRES]),
       ...(process.env.SLOW_TESTS
         ? [suite("slow", ["{test/slow,examples}/**/*.test.ts", ...laterOnPostgres], [BUILD, POSTGRES])]
         : []),
