@@ -207,6 +207,8 @@ export interface Config extends ProviderSettings {
   };
   /** An idle session that has not changed for this long is deleted. Default: never. */
   retention?: Duration;
+  /** Keeps what the model is sent at each step, for admins to read. Default: false, but true under `tenantry dev`. */
+  recordRequests?: boolean;
 }
 
 /** Gives a config its types. It is checked when the server starts. */

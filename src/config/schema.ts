@@ -232,6 +232,7 @@ export const configSchema = section("an object, made with defineConfig({ agents:
     tools,
   }).prefault({}),
   retention: duration("1s", "36500d").optional(),
+  recordRequests: z.boolean({ error: expected("true or false") }).default(false),
   sandbox: oneOf(["auto", "bubblewrap", "none"]).default("auto"),
   caps,
   ...providerKeys,

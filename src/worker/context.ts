@@ -31,6 +31,8 @@ export interface WorkerOptions {
   blobs: Blobs;
   /** How long an idle session is kept. */
   retentionMs: number | undefined;
+  /** Whether what the model is sent is kept, for admins to read. */
+  recordRequests?: boolean;
   providerFor: ProviderFor;
   secret: string;
   cipher: Cipher;

@@ -20,6 +20,9 @@ import { admin } from "./019-admin.ts";
 import { packages } from "./020-packages.ts";
 import { memory } from "./021-memory.ts";
 import { threads } from "./022-threads.ts";
+import { requests } from "./023-requests.ts";
+import { quotas } from "./024-quotas.ts";
+import { rotation } from "./025-rotation.ts";
 
 /** Once released, a migration is never edited: change the schema by adding one. */
 export interface Migration {
@@ -53,4 +56,7 @@ export const MIGRATIONS: readonly Migration[] = [
   packages,
   memory,
   threads,
+  requests,
+  quotas,
+  rotation,
 ];

@@ -1,0 +1,6 @@
+import type { Migration } from "./index.ts";
+
+export const rotation: Migration = {
+  name: "025-rotation",
+  statements: [],
+};
