@@ -1,6 +1,8 @@
-import { beforeAll, beforeEach, expect, test } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { defineTool } from "../src/index.ts";
+import { Lease } from "../src/sessions/dispatch/lease.ts";
 import { toTurn } from "../src/testing/turn.ts";
 import { confirm, defer, inProcess, message, openSession, say, until } from "./support/index.ts";
 import { delegate, follow, plan, threadsOf, typesOf } from "./support/threads.ts";
@@ -193,4 +195,19 @@ test("an approver reads a thread's events but not its agent, and an interrupt of
   expect((await session.nth("agent.tool_result")).content[0].text).toMatch(
     /cut off.*free {}: did it.*escalates {}: This call did not run/s,
   );
+});
+
+test("on a slow database a report is stored before the step that answers it, so that a crash between them cannot lose it", async () => {
+  const { commit } = Lease.prototype;
+  const slow = vi.spyOn(Lease.prototype, "commit").mockImplementation(async function (...args) {
+    await commit.apply(this, args);
+    await sleep(250);
+  });
+  defer(() => slow.mockRestore());
+  const { id } = await openSession(client, "agent");
+  const events = await say(client, id, plan("boss", [delegate("clerk", "tern")]));
+  expect(typesOf(events).filter((type) => /message_received|agent.message/.test(type))).toEqual([
+    "agent.thread_message_received",
+    "agent.message",
+  ]);
 });

@@ -29,6 +29,7 @@ import { GRACE_MS } from "../session/retries.ts";
 import { patienceOf, type RunnerSignals } from "../session/signals.ts";
 import { type Cap, capHit } from "./caps.ts";
 import { endingOf } from "./ending.ts";
+import { orderedReports } from "./ordered-reports.ts";
 import { KEEPS_PROCESS_MS, providerDelay } from "./provider-delay.ts";
 import { heldTaskRecorder, recordWait } from "./record-wait.ts";
 import { TurnWatch } from "./turn-watch.ts";
@@ -40,6 +41,7 @@ const STOPPED: Denial = { deny: "The process was stopped." };
 
 /** One process's share of one turn: joins it to the gate and the model, and watches for a reason to stop. */
 export class TurnRun implements TurnHost {
+  readonly report: (report: Report) => void;
   readonly #context: WorkerContext;
   readonly #lease: Lease;
   readonly #process: SessionProcess;
@@ -81,6 +83,7 @@ export class TurnRun implements TurnHost {
       fail: this.#crash,
       tools: this.#tools.signal,
     });
+    this.report = orderedReports(this.#traffic.open, (report) => this.#take(report));
     this.#gate = new Gate({
       ...context,
       turn: work.turn,
@@ -178,7 +181,7 @@ export class TurnRun implements TurnHost {
     return result;
   }
 
-  report(report: Report): void {
+  #take(report: Report): void {
     switch (report.type) {
       case "step":
         this.#traffic.open.claim(report.id);
@@ -216,12 +219,8 @@ export class TurnRun implements TurnHost {
   }
 
   async #observe(call: CallRequest, result: CallResult): Promise<void> {
-    const { open, subagents } = this.#traffic;
-    if (isDelegation(call)) {
-      subagents.end(call.toolUseId);
-      // A thread's report is its last step.
-      if (open.behind) await open.caughtUp();
-    }
+    const { subagents } = this.#traffic;
+    if (isDelegation(call)) subagents.end(call.toolUseId);
     await this.#gate.observe(subagents.withTask(call), result);
   }
 
