@@ -67,6 +67,13 @@ test("a call that finished but was not mirrored is written in with its result, a
   });
 });
 
+test("a call whose result was mirrored before the ledger had it is replayed, so that the ledger hears of its end", () => {
+  expect(repair(written([batch], ["A", "B"]), [batch], ["B"])).toMatchObject({
+    seen: ["Go", "On it", "call B", "did B"],
+    replay: ["call A"],
+  });
+});
+
 test("parallel results are put in one line, so that none falls behind the resume point", () => {
   expect(repair(written([batch], ["A", "B"]), [batch], ["A", "B"])).toMatchObject({
     seen: ["Go", "On it", "call A", "call B", "did A", "did B"],
@@ -119,7 +126,7 @@ const crashedTurn = fc
     const ids = steps.flatMap(({ content }) => content.flatMap(({ id }) => id ?? []));
     const finished = ids.filter((id) => ends || !open.some((at) => id === `${steps.length - 1}.${at}`));
     if (speaksLast && finished.length === ids.length) steps.push(done);
-    const stored = written(steps, finished);
+    const stored = written(steps, ids);
     return {
       steps,
       finished,

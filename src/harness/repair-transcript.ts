@@ -14,7 +14,7 @@ export interface Prompt {
   content: readonly object[];
 }
 
-/** What the database knows of a turn whose process is gone. It is always at least as much as the transcript knows. */
+/** What the database knows of a turn whose process is gone. */
 export interface TurnRecord {
   transcriptId: string;
   prompt: Prompt;
@@ -42,7 +42,15 @@ export function repairTranscript(stored: readonly TranscriptEntry[], record: Tur
   const { prompt, steps, results } = record;
   const promptAt = stored.findIndex(({ uuid }) => uuid === prompt.uuid);
   const keep = promptAt < 0 ? stored.length : promptAt;
-  const tail = trim(stored.slice(keep));
+  // The SDK can mirror a result before it reports it. The ledger must still hear of that call's end, so it is replayed.
+  const unrecorded = steps
+    .slice(-1)
+    .flatMap(callsOf)
+    .filter((id) => !results.has(id));
+  const aheadAt = stored.findIndex(
+    (entry, at) => at >= keep && unrecorded.some((id) => answeredCalls([entry]).has(id)),
+  );
+  const tail = trim(stored.slice(keep, aheadAt < 0 ? undefined : aheadAt));
   const add = (type: "user" | "assistant", message: object, uuid: string = randomUUID()): void => {
     const parentUuid = (tail.findLast(isLinked) ?? stored.slice(0, keep).findLast(isLinked))?.uuid ?? null;
     const origin = { sessionId: record.transcriptId, isSidechain: false, timestamp: new Date().toISOString() };

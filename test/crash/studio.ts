@@ -63,10 +63,8 @@ export async function startStudio(keys: { customer: string; admin: string }, url
       for (const { error } of givenUp) expect(error.message).toMatch(/crashed|stored files.*cannot be read/);
       const reports = primary.events.filter(({ type }) => type === "agent.thread_message_received");
       expect(threads.length, "threads").toBeLessThanOrEqual(rounds);
-      // A known fault: rarely, a task that a kill hit has no report event. The long runs hunt it, and the short one needs only the last task's.
       const log = primary.events.map(({ type, content }) => `${type} ${content?.[0]?.text ?? ""}`).join("\n");
-      const excused = process.env.SLOW_TESTS ? givenUp.length : rounds - 1;
-      expect(rounds - reports.length, `tasks with no report, in:\n${log}`).toBeLessThanOrEqual(excused);
+      expect(rounds - reports.length, `tasks with no report, in:\n${log}`).toBeLessThanOrEqual(givenUp.length);
       expect(new Set(reports.map((report) => report.from_session_thread_id)).size).toBe(reports.length);
       expect(threads.filter(({ status }) => status !== "idle")).toEqual([]);
       expect(JSON.stringify([primary, threads])).not.toContain(SECRET);
