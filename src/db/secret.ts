@@ -1,6 +1,8 @@
 import { hkdfSync } from "node:crypto";
 import type { Queries } from "./database.ts";
 
+export type ServerSecret = string;
+
 /** Each use of the server's secret gets a key of its own. A purpose is part of the stored format: never rename one. */
 export function deriveKey(
   secret: string,
