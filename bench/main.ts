@@ -9,6 +9,7 @@ import { allowances, replay } from "./policy.ts";
 import { profile } from "./profile.ts";
 import { closeAll } from "./rig.ts";
 import { growth } from "./scale.ts";
+import { throughput } from "./throughput.ts";
 
 const parts = {
   turns,
@@ -27,6 +28,7 @@ const parts = {
   replay,
   adapters,
   packages,
+  throughput,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 

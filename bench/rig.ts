@@ -35,13 +35,14 @@ export const cliEnvironment = ({ url }) => ({
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
 });
 
-/** "sh COMMAND" runs a command, "grow" makes ten calls, "pay TOOL" twenty, and anything else is answered at once. */
+/** "sh COMMAND" runs a command, "look" makes one call, "grow" ten, "pay TOOL" twenty, and anything else is answered at once. */
 export async function startModel() {
   const model = await scriptedModel(({ prompt, results }) => {
     model.requests.splice(0, model.requests.length - 1);
     if (results.some(({ isError }) => isError)) throw new Error(JSON.stringify(results));
     if (results.length > 0) return "Done.";
     if (prompt.startsWith("sh ")) return { calls: [{ tool: "bash", input: { command: prompt.slice(3) } }] };
+    if (prompt === "look") return { calls: [{ tool: "lookup", input: { order: "A-1" } }] };
     if (prompt.startsWith("pay "))
       return { calls: Array.from({ length: 20 }, () => ({ tool: prompt.slice(4), input: { amount: 1.25 } })) };
     return prompt === "grow"

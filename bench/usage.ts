@@ -21,3 +21,10 @@ export function peakMb(pid) {
     return 0;
   }
 }
+
+/** The processor time of a process and its children, those that have ended included. */
+export function familyCpuMs(pid) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(13, 15);
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
+  return sum([pid, ...children].map(cpuMs)) + (Number(user) + Number(system)) * 10;
+}

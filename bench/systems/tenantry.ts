@@ -9,10 +9,10 @@ const path = (file) => fileURLToPath(new URL(file, import.meta.url));
 export const operatorKey = "bench-operator-key";
 
 /** `tenantry serve` under bubblewrap, on a PostgreSQL of its own that syncs to disk, through the official client. */
-export async function startTenantry(model, moreEnv = {}, build = path("../../dist")) {
+export async function startTenantry(model, moreEnv = {}, build = path("../../dist"), firstRole = "all") {
   const postgres = await launchPostgres({ durable: true });
   later(postgres.close);
-  const launch = async (port = "0", role = "all") => {
+  const launch = async (port = "0", role = "all", program = [`${build}/cli/main.js`]) => {
     const env = {
       ...environment(),
       TENANTRY_MODEL_KEY: "scripted",
@@ -24,7 +24,7 @@ export async function startTenantry(model, moreEnv = {}, build = path("../../dis
     const command = [
       process.execPath,
       ...(process.env.BENCH_NODE_FLAGS?.split(" ") ?? []),
-      `${build}/cli/main.js`,
+      ...program,
       "serve",
       ...flags,
     ];
@@ -34,7 +34,7 @@ export async function startTenantry(model, moreEnv = {}, build = path("../../dis
     later(() => child.kill());
     return { ...child, url: (await child.waitFor(/listening on (\S+)/))[1] };
   };
-  const server = await launch();
+  const server = await launch("0", firstRole);
   const { client } = await addUser({ url: server.url, operatorKey }, { roles: ["admin"] });
   const database = new pg.Client({ connectionString: postgres.url, options: "-c search_path=tenantry" });
   await database.connect();
@@ -60,6 +60,7 @@ export async function startTenantry(model, moreEnv = {}, build = path("../../dis
   }
   return {
     server,
+    databaseUrl: postgres.url,
     client,
     follow,
     addTenant: async (tenant, more = {}) =>
