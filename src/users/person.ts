@@ -2,7 +2,7 @@
 import { createHmac } from "node:crypto";
 import { type RawBuilder, sql } from "kysely";
 import { hasField } from "../db/json.ts";
-import { deriveKey } from "../db/secret.ts";
+import { deriveKey, type ServerSecret } from "../db/secret.ts";
 
 export interface Person {
   tenant: string;
@@ -10,7 +10,7 @@ export interface Person {
 }
 
 /** Stands for a user where their id may not be kept. Without the secret, a guess cannot be checked against it. */
-export function subjectOf(secret: string, { tenant, user }: Person): string {
+export function subjectOf(secret: ServerSecret, { tenant, user }: Person): string {
   return createHmac("sha256", deriveKey(secret, "users"))
     .update(JSON.stringify([tenant, user]))
     .digest("hex");

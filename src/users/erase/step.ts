@@ -2,6 +2,7 @@ import type { Audit } from "../../audit/audit.ts";
 import type { Blobs } from "../../db/blobs/blobs.ts";
 import type { Cipher } from "../../db/cipher.ts";
 import type { Database, Tx } from "../../db/database.ts";
+import type { ServerSecret } from "../../db/secret.ts";
 import type { Erasure } from "../erasures.ts";
 import type { Person } from "../person.ts";
 
@@ -10,7 +11,7 @@ export interface ErasureDeps {
   blobs: Blobs;
   audit: Audit;
   cipher: Cipher;
-  secret: string;
+  secret: ServerSecret;
 }
 
 /** One short transaction of an erasure, which has locked its row. */
