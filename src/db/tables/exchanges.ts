@@ -1,4 +1,5 @@
-import type { Json } from "../json.ts";
+import type { Generated } from "kysely";
+import type { Json, OptionalJson } from "../json.ts";
 
 /** How a conversation opened. Every later request sends this `system` and these `tools`. */
 export interface Head {
@@ -42,4 +43,29 @@ export interface Exchange {
 export interface ExchangeTables {
   /** Each session's conversation as its provider knows it, since the last compaction. `position` counts from 0. */
   exchanges: { session_id: string; position: number; exchange: Json<Exchange> };
+  /**
+   * Under `recordRequests`, every request as it was sent. Exchanges cannot give that: they hold no refused request and no
+   * settings, and a compaction replaces them. A body is its head, which is all that comes before its messages, and then those.
+   * Each of the two is the first `shared` bytes of the `previous` request's, and then its `rest`.
+   */
+  recorded_requests: {
+    session_id: string;
+    /** Counts from 1. */
+    position: number;
+    /** Its `span.model_request_start`. */
+    event_id: string;
+    thread_id: string | null;
+    kind: "main" | "subagent" | "compaction" | "other";
+    model: string;
+    bytes: number;
+    /** The position of the last one of its thread that was kept. */
+    previous: number | null;
+    head_shared: number;
+    /** Null if the session's limit left no room for it. */
+    head_rest: string | null;
+    messages_shared: number;
+    messages_rest: string | null;
+    error: OptionalJson<string>;
+    created_at: Generated<Date>;
+  };
 }
