@@ -5,6 +5,7 @@ import type { CheckedRule } from "../config/policy.ts";
 import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
+import type { ServerSecret } from "../db/secret.ts";
 import type { ProviderFor } from "../egress/providers/providers.ts";
 import type { Guard } from "../net/guard.ts";
 import type { Channel } from "../notify/channels.ts";
@@ -34,7 +35,7 @@ export interface WorkerOptions {
   /** Whether what the model is sent is kept, for admins to read. */
   recordRequests?: boolean;
   providerFor: ProviderFor;
-  secret: string;
+  secret: ServerSecret;
   cipher: Cipher;
   guard: Guard;
   sandbox: Sandbox;
