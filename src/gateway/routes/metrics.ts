@@ -27,6 +27,16 @@ export function metricsRoute({ metrics, db, servesApi }: Services): Route {
       "Calls in the whole fleet whose outcome is unknown, and that no admin has resolved.",
       count(sql`unknown_calls where outcome is null`),
     );
+    metrics.gauge(
+      "sessions_queued",
+      "Sessions in the whole fleet that have work, and wait for a worker to take them.",
+      count(sql`sessions where due and holder is null and status in ('running', 'rescheduling')`),
+    );
+    metrics.gauge(
+      "sessions_running",
+      "Sessions in the whole fleet whose turn a worker is running.",
+      count(sql`sessions where holder is not null and status in ('running', 'rescheduling')`),
+    );
     metrics.gauge("memory_versions", "Versions in all memory stores.", count(sql`memory_versions`));
     metrics.gauge(
       "sessions_parked",
