@@ -141,6 +141,8 @@ export interface SessionTables {
     annotated: Generated<boolean>;
     /** Whether all that waits on a person or a client does so in the background. */
     async_tools: Generated<boolean>;
+    /** Whether its requests go without the Agent SDK's own text. False if it is older than that. */
+    trimmed: Generated<boolean>;
     /** For a front end's chat: stands for its tenant, user, agent and id together. */
     chat_key: string | null;
     /** The tools that its front end last offered. */

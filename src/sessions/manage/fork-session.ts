@@ -11,7 +11,7 @@ import type { Session } from "../session.ts";
 const INHERITED = [
   ...["tenant_id", "user_id", "agent_id", "agent_version", "agent", "environment_id", "lifecycle", "title", "metadata"],
   ...["budget_cents", "transcript_id", "last_seq", "network", "vault_ids", "resources", "revision", "computed"],
-  ...["async_tools", "client_tools", "unheard", "packages"],
+  ...["async_tools", "client_tools", "unheard", "packages", "trimmed"],
 ];
 
 /** A thread that was stopped hears the results of its last calls with its next task. JSON operators would refuse a NUL. */
@@ -74,6 +74,10 @@ export async function forkSession(tx: Tx, source: Session): Promise<Session> {
   await copy("mcp_listings", "session_id", ["server", "tools"]);
   await copy("exchanges", "session_id", ["position", "exchange"]);
   await copy("thread_exchanges", "session_id", ["thread_id", "position", "exchange"]);
+  await copy("recorded_requests", "session_id", [
+    ...["position", "event_id", "thread_id", "kind", "model", "bytes", "previous", "error", "created_at"],
+    ...["head_shared", "head_rest", "messages_shared", "messages_rest"],
+  ]);
   await sql`
     insert into threads (session_id, id, subagent, agent, created_at, archived_at)
     select ${id}, id, subagent, agent, created_at, archived_at from threads where session_id = ${source.id} order by position`.execute(
