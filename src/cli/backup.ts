@@ -53,8 +53,15 @@ export function restoreCommand(): Command {
         (await readFile(join(flags.data, "secret"), "utf8").catch(() => "")).trim();
       if (!secret)
         throw new Error("TENANTRY_SECRET is not set. Set it to the secret of the server that was backed up.");
-      const { restoreBackup } = await import("../db/backup/restore.ts");
-      await withStorage(flags, "Restored", (target) => restoreBackup(target.queries, { ...target, file, secret }));
+      const [{ restoreBackup }, { checkRights }, { SCHEMAS }] = await Promise.all([
+        import("../db/backup/restore.ts"),
+        import("../db/connecting/rights.ts"),
+        import("../db/open-database.ts"),
+      ]);
+      await withStorage(flags, "Restored", async (target) => {
+        await checkRights(target.queries, SCHEMAS);
+        return restoreBackup(target.queries, { ...target, file, secret });
+      });
     });
 }
 
@@ -67,9 +74,9 @@ async function withStorage(
     import("../config/environment.ts"),
     import("../db/open-database.ts"),
   ]);
-  const { databaseUrl: url, s3 } = readEnvironment(process.env);
+  const { databaseUrl: url, databaseDirectUrl: directUrl, s3 } = readEnvironment(process.env);
   const dataFolder = resolve(data);
-  const { queries, close } = await connect({ url, dataFolder, report: () => {} });
+  const { queries, close } = await connect({ url, directUrl, dataFolder, report: () => {} });
   const line = progressLine();
   const summary = ({ rows, blobs }: Totals): string => `${verb} ${rows} rows and ${blobs} blobs.`;
   const totals = await work({

@@ -1,7 +1,6 @@
 // What `tenantry doctor` checks. No check changes anything, and only the live ones cost money.
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { sql } from "kysely";
 import { configAgents } from "../agents/config-agents.ts";
 import { authWarnings } from "../config/auth-warnings.ts";
 import { type CheckedConfig, checkConfig } from "../config/check.ts";
@@ -9,7 +8,6 @@ import { type Environment, readEnvironment } from "../config/environment.ts";
 import { loadConfig } from "../config/load.ts";
 import type { CheckedChannel } from "../config/notify.ts";
 import { noDefaultProvider, unknownProvider } from "../config/providers.ts";
-import { connectPostgres } from "../db/postgres.ts";
 import type { Provider } from "../egress/providers/provider.ts";
 import { openProviders, type Providers } from "../egress/providers/providers.ts";
 import { checkIssuer } from "../gateway/sign-on/check-issuer.ts";
@@ -19,6 +17,7 @@ import { objectionsTo } from "../sandbox/check-agents.ts";
 import { detectSandbox, type Sandbox } from "../sandbox/sandbox.ts";
 import { checkProvider } from "./model-checks.ts";
 import { packageChecks } from "./package-checks.ts";
+import { checkDatabase, checkS3 } from "./storage-checks.ts";
 
 export interface Check {
   name: string;
@@ -87,6 +86,7 @@ export async function* runChecks(
     const [status, detail] = await checkProvider(other, config, false);
     yield { name: `provider ${name}`, status, detail };
   }
+  if (env?.s3) yield await checkS3(env.s3);
   if (config && sandbox) yield* packageChecks(config, sandbox);
   for (const channel of config?.notify ?? []) yield checked(`notify ${channel.name}`, checkChannel(channel));
   for (const [index, issuer] of (config?.auth ?? []).entries()) yield checked(`auth[${index}]`, checkIssuer(issuer));
@@ -105,24 +105,6 @@ const checked = (name: string, check: Promise<string>): Promise<Check> =>
 async function checkChannel(written: CheckedChannel): Promise<string> {
   const channel = await openChannel(written);
   return channel.type === "function" ? "it is not called" : channel.messenger.check();
-}
-
-async function checkDatabase({ databaseUrl, operatorKey, secret }: Environment, data: string): Promise<Finding> {
-  if (!databaseUrl) return ["ok", `embedded, in ${resolve(data)}; it survives a killed process, but not a power cut`];
-  const { queries, close } = connectPostgres(databaseUrl, () => {});
-  try {
-    const { rows } = await sql<{
-      major: number;
-    }>`select current_setting('server_version_num')::int / 10000 as major`.execute(queries);
-    const major = rows[0]?.major ?? 0;
-    if (major < 15) return ["failed", `This is PostgreSQL ${major}. Use 15 or newer.`];
-    if (!operatorKey || !secret) return ["failed", "With PostgreSQL, set TENANTRY_OPERATOR_KEY and TENANTRY_SECRET."];
-    return ["ok", `PostgreSQL ${major}`];
-  } catch (error) {
-    return ["failed", `Cannot connect to PostgreSQL: ${describeFetchError(error)}. Check TENANTRY_DATABASE_URL.`];
-  } finally {
-    await close();
-  }
 }
 
 function checkHostSettings(sandbox: Sandbox | undefined): Finding {

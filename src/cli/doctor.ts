@@ -13,7 +13,9 @@ interface Flags {
 
 export function doctorCommand(): Command {
   return new Command("doctor")
-    .description("check the config, sandbox, database, model providers, packages, notices, issuers and host settings")
+    .description(
+      "check the config, sandbox, database, S3, model providers, packages, notices, issuers and host settings",
+    )
     .option("--config <file>", "the config file", "./tenantry.config.ts")
     .option("--data <dir>", "the data folder", "./.tenantry")
     .option("--live", "also try a paused conversation with each agent's model; says first the most that it spends")

@@ -5,13 +5,17 @@ import { count, oneOf } from "./fields.ts";
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"] as const;
 
-export interface S3Settings {
+export interface S3Keys {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string | undefined;
+}
+
+export type S3Settings = (S3Keys | { credentialsFile: string }) & {
   /** Of the bucket, or of a folder in it. Has no trailing slash. */
   url: string;
   region: string;
-  accessKeyId: string;
-  secretAccessKey: string;
-}
+};
 
 export interface Environment {
   tracing?: { url: string; headers: Record<string, string>; service: string } | undefined;
@@ -36,6 +40,14 @@ const key = z
   .string()
   .regex(/^[!-~]+$/, "holds a space, a line break or a character that is not ASCII. Paste the key again, alone.");
 
+const postgresUrl = (otherwise: string): z.ZodString =>
+  z
+    .string()
+    .regex(
+      /^postgres(ql)?:\/\//i,
+      `is not a PostgreSQL URL. Give one like postgres://user:password@host:5432/database, or ${otherwise}.`,
+    );
+
 const variables = z.object({
   TENANTRY_MODEL_KEY: key.optional(),
   TENANTRY_MODEL_URL: z
@@ -43,13 +55,8 @@ const variables = z.object({
     .refine(isBaseUrl, "is not a base URL. Give one like https://api.anthropic.com, with no login, query or fragment.")
     .transform((url) => new URL(url).href.replace(/\/+$/, ""))
     .default("https://api.anthropic.com"),
-  TENANTRY_DATABASE_URL: z
-    .string()
-    .regex(
-      /^postgres(ql)?:\/\//i,
-      "is not a PostgreSQL URL. Give one like postgres://user:password@host:5432/database, or unset it to use the embedded database.",
-    )
-    .optional(),
+  TENANTRY_DATABASE_URL: postgresUrl("unset it to use the embedded database").optional(),
+  TENANTRY_DATABASE_DIRECT_URL: postgresUrl("unset it if there is no pooler").optional(),
   TENANTRY_OPERATOR_KEY: key.optional(),
   TENANTRY_SECRET: z.string().min(32, "is shorter than 32 characters. Make one with: openssl rand -hex 32").optional(),
   TENANTRY_S3_URL: z
@@ -60,6 +67,8 @@ const variables = z.object({
   TENANTRY_S3_REGION: key.default("us-east-1"),
   TENANTRY_S3_ACCESS_KEY: key.optional(),
   TENANTRY_S3_SECRET_KEY: key.optional(),
+  TENANTRY_S3_SESSION_TOKEN: key.optional(),
+  TENANTRY_S3_CREDENTIALS_FILE: z.string().optional(),
   OTEL_EXPORTER_OTLP_ENDPOINT: z
     .string()
     .refine(isBaseUrl, "is not a base URL. Give one like http://localhost:4318.")
@@ -75,24 +84,22 @@ const variables = z.object({
   TENANTRY_LOG_LEVEL: z.string().toLowerCase().pipe(oneOf(LOG_LEVELS)).default("info"),
 });
 
+export const VARIABLE_NAMES = Object.keys(variables.shape);
+
+const mistaken = (mistake: string): ConfigError => ConfigError.listing("The environment", [mistake]);
+
 /** Reads the TENANTRY_* variables and a few of OpenTelemetry's, and no others. Throws a ConfigError, which never repeats a key, secret or URL. */
 export function readEnvironment(env: Readonly<Record<string, string | undefined>>): Environment {
-  const given = Object.keys(variables.shape).map((name) => [name, env[name]?.trim() || undefined]);
+  const given = VARIABLE_NAMES.map((name) => [name, env[name]?.trim() || undefined]);
   const { data, error } = variables.safeParse(Object.fromEntries(given));
   if (error) {
     const mistakes = error.issues.map(({ path, message }) => `${path.join("")} ${message}`);
     throw ConfigError.listing("The environment", mistakes);
   }
-  const { TENANTRY_S3_URL: url, TENANTRY_S3_ACCESS_KEY: accessKeyId, TENANTRY_S3_SECRET_KEY: secretAccessKey } = data;
-  const s3 =
-    url && accessKeyId && secretAccessKey
-      ? { url, accessKeyId, secretAccessKey, region: data.TENANTRY_S3_REGION }
-      : undefined;
-  if (!s3 && (url || accessKeyId || secretAccessKey)) {
-    throw ConfigError.listing("The environment", [
-      "TENANTRY_S3_URL, TENANTRY_S3_ACCESS_KEY and TENANTRY_S3_SECRET_KEY go together. Set all three, or none.",
-    ]);
-  }
+  if (data.TENANTRY_DATABASE_DIRECT_URL && !data.TENANTRY_DATABASE_URL)
+    throw mistaken(
+      "TENANTRY_DATABASE_DIRECT_URL is set without TENANTRY_DATABASE_URL. With no pooler, set only the latter.",
+    );
   const traces =
     data.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ?? data.OTEL_EXPORTER_OTLP_ENDPOINT?.replace(/\/*$/, "/v1/traces");
   return {
@@ -104,15 +111,34 @@ export function readEnvironment(env: Readonly<Record<string, string | undefined>
         }
       : undefined,
     spares: data.TENANTRY_SPARES,
-    s3,
+    s3: s3Settings(data),
     modelKey: data.TENANTRY_MODEL_KEY,
     modelUrl: data.TENANTRY_MODEL_URL,
     databaseUrl: data.TENANTRY_DATABASE_URL,
+    databaseDirectUrl: data.TENANTRY_DATABASE_DIRECT_URL,
     operatorKey: data.TENANTRY_OPERATOR_KEY,
     secret: data.TENANTRY_SECRET,
     capacity: data.TENANTRY_CAPACITY,
     logLevel: data.TENANTRY_LOG_LEVEL,
   };
+}
+
+function s3Settings(data: z.output<typeof variables>): S3Settings | undefined {
+  const { TENANTRY_S3_URL: url, TENANTRY_S3_REGION: region, TENANTRY_S3_CREDENTIALS_FILE: credentialsFile } = data;
+  const { TENANTRY_S3_ACCESS_KEY: accessKeyId, TENANTRY_S3_SECRET_KEY: secretAccessKey } = data;
+  const sessionToken = data.TENANTRY_S3_SESSION_TOKEN;
+  const anyKey = accessKeyId ?? secretAccessKey ?? sessionToken;
+  if (credentialsFile && anyKey)
+    throw mistaken(
+      "TENANTRY_S3_CREDENTIALS_FILE takes the place of the S3 keys and session token. Set it or them, not both.",
+    );
+  if (url && credentialsFile) return { url, region, credentialsFile };
+  if (url && accessKeyId && secretAccessKey) return { url, region, accessKeyId, secretAccessKey, sessionToken };
+  if (!url && !anyKey && !credentialsFile) return undefined;
+  throw mistaken(
+    "TENANTRY_S3_URL, TENANTRY_S3_ACCESS_KEY and TENANTRY_S3_SECRET_KEY go together. Set all three, or none. " +
+      "TENANTRY_S3_CREDENTIALS_FILE can stand in for the two keys.",
+  );
 }
 
 export function isBaseUrl(text: string): boolean {

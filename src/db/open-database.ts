@@ -1,5 +1,7 @@
 import { PgBoss } from "pg-boss";
-import type { Connection, Database } from "./database.ts";
+import { checkRights } from "./connecting/rights.ts";
+import { findRoute, type Route } from "./connecting/route.ts";
+import { type Connection, type Database, SCHEMA } from "./database.ts";
 import { migrate } from "./migrate.ts";
 import { startListening } from "./notices.ts";
 import { connectPostgres } from "./postgres.ts";
@@ -15,13 +17,15 @@ export interface DatabaseOptions {
 }
 
 export const JOBS_SCHEMA = "tenantry_jobs";
+export const SCHEMAS = [SCHEMA, JOBS_SCHEMA];
 
 /** How soon a missed heartbeat is noticed. pg-boss's default of a minute would dominate the time to take over. */
 const MONITOR_SECONDS = 2;
 
 /** Connects, migrates and starts the job engine. */
-export async function openDatabase(options: DatabaseOptions): Promise<Database> {
-  return startDatabase(await connect(options), { embedded: !options.url, report: options.report });
+export async function openDatabase({ url, directUrl, dataFolder, report }: DatabaseOptions): Promise<Database> {
+  const connection = await (url ? reachPostgres(await findRoute(url, directUrl), report) : openEmbedded(dataFolder));
+  return startDatabase(connection, { embedded: !url, report });
 }
 
 export async function startDatabase(
@@ -59,8 +63,9 @@ export async function startDatabase(
   }
 }
 
-export function connect({ url, dataFolder, report }: DatabaseOptions): Promise<Connection> {
-  return url ? reachPostgres(url, report) : openEmbedded(dataFolder);
+/** Connects and does no more. Each connection is a session of its own, so it goes past any pooler in transaction mode. */
+export async function connect({ url, directUrl, dataFolder, report }: DatabaseOptions): Promise<Connection> {
+  return url ? connectPostgres((await findRoute(url, directUrl)).directUrl, report) : openEmbedded(dataFolder);
 }
 
 async function openEmbedded(dataFolder: string): Promise<Connection> {
@@ -68,17 +73,15 @@ async function openEmbedded(dataFolder: string): Promise<Connection> {
   return connectEmbedded(dataFolder);
 }
 
-async function reachPostgres(url: string, report: (error: Error) => void): Promise<Connection> {
-  const connection = connectPostgres(url, report);
+/** Connects as a server does, or says why a server could not. Changes nothing. */
+export async function reachPostgres(route: Route, report: DatabaseOptions["report"]): Promise<Connection> {
+  const connection = connectPostgres(route.url, report, route);
   try {
-    await connection.queries.connection().execute(async () => {});
-    return connection;
-  } catch (cause) {
+    const { mayCreate } = await checkRights(connection.queries, SCHEMAS);
+    // pg-boss's `create schema if not exists` needs that right even where the schema exists.
+    return { ...connection, bossOptions: { ...connection.bossOptions, createSchema: mayCreate } };
+  } catch (error) {
     await connection.close();
-    const { message, code } = cause as NodeJS.ErrnoException;
-    throw new Error(
-      `Cannot connect to PostgreSQL: ${message || code}. Check TENANTRY_DATABASE_URL and that the server is up.`,
-      { cause },
-    );
+    throw error;
   }
 }

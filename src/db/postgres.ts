@@ -1,42 +1,42 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CompiledQuery, Kysely, PostgresDialect } from "kysely";
 import pg from "pg";
+import { clientOptions } from "./connecting/client-options.ts";
+import type { Route } from "./connecting/route.ts";
+import { stateless } from "./connecting/stateless.ts";
 import { type Connection, SCHEMA } from "./database.ts";
 import { preparing } from "./prepared.ts";
 import type { Tables } from "./tables/index.ts";
 
 const POOL_SIZE = 10;
 const RECONNECT_MS = 500;
-const CONNECT_TIMEOUT_MS = 10_000;
 /** A frozen process must not keep a session's row locked against the worker that takes over. */
 const IDLE_TRANSACTION_MS = 10_000;
+const SETTINGS = [`search_path to ${SCHEMA}`, `idle_in_transaction_session_timeout to ${IDLE_TRANSACTION_MS}`];
 
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 
-export function connectPostgres(url: string, report: (error: Error) => void): Connection {
-  const options = {
-    connectionString: url,
-    keepAlive: true,
-    keepAliveInitialDelayMillis: 10_000,
-    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-  };
-  const pool = new pg.Pool({
-    ...options,
-    types,
-    max: POOL_SIZE,
-    idle_in_transaction_session_timeout: IDLE_TRANSACTION_MS,
-  });
+export function connectPostgres(
+  url: string,
+  report: (error: Error) => void,
+  { pooling = "none", directUrl = url }: Partial<Omit<Route, "url">> = {},
+): Connection {
+  const shared = pooling === "transaction";
+  const pool = new pg.Pool({ ...clientOptions(url), types, max: POOL_SIZE, pipeline: shared });
   pool.on("error", report);
   // A connection that breaks while lent out fails its next query. Unheard, its event would end the process.
   pool.on("connect", (client) => client.on("error", () => {}));
+  const setUp = CompiledQuery.raw(SETTINGS.map((setting) => `set ${setting}`).join("; "));
   const queries = new Kysely<Tables>({
-    dialect: new PostgresDialect({
-      pool: preparing(pool),
-      onCreateConnection: async (connection) => {
-        await connection.executeQuery(CompiledQuery.raw(`set search_path to ${SCHEMA}`));
-      },
-    }),
+    dialect: new PostgresDialect(
+      shared
+        ? { pool: stateless(pool, SETTINGS) }
+        : {
+            pool: preparing(pool),
+            onCreateConnection: async (connection) => void (await connection.executeQuery(setUp)),
+          },
+    ),
   });
 
   let closed = false;
@@ -44,7 +44,7 @@ export function connectPostgres(url: string, report: (error: Error) => void): Co
 
   const subscribe: Connection["subscribe"] = async (channel, deliver, missed) => {
     const listen = async (): Promise<void> => {
-      const client = new pg.Client(options);
+      const client = new pg.Client(clientOptions(directUrl));
       listener = client;
       client.on("error", report).on("notification", ({ payload }) => deliver(payload ?? ""));
       await client.connect();
@@ -66,7 +66,7 @@ export function connectPostgres(url: string, report: (error: Error) => void): Co
 
   return {
     queries,
-    bossOptions: { connectionString: url, max: 3, connectionTimeoutMillis: CONNECT_TIMEOUT_MS },
+    bossOptions: { ...(clientOptions(url) as Connection["bossOptions"]), max: 3 },
     subscribe,
     async close() {
       closed = true;

@@ -21,11 +21,8 @@ export interface Postgres {
 /** Starts a throw-away cluster on loopback. The caller closes it. */
 export async function launchPostgres({ durable = false } = {}): Promise<Postgres> {
   const bin = findBinaries();
-  const data = mkdtempSync(join(tmpdir(), "tenantry-postgres-"));
-  // PostgreSQL refuses to run as root.
-  const owner = process.getuid?.() === 0 ? { uid: postgresId("-u"), gid: postgresId("-g") } : undefined;
-  if (owner) chownSync(data, owner.uid, owner.gid);
-  const options = { ...owner, cwd: data, env: { PATH: "/usr/bin:/bin" } };
+  const options = unprivileged("tenantry-postgres-");
+  const data = options.cwd;
   const port = await freePort();
   const settings = [
     `port=${port}`,
@@ -63,6 +60,14 @@ export async function launchPostgres({ durable = false } = {}): Promise<Postgres
     restart: () => stop().then(start),
     close,
   };
+}
+
+/** How to start PostgreSQL or PgBouncer, which refuse to run as root, in a new folder that the caller removes. */
+export function unprivileged(prefix: string) {
+  const cwd = mkdtempSync(join(tmpdir(), prefix));
+  const owner = process.getuid?.() === 0 ? { uid: postgresId("-u"), gid: postgresId("-g") } : undefined;
+  if (owner) chownSync(cwd, owner.uid, owner.gid);
+  return { ...owner, cwd, env: { PATH: "/usr/bin:/bin" } };
 }
 
 function findBinaries(): string {

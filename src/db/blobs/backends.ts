@@ -1,9 +1,8 @@
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { AwsClient } from "aws4fetch";
 import type { S3Settings } from "../../config/environment.ts";
-import { describeFetchError } from "../../net/guard.ts";
 import type { Queries } from "../database.ts";
+import { s3Requests } from "../s3/requests.ts";
 
 /** Stored content cannot be read: the store is down, or a blob is lost. */
 export class StorageFault extends Error {}
@@ -36,37 +35,8 @@ export function databaseBackend(queries: Queries): Backend {
   };
 }
 
-const S3_PATIENCE_MS = 60_000;
-const S3_RETRIES = 3;
-
-export function s3Backend({ url, region, accessKeyId, secretAccessKey }: S3Settings): Backend {
-  const client = new AwsClient({ service: "s3", region, accessKeyId, secretAccessKey, retries: S3_RETRIES });
-  // The client tries again only after a 5xx or a 429. A folder may take thousands of requests, and one cut connection must not fail it.
-  const exchange = async (
-    address: string,
-    init: RequestInit & { signal: AbortSignal },
-    retries = S3_RETRIES,
-  ): Promise<[Response, Buffer]> => {
-    try {
-      const answer = await client.fetch(address, init);
-      return [answer, Buffer.from(await answer.arrayBuffer())];
-    } catch (error) {
-      if (retries > 0 && !init.signal.aborted) return exchange(address, init, retries - 1);
-      throw new Error(`The S3 store cannot be reached: ${describeFetchError(error)}. Check TENANTRY_S3_URL.`);
-    }
-  };
-  const send = async (method: string, key: string, body?: Uint8Array): Promise<Uint8Array> => {
-    const [answer, data] = await exchange(`${url}/${key}`, {
-      method,
-      body,
-      signal: AbortSignal.timeout(S3_PATIENCE_MS),
-    });
-    if (answer.ok || (method === "DELETE" && answer.status === 404)) return data;
-    const code = /<Code>(\w+)</.exec(data.toString())?.[1] ?? "";
-    throw new Error(
-      `The S3 store answered ${answer.status} ${code} to a ${method}. Check the bucket and the TENANTRY_S3_* variables.`,
-    );
-  };
+export function s3Backend(settings: S3Settings): Backend {
+  const send = s3Requests(settings);
   return {
     put: async (key, data) => void (await send("PUT", key, data)),
     get: (key) => send("GET", key),
