@@ -30,6 +30,8 @@ export interface Environment {
   databaseDirectUrl?: string | undefined;
   operatorKey?: string;
   secret?: string;
+  /** The one that `secret` is replacing. */
+  previousSecret?: string | undefined;
   /** How many sessions a worker keeps live. */
   capacity: number;
   logLevel: (typeof LOG_LEVELS)[number];
@@ -59,6 +61,7 @@ const variables = z.object({
   TENANTRY_DATABASE_DIRECT_URL: postgresUrl("unset it if there is no pooler").optional(),
   TENANTRY_OPERATOR_KEY: key.optional(),
   TENANTRY_SECRET: z.string().min(32, "is shorter than 32 characters. Make one with: openssl rand -hex 32").optional(),
+  TENANTRY_PREVIOUS_SECRET: z.string().optional(),
   TENANTRY_S3_URL: z
     .string()
     .refine(isBaseUrl, "is not a bucket's URL. Give one like https://s3.eu-west-1.amazonaws.com/my-bucket.")
@@ -118,6 +121,7 @@ export function readEnvironment(env: Readonly<Record<string, string | undefined>
     databaseDirectUrl: data.TENANTRY_DATABASE_DIRECT_URL,
     operatorKey: data.TENANTRY_OPERATOR_KEY,
     secret: data.TENANTRY_SECRET,
+    previousSecret: data.TENANTRY_PREVIOUS_SECRET,
     capacity: data.TENANTRY_CAPACITY,
     logLevel: data.TENANTRY_LOG_LEVEL,
   };
