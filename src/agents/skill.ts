@@ -45,7 +45,8 @@ export function readSkill(folderName: string, all: ReadonlyMap<string, Uint8Arra
 
 function parseHeader(header: string): object {
   try {
-    return parse(header, { schema: "failsafe", logLevel: "error" }) ?? {};
+    // The blank line stands for the "---", so that an error gives the line in the file.
+    return parse(`\n${header}`, { schema: "failsafe", logLevel: "error" }) ?? {};
   } catch (error) {
     throw fault(
       `has a header that is not YAML: ${(error as Error).message.split("\n")[0]} Put quotes around a value that holds a colon or starts with a symbol.`,

@@ -57,7 +57,10 @@ test("a loaded config remembers its file, even when spread", async () => {
 test.each([
   ["a syntax error", "export default {\n  agents: {,\n};", /tenantry\.config\.ts:2:/],
   ["a throw", "\n\nthrow new Error('No billing key');", /No billing key.*tenantry\.config\.ts:3:/s],
-  ["a missing import", 'import "./billing.ts";', /Cannot find module.*billing/],
+  ["a syntax error after a type", "const a: string = ;", /Unexpected token\n {4}at .*tenantry\.config\.ts:1:19$/],
+  ["a throw on the first line", "const a: string = 'x'; throw new Error(a);", /at .*tenantry\.config\.ts:1:30$/],
+  ["a throw after an enum", "\nenum A { B, C }\nconst a: A = A.B; throw new Error();", /tenantry\.config\.ts:3:25$/],
+  ["a missing import", '\nimport "./billing.ts";', /Cannot find module.*billing.*\n {4}at .*tenantry\.config\.ts:2:8$/],
   ["no default export", "export const config = { agents: {} };", /no default export.*export default defineConfig/],
   ["nothing in it", "", /no default export/],
   ["a function for a config", "export default () => ({});", /not a config/],
@@ -68,6 +71,12 @@ test.each([
   expect(error.name).toBe("ConfigError");
   expect(error.message).toContain(file);
   expect(error.message).toMatch(cause);
+});
+
+test("an imported file that is not JSON is refused with its line and column", async () => {
+  const file = save('import plans from "./plans.json"; export default plans;');
+  writeFileSync(join(dirname(file), "plans.json"), '\ufeff[\r\n  "pro",\r\n]');
+  await expect(loadConfig(file)).rejects.toThrow(/not JSON.*\n {4}at .*plans\.json:3:1$/);
 });
 
 test("a missing file or a folder is refused with the remedy", async () => {

@@ -6,14 +6,19 @@ import { createJiti } from "jiti";
 import { CONFIG_FILE, checkConfig } from "./check.ts";
 import { ConfigError } from "./config-error.ts";
 import type { Config } from "./define.ts";
+import { explainLoadFault } from "./load-fault.ts";
+import { transpileMapped } from "./source-places.ts";
 
-/** Runs a TypeScript or JavaScript config file and checks what it exports. Any failure is a ConfigError. */
-export async function loadConfig(file: string): Promise<Config> {
+/**
+ * Runs a TypeScript or JavaScript config file and checks what it exports. Any failure is a ConfigError.
+ * `transpiles` is told of each file that Node cannot run as it is.
+ */
+export async function loadConfig(file: string, transpiles?: (file: string) => void): Promise<Config> {
   const path = resolve(file);
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
     throw new ConfigError(`There is no config file at ${path}. Create it, or name another with --config FILE.`);
   }
-  const exported = await importDefault(path);
+  const exported = await importDefault(path, transpiles);
   if (typeof exported !== "object" || exported === null || Array.isArray(exported)) {
     const fault = exported === undefined ? "has no default export" : "has a default export that is not a config";
     throw new ConfigError(`${path} ${fault}. End it with: export default defineConfig({ agents: { ... } });`);
@@ -23,13 +28,23 @@ export async function loadConfig(file: string): Promise<Config> {
   return config;
 }
 
-async function importDefault(path: string): Promise<unknown> {
+async function importDefault(path: string, transpiles?: (file: string) => void): Promise<unknown> {
   // No disk cache: it falls back to the shared temp folder, where another account could plant code.
-  const jiti = createJiti(path, { alias: aliases(path), fsCache: false, interopDefault: false });
+  const options = { fsCache: false, interopDefault: false };
+  const { transform } = createJiti(path, { ...options, sourceMaps: true });
+  const jiti = createJiti(path, {
+    ...options,
+    alias: aliases(path),
+    // The `babel` of this instance would override the one that asks for a map.
+    transform: ({ babel: _, ...file }) => {
+      if (file.filename) transpiles?.(file.filename);
+      return { code: transpileMapped(file, transform) };
+    },
+  });
   try {
     return await (await jiti.import<{ default?: unknown }>(path)).default;
   } catch (cause) {
-    throw new ConfigError(`${path} could not be loaded. Correct this and start again:\n${explain(cause)}`, { cause });
+    throw new ConfigError(`${path} could not be loaded. Correct this:\n${explainLoadFault(cause)}`, { cause });
   }
 }
 
@@ -44,11 +59,4 @@ function aliases(path: string): Record<string, string> {
     tenantry: entry("index"),
     ...(hasZod ? {} : { zod: dirname(createRequire(import.meta.url).resolve("zod/package.json")) }),
   };
-}
-
-/** The message, and the line that threw if it is the user's own. */
-function explain(error: unknown): string {
-  if (!(error instanceof Error)) return String(error);
-  const frame = error.stack?.split("\n").find((line) => /^\s+at /.test(line));
-  return frame && !/node_modules|node:/.test(frame) ? `${error.message}\n${frame}` : error.message;
 }

@@ -91,7 +91,7 @@ export class Advance {
   }
 
   async #runHere(tool: Tool, request: CallRequest, ruling: Ruling): Promise<CallResult> {
-    const { lease, keyring, signalOf } = this.#context;
+    const { lease, keyring, signalOf, log } = this.#context;
     const signal = (request.task && signalOf?.(request.task)) || this.#context.signal;
     const { call, tenant, user } = ruling;
     const started = await this.start(request, ruling);
@@ -107,6 +107,7 @@ export class Advance {
       { id: call.id, tenant, user, session: started.session, approvedBy, signal },
       (url, refusedToken) => bearerFor(keyringAt(keyring, tool.url), url, refusedToken),
       (display) => this.#show(call, started.eventId, display),
+      (err) => log.error({ err, tool: call.tool, call: call.id }, "a tool threw"),
     );
     if (ran.missing && !signal.aborted && !this.#context.stopped()) {
       const requirements = [mustConnect(keyring.services, ran.missing, { stopped: call.state !== "started" })];
@@ -118,9 +119,9 @@ export class Advance {
     );
   }
 
-  #show({ tool, thread_id }: Call, tool_use_id: string, display: Display): void {
+  #show({ id, tool, thread_id }: Call, tool_use_id: string, display: Display): void {
     const { lease, log } = this.#context;
-    const failed = (err: unknown): void => log.error({ err, tool }, "call.show showed nothing");
+    const failed = (err: unknown): void => log.error({ err, tool, call: id }, "call.show showed nothing");
     if ("fault" in display) failed(new Error(display.fault));
     else
       lease

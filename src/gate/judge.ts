@@ -105,10 +105,14 @@ export async function judge(deps: GateDeps, request: CallRequest, objection?: Ob
       repeats: async () => (effectOf(agent, request) === "none" ? undefined : findRepeat(queries, session_id, seen)),
     }));
   if ("deny" in verdict && verdict.cause) {
+    const again = last?.status === "allowed" && turn.crashes < RETRIES_IF_APPROVED;
+    deps.log.error(
+      { err: verdict.cause, rule: verdict.rule, tool: request.tool, call: circumstances.id },
+      again ? "a rule failed, so the approved call will be judged again" : "a rule failed, so the call was denied",
+    );
     // Throwing has the turn resumed, and the call judged again.
-    if (last?.status === "allowed" && turn.crashes < RETRIES_IF_APPROVED)
+    if (again)
       throw new Error(`${verdict.rule} failed on an approved call: ${verdict.cause}`, { cause: verdict.cause });
-    deps.log.error({ err: verdict.cause, rule: verdict.rule }, "a rule failed, so the call was denied");
   }
   const tool = toolOf(agent, request);
   const requirements = "deny" in verdict ? [] : [...verdict.requirements, ...(await unconnected(deps.keyring, tool))];
@@ -195,7 +199,8 @@ export async function denyCall(
 
 function observed({ log, metrics }: GateDeps, call: Call, observation: Observation): AuditEntry {
   const { rule } = observation;
-  if ("cause" in observation) log.error({ err: observation.cause, rule }, "a rule in observe mode failed");
+  if ("cause" in observation)
+    log.error({ err: observation.cause, rule, tool: call.tool, call: call.id }, "a rule in observe mode failed");
   const details =
     "deny" in observation
       ? { verdict: "deny", reason: observation.deny }

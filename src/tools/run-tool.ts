@@ -1,13 +1,14 @@
-import { inspect } from "node:util";
 import type { ToolCall } from "../config/define.ts";
 import { CallCredentials, missingIn } from "./call-credentials.ts";
 import { type Display, shower } from "./call-displays.ts";
 import { limitResult } from "./limit-result.ts";
+import { describeThrown, forTheLog } from "./thrown.ts";
 import { type Bearer, errorResult, MAY_HAVE_ACTED, type Tool, type ToolResult, withoutTokens } from "./tool.ts";
 
 /**
  * Checks the input and runs the tool. Never throws: every failure is an error result for the model.
  * An abort of `call.signal` reaches the tool, whose real outcome is still awaited until its time is up.
+ * `threw` gets what the tool throws, even after that, with its stack and without the caller's tokens.
  */
 export async function runTool(
   tool: Tool,
@@ -15,6 +16,7 @@ export async function runTool(
   call: Omit<ToolCall, "credential" | "show">,
   bearer: Bearer = async () => undefined,
   display: (display: Display) => void = () => {},
+  threw: (error: Error) => void = () => {},
 ): Promise<ToolResult> {
   const credentials = new CallCredentials(bearer);
   const told = (result: ToolResult): ToolResult => limitResult(withoutTokens(result, credentials.given));
@@ -34,10 +36,14 @@ export async function runTool(
       stop.abort(new DOMException(`The tool's time limit of ${tool.timeoutMs} ms is up.`, "TimeoutError"));
     }, tool.timeoutMs);
   });
+  const attempted = attempt(tool, input, { ...call, signal: stop.signal, show }, credentials);
+  attempted.catch((error: unknown) => {
+    // To stop when told to, or at a credential that the user is then asked for, is no fault.
+    const obeyed = stop.signal.aborted && error === stop.signal.reason;
+    if (!obeyed && !missingIn(error)) threw(forTheLog(error, credentials.given));
+  });
   try {
-    return told(
-      await Promise.race([timeUp, attempt(tool, input, { ...call, signal: stop.signal, show }, credentials)]),
-    );
+    return told(await Promise.race([timeUp, attempted]));
   } catch (error) {
     const caveat = call.signal.aborted ? `\nIt was interrupted.${mayHaveActed(tool)}` : "";
     const missing = missingIn(error);
@@ -73,16 +79,4 @@ function timedOut(tool: Tool): ToolResult {
 
 function mayHaveActed(tool: Tool): string {
   return tool.effect === "none" ? "" : ` ${MAY_HAVE_ACTED}`;
-}
-
-/** Only the message where there is one: stacks and attached requests can hold paths and credentials. */
-function describeThrown(thrown: unknown): string {
-  try {
-    if (typeof thrown === "string") return thrown;
-    const message = (thrown as { message?: unknown } | null | undefined)?.message;
-    if (typeof message === "string") return message || String(thrown);
-    return inspect(thrown, { depth: 0 });
-  } catch {
-    return "it threw a value that cannot be shown";
-  }
 }

@@ -53,6 +53,8 @@ export interface Origin {
   dispatcher?: Dispatcher | undefined;
   /** Runs a function of the config. */
   contain?: (<Result>(work: () => Result) => Result) | undefined;
+  /** Told of what such a function throws. */
+  threw?: ((error: unknown) => void) | undefined;
 }
 
 export interface Provider extends Origin, Pick<Adapter, "system" | "url" | "dialect" | "authorize"> {

@@ -17,6 +17,8 @@ export interface ProviderOptions {
   diverts?: ((url: unknown) => boolean) | undefined;
   /** Told of an error that a function of the config leaves uncaught. */
   report?(source: string, error: Error): void;
+  /** Told of an error that one throws. */
+  threw?(source: string, error: unknown): void;
 }
 
 export interface Providers {
@@ -30,7 +32,7 @@ export interface Providers {
 }
 
 /** Throws a ConfigError if one of the config's lacks a setting. */
-export function openProviders({ config, env, diverts = () => false, report }: ProviderOptions): Providers {
+export function openProviders({ config, env, diverts = () => false, report, threw }: ProviderOptions): Providers {
   const { modelUrl, modelKey } = env;
   const plain = modelKey ? withKey(modelUrl, modelKey, "TENANTRY_MODEL_KEY", "default") : undefined;
   const standInFor = (url: unknown): Provider | undefined => (diverts(url) ? plain : undefined);
@@ -40,7 +42,10 @@ export function openProviders({ config, env, diverts = () => false, report }: Pr
     const nameOf = (setting: string): string => `providers.${name}.${setting}`;
     const contain =
       report && (<Result>(work: () => Result) => catchingStrays((error) => report(nameOf("credentials"), error), work));
-    named.set(name, openProvider(settings, { label: name, nameOf, contain }));
+    named.set(
+      name,
+      openProvider(settings, { label: name, nameOf, contain, threw: (error) => threw?.(nameOf("credentials"), error) }),
+    );
   }
   const chosen = config.provider === undefined ? plain : named.get(config.provider);
   const isReleased = chosen?.url === modelUrl && !chosen.dialect.name;

@@ -56,11 +56,12 @@ async function unless<Value>(signal: AbortSignal, work: Promise<Value>): Promise
 
 /** Calls the config's function. What that throws is for the operator alone, since it can describe the host. */
 export async function supplied<Value>(
-  { nameOf, contain = (work) => work() }: Origin,
+  { nameOf, contain = (work) => work(), threw }: Origin,
   supplier: () => unknown,
   expected: { what: string; read(given: unknown): Value | undefined },
 ): Promise<Value> {
   const given = await contain(async () => await supplier()).catch((error: unknown) => {
+    threw?.(error);
     const detail = error instanceof Error ? error.message : "It threw something that is no Error.";
     throw new Unsent({ message: `The function at ${nameOf("credentials")} failed.`, detail });
   });

@@ -31,7 +31,11 @@ export function consulter(
 
 /** Whatever fails in the operator's code denies the call. */
 export function orDenied<Value>(rule: string, work: () => Promise<Value>): Promise<Value | Objection> {
-  return work().catch((cause: unknown) => ({ rule, deny: RULE_FAILED, cause }));
+  return work().catch((cause: unknown) => ({
+    rule,
+    deny: RULE_FAILED,
+    cause: cause || new Error(`It threw ${cause}.`),
+  }));
 }
 
 export function isTrue(key: string, answer: unknown): boolean {

@@ -79,7 +79,7 @@ export class Deliveries<Data> {
       await db.boss.complete(queue, job);
       metrics.deliveries.inc({ channel, outcome: "done" });
     } catch (error) {
-      const [fields, cause] = [{ channel, ...this.#to.describe(job.data) }, describeFetchError(error)];
+      const [fields, cause] = [{ err: error, channel, ...this.#to.describe(job.data) }, describeFetchError(error)];
       const last = job.retryCount >= RETRIES;
       if (last) log.error(fields, `a delivery is given up: ${cause}`);
       else log.warn(fields, `a delivery will be tried again: ${cause}`);

@@ -82,9 +82,11 @@ export async function abandon({ context, lease, keeper }: HeldSession, turn: Tur
 /** Ends a turn that its process has finished. */
 async function complete(held: HeldSession, turn: Turn, halt: Halt & { why: "ended" }): Promise<void> {
   const { context, lease, keeper } = held;
-  const { db, audit } = context;
+  const { db, audit, log } = context;
   const { id, lifecycle } = lease.session;
-  const ending = halt.interrupted ? halt.ending : await withOutput(db.queries, halt.agent, id, turn.id, halt.ending);
+  const ending = halt.interrupted
+    ? halt.ending
+    : await withOutput({ queries: db.queries, log }, halt.agent, id, turn.id, halt.ending);
   const spent = lifecycle === "ephemeral" || (lifecycle === "long-running" && (await isSwollen(keeper.process)));
 
   const failed = (): void => context.metrics.mirrorFailures.inc();

@@ -262,7 +262,13 @@ describe("a fault is no verdict", () => {
     await lucky.approve();
     await lucky.idle(2);
     expect([refunds, await faults("gate")]).toEqual([1, before + 1]);
-    expect(worker.logged.find(({ session }) => session === lucky.id)).toMatchObject({
+    const [thrown, fault] = worker.logged.filter(({ session }) => session === lucky.id);
+    expect(thrown).toMatchObject({
+      rule: "rules[0]",
+      call: expect.any(String),
+      err: { message: "Its database is down." },
+    });
+    expect(fault).toMatchObject({
       where: "gate",
       err: { message: expect.stringContaining("rules[0] failed") },
     });
