@@ -40,13 +40,13 @@ export async function createHandler(config: Config, options: HandlerOptions = {}
     basePath: options.basePath?.replace(/\/$/, "") || undefined,
     askHost: options.authenticate?.bind(options),
   };
-  const { gateway, ...server } = await startServer(config, {
+  const { gateway, operatorKey, sandbox, close } = await startServer(config, {
     data,
     role,
     env,
     openGateway: (services) => mountGateway({ ...services, ...mounting }),
   });
-  return { listener: gateway.listener, ...server };
+  return { listener: gateway.listener, operatorKey, sandbox, close };
 }
 
 const isObject = (value: unknown): value is object => typeof value === "object" && value !== null;

@@ -1,7 +1,7 @@
 import type { Config } from "./config/define.ts";
 import type { ProviderOptions } from "./egress/providers/providers.ts";
-import { startGateway } from "./gateway/start-gateway.ts";
-import { startServer } from "./start-server.ts";
+import { type Gateway, startGateway } from "./gateway/start-gateway.ts";
+import { type Started, type StartOptions, startServer } from "./start-server.ts";
 
 export interface ServeOptions {
   /** The data folder. Default: `.tenantry`. */
@@ -28,15 +28,17 @@ export interface Server {
 /** `diverts` is for the test server and the demo, and is no part of the package's own `serve`. */
 export async function serve(
   config: Config,
-  { host = "127.0.0.1", port = 7400, data, role, env }: ServeOptions = {},
+  { host, port, data, role, env }: ServeOptions = {},
   diverts?: ProviderOptions["diverts"],
 ): Promise<Server> {
-  const { gateway, ...server } = await startServer(config, {
-    data,
-    role,
-    env,
-    diverts,
-    openGateway: (services) => startGateway({ ...services, host, port }),
-  });
-  return { url: gateway.url, ...server };
+  const { gateway, operatorKey, sandbox, close } = await startOnPort(config, { host, port, data, role, env, diverts });
+  return { url: gateway.url, operatorKey, sandbox, close };
+}
+
+/** The same, with all that the command line needs of a server. */
+export function startOnPort(
+  config: Config,
+  { host = "127.0.0.1", port = 7400, ...options }: ServeOptions & StartOptions,
+): Promise<Started<Gateway>> {
+  return startServer(config, { ...options, openGateway: (services) => startGateway({ ...services, host, port }) });
 }

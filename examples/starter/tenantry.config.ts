@@ -1,3 +1,4 @@
+// Run `npx tenantry dev`, open the link that it prints, and edit this file: each save is live at your next message.
 import { defineConfig, defineTool } from "tenantry";
 import { z } from "zod";
 

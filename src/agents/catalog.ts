@@ -5,7 +5,7 @@ import type { Service } from "../config/services.ts";
 import { type Caps, DEFAULT_CAPS } from "../config/settings.ts";
 import { type Cipher, secretCipher } from "../db/cipher.ts";
 import { Refusal } from "../db/refusal.ts";
-import { deriveKey, toolSecret } from "../db/secret.ts";
+import { deriveKey, type ServerSecret, toolSecret } from "../db/secret.ts";
 import type { AgentSpec, Overrides, Roster, RosterEntry, ToolChoice, ToolSpec, Toolset } from "../db/tables/records.ts";
 import { hostOf, matchesHost, portOf } from "../net/hosts.ts";
 import { type Prices, priceOf, priceTable } from "../tenants/prices.ts";
@@ -43,6 +43,16 @@ export interface Catalog {
   tools: Tool[];
   services: readonly Service[];
   registries: Registries | undefined;
+  /** Set where the config is being edited. */
+  editing?: Editing | undefined;
+}
+
+/** What lets an edit reach the parts of a session that the config's functions gave. */
+export interface Editing {
+  /** A session that is older asks the functions again when it wakes. */
+  loadedAt: Date;
+  /** Told of each skill's folder before it is read. */
+  readsSkill(folder: string): void;
 }
 
 /** `sandboxed`: whether a shell would run under bubblewrap, as far as this process knows. */
@@ -50,7 +60,7 @@ export function makeCatalog(
   config: CheckedConfig,
   agents: Catalog["agents"],
   sandboxed: boolean,
-  secret: string,
+  secret: ServerSecret,
 ): Catalog {
   const { models, network, builtins = TOOLSET.filter((name) => name !== "bash" || sandboxed) } = config.tenantAgents;
   return {

@@ -1,4 +1,5 @@
 // Runs the functions of an agent's definition. They are the operator's code, so no transaction may wait for this.
+import { resolve } from "node:path";
 import type { Logger } from "pino";
 import { z } from "zod";
 import type { Condition, Customer } from "../config/define.ts";
@@ -135,6 +136,7 @@ export class Definitions {
 
 /** Reads the skills that a function named. Their paths on this host are for the log alone. */
 export function computedSkills({ catalog, log }: ComputeContext, id: string, folders: readonly string[]): Skill[] {
+  for (const folder of folders) catalog.editing?.readsSkill(resolve(catalog.folder, folder));
   try {
     return configSkills(id, catalog.folder, folders);
   } catch (error) {

@@ -1,11 +1,11 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Exit } from "./exit.ts";
 import { progressLine } from "./progress.ts";
 import { tell } from "./terminal.ts";
 
 const DEFAULT_URL = "http://127.0.0.1:7400";
-const KEPT_KEY = ".tenantry/operator-key";
+export const DEV_DATA = "./.tenantry/dev";
 const PAGE = 100;
 
 export type Query = Record<string, string | number | string[] | undefined>;
@@ -19,6 +19,9 @@ export class ApiError extends Error {
   }
 }
 
+/** A server keeps a file in `lock` for as long as it runs. */
+const devIsRunning = (): boolean => existsSync(`${DEV_DATA}/lock`) && readdirSync(`${DEV_DATA}/lock`).length > 0;
+
 /** The server that TENANTRY_URL names, as whoever TENANTRY_KEY stands for. */
 export class Api {
   readonly #url = (process.env.TENANTRY_URL?.trim() || DEFAULT_URL).replace(/\/+$/, "");
@@ -29,10 +32,10 @@ export class Api {
     if (!/^https?:\/\//i.test(this.#url) || !URL.canParse(this.#url))
       throw new Exit("usage", `TENANTRY_URL is not a URL. Give one like ${DEFAULT_URL}.`);
     // A key that nobody named is sent only to this machine.
-    const local = ["127.0.0.1", "localhost", "[::1]"].includes(new URL(this.#url).hostname) && existsSync(KEPT_KEY);
+    const kept = `${devIsRunning() ? DEV_DATA : ".tenantry"}/operator-key`;
+    const local = ["127.0.0.1", "localhost", "[::1]"].includes(new URL(this.#url).hostname) && existsSync(kept);
     const operator =
-      as === "operator" &&
-      (process.env.TENANTRY_OPERATOR_KEY?.trim() || (local && readFileSync(KEPT_KEY, "utf8").trim()));
+      as === "operator" && (process.env.TENANTRY_OPERATOR_KEY?.trim() || (local && readFileSync(kept, "utf8").trim()));
     this.#key = operator || (process.env.TENANTRY_KEY?.trim() ?? "");
     if (!this.#key)
       throw new Exit(

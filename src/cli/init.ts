@@ -46,11 +46,12 @@ async function act(given: string | undefined, flags: Format): Promise<void> {
     ...(given ? [`cd ${given}`] : []),
     ...(existsSync(join(folder, "node_modules/tenantry")) ? [] : ["npm install"]),
     "npm test",
-    "TENANTRY_MODEL_KEY=… npx tenantry serve",
+    "npx tenantry dev",
   ];
   printOne(
     flags,
     { folder, files: FILES },
-    `Wrote ${FILES.join(", ")}.\n\nNext:\n${steps.map((step) => `  ${step}`).join("\n")}`,
+    `Wrote ${FILES.join(", ")}.\n\nNext:\n${steps.map((step) => `  ${step}`).join("\n")}\n\n` +
+      "That serves the agent and reloads it as you edit. For a real model, set TENANTRY_MODEL_KEY first.",
   );
 }

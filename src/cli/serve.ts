@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import { type ServerFlags, serverCommand } from "./server-flags.ts";
 import { stopSignal } from "./stop-signal.ts";
+import { print } from "./terminal.ts";
 
 export function serveCommand(): Command {
   return serverCommand("serve", { config: "./tenantry.config.ts", data: "./.tenantry" })
@@ -12,12 +13,12 @@ export function serveCommand(): Command {
 
 async function run({ config, ...options }: ServerFlags): Promise<void> {
   // Loaded here so that --help and other commands do not wait for the whole server.
-  const [{ loadConfig }, { serve }] = await Promise.all([import("../config/load.ts"), import("../serve.ts")]);
+  const [{ loadConfig }, { startOnPort }] = await Promise.all([import("../config/load.ts"), import("../serve.ts")]);
   const agents = await loadConfig(config);
   const stopped = stopSignal();
-  const server = await serve(agents, options);
-  if (server.sandbox) console.log(`Sandbox: ${server.sandbox}`);
-  console.log(`Tenantry is listening on ${server.url}`);
+  const server = await startOnPort(agents, options);
+  for (const line of server.banner()) print(line);
+  console.log(`Tenantry is listening on ${server.gateway.url}`);
   if (options.role !== "worker" && !process.env.TENANTRY_OPERATOR_KEY?.trim())
     console.log(
       `Open that in a browser for the console. The operator's key is in ${join(options.data, "operator-key")}`,

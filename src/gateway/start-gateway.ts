@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
-import { CLOSE_GRACE_MS, openListener } from "./listener.ts";
+import { CLOSE_GRACE_MS, type OpenListener, openListener } from "./listener.ts";
 import type { Services } from "./services.ts";
 
 /** Longer than a load balancer's usual minute, so that it is never this side that closes a connection about to be used. */
@@ -14,7 +14,7 @@ export interface GatewayOptions extends Services {
   port: number;
 }
 
-export interface Gateway {
+export interface Gateway extends Pick<OpenListener, "reload"> {
   url: string;
   /** Ends open streams, gives requests under way a moment to finish, and closes every connection. */
   close(): Promise<void>;
@@ -22,7 +22,7 @@ export interface Gateway {
 
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const { log, host, port } = options;
-  const { listener, stop } = await openListener(options);
+  const { listener, reload, stop } = await openListener(options);
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   await listen(server, host, port).catch((error: unknown) => {
     stop();
@@ -32,6 +32,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
 
   return {
     url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    reload,
     async close() {
       stop();
       const idle = setInterval(() => server.closeIdleConnections(), CLOSE_CHECK_MS);

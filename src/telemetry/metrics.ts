@@ -47,8 +47,9 @@ export class Metrics {
   readonly strayErrors = this.#counter("stray_errors_total", "Errors that the config's code left uncaught.", "source");
   #started = false;
 
-  /** Adds a gauge that is read at each scrape. */
+  /** Adds a gauge that is read at each scrape, in the place of any that has its name. */
   gauge(name: string, help: string, read: () => number | Promise<number>): void {
+    this.registry.removeSingleMetric(`tenantry_${name}`);
     const gauge: Gauge = new Gauge({
       name: `tenantry_${name}`,
       help,

@@ -22,13 +22,16 @@ export function hashKey(key: string): string {
   return createHash("sha256").update(key).digest("hex");
 }
 
+export const keyFrom = (bits: Buffer): string => `tnk_${bits.toString("hex")}`;
+
 /** Only the hash and the ending are stored: `secret` cannot be had again. */
 export async function mintKey(
   tx: Tx,
   { tenant, user, roles, label }: Principal & { label?: string | null | undefined },
+  bits: Buffer = randomBytes(32),
 ): Promise<{ key: ApiKey; secret: string }> {
   await keepTenant(tx, tenant);
-  const secret = `tnk_${randomBytes(32).toString("hex")}`;
+  const secret = keyFrom(bits);
   const kept = { hash: hashKey(secret), ending: secret.slice(-ENDING_CHARS) };
   const key = await tx
     .insertInto("api_keys")

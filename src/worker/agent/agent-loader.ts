@@ -102,12 +102,13 @@ export class AgentLoader {
   /** The config may have gained a function since the session was created. That one runs now, and its answer is kept too. */
   async #catchUp(): Promise<void> {
     const { session } = this.#lease;
-    const stored = session.computed ?? {};
     const { catalog } = this.#context;
+    const outdated = catalog.editing && session.computed && session.created_at < catalog.editing.loadedAt;
+    const stored = outdated ? {} : (session.computed ?? {});
     const { overrides, tools, multiagent } = session.agent;
     const roster = overrides ? catalog.agents.get(session.agent_id)?.roster : multiagent;
     const lacksOwn = (overrides || roster || takesOffered(tools)) && lacksAnswers(catalog, session.agent_id, stored);
-    if (!lacksOwn && unansweredMembers(catalog, roster, stored).length === 0) return;
+    if (!outdated && !lacksOwn && unansweredMembers(catalog, roster, stored).length === 0) return;
     const owner = await ownerOf(this.#context.db.queries, session);
     const definitions = new Definitions(this.#context, owner);
     const computed = await definitions.completeRoster(roster, await definitions.complete(session.agent_id, stored));

@@ -7,7 +7,7 @@ export async function checkIn(queries: Queries, id: string, agents: string[]): P
   await queries
     .insertInto("workers")
     .values({ id, agents, seen_at: sql`now()` })
-    .onConflict((conflict) => conflict.column("id").doUpdateSet({ seen_at: sql`now()` }))
+    .onConflict((conflict) => conflict.column("id").doUpdateSet({ agents, seen_at: sql`now()` }))
     .execute();
 }
 
