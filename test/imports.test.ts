@@ -10,6 +10,7 @@ const WIRING = [
   "testing",
   "serve.ts",
   "handler.ts",
+  "start",
   "start-server.ts",
   "open-storage.ts",
   "index.ts",

@@ -8,6 +8,7 @@ import { backupCommand, restoreCommand } from "./backup.ts";
 import { chatCommand } from "./chat.ts";
 import { credentialsCommand } from "./credentials.ts";
 import { demoCommand } from "./demo.ts";
+import { devCommand } from "./dev.ts";
 import { doctorCommand } from "./doctor.ts";
 import { EXIT, EXIT_HELP, Exit } from "./exit.ts";
 import { handoffsCommand } from "./handoffs.ts";
@@ -34,7 +35,7 @@ const program = new Command("tenantry")
     "after",
     `\nCommands that talk to a server find it through TENANTRY_URL, and act as TENANTRY_KEY.\n${EXIT_HELP}`,
   );
-const local = [demoCommand, initCommand, serveCommand, doctorCommand, backupCommand, restoreCommand];
+const local = [demoCommand, initCommand, devCommand, serveCommand, doctorCommand, backupCommand, restoreCommand];
 const remote = [
   chatCommand,
   runCommand,
