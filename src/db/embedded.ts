@@ -3,9 +3,10 @@ import { mkdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { PGlite, type PGliteOptions, types } from "@electric-sql/pglite";
 import { Kysely, PostgresDialect, type PostgresPool } from "kysely";
-import { fromPglite } from "pg-boss";
+import { fromPglite, systemClock } from "pg-boss";
 import { type Connection, SCHEMA } from "./database.ts";
 import { lockFolder } from "./folder-lock.ts";
+import { realNow } from "./real-time.ts";
 import { paced, scrub } from "./scrub.ts";
 import type { Tables } from "./tables/index.ts";
 
@@ -47,6 +48,8 @@ export async function connectionTo(pglite: PGlite, folder?: string): Promise<Con
     queries: new Kysely<Tables>({ dialect: new PostgresDialect({ pool: pool as unknown as PostgresPool }) }),
     bossOptions: {
       backend: "pglite",
+      // Its timers wait until this clock has caught up, which a date that a test has set back would never do.
+      clock: { ...systemClock, now: realNow },
       db: {
         async executeSql(text, values) {
           const release = await borrow();

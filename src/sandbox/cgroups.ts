@@ -3,6 +3,7 @@ import { mkdir, readdir, readFile, rmdir, stat, writeFile } from "node:fs/promis
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Caps } from "../config/settings.ts";
+import { realNow } from "../db/real-time.ts";
 
 const MOUNT = "/sys/fs/cgroup";
 const PREFIX = "tenantry-session-";
@@ -98,7 +99,7 @@ async function removeOnceEmpty(folder: string): Promise<void> {
 async function removeStale(parent: string): Promise<void> {
   for (const name of (await readdir(parent)).filter((entry) => entry.startsWith(PREFIX))) {
     await stat(join(parent, name))
-      .then(({ mtimeMs }) => (Date.now() - mtimeMs > STALE_MS ? rmdir(join(parent, name)) : undefined))
+      .then(({ mtimeMs }) => (realNow() - mtimeMs > STALE_MS ? rmdir(join(parent, name)) : undefined))
       .catch(() => {});
   }
 }

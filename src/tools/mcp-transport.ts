@@ -3,6 +3,7 @@ import { SSEClientTransport, SseError } from "@modelcontextprotocol/sdk/client/s
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { realNow } from "../db/real-time.ts";
 import { describeFetchError } from "../net/guard.ts";
 import type { McpServer } from "./mcp-server.ts";
 
@@ -20,7 +21,7 @@ export class NoAnswer extends Error {}
 
 /** Rejects within 15 seconds if the server does not answer. */
 export async function connect({ address }: McpServer, authorizedFetch: typeof fetch): Promise<Client> {
-  const deadline = Date.now() + CONNECT_MS;
+  const deadline = realNow() + CONNECT_MS;
   if (!("url" in address)) return open(new StdioClientTransport({ ...address, stderr: "ignore" }), deadline);
 
   // The older transport keeps only the text of an error, and loses its class.
@@ -55,7 +56,7 @@ export async function disconnect(client: Client): Promise<void> {
 async function open(transport: Transport, deadline: number): Promise<Client> {
   const client = new Client({ name: "tenantry", version: "1" });
   try {
-    await within(deadline - Date.now(), client.connect(transport));
+    await within(deadline - realNow(), client.connect(transport));
   } catch (error) {
     void client.close().catch(() => {});
     throw error;

@@ -1,4 +1,5 @@
 // Slow to load, so it is imported only once a session has a secret.
+import { realNow } from "../../db/real-time.ts";
 import "reflect-metadata";
 import { KeyObject, randomUUID, webcrypto } from "node:crypto";
 import { isIP } from "node:net";
@@ -16,8 +17,8 @@ export interface Authority {
 const newKeys = (): Promise<webcrypto.CryptoKeyPair> => webcrypto.subtle.generateKey(ALGORITHM, true, ["sign"]);
 
 const lasting = (days: number): { notBefore: Date; notAfter: Date } => ({
-  notBefore: new Date(Date.now() - DAY_MS),
-  notAfter: new Date(Date.now() + days * DAY_MS),
+  notBefore: new Date(realNow() - DAY_MS),
+  notAfter: new Date(realNow() + days * DAY_MS),
 });
 
 /** Python, since 3.13, refuses a certificate that lacks any of these extensions. */

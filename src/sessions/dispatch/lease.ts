@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
 import type { Database, Queries, Tx } from "../../db/database.ts";
+import { realNow } from "../../db/real-time.ts";
 import { SerialQueue } from "../../db/serial-queue.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
 import { appendEvents, type NewEvent } from "../log/append-events.ts";
@@ -204,13 +205,13 @@ export class Lease {
 
 /** Repeats a write under a lease for up to 30 seconds. */
 export async function withRetry<T>(write: () => Promise<T>, failed: () => void = () => {}): Promise<T> {
-  for (const deadline = Date.now() + RETRY_MS; ; await sleep(RETRY_PAUSE_MS)) {
+  for (const deadline = realNow() + RETRY_MS; ; await sleep(RETRY_PAUSE_MS)) {
     try {
       return await write();
     } catch (error) {
       if (error instanceof LeaseLost) throw error;
       failed();
-      if (Date.now() > deadline) throw error;
+      if (realNow() > deadline) throw error;
     }
   }
 }

@@ -5,6 +5,7 @@ import type { PgBoss } from "pg-boss";
 import type { Queries, Tx } from "../../db/database.ts";
 import { json } from "../../db/json.ts";
 import { notice } from "../../db/notices.ts";
+import { realNow } from "../../db/real-time.ts";
 import type { SessionState } from "../../db/tables/sessions.ts";
 import { sendHoldJob } from "../dispatch/hold-jobs.ts";
 import { type Fence, logStatement, type NewEvent, nameEvents, storedEvents } from "../log/append-events.ts";
@@ -70,7 +71,7 @@ export async function writeSession(
   { changes = [], events = [], set, parts = [], tell }: Write,
   fence?: Fence,
 ): Promise<Written | undefined> {
-  const now = Date.now();
+  const now = realNow();
   const { patch, processed, wake, ...made } = transition(session, changes, now);
   const all = nameEvents([...events, ...made.events.map((body) => ({ body }))]);
   const notices = [

@@ -1,4 +1,5 @@
 // How to read a session's row. docs/how-it-works.md has the diagram.
+import { realNow } from "../../db/real-time.ts";
 import type { BackgroundCall } from "../../db/tables/sessions.ts";
 import type { Session } from "../session.ts";
 
@@ -47,7 +48,7 @@ export function hasDueCall(session: Session): boolean {
 }
 
 /** The session's running time. Waiting does not count, be it on a person, a budget, a slot or a worker. */
-export function activeMs(session: Session, until: number = Date.now()): number {
+export function activeMs(session: Session, until: number = realNow()): number {
   const since = phaseOf(session) === "running" ? session.turn?.runningSince : undefined;
   return session.active_ms + Math.max(0, until - (since ?? until));
 }

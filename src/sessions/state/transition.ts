@@ -64,7 +64,7 @@ function inTurn(session: Session, turn: Turn, change: Change, now: number): Outc
     case "handover": {
       const crashed = change.type === "crash";
       // A dead worker's turn ran until its last event, as far as anyone knows.
-      const active_ms = activeMs(session, crashed ? session.updated_at.getTime() : now);
+      const active_ms = activeMs(session, crashed ? Math.min(session.updated_at.getTime(), now) : now);
       const crashes = turn.crashes + (crashed ? 1 : 0);
       return {
         patch: { status: "rescheduling", capped: false, active_ms, turn: { ...turn, crashes } },

@@ -1,3 +1,5 @@
+import { realNow } from "../../db/real-time.ts";
+
 const PAUSE_MS = 250;
 /** However large the workspace, looking takes no more than a fifth of the time. */
 const REST_FACTOR = 4;
@@ -27,10 +29,10 @@ export class Watchdog {
   #lookIn(ms: number): void {
     if (this.#stopped) return;
     this.#timer = setTimeout(async () => {
-      const began = Date.now();
+      const began = realNow();
       const busy = await this.#check();
       this.#timer = undefined;
-      if (busy || this.#commandRuns()) this.#lookIn(PAUSE_MS + REST_FACTOR * (Date.now() - began));
+      if (busy || this.#commandRuns()) this.#lookIn(PAUSE_MS + REST_FACTOR * (realNow() - began));
     }, ms);
   }
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isOutage } from "../../db/outage.ts";
+import { realNow } from "../../db/real-time.ts";
 import type { Turn } from "../../db/tables/sessions.ts";
 import { admit } from "../../sessions/dispatch/admit.ts";
 import { Lease, LeaseLost } from "../../sessions/dispatch/lease.ts";
@@ -134,7 +135,7 @@ export class SessionRunner {
         if (
           error instanceof LeaseLost ||
           faults > MAX_FAULTS ||
-          Date.now() > (signals.leaveBy ?? Number.POSITIVE_INFINITY)
+          realNow() > (signals.leaveBy ?? Number.POSITIVE_INFINITY)
         )
           throw error;
         context.log.warn({ err: error }, "could not write to the session; trying again");
@@ -161,19 +162,19 @@ export class SessionRunner {
     const { context, lease, signals } = held;
     const fresh = turn.id !== this.#attempted;
     this.#attempted = turn.id;
-    let since = Date.now();
+    let since = realNow();
     const attempt = async (): Promise<Halt> => {
       const ready = await prepareTurn(held, turn, fresh);
       if (!ready) return { why: "stopped" };
       this.#hasRun = true;
-      since = Date.now() - ready.work.ranMs;
+      since = realNow() - ready.work.ranMs;
       return new TurnRun(context, lease, ready.process, signals, ready.work).untilHalt();
     };
     const halt = await attempt().catch((cause: unknown) => haltOf(held, turn, cause));
     await recordHalt(held, turn, halt);
 
     if ("ending" in halt) {
-      const [stop, ms] = [halt.ending.stop.type, Date.now() - since];
+      const [stop, ms] = [halt.ending.stop.type, realNow() - since];
       context.metrics.turn.observe({ agent: agentLabel(lease.session), stop }, ms / 1000);
       context.log.info({ stop, ms }, "turn ended");
     } else if (halt.why === "crashed") {
@@ -184,12 +185,12 @@ export class SessionRunner {
 
   /** True if there may be a follow-up, false when it is time to sleep. */
   async #linger({ lease, keeper, signals, context }: HeldSession): Promise<boolean> {
-    signals.idleSince ??= Date.now();
+    signals.idleSince ??= realNow();
     context.roomMade();
     const agent = keeper.process?.agent;
     const patience = this.#hasRun ? patienceOf(lease.session, agent) : Math.min(AHEAD_MS, agent?.sleepAfterMs ?? 0);
     const sleepAt = signals.idleSince + patience;
-    while (Date.now() < sleepAt && !signals.leaveBy) {
+    while (realNow() < sleepAt && !signals.leaveBy) {
       const changed = await signals.wait(sleepAt);
       const { session } = await (changed ? lease.read() : lease.latest());
       if (changed || session.turn) return true;

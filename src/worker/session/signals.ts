@@ -1,4 +1,5 @@
 import type { Agent } from "../../agents/agent.ts";
+import { realNow } from "../../db/real-time.ts";
 import { WakeSignal } from "../../db/wake-signal.ts";
 import type { Session } from "../../sessions/session.ts";
 
@@ -8,7 +9,7 @@ const POLL_MS = 10_000;
 /** What the outside has asked of a runner, and the signal that tells it so. */
 export class RunnerSignals {
   readonly #wake = new WakeSignal();
-  #readAt = Date.now();
+  #readAt = realNow();
   /** When the runner must let go, even in mid-turn. Once it is set, no new turn begins. */
   leaveBy: number | undefined;
   /** Since when the runner has had nothing to do, or has only waited on a person, and could let go at no cost. */
@@ -22,15 +23,15 @@ export class RunnerSignals {
   };
 
   leaveWithin(ms: number): void {
-    this.leaveBy = Math.min(this.leaveBy ?? Number.POSITIVE_INFINITY, Date.now() + ms);
+    this.leaveBy = Math.min(this.leaveBy ?? Number.POSITIVE_INFINITY, realNow() + ms);
     this.raise();
   }
 
   /** Waits to be raised, until `deadline` at the latest. True if the inbox should now be read. */
   async wait(deadline: number): Promise<boolean> {
-    await this.#wake.wait(Math.min(deadline, this.#readAt + POLL_MS) - Date.now());
-    const due = Date.now() >= this.#readAt + POLL_MS;
-    if (due) this.#readAt = Date.now();
+    await this.#wake.wait(Math.min(deadline, this.#readAt + POLL_MS) - realNow());
+    const due = realNow() >= this.#readAt + POLL_MS;
+    if (due) this.#readAt = realNow();
     return due;
   }
 }

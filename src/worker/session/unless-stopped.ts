@@ -1,3 +1,4 @@
+import { realNow } from "../../db/real-time.ts";
 import type { EventBody, SessionError } from "../../sessions/log/events.ts";
 import { isInterrupt } from "../../sessions/log/inbox.ts";
 import { phaseOf } from "../../sessions/state/phase.ts";
@@ -20,7 +21,7 @@ export async function unlessStopped<T>(
 ): Promise<T | undefined> {
   const unwanted = new AbortController();
   let settled = false;
-  let tellAt = Date.now() + QUIET_MS;
+  let tellAt = realNow() + QUIET_MS;
   let note: string | undefined;
   let told: string | undefined;
   const result = work({
@@ -29,7 +30,7 @@ export async function unlessStopped<T>(
       note = text;
       return slow.finally(() => {
         note = undefined;
-        tellAt = Date.now() + QUIET_MS;
+        tellAt = realNow() + QUIET_MS;
       });
     },
   });
@@ -43,9 +44,9 @@ export async function unlessStopped<T>(
         const { session, inbox } = await lease.read();
         if (session.archived_at || inbox.some(isInterrupt)) return true;
       }
-      if (Date.now() >= (signals.leaveBy ?? Number.POSITIVE_INFINITY)) return true;
-      if (Date.now() < tellAt) continue;
-      tellAt = Date.now() + QUIET_MS;
+      if (realNow() >= (signals.leaveBy ?? Number.POSITIVE_INFINITY)) return true;
+      if (realNow() < tellAt) continue;
+      tellAt = realNow() + QUIET_MS;
       const news = note ?? STILL_WAITING.message;
       const body: EventBody = note
         ? { type: "agent.thinking", content: [{ type: "text", text: note }] }
