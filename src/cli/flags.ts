@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import { parseTime } from "../config/duration.ts";
 
 /** A command with examples and `--json`. */
 export function command(nameAndArguments: string, description: string, ...examples: string[]): Command {
@@ -47,9 +48,8 @@ export function pair(text: string, earlier: Record<string, string> = {}): Record
 }
 
 export function time(text: string): string {
-  const parsed = /^\d{4}-\d\d-\d\d(T.+(Z|[+-]\d\d:\d\d))?$/i.test(text) ? new Date(text) : undefined;
-  // A day that the month does not have would roll over into the next.
-  if (!parsed?.toJSON() || !new Date(text.slice(0, 10)).toJSON().startsWith(text.slice(0, 10)))
+  const parsed = parseTime(text);
+  if (!parsed)
     throw new InvalidArgumentError(
       "Give a day such as 2026-01-31, in UTC, or a time such as 2026-01-31T09:00:00+01:00.",
     );

@@ -16,3 +16,10 @@ export function formatDuration(ms: number): string {
 
 /** "1M" is a minute, and whoever writes it for a span of history means a month. */
 export const readsAsMonths = (text: string): boolean => /[\d\s]M\s*$/.test(text);
+
+/** A day in UTC or a time with its zone, or undefined if the text is neither. */
+export function parseTime(text: string): Date | undefined {
+  const parsed = /^\d{4}-\d\d-\d\d(T.+(Z|[+-]\d\d:\d\d))?$/i.test(text) ? new Date(text) : undefined;
+  // A day that the month does not have would roll over into the next.
+  return parsed?.toJSON() && new Date(text.slice(0, 10)).toJSON().startsWith(text.slice(0, 10)) ? parsed : undefined;
+}

@@ -10,8 +10,11 @@ export interface DetailedReply {
   text?: string | string[];
   /** The text of the first thinking block, which clients get as a progress note. */
   thinking?: string;
-  /** Several calls are made in parallel. `tool` may be a short name: `refund`, `bash`. A bigint is written exactly. */
-  calls?: { tool: string; input: object; id?: string }[];
+  /**
+   * Several calls are made in parallel. `tool` may be a short name: `refund`, `bash`. A bigint is written exactly.
+   * In an array of replies, a call of `agent` may have the `replies` of its subagent.
+   */
+  calls?: { tool: string; input: object; id?: string; replies?: Reply[] }[];
   /** The wait before the response starts. */
   delayMs?: number;
   /** The wait before each delta. */

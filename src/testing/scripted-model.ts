@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readRequest } from "./conversation.ts";
+import { play } from "./play.ts";
 import { compose, inputTokens, type Reply } from "./reply.ts";
 import type { ModelRequest, RequestBody } from "./request.ts";
 import { sendError, sendJson, sendStream, sendWhole } from "./respond.ts";
@@ -86,16 +87,4 @@ export async function scriptedModel(script: Script): Promise<ScriptedModel> {
   };
 }
 
-function toResponder(script: Script): Responder {
-  if (typeof script === "function") return script;
-  let played = 0;
-  return () => {
-    const reply = script[played++];
-    if (reply === undefined) {
-      throw new Error(
-        `The script ran out: it has ${script.length} replies and this is request ${played}. Add a reply.`,
-      );
-    }
-    return reply;
-  };
-}
+const toResponder = (script: Script): Responder => (typeof script === "function" ? script : play(script));

@@ -2,14 +2,17 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type Anthropic from "@anthropic-ai/sdk";
+import type { SessionCreateParams } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import type { Config } from "../config/define.ts";
 import { loadConfig } from "../config/load.ts";
-import { serve } from "../serve.ts";
-import type { Confirmation } from "../sessions/log/events.ts";
+import type { Services } from "../gateway/services.ts";
+import { startGateway } from "../gateway/start-gateway.ts";
+import { startServer } from "../start-server.ts";
 import { addUser, type Identity } from "./client.ts";
+import { type TestClock, testClock } from "./clock.ts";
 import { isLoopback } from "./loopback.ts";
 import { type Script, type ScriptedModel, scriptedModel } from "./scripted-model.ts";
-import { eventsAfter, inBackground, say, type Turn, toTurn, waitingIn } from "./turn.ts";
+import { type TestSession, testSession } from "./test-session.ts";
 
 export interface TestServerOptions {
   script: Script;
@@ -21,6 +24,7 @@ export interface TestServer extends AsyncDisposable {
   url: string;
   operatorKey: string;
   model: ScriptedModel;
+  clock: TestClock;
   as(identity?: Identity): Promise<TestUser>;
   /** Lets running turns finish, stops, and deletes the data. */
   close(): Promise<void>;
@@ -30,18 +34,10 @@ export interface TestUser {
   key: string;
   /** Anthropic's official client, signed in as this user. */
   client: Anthropic;
-  session(agentId: string): Promise<TestSession>;
-}
-
-export interface TestSession {
-  id: string;
-  /** Resolves when the session is idle again. Await one before you send the next. */
-  send(text: string): Promise<Turn>;
-  /**
-   * Decides the first call that waits, as `approver` or else the session's user. Gives the whole turn so far, which still waits if
-   * more people must decide. For a call in the background, that is the call and the turn in which the agent hears of it.
-   */
-  decide(decision: Omit<Confirmation, "type" | "tool_use_id" | "still_needed">, approver?: TestUser): Promise<Turn>;
+  /** Starts a session. `fields` are those of `POST /v1/sessions`, such as `metadata`. */
+  session(agentId: string, fields?: Partial<SessionCreateParams>): Promise<TestSession>;
+  /** A session that exists, such as one that a schedule has started. */
+  open(sessionId: string): TestSession;
 }
 
 /**
@@ -66,66 +62,45 @@ export async function testServerIn(
     await model.close();
     await cleanUp?.();
   };
-  const server = await serve(
-    config,
-    {
-      data,
-      port: 0,
-      env: {
-        TENANTRY_LOG_LEVEL: "silent",
-        TENANTRY_SPARES: "0",
-        TENANTRY_MODEL_KEY: "scripted",
-        TENANTRY_MODEL_URL: model.url,
-        ...env,
-      },
+  let services!: Services;
+  const { gateway, operatorKey, ...server } = await startServer(config, {
+    data,
+    env: {
+      TENANTRY_LOG_LEVEL: "silent",
+      TENANTRY_SPARES: "0",
+      TENANTRY_MODEL_KEY: "scripted",
+      TENANTRY_MODEL_URL: model.url,
+      ...env,
     },
-    (url) => !isLoopback(url),
-  ).catch(async (error: unknown) => {
+    diverts: (url) => !isLoopback(url),
+    openGateway(given) {
+      services = given;
+      return startGateway({ ...given, host: "127.0.0.1", port: 0 });
+    },
+  }).catch(async (error: unknown) => {
     await discard();
     throw error;
   });
+  const { release, ...clock } = testClock(services);
 
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => {
-    closing ??= server.close().finally(discard);
+    closing ??= server.close().finally(release).finally(discard);
     return closing;
   };
   return {
-    url: server.url,
-    operatorKey: server.operatorKey,
+    url: gateway.url,
+    operatorKey,
     model,
+    clock,
     async as(identity?: Identity): Promise<TestUser> {
-      const { key, client } = await addUser(server, identity);
-      return { key, client, session: (agentId) => openSession(client, agentId) };
+      const { key, client } = await addUser({ url: gateway.url, operatorKey }, identity);
+      const open = (id: string): TestSession => testSession(client, id);
+      const session: TestUser["session"] = async (agent, fields) =>
+        open((await client.beta.sessions.create({ agent, environment_id: "default", ...fields })).id);
+      return { key, client, session, open };
     },
     close,
     [Symbol.asyncDispose]: close,
-  };
-}
-
-async function openSession(client: Anthropic, agent: string): Promise<TestSession> {
-  const { id } = await client.beta.sessions.create({ agent, environment_id: "default" });
-  let events: Turn["events"] = [];
-  const log: Turn["events"] = [];
-  return {
-    id,
-    async send(text) {
-      events = await say(client, id, text);
-      log.push(...events);
-      return toTurn(events);
-    },
-    async decide(body, approver) {
-      const deferred = waitingIn(events) ? undefined : inBackground(log);
-      const call = deferred?.id ?? waitingIn(events);
-      if (!call) {
-        throw new Error("No call waits for a decision. Check that the last turn's stopReason is requires_action.");
-      }
-      const decide = (): Promise<{ status: string }> =>
-        (approver?.client ?? client).post(`/v1/approvals/${call}`, { body });
-      const after = await eventsAfter(client, id, decide, ({ status }) => status !== "pending");
-      log.push(...after);
-      events = [...(deferred ? [deferred] : events), ...after];
-      return toTurn(events);
-    },
   };
 }

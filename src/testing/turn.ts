@@ -1,5 +1,6 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import type { BetaManagedAgentsStreamSessionEvents as SessionEvent } from "@anthropic-ai/sdk/resources/beta/sessions/events";
+import type { MessageBlock } from "../sessions/log/events.ts";
 import { textOf } from "./conversation.ts";
 
 export interface Call {
@@ -24,8 +25,8 @@ export interface Turn {
 }
 
 /** Sends a message to an idle session and gives the events that follow, up to `session.status_idle`. */
-export function say(client: Anthropic, sessionId: string, text: string): Promise<SessionEvent[]> {
-  const content = [{ type: "text", text } as const];
+export function say(client: Anthropic, sessionId: string, message: string | MessageBlock[]): Promise<SessionEvent[]> {
+  const content = typeof message === "string" ? [{ type: "text", text: message } as const] : message;
   return eventsAfter(client, sessionId, () =>
     client.beta.sessions.events.send(sessionId, { events: [{ type: "user.message", content }] }),
   );
@@ -58,15 +59,6 @@ export function waitingIn(events: readonly SessionEvent[]): string | undefined {
   const last = events.at(-1);
   const stop = last?.type === "session.status_idle" ? last.stop_reason : undefined;
   return stop?.type === "requires_action" ? stop.event_ids[0] : undefined;
-}
-
-/** The first call that still waits in the background. */
-export function inBackground(events: readonly SessionEvent[]): (SessionEvent & { id: string }) | undefined {
-  const ended = new Set(
-    events.map((event) => (event.type === "agent.mcp_tool_result" ? event.mcp_tool_use_id : undefined)),
-  );
-  const uses = events.filter((event) => event.type === "agent.mcp_tool_use");
-  return uses.find((use) => "background" in use && !ended.has(use.id));
 }
 
 export function toTurn(events: SessionEvent[]): Turn {
