@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isOutage } from "../../db/outage.ts";
+import { realNow } from "../../db/real-time.ts";
 import type { CallResult } from "../../db/tables/calls.ts";
 import type { Wait } from "../../db/tables/threads.ts";
 import { type Answer, errorAnswer, refusal } from "../../egress/answer.ts";
@@ -67,7 +68,7 @@ export class TurnRun implements TurnHost {
     this.#signals = signals;
     this.#work = work;
     this.#recordHeld = heldTaskRecorder(lease);
-    this.#timeUpAt = Date.now() + process.agent.caps.turn - work.ranMs;
+    this.#timeUpAt = realNow() + process.agent.caps.turn - work.ranMs;
     this.#spans = new TurnWatch(context, lease.session, process.agent, work.turn, work.sentAt);
     this.#traffic = new ModelTraffic({
       watch: this.#spans,
@@ -112,8 +113,8 @@ export class TurnRun implements TurnHost {
       await this.#watch(this.#stopAt());
       if (this.#halt) break;
       await this.#announceWait();
-      if (Date.now() >= this.#timeUpAt) this.hitCap("turn");
-      else if (Date.now() >= this.#stopAt()) this.#end({ why: "stopped" });
+      if (realNow() >= this.#timeUpAt) this.hitCap("turn");
+      else if (realNow() >= this.#stopAt()) this.#end({ why: "stopped" });
       else if (this.#interruptedAt) this.#interruptProcess();
     }
     stopListening();
@@ -122,7 +123,7 @@ export class TurnRun implements TurnHost {
     await this.#traffic.close();
     // Tools outlive their process, and a real result is better than an unknown one.
     const giveUpAt = (): number => this.#stopAt() + (this.#interruptedAt ? 0 : GRACE_MS);
-    while (this.#gate.phases.runningHere && Date.now() < giveUpAt()) await this.#watch(giveUpAt());
+    while (this.#gate.phases.runningHere && realNow() < giveUpAt()) await this.#watch(giveUpAt());
     this.#tools.abort();
     const halt = await this.#lease.inOrder(async () => this.#halt as Halt);
     this.#spans.end(halt.why === "crashed" ? "crash" : "ending" in halt ? halt.ending.error?.type : undefined);
@@ -263,7 +264,7 @@ export class TurnRun implements TurnHost {
         this.#signals.raise();
       });
     const giveUpAt = (): number => (this.#interruptedAt ?? Number.POSITIVE_INFINITY) + GRACE_MS;
-    while (!outcome && Date.now() < giveUpAt()) await this.#watch(giveUpAt());
+    while (!outcome && realNow() < giveUpAt()) await this.#watch(giveUpAt());
     if (outcome?.error) this.#crash(outcome.error);
   }
 
@@ -286,7 +287,7 @@ export class TurnRun implements TurnHost {
     const stalled = this.#traffic.stalled && !working;
     const stop: Wait | undefined =
       event_ids.length > 0 ? { type: "requires_action", event_ids } : stalled ? { type: "budget_reached" } : undefined;
-    this.#signals.idleSince = stop ? (this.#signals.idleSince ?? Date.now()) : undefined;
+    this.#signals.idleSince = stop ? (this.#signals.idleSince ?? realNow()) : undefined;
     if (!stop || JSON.stringify(stop) === this.#announced) return;
     if (!(await recordWait(this.#lease, this.#context.db.boss, stop).catch(this.#crash))) return;
     this.#announced = JSON.stringify(stop);
@@ -298,7 +299,7 @@ export class TurnRun implements TurnHost {
     const state = await this.#look().catch(this.#crash);
     if (state === "queued") return this.#end({ why: "stopped" });
     if (state === "interrupted") {
-      this.#interruptedAt = Date.now();
+      this.#interruptedAt = realNow();
       this.#tools.abort();
     }
     if (state === "runs") await this.#stopSubagents().catch(this.#crash);
@@ -311,7 +312,7 @@ export class TurnRun implements TurnHost {
     if (session.archived_at || inbox.some(isInterrupt)) return "interrupted";
     if (phaseOf(session) === "waiting") return "waits";
     this.#announced = "";
-    this.#timeUpAt = Date.now() + this.#process.agent.caps.turn - turnMs(session);
+    this.#timeUpAt = realNow() + this.#process.agent.caps.turn - turnMs(session);
     return session.slot || (await admit(this.#lease, this.#context.db.boss)) ? "runs" : "queued";
   }
 
