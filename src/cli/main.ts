@@ -16,6 +16,7 @@ import { initCommand } from "./init.ts";
 import { keysCommand } from "./keys.ts";
 import { memoryCommand } from "./memory.ts";
 import { policyCommand } from "./policy.ts";
+import { recordCommand } from "./record.ts";
 import { auditCommand, usageCommand } from "./reports.ts";
 import { runCommand } from "./run.ts";
 import { serveCommand } from "./serve.ts";
@@ -42,6 +43,7 @@ const remote = [
   approvalsCommand,
   handoffsCommand,
   sessionsCommand,
+  recordCommand,
   credentialsCommand,
   memoryCommand,
   tenantsCommand,
