@@ -1,4 +1,5 @@
 import type { SessionStore } from "@anthropic-ai/claude-agent-sdk";
+import { realNow } from "../db/real-time.ts";
 import type { TranscriptEntry } from "../db/tables/transcripts.ts";
 import { WakeSignal } from "../db/wake-signal.ts";
 import type { Host } from "./host.ts";
@@ -33,9 +34,9 @@ export class Mirror implements SessionStore {
   /** Resolves once the entry and all before it are stored. Rejects if they are not going to be. */
   async caughtUp(uuid: string | undefined): Promise<void> {
     await this.#appends;
-    for (const deadline = Date.now() + LAG_LIMIT_MS; uuid && !this.#stored.has(uuid); await this.#appends) {
-      if (Date.now() >= deadline) throw new Error("The end of the turn was never mirrored.");
-      await this.#grown.wait(deadline - Date.now());
+    for (const deadline = realNow() + LAG_LIMIT_MS; uuid && !this.#stored.has(uuid); await this.#appends) {
+      if (realNow() >= deadline) throw new Error("The end of the turn was never mirrored.");
+      await this.#grown.wait(deadline - realNow());
     }
     this.#stored.clear();
   }

@@ -1,5 +1,6 @@
 // A pause that came before a compaction's summary was mirrored would bring back the conversation that it replaced.
 
+import { realNow } from "../../db/real-time.ts";
 import type { TranscriptEntry } from "../../db/tables/transcripts.ts";
 import { WakeSignal } from "../../db/wake-signal.ts";
 
@@ -23,8 +24,8 @@ export class SummaryWait {
 
   /** Gives up in time, since the CLI may have thrown the summary away. */
   async stored(): Promise<void> {
-    const deadline = Date.now() + PATIENCE_MS;
-    while (this.#due && Date.now() < deadline) await this.#grown.wait(deadline - Date.now());
+    const deadline = realNow() + PATIENCE_MS;
+    while (this.#due && realNow() < deadline) await this.#grown.wait(deadline - realNow());
     this.#due = false;
   }
 }
