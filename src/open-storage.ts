@@ -1,11 +1,13 @@
 import { type Audit, auditLog } from "./audit/audit.ts";
 import type { Environment } from "./config/environment.ts";
-import { keptSecret } from "./config/server-secrets.ts";
+import { givenSecrets, keptSecret } from "./config/server-secrets.ts";
 import { type Blobs, openBlobs } from "./db/blobs/blobs.ts";
 import { type Cipher, secretCipher } from "./db/cipher.ts";
 import type { Database } from "./db/database.ts";
 import { openDatabase } from "./db/open-database.ts";
-import { checkSecret, toolSecret } from "./db/secret.ts";
+import { followRotation } from "./db/rotation/follow.ts";
+import { InstalledSecrets } from "./db/rotation/installed-secrets.ts";
+import { type Secrets, toolSecret } from "./db/secret.ts";
 import { createHoldQueue } from "./sessions/dispatch/hold-jobs.ts";
 
 /** The stored data, and the keys that open it. None of it depends on the config. */
@@ -14,10 +16,10 @@ export interface Storage {
   blobs: Blobs;
   audit: Audit;
   cipher: Cipher;
-  secret: string;
+  secret: Secrets;
   operatorKey: string;
-  /** What signs the requests of HTTP tools. */
-  toolSecret: string;
+  /** What signs the requests of HTTP tools. A rotation changes it, so read it at each use. */
+  readonly toolSecret: string[];
 }
 
 /** The caller closes `db`. */
@@ -30,16 +32,24 @@ export async function openStorage(
   try {
     await createHoldQueue(db.boss);
     const operatorKey = env.operatorKey ?? (await keptSecret(dataFolder, "operator-key"));
-    const secret = env.secret ?? (await keptSecret(dataFolder, "secret"));
-    await checkSecret(db.queries, secret);
+    const secret = await InstalledSecrets.open(db.queries, await givenSecrets(env, dataFolder));
+    const stopFollowing = followRotation(db, secret, report);
+    // A rotation may have moved on before this process listened.
+    await secret.refresh();
+    const close = (): Promise<void> => {
+      stopFollowing();
+      return db.close();
+    };
     return {
-      db,
+      db: { ...db, close },
       blobs: openBlobs(db.queries, { embedded: db.embedded, dataFolder, s3: env.s3 }),
       audit: auditLog(secret),
       cipher: secretCipher(secret),
       secret,
       operatorKey,
-      toolSecret: toolSecret(secret),
+      get toolSecret() {
+        return toolSecret(secret);
+      },
     };
   } catch (error) {
     await db.close();

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { beforeAll, describe, expect, test } from "vitest";
-import { checkSecret } from "../src/db/secret.ts";
+import { InstalledSecrets } from "../src/db/rotation/installed-secrets.ts";
 import { gatewayAlone } from "./support/gateway.ts";
 import { addUser, databases, decide, inProcess, obey, openSession, order } from "./support/index.ts";
 
@@ -129,7 +129,9 @@ describe.each(databases)("on the %s database", (database) => {
   });
 
   test("the database refuses a second secret", async () => {
-    await checkSecret(gateway.db.queries, gateway.options.secret);
-    await expect(checkSecret(gateway.db.queries, "x".repeat(32))).rejects.toThrow("TENANTRY_SECRET is not the one");
+    await InstalledSecrets.open(gateway.db.queries, { secret: gateway.options.secret });
+    await expect(InstalledSecrets.open(gateway.db.queries, { secret: "x".repeat(32) })).rejects.toThrow(
+      "TENANTRY_SECRET is not the one",
+    );
   });
 });

@@ -8,11 +8,11 @@ import type { Agent } from "./agent.ts";
 import { configSkills } from "./config-skills.ts";
 
 /** The config's agents by id, in the order they were written. */
-export function configAgents(config: CheckedConfig, toolSecret?: () => string): ReadonlyMap<string, Agent> {
+export function configAgents(config: CheckedConfig, toolSecret?: () => string[]): ReadonlyMap<string, Agent> {
   return new Map(Object.entries(config.agents).map(([id, agent]) => [id, configAgent(id, agent, config, toolSecret)]));
 }
 
-export function configTools(tools: CheckedAgent["tools"], toolSecret?: () => string): Tool[] {
+export function configTools(tools: CheckedAgent["tools"], toolSecret?: () => string[]): Tool[] {
   return Object.entries(tools).map(([name, tool]) => configTool(name, tool, toolSecret));
 }
 
@@ -31,7 +31,7 @@ function rosterOf(own: string, members: readonly string[]): Roster | undefined {
   return agents.length > 0 ? { type: "coordinator", agents, inline: false, advisor: null } : undefined;
 }
 
-function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig, toolSecret?: () => string): Agent {
+function configAgent(id: string, agent: CheckedAgent, config: CheckedConfig, toolSecret?: () => string[]): Agent {
   return {
     id,
     version: 1,

@@ -6,7 +6,7 @@ import type { AgentSpec, Roster, RosterEntry } from "../db/tables/records.ts";
 import { type Catalog, checkAllowed } from "./catalog.ts";
 import { noSuchVersion, tenantsAgent } from "./find.ts";
 import { SKILL_LIMITS } from "./skill.ts";
-import { getSkillVersion, pinSkills } from "./stored-skills.ts";
+import { pinSkills } from "./stored-skills.ts";
 
 /** Of all members' definitions together, which a session keeps a copy of. */
 const MAX_CHARS = 4_000_000;
@@ -50,10 +50,10 @@ export async function withDefinitions(queries: Queries, tenant: string, roster: 
       continue;
     }
     const { spec } = await tenantsMember(queries, tenant, entry);
-    const skills = await pinSkills(queries, tenant, spec.skills);
+    const { skills, bytes } = await pinSkills(queries, tenant, spec.skills);
     agents.push({ ...entry, spec: { ...spec, skills } });
     chars += JSON.stringify(spec).length;
-    for (const skill of skills) skillBytes += (await getSkillVersion(queries, tenant, skill)).body.bytes;
+    skillBytes += bytes;
     if (chars > MAX_CHARS || skillBytes > MAX_SKILL_BYTES)
       throw new Refusal(
         "too_large",

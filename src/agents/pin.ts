@@ -35,7 +35,7 @@ export async function pinAgent(
       "invalid",
       `This agent already has an MCP server named "${taken.name}", which cannot be replaced. Use another name.`,
     );
-  const skills = await pinSkills(queries, tenant, given.skills ?? source.spec.skills);
+  const { skills } = await pinSkills(queries, tenant, given.skills ?? source.spec.skills);
   const overrides = settled(catalog, { ...given, ...(given.skills && { skills }) }, base);
   const spec = { ...source.spec, ...overrides, skills };
   checkServers(spec, base);

@@ -1,6 +1,6 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Tx } from "../db/database.ts";
-import { deriveKey } from "../db/secret.ts";
+import { deriveKey, type ServerSecret, secretsOf } from "../db/secret.ts";
 import { hashOf } from "./chain.ts";
 
 export interface AuditEntry {
@@ -18,8 +18,7 @@ export type Audit = (tx: Tx, entry: AuditEntry) => Promise<void>;
 
 export const chainOf = (tenant: string): RawBuilder<number> => sql`(select position from tenants where id = ${tenant})`;
 
-export function auditLog(secret: string): Audit {
-  const key = deriveKey(secret, "audit");
+export function auditLog(secret: ServerSecret): Audit {
   return async (tx, { tenant, action, actor, session_id = null, tool = null, input, details }) => {
     const { rows } = await sql<{ chain: number; seq: number; hash: string }>`
       insert into audit_heads select position, 1, '' from tenants where id = ${tenant}
@@ -39,8 +38,9 @@ export function auditLog(secret: string): Audit {
       session_id,
       tool,
       body: JSON.stringify({ input, ...details }),
+      mark: secretsOf(secret).mark || null,
     };
-    const hash = hashOf(key, head.hash, record);
+    const hash = hashOf(deriveKey(secret, "audit"), head.hash, record);
     await tx
       .with("record", (query) => query.insertInto("audit_records").values({ ...record, hash }))
       .updateTable("audit_heads")

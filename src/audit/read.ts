@@ -1,7 +1,7 @@
 import type { SelectQueryBuilder } from "kysely";
 import type { Queries } from "../db/database.ts";
 import { type Page, type PageRequest, readPage, readPages } from "../db/page.ts";
-import { deriveKey } from "../db/secret.ts";
+import { acceptedKeys, type ServerSecret, secretsOf } from "../db/secret.ts";
 import type { Tables } from "../db/tables/index.ts";
 import { type TimeRange, within } from "../db/time-range.ts";
 import { type AuditRecord, isSound } from "./chain.ts";
@@ -47,21 +47,22 @@ export async function lastSeq(queries: Queries, chain: number): Promise<number> 
 }
 
 /** Whether one record was written with the secret, in its place. */
-export async function isAuthentic(queries: Queries, secret: string, record: AuditRecord): Promise<boolean> {
+export async function isAuthentic(queries: Queries, secret: ServerSecret, record: AuditRecord): Promise<boolean> {
   const previous = await recordsOf(queries, record.chain)
     .where("position", "=", record.position - 1)
     .executeTakeFirst();
-  return isSound(deriveKey(secret, "audit"), previous?.hash ?? "", record);
+  return isSound(acceptedKeys(secret, "audit"), previous?.hash ?? "", record);
 }
 
 /** Whoever can write to the database can cut records off the end unseen. Only an `earlier` head, kept elsewhere, shows that. */
 export async function verifyChain(
   queries: Queries,
-  secret: string,
+  secret: ServerSecret,
   chain: number,
   earlier?: Head,
 ): Promise<Verification> {
-  const key = deriveKey(secret, "audit");
+  await secretsOf(secret).refresh();
+  const keys = acceptedKeys(secret, "audit");
   const stored = await queries.selectFrom("audit_heads").select("seq").where("chain", "=", chain).executeTakeFirst();
   let head: Head = { seq: 0, hash: "" };
   const broken = (reason: "altered" | "missing"): Verification => ({ head, problem: { seq: head.seq + 1, reason } });
@@ -69,7 +70,7 @@ export async function verifyChain(
   for await (const record of readPages(queries, recordsOf(queries, chain), { limit: VERIFY_BATCH, order: "asc" })) {
     if (record.position > head.seq + 1) return broken("missing");
     const replaced = record.position === earlier?.seq && record.hash !== earlier.hash;
-    if (replaced || !isSound(key, head.hash, record)) return broken("altered");
+    if (replaced || !isSound(keys, head.hash, record)) return broken("altered");
     head = { seq: record.position, hash: record.hash };
   }
   return head.seq < Math.max(stored?.seq ?? 0, earlier?.seq ?? 0) ? broken("missing") : { head };

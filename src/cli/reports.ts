@@ -4,6 +4,7 @@ import type { UsageRow } from "../tenants/usage.ts";
 import { Api, pathOf, type Query } from "./api.ts";
 import { EXIT } from "./exit.ts";
 import { command, count, csvOption, group, time } from "./flags.ts";
+import { printStorage } from "./storage.ts";
 import { type Format, printList, printOne, shortTime } from "./terminal.ts";
 
 interface Period extends Format {
@@ -133,8 +134,17 @@ export function usageCommand(): Command {
         "groupBy",
       ]),
     )
-    .action(async (flags: Period & { groupBy: string; budget?: true }) => {
+    .addOption(
+      new Option("--storage", "show what is stored, and the quota, instead").conflicts([
+        "since",
+        "until",
+        "groupBy",
+        "budget",
+      ]),
+    )
+    .action(async (flags: Period & { groupBy: string; budget?: true; storage?: true }) => {
       const api = new Api(process.env.TENANTRY_KEY?.trim() ? "user" : "operator");
+      if (flags.storage) return printStorage(flags, await api.list("storage"));
       if (flags.budget) return printBudgets(flags, await api.list("budgets"));
       const rows = await api.list<UsageRow>("usage", {
         group_by: flags.groupBy.toLowerCase().replace(/\s/g, ""),

@@ -24,6 +24,7 @@ interface Settings extends Format {
   concurrentTurns?: number | "none";
   requestsPerMinute?: number | "none";
   memoryMb?: number | "none";
+  storageMb?: number | "none";
   modelKeyStdin?: true;
   provider?: string;
   defaultProvider?: true;
@@ -45,6 +46,7 @@ const withSettings = (made: Command): Command =>
     .option("--concurrent-turns <count>", 'how many turns may run at once, or "none"', limit)
     .option("--requests-per-minute <count>", 'its rate limit, or "none"', limit)
     .option("--memory-mb <count>", 'how much its memory stores may hold, or "none" for the default', limit)
+    .option("--storage-mb <count>", 'how much it may store in all, or "none"', limit)
     .option("--model-key-stdin", "read its own model key from standard input; an empty one removes it")
     .addOption(
       new Option("--provider <name>", "put it on one of the config's providers").conflicts([
@@ -81,6 +83,7 @@ async function bodyOf(flags: Settings, old?: Tenant): Promise<object> {
     concurrent_turns: flags.concurrentTurns,
     requests_per_minute: flags.requestsPerMinute,
     memory_mb: flags.memoryMb,
+    storage_mb: flags.storageMb,
   };
   const changed = Object.entries(given).flatMap(([name, value]) =>
     value === undefined ? [] : [[name, value === "none" ? null : value]],

@@ -46,8 +46,7 @@ export function authenticator(services: Services): Authenticate {
     }
     const key = onlyKey(keys);
     if (isOperators(key)) return "operator";
-    if (key.startsWith(PASS_PREFIX))
-      return vouchedSignIn(services, await openPass(secret, config.auth ?? [], key), chosen);
+    if (key.startsWith(PASS_PREFIX)) return vouchedSignIn(services, openPass(secret, config.auth ?? [], key), chosen);
     if (!/^[\w-]+\.[\w-]+\.[\w-]*$/.test(key)) return keySignIn(queries, key);
     if (verifyToken) return vouchedSignIn(services, await verifyToken(key), chosen);
     throw new Refusal("unauthenticated", 'This server takes no tokens, as its config has no "auth". Send an API key.');

@@ -1,4 +1,5 @@
 import { sql } from "kysely";
+import { type Cipher, tokenCipher, tryOpen } from "../db/cipher.ts";
 import type { Queries, Tx } from "../db/database.ts";
 import { json } from "../db/json.ts";
 import { Refusal } from "../db/refusal.ts";
@@ -80,7 +81,20 @@ export async function firstResponse(queries: Queries, attempt: Attempt): Promise
   return first.response;
 }
 
-export function responseGone(): Refusal {
+/** A response that holds a secret is kept only in encrypted form. The key is the operator's, which no rotation changes. */
+const responseCipher = (operatorKey: string): Cipher => tokenCipher(operatorKey, "idempotent responses");
+
+export const sealResponse = (response: unknown, operatorKey: string): string =>
+  responseCipher(operatorKey).seal("", JSON.stringify(response));
+
+/** Refuses if the operator key has changed since. */
+export function openResponse(sealed: unknown, operatorKey: string): unknown {
+  const text = tryOpen(responseCipher(operatorKey), "", String(sealed));
+  if (text === undefined) throw responseGone();
+  return JSON.parse(text);
+}
+
+function responseGone(): Refusal {
   return new Refusal(
     "conflict",
     "The request with this Idempotency-Key was carried out, but its response is no longer kept. Use a new key to do it again.",

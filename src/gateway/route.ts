@@ -6,12 +6,11 @@ import { Refusal } from "../db/refusal.ts";
 import type { Access } from "./access.ts";
 import type { Http } from "./context.ts";
 import { describeRoute } from "./describe-route.ts";
-import { checkIdempotencyKey, firstResponse, once } from "./idempotency.ts";
+import { checkIdempotencyKey, firstResponse, once, openResponse, sealResponse } from "./idempotency.ts";
 import { type BodyReader, bodyArrives, MAX_BODY_BYTES } from "./json-body.ts";
 import { ROW_BYTES } from "./memory/budgets.ts";
 import { withRoomForAnswer, withRoomForBody } from "./memory/holds.ts";
 import { readQuery } from "./read-query.ts";
-import { seal, unseal } from "./seal.ts";
 
 export interface Route {
   doc: RouteConfig;
@@ -58,8 +57,6 @@ interface Change<Given, Body, Answer, Prepared> {
   atOnce?(input: Given & { body: Body; queries: Queries }): Promise<Answer | undefined>;
   /** For whatever waits on something other than the database, which a transaction must not. */
   prepare?(input: Given & { body: Body; queries: Queries }): Promise<Prepared>;
-  /** Runs once the body has been read, whether or not the change was made. */
-  after?(input: Given & { body: Body }): Promise<void>;
 }
 
 /** The handler runs in one transaction, which also records the request's `Idempotency-Key` and its response. */
@@ -80,7 +77,7 @@ export function post<
   const work = async (http: Http, db: Database, operatorKey: string, mayWrite: MayWrite): Promise<unknown> => {
     const input = await admit(spec, http, db.queries);
     const read = await spec.body.read(http);
-    return change(input, read, db, operatorKey, mayWrite).finally(() => spec.after?.({ ...input, body: read.body }));
+    return change(input, read, db, operatorKey, mayWrite).finally(() => spec.body.after?.(http, read.body));
   };
   const change = async (
     input: Input<Path, Granted, Query>,
@@ -105,7 +102,7 @@ export function post<
 
     checkIdempotencyKey(key);
     const attempt = { caller: http.var.caller, key, fingerprint: `${http.req.path} ${digest}` };
-    const opened = (response: unknown): unknown => (spec.holdsSecret ? unseal(response, operatorKey) : response);
+    const opened = (response: unknown): unknown => (spec.holdsSecret ? openResponse(response, operatorKey) : response);
     // What is prepared may work only once, as the exchange of an OAuth code does.
     const first = spec.prepare && (await firstResponse(db.queries, attempt));
     if (first !== undefined) return opened(first);
@@ -117,7 +114,7 @@ export function post<
         return {
           subject,
           about_user: answer.user ?? null,
-          response: spec.holdsSecret ? await seal(answer, operatorKey) : answer,
+          response: spec.holdsSecret ? sealResponse(answer, operatorKey) : answer,
         };
       }),
     );

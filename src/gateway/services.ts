@@ -6,6 +6,7 @@ import type { CheckedConfig } from "../config/check.ts";
 import type { Blobs } from "../db/blobs/blobs.ts";
 import type { Cipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
+import type { ServerSecret } from "../db/secret.ts";
 import type { Guard } from "../net/guard.ts";
 import type { Channel } from "../notify/channels.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
@@ -21,7 +22,7 @@ export interface Services {
   guard: Guard;
   channels?: readonly Channel[];
   operatorKey: string;
-  secret: string;
+  secret: ServerSecret;
   log: Logger;
   metrics: Metrics;
   tracing: Tracing;

@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import { z } from "zod";
 import type { NoticeTenant } from "../config/notify-types.ts";
-import { deriveKey } from "../db/secret.ts";
+import { deriveKey, type ServerSecret } from "../db/secret.ts";
 import { inTime } from "../tools/in-time.ts";
 import type { MessageChannel } from "./channels.ts";
 
@@ -16,7 +16,7 @@ const addresses = z
 /** The addresses that the config gives for these roles, each under the digest that stands for it in the database. */
 export async function recipientsOf(
   { to }: MessageChannel,
-  secret: string,
+  secret: ServerSecret,
   tenant: NoticeTenant,
   roles: readonly string[],
 ): Promise<Map<string, string>> {

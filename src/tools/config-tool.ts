@@ -7,7 +7,7 @@ import { toJson } from "./to-json.ts";
 import { CLIENT_EFFECT, NO_VALUE, type Tool, textResult } from "./tool.ts";
 
 /** `serverSecret` signs an HTTP tool that has no secret of its own. */
-export function configTool(name: string, checked: CheckedTool, serverSecret: () => string = () => ""): Tool {
+export function configTool(name: string, checked: CheckedTool, serverSecret: () => string[] = () => []): Tool {
   const { description, input, effect, timeoutMs, run, url, secret } = checked;
   const identity = JSON.stringify([description, input.jsonSchema, effect, String(url ?? run).replaceAll("\r\n", "\n")]);
   return {

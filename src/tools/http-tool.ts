@@ -6,21 +6,24 @@ import { type Bearer, errorResult, NO_VALUE, type ToolResult, textResult, unknow
 
 const MAX_RESPONSE_BYTES = 4 * 2 ** 20;
 
-/** The headers of a POST that is signed by the Standard Webhooks scheme. */
-export function signedHeaders(secret: string, id: string, body: string): Record<string, string> {
+/** The headers of a POST that is signed by the Standard Webhooks scheme. Its receiver needs any one of the secrets. */
+export function signedHeaders(secret: string | string[], id: string, body: string): Record<string, string> {
   const now = new Date();
   return {
     "content-type": "application/json",
     "webhook-id": id,
     "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
-    "webhook-signature": new Webhook(secret).sign(id, now, body),
+    "webhook-signature": [secret]
+      .flat()
+      .map((each) => new Webhook(each).sign(id, now, body))
+      .join(" "),
   };
 }
 
 /** One attempt at a call. The URL is the operator's own, so it needs no address guard. It is never redirected. */
 export async function postCall(
   url: string,
-  secret: string,
+  secret: string | string[],
   tool: string,
   input: unknown,
   { signal, credential: _, show: __, ...call }: ToolCall,

@@ -51,6 +51,9 @@ export async function keepFile(tx: Tx, viewer: Principal, id: string): Promise<{
   return { file, entry: await entryOf(tx, file) };
 }
 
+/** What a session's copy of a file adds to the tenant's storage. That of an upload adds nothing. */
+export const bytesOfCopy = ({ session_id, size }: StoredFile): number => (session_id ? size : 0);
+
 export function fileEntry({ chunks, size }: Pick<Entry, "chunks" | "size">): Entry {
   return { kind: "file", mode: 0o644, size, mtime: Date.now(), chunks, target: null };
 }
@@ -68,8 +71,7 @@ export async function createFile(
   upload: Upload,
   expires_at: Date | null,
 ): Promise<StoredFile> {
-  const tree = { tenant, id: newId("file") };
-  await openTree(tx, tree);
+  const tree = await openTree(tx, { tenant, id: newId("file") });
   await writeEntries(tx, tree, new Map([["file", fileEntry(upload)]]));
   const { filename, size, mimeType, charset } = upload;
   // These two are what a sender gives when it does not know.

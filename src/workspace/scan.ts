@@ -3,6 +3,7 @@ import { chmod, lstat, readdir, readlink } from "node:fs/promises";
 import { inParallel } from "../db/blobs/in-parallel.ts";
 import type { Bytes, Entry } from "../db/tables/files.ts";
 import { ifGone, pinned, raw } from "./pinned.ts";
+import type { OverQuota } from "./quota.ts";
 
 /** An index holds each path, and macOS takes no longer one. */
 export const MAX_PATH_BYTES = 1000;
@@ -12,10 +13,10 @@ export const LEAST_BYTES = 4096;
 const SETTLE_MS = 20;
 
 export class Overflow extends Error {
-  readonly cap: "workspace" | "path";
+  readonly cap: "workspace" | "path" | OverQuota;
 
   constructor(cap: Overflow["cap"]) {
-    super(`A folder is over its cap on ${cap}.`);
+    super(typeof cap === "string" ? `A folder is over its cap on ${cap}.` : cap.message);
     this.cap = cap;
   }
 }

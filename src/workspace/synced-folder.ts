@@ -111,13 +111,9 @@ export class SyncedFolder {
         await writer.flush();
         let version: number | undefined;
         await commit(async (tx) => {
-          version = await openTree(tx, this.#tree);
-          if (version - 1 !== this.#version) version = undefined;
-          await writeEntries(
-            tx,
-            this.#tree,
-            version ? changes : merge(changes, base, await readTree(tx, this.#tree, paths)),
-          );
+          const tree = await openTree(tx, this.#tree);
+          version = tree.version - 1 === this.#version ? tree.version : undefined;
+          await writeEntries(tx, tree, version ? changes : merge(changes, base, await readTree(tx, this.#tree, paths)));
           await writer.release(tx);
         }, changes);
         this.#version = version;

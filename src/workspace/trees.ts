@@ -3,6 +3,7 @@ import { type ExpressionBuilder, type ExpressionWrapper, type SqlBool, sql } fro
 import type { Queries, Tx } from "../db/database.ts";
 import type { Bytes, Entry } from "../db/tables/files.ts";
 import type { Tables } from "../db/tables/index.ts";
+import { claimStorage, type Quota, quotaOf } from "./quota.ts";
 
 const ROWS_PER_INSERT = 1000;
 const FIELDS = ["kind", "mode", "size", "mtime", "chunks", "target"] as const;
@@ -12,6 +13,12 @@ export interface TreeKey {
   tenant: string;
   id: string;
   session?: string;
+  /** Writing to it claims nothing of the tenant's quota. */
+  free?: boolean;
+}
+
+export interface OpenTree extends TreeKey, Quota {
+  version: number;
 }
 
 /** Beside its own files, a session has copies of those that are mounted in it and of those that its messages show. */
@@ -21,7 +28,7 @@ export function sessionTree(
   { id, tenant_id }: { id: string; tenant_id: string },
   part?: (typeof SESSION_PARTS)[number],
 ): TreeKey {
-  return { tenant: tenant_id, id: part ? `${id} ${part}` : id, session: id };
+  return { tenant: tenant_id, id: part ? `${id} ${part}` : id, session: id, free: part !== undefined };
 }
 
 /** What an agent with `memory: "user"` remembers of one. */
@@ -62,23 +69,31 @@ export async function readTree(queries: Queries, tree: TreeKey, paths?: readonly
   return new Map(rows.map(({ path, ...entry }) => [path, entry]));
 }
 
-/** Makes or locks a tree for a change, and gives its new version. */
-export async function openTree(tx: Tx, { tenant, id, session }: TreeKey): Promise<number> {
-  const { version } = await tx
+/** Makes or locks a tree for a change, which gives it a new version. */
+export async function openTree(tx: Tx, tree: TreeKey): Promise<OpenTree> {
+  const { tenant, id, session } = tree;
+  const opened = await tx
     .insertInto("trees")
     .values({ tenant_id: tenant, id, session_id: session ?? null, version: 1 })
     .onConflict((conflict) => conflict.columns(["tenant_id", "id"]).doUpdateSet({ version: sql`trees.version + 1` }))
-    .returning("version")
+    .returning(["version", quotaOf(tenant).as("quotaMb")])
     .executeTakeFirstOrThrow();
-  return version;
+  return { ...tree, ...opened };
 }
 
-/** Changes an open tree. A path with no entry is removed. */
+const sizeOf = (entries: ReadonlyMap<Bytes, Entry | undefined>): number =>
+  [...entries.values()].reduce((sum, entry) => sum + (entry?.size ?? 0), 0);
+
+const isCounted = ({ quotaMb, free }: OpenTree): boolean => quotaMb !== null && !free;
+
+/** A path with no entry is removed. Throws `OverQuota` if the tree would grow by more than its tenant has room for. */
 export async function writeEntries(
   tx: Tx,
-  tree: TreeKey,
+  tree: OpenTree,
   changes: ReadonlyMap<Bytes, Entry | undefined>,
 ): Promise<void> {
+  if (isCounted(tree))
+    await claimStorage(tx, tree, sizeOf(changes) - sizeOf(await readTree(tx, tree, [...changes.keys()])));
   const removed = [...changes.keys()].filter((path) => !changes.get(path));
   if (removed.length > 0)
     await tx
@@ -101,7 +116,8 @@ export async function writeEntries(
 
 /** Copies entries, not content. */
 export async function copyTree(tx: Tx, from: TreeKey, to: TreeKey): Promise<void> {
-  await openTree(tx, to);
+  const copy = await openTree(tx, to);
+  if (isCounted(copy)) await claimStorage(tx, copy, sizeOf(await readTree(tx, from)));
   await tx
     .insertInto("tree_entries")
     .columns(["tree_id", "tenant_id", "path", ...FIELDS])

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { toFile } from "@anthropic-ai/sdk";
 import { describe, expect, test } from "vitest";
-import { inProcess, obey, openRunner, say, tempDir, toTurn } from "../support/index.ts";
+import { inProcess, obey, openRunner, order, say, tempDir, toTurn } from "../support/index.ts";
 import { plant } from "../support/staged-host.ts";
 
 const model = "claude-sonnet-5-6";
@@ -105,5 +105,8 @@ test("an uploaded skill has versions, and a session keeps the one it began with"
   await skills.delete(skill.id);
   // A process that has started keeps its copy. A fork needs a new one.
   const fork = await client.post(`/v1/sessions/${early.id}/fork`);
-  expect(toTurn(await say(client, fork.id, "Hello")).error).toContain("was deleted");
+  const { calls } = toTurn(
+    await say(client, fork.id, order(["bash", { command: "cat /mnt/plugin/skills/*/SKILL.md" }]).content[0].text),
+  );
+  expect(calls[0].result).toContain("First.");
 });

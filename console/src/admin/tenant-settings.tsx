@@ -11,10 +11,11 @@ export const LABELS = {
   concurrent_turns: "Turns at once",
   requests_per_minute: "Requests a minute",
   memory_mb: "Memory stores, in MB",
+  storage_mb: "All storage, in MB",
   model_key: "Its own model key",
   vars: "Variables, as JSON",
 };
-const LIMITS = ["usd_per_month", "concurrent_turns", "requests_per_minute", "memory_mb"] as const;
+const LIMITS = ["usd_per_month", "concurrent_turns", "requests_per_minute", "memory_mb", "storage_mb"] as const;
 
 type Texts = Record<keyof typeof LABELS, string>;
 type Typing = ChangeEvent<HTMLInputElement | HTMLTextAreaElement>;
@@ -28,6 +29,7 @@ export function textsOf({ name, limits, vars }: Tenant): Texts {
     concurrent_turns: text(limits.concurrent_turns),
     requests_per_minute: text(limits.requests_per_minute),
     memory_mb: text(limits.memory_mb),
+    storage_mb: text(limits.storage_mb),
     model_key: "",
     vars: JSON.stringify(vars, null, 2),
   };

@@ -7,6 +7,7 @@ import { ActionButton, Field, Form } from "../parts/form.tsx";
 import { Empty, Loaded, PageHead } from "../parts/states.tsx";
 import { ListTable } from "../parts/table.tsx";
 import { Keys } from "./keys.tsx";
+import { Storage } from "./storage.tsx";
 import { providerName, TenantProvider } from "./tenant-provider.tsx";
 import { TenantSettings } from "./tenant-settings.tsx";
 import { useTenant } from "./use-tenant.ts";
@@ -63,6 +64,7 @@ export function OneTenant({ id }: { id: string }): ReactNode {
         {(value) => (
           <>
             <TenantSettings tenant={value} save={save} />
+            <Storage key={value.version} tenant={id} />
             <h2>Model provider</h2>
             <TenantProvider tenant={value} save={save} />
             <h2>Keys</h2>

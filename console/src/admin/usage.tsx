@@ -9,6 +9,7 @@ import { Empty, Loaded, PageHead } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
 import { Budget, Stopped } from "./budget.tsx";
 import { SpendChart } from "./spend-chart.tsx";
+import { Storage } from "./storage.tsx";
 
 type Row = Record<"tenant" | "user" | "agent" | "model" | "session" | "day", string | undefined> & {
   revision?: string | null;
@@ -139,6 +140,7 @@ export function Usage({ me }: { me: Me }): ReactNode {
           );
         }}
       </Loaded>
+      {!me.operator && <Storage />}
     </div>
   );
 }

@@ -61,6 +61,7 @@ export interface Limits {
   concurrent_turns?: number;
   requests_per_minute?: number;
   memory_mb?: number;
+  storage_mb?: number;
 }
 
 /** What a user can give a credential for. */

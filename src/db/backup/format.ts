@@ -28,9 +28,12 @@ export interface Totals {
 }
 
 /** Blobs travel by content, so that they can move to another store. The others describe only the running system. */
-const LEFT_OUT = ["migrations", "blobs", "blob_data", "workers", "rate_windows"];
+const LEFT_OUT = ["migrations", "blobs", "blob_data", "workers", "rate_windows", "storage_counts"];
 
-/** Each table's columns with their types. A table comes after those that it refers to. */
+/**
+ * Each table's columns with their types. A table comes after those that it refers to.
+ * `installation` comes last: once it is restored, rows that an unfinished rotation had yet to reach would be refused.
+ */
 export async function describeTables(queries: Queries): Promise<Map<string, Map<string, string>>> {
   const { rows } = await sql<{ table: string; columns: [string, string][]; parents: string[] }>`
     select relname::text as table,
@@ -38,7 +41,7 @@ export async function describeTables(queries: Queries): Promise<Map<string, Map<
         from pg_attribute where attrelid = class.oid and attnum > 0 and not attisdropped) as columns,
       array(select parent.relname::text from pg_constraint join pg_class parent on parent.oid = confrelid
         where conrelid = class.oid and confrelid <> class.oid) as parents
-    from pg_class class where relnamespace = ${SCHEMA}::regnamespace and relkind = 'r' order by relname`.execute(
+    from pg_class class where relnamespace = ${SCHEMA}::regnamespace and relkind = 'r' order by relname = 'installation', relname`.execute(
     queries,
   );
   const tables = new Map<string, Map<string, string>>();

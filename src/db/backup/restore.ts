@@ -36,7 +36,7 @@ export async function restoreBackup(queries: Queries, { file, secret, blobs, pro
   }
   if (header.secret_check !== secretCheck(secret)) {
     throw new Error(
-      'TENANTRY_SECRET is not the one that this backup was written with. An embedded server keeps its own in the file "secret" in its data folder.',
+      'TENANTRY_SECRET is not the one that this backup was written with. An embedded server keeps its own in the file "secret" in its data folder. A backup from before a rotation needs the secret of that time.',
     );
   }
 

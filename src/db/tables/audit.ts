@@ -1,6 +1,19 @@
+import type { Generated } from "kysely";
+
 export interface AuditTables {
   /** One row. */
-  installation: { secret_check: string };
+  installation: {
+    /** Of the secret that processes write with. */
+    secret_check: string;
+    /** The checks of those that were rotated away. */
+    retired: Generated<string[]>;
+    /** Whatever is signed or encrypted is stored only with one of these. */
+    marks: Generated<string[]>;
+    /** The keys that outlast a rotation, as encrypted JSON. */
+    kept_keys: string | null;
+    /** Encrypted, and set only while a rotation is unfinished. */
+    previous_secret: string | null;
+  };
   /** The end of each chain. Locking its row is what orders a tenant's records. */
   audit_heads: { chain: number; seq: number; hash: string };
   audit_records: {
@@ -17,7 +30,9 @@ export interface AuditTables {
     /** The other fields, as the very JSON text that was hashed. */
     body: string;
     hash: string;
-    /** Set once an erasure has changed `actor` and `body`. It vouches for them, as `hash` no longer does. */
+    /** Vouches for the record once `hash` cannot: an erasure has changed `actor` and `body`, or the secret was rotated. */
     seal: string | null;
+    /** Of the secret that vouches for it. Null for the first. */
+    mark: string | null;
   };
 }

@@ -137,6 +137,8 @@ export interface RecordTables {
   };
   /** The operator's webhooks, which belong to no tenant. A migration that changes `records` must change this alike. */
   operator_records: RecordTables["records"];
+  /** Those whose tree is kept, since a session may pin them. */
+  deleted_skill_versions: { id: string; tenant_id: string; name: string };
   /** Webhook events, from the commit that causes one until it is a job. `owner` is the webhook's. */
   outbox: {
     position: Generated<number>;

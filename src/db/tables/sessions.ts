@@ -118,6 +118,8 @@ export interface SessionTables {
     /** A hash of the prompt, model and tools. Null on a session that has not run since revisions were kept. */
     revision: string | null;
     computed: OptionalJson<Computed>;
+    /** The ids of the uploaded skills' versions in `agent`. Null for none. */
+    skill_versions: string[] | null;
     environment_id: string;
     /** Its environment's hosts when it was created. Null for the default environment. */
     network: OptionalJson<string[]>;

@@ -23,6 +23,7 @@ export interface TenantLimits {
   requests_per_minute?: number | undefined;
   /** Unlike the others, it has a default. */
   memory_mb?: number | undefined;
+  storage_mb?: number | undefined;
 }
 
 /** A provider that a tenant has to itself. */
@@ -53,6 +54,8 @@ export interface TenantTables {
   /** `month` is like "2026-01", in UTC. */
   monthly_spend: { tenant_id: string; month: string; cost_nanos: number };
   rate_windows: { tenant_id: string; started_at: Date; requests: number };
+  /** For a tenant with a quota. It stores no more than `at_most` bytes, unless that is null or its `version` has moved on. */
+  storage_counts: { tenant_id: string; version: number; at_most: number | null };
   api_keys: {
     id: string;
     position: Generated<number>;

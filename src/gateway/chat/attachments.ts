@@ -62,7 +62,6 @@ export async function keep(
   sender: Principal,
   staged: readonly Staged[],
 ): Promise<MessageBlock[]> {
-  await writer.release(tx);
   const content: MessageBlock[] = [];
   for (const part of staged) {
     if (part.type === "text") content.push(part);
@@ -73,6 +72,7 @@ export async function keep(
       content.push(blockOf(file));
     }
   }
+  await writer.release(tx);
   return content;
 }
 

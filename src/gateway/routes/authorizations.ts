@@ -3,6 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { z } from "@hono/zod-openapi";
 import type { OAuth, Service } from "../../config/services.ts";
+import { tokenCipher } from "../../db/cipher.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { describeFetchError } from "../../net/guard.ts";
@@ -26,7 +27,8 @@ const redirectUri = text(2048).refine(
 /** What `state` holds. It is encrypted for its user, so nothing is stored until they come back. */
 type Begun = [service: string, redirect_uri: string, verifier: string, until: number];
 
-export function authorizationRoutes({ catalog, cipher }: Services, own: Collection<"credential">): Route[] {
+export function authorizationRoutes({ catalog, cipher, secret }: Services, own: Collection<"credential">): Route[] {
+  const states = tokenCipher(secret, "cipher");
   const ownerOf = ({ tenant, user }: Principal): string => JSON.stringify(["authorization", tenant, user]);
 
   const serviceNamed = (name: string): Service & { oauth: OAuth } => {
@@ -40,7 +42,7 @@ export function authorizationRoutes({ catalog, cipher }: Services, own: Collecti
 
   const open = (principal: Principal, state: string): Begun => {
     try {
-      const begun: Begun = JSON.parse(cipher.open(ownerOf(principal), state));
+      const begun: Begun = JSON.parse(states.open(ownerOf(principal), state));
       if (Date.now() < begun[3]) return begun;
     } catch {}
     throw new Refusal(
@@ -60,7 +62,7 @@ export function authorizationRoutes({ catalog, cipher }: Services, own: Collecti
     async ({ principal, body: { service, redirect_uri } }) => {
       const verifier = randomBytes(32).toString("base64url");
       const begun: Begun = [service, redirect_uri, verifier, Date.now() + VALID_MS];
-      const state = Buffer.from(cipher.seal(ownerOf(principal), JSON.stringify(begun)), "base64").toString("base64url");
+      const state = states.seal(ownerOf(principal), JSON.stringify(begun));
       return { authorization_url: authorizationUrl(serviceNamed(service).oauth, { redirect_uri, state, verifier }) };
     },
   );

@@ -21,7 +21,7 @@ import {
 } from "../../workspace/files.ts";
 import { relativePath } from "../../workspace/relative-path.ts";
 import { type Access, anyUser } from "../access.ts";
-import type { Http } from "../context.ts";
+import { dropUnused } from "../drop-unused.ts";
 import { eraseResponses } from "../idempotency.ts";
 import type { BodyReader } from "../json-body.ts";
 import { downloadBody } from "../memory/download.ts";
@@ -76,13 +76,10 @@ const all = { path: "/v1/files", access: anyUser, response } as const;
 const one = { path: "/v1/files/{file_id}", access: fileOwnerOrAdmin, response } as const;
 
 export function fileRoutes({ blobs }: Services): Route[] {
-  /** An upload that was cut off, refused or a repeat must not keep its content, which no erasure could trace. */
-  const dropUnused = async (http: Http, writer: BlobWriter): Promise<void> => {
-    if (await writer.abandon()) await notify(blobs.queries, DELETIONS_TOPIC, (http.var.caller as Principal).tenant);
-  };
   const body: BodyReader<{ upload: Upload; writer: BlobWriter; seconds: number | undefined }> = {
     doc: formDoc(fields.extend({ file: z.string().openapi({ format: "binary" }) })),
     formBytes: BATCH.bytes,
+    after: (http, { writer }) => dropUnused(blobs, http, writer),
     async read(http) {
       const writer = new BlobWriter(blobs, (http.var.caller as Principal).tenant);
       const form = await readForm(http, {
@@ -96,7 +93,7 @@ export function fileRoutes({ blobs }: Services): Route[] {
           ...(await writer.add(content)),
         }),
       }).catch(async (error: unknown) => {
-        await dropUnused(http, writer);
+        await dropUnused(blobs, http, writer);
         throw error;
       });
       await writer.flush();
@@ -108,16 +105,12 @@ export function fileRoutes({ blobs }: Services): Route[] {
   };
 
   return [
-    post(
-      { ...all, summary: "Upload a file", body, after: ({ http, body }) => dropUnused(http, body.writer) },
-      async ({ tx, principal, body: { upload, writer, seconds } }) => {
-        await keepTenant(tx, principal.tenant);
-        await writer.release(tx);
-        return wireFile(
-          await createFile(tx, principal, upload, seconds ? new Date(Date.now() + seconds * 1000) : null),
-        );
-      },
-    ),
+    post({ ...all, summary: "Upload a file", body }, async ({ tx, principal, body: { upload, writer, seconds } }) => {
+      await keepTenant(tx, principal.tenant);
+      const file = await createFile(tx, principal, upload, seconds ? new Date(Date.now() + seconds * 1000) : null);
+      await writer.release(tx);
+      return wireFile(file);
+    }),
     get(
       {
         ...all,

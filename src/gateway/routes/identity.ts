@@ -107,7 +107,7 @@ export function identityRoutes(services: Services): Route[] {
         response: z.object({ signing_secret: z.string() }),
       },
       async () => ({
-        signing_secret: toolSecret(secret),
+        signing_secret: toolSecret(secret)[0] as string,
       }),
     ),
   ];

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { sql } from "kysely";
+import { countNearlyFull } from "../../workspace/quota.ts";
 import { operator } from "../access.ts";
 import { get, type Route } from "../route.ts";
 import type { Services } from "../services.ts";
@@ -36,6 +37,9 @@ export function metricsRoute({ metrics, db, servesApi }: Services): Route {
       "sessions_running",
       "Sessions in the whole fleet whose turn a worker is running.",
       count(sql`sessions where holder is not null and status in ('running', 'rescheduling')`),
+    );
+    metrics.gauge("tenants_near_quota", "Tenants that store 90% of their storage_mb, or more.", () =>
+      countNearlyFull(db.queries).catch(() => Number.NaN),
     );
     metrics.gauge("memory_versions", "Versions in all memory stores.", count(sql`memory_versions`));
     metrics.gauge(

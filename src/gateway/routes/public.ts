@@ -3,6 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import { sql } from "kysely";
 import type { Queries } from "../../db/database.ts";
+import { outdatedSecret } from "../../db/rotation/installed-secrets.ts";
+import { secretsOf } from "../../db/secret.ts";
 import { sentPath } from "../base-path.ts";
 import type { GatewayEnv, Http } from "../context.ts";
 import { describeRoute } from "../describe-route.ts";
@@ -16,7 +18,7 @@ const { version } = createRequire(import.meta.url)("../../../package.json") as {
 
 /** The only routes that need no key. */
 export function addPublicRoutes(app: OpenAPIHono<GatewayEnv>, services: Services): void {
-  const { db, isReady, basePath, servesApi } = services;
+  const { db, isReady, basePath, servesApi, secret } = services;
   if (servesApi) addSlackRoute(app, services);
   const add = (
     path: string,
@@ -33,6 +35,7 @@ export function addPublicRoutes(app: OpenAPIHono<GatewayEnv>, services: Services
 
   add("/readyz", "Whether the server can take requests", ok, async (http) => {
     if (!isReady()) return errorResponse(http, 503, "api_error", "The server is starting or stopping.");
+    if (secretsOf(secret).outdated) throw outdatedSecret();
     if (!(await answers(db.queries))) return errorResponse(http, 503, "api_error", "The database does not answer.");
     return http.json({ status: "ok" });
   });

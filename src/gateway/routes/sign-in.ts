@@ -51,7 +51,7 @@ export function addSignIn(app: OpenAPIHono<GatewayEnv>, services: Services, logi
       throw new Refusal("invalid", `Signing in works only at the console's own address. Open ${config.publicUrl}`);
     return through(http, issuer, async (login) => {
       const { url, attempt } = await login.begin(console_url, afresh);
-      return { authorization_url: url, attempt: await sealAttempt(secret, attempt) };
+      return { authorization_url: url, attempt: sealAttempt(secret, attempt) };
     });
   });
 
@@ -65,7 +65,7 @@ export function addSignIn(app: OpenAPIHono<GatewayEnv>, services: Services, logi
   app.post(COMPLETE.path, async (http) => {
     http.set("route", COMPLETE.path);
     const body = await read(http, COMPLETE.schema);
-    const [attempt, answer] = [await openAttempt(secret, body.attempt), new URLSearchParams(body.answer)];
+    const [attempt, answer] = [openAttempt(secret, body.attempt), new URLSearchParams(body.answer)];
     return through(http, attempt.issuer, async (login) => {
       if (answer.get("state") !== attempt.state || !cameBy(login.returnPath, answer))
         throw new Refusal(
@@ -74,7 +74,7 @@ export function addSignIn(app: OpenAPIHono<GatewayEnv>, services: Services, logi
         );
       const vouched = await login.complete(attempt, answer);
       await vouchedSignIn(services, vouched, undefined);
-      return { token: await sealPass(secret, vouched) };
+      return { token: sealPass(secret, vouched) };
     });
   });
 }

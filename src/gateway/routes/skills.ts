@@ -1,10 +1,13 @@
 import type { BetaDeletedSkill, BetaSkill } from "@anthropic-ai/sdk/resources/beta/skills/skills";
 import type { BetaDeletedSkillVersion, BetaSkillVersion } from "@anthropic-ai/sdk/resources/beta/skills/versions";
 import { z } from "@hono/zod-openapi";
+import { keepForSessions } from "../../agents/deleted-skills.ts";
 import { getSkillVersion } from "../../agents/stored-skills.ts";
 import type { Queries, Tx } from "../../db/database.ts";
+import { notify } from "../../db/notices.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { RecordKind } from "../../db/tables/records.ts";
+import { DELETIONS_TOPIC } from "../../sessions/topics.ts";
 import {
   createRecord,
   getRecord,
@@ -13,7 +16,7 @@ import {
   selectRecords,
   updateRecord,
 } from "../../tenants/records.ts";
-import { deleteTree, openTree, writeEntries } from "../../workspace/trees.ts";
+import { openTree, writeEntries } from "../../workspace/trees.ts";
 import { Collection, timesOf } from "../collection.ts";
 import type { Http } from "../context.ts";
 import { get, type Route } from "../route.ts";
@@ -36,8 +39,7 @@ async function addVersion(
     { body: { name, description, bytes: [...entries.values()].reduce((sum, { size }) => sum + size, 0) } },
     skill.id,
   );
-  const tree = { tenant: skill.tenant_id, id: version.id };
-  await openTree(tx, tree);
+  const tree = await openTree(tx, { tenant: skill.tenant_id, id: version.id });
   await writeEntries(tx, tree, entries);
   await writer.release(tx);
   return [await updateRecord(tx, skill, { body: { ...skill.body, latest: version.id } }), version];
@@ -112,7 +114,8 @@ export function skillRoutes({ audit, blobs, log }: Services): Route[] {
     skills.list({ limit, source: z.string().optional() }, ({ source }) => ({ tags: [source || undefined] })),
     skills.retrieve(),
     skills.delete(async (skill, tx): Promise<BetaDeletedSkill> => {
-      for (const { id } of await versionsOf(tx, skill)) await deleteTree(tx, { tenant: skill.tenant_id, id });
+      await keepForSessions(tx, await versionsOf(tx, skill));
+      await notify(tx, DELETIONS_TOPIC, skill.tenant_id);
       return { id: skill.id, skill_id: skill.id, type: "skill_deleted" };
     }),
     versions.create(
@@ -134,12 +137,14 @@ export function skillRoutes({ audit, blobs, log }: Services): Route[] {
       },
       async (input) => downloadSkill(input.http, { blobs, log }, await versionIn(input)),
     ),
-    versions.delete(async ({ id, tenant_id: tenant, parent_id }, tx): Promise<BetaDeletedSkillVersion> => {
+    versions.delete(async (deleted, tx): Promise<BetaDeletedSkillVersion> => {
+      const { id, tenant_id: tenant, parent_id } = deleted;
       const skill = await lockRecord(tx, await getRecord(tx, tenant, "skill", parent_id as string));
       const latest = (await versionsOf(tx, skill)).find((version) => version.id !== id);
       if (!latest) throw new Refusal("invalid", "This is the skill's only version. Delete the skill instead.");
       await updateRecord(tx, skill, { body: { ...skill.body, latest: latest.id } });
-      await deleteTree(tx, { tenant, id });
+      await keepForSessions(tx, [deleted]);
+      await notify(tx, DELETIONS_TOPIC, tenant);
       return { id, skill_version_id: id, type: "skill_version_deleted" };
     }),
   ];

@@ -42,6 +42,7 @@ const limits = z.strictObject({
   concurrent_turns: limit(z.int().min(1).max(100_000)).optional(),
   requests_per_minute: limit(z.int().min(1).max(10_000_000)).optional(),
   memory_mb: limit(z.int().min(0).max(100_000)).optional(),
+  storage_mb: limit(z.int().min(0).max(1_000_000_000)).optional(),
 });
 
 const plainSettings = z.strictObject({

@@ -47,7 +47,7 @@ const budgetSchema = z
   .openapi("MonthlyBudget");
 
 /** The operator's `tenant` is undefined, which stands for all. */
-const access = (caller: Caller): { tenant: string | undefined } => ({
+export const ownTenantOrAll = (caller: Caller): { tenant: string | undefined } => ({
   tenant: caller === "operator" ? undefined : admin(caller).principal.tenant,
 });
 
@@ -55,7 +55,7 @@ export const usageRoutes: Route[] = [
   get(
     {
       path: "/v1/usage",
-      access,
+      access: ownTenantOrAll,
       summary: "Add up model usage: the tenant's or, for the operator, everyone's",
       query: createdAtQuery.extend({
         group_by: z
@@ -89,7 +89,7 @@ export const usageRoutes: Route[] = [
   get(
     {
       path: "/v1/budgets",
-      access,
+      access: ownTenantOrAll,
       summary: "What is spent and left this month: the tenant's or, for the operator, each tenant's",
       query: pageQuery,
       response: pageOf(budgetSchema),

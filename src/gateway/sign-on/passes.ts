@@ -1,9 +1,9 @@
 // A sign-in to the console is kept by the browser, sealed with the server's secret, so any gateway of a fleet can go on with it.
 import { createHash } from "node:crypto";
-import { EncryptJWT, jwtDecrypt } from "jose";
 import type { CheckedIssuer } from "../../config/auth.ts";
+import { tokenCipher, tryOpen } from "../../db/cipher.ts";
 import { Refusal } from "../../db/refusal.ts";
-import { deriveKey } from "../../db/secret.ts";
+import type { ServerSecret } from "../../db/secret.ts";
 import type { Vouched } from "../tokens.ts";
 import type { Claims } from "./claims.ts";
 
@@ -28,26 +28,20 @@ export const issuerId = ({ issuer, audience }: CheckedIssuer): string =>
     .digest("hex")
     .slice(0, 16);
 
-const keyFor = (secret: string, purpose: string): Uint8Array => deriveKey(secret, `sign-in ${purpose}`);
+const seal = (secret: ServerSecret, purpose: string, held: object, expiresAt: number): string =>
+  tokenCipher(secret, `sign-in ${purpose}`).seal("", JSON.stringify({ held, exp: Math.floor(expiresAt / 1000) }));
 
-const seal = (held: object, expiresAt: number, key: Uint8Array): Promise<string> =>
-  new EncryptJWT({ held })
-    .setProtectedHeader({ alg: "dir", enc: "A256GCM" })
-    .setExpirationTime(new Date(expiresAt))
-    .encrypt(key);
+/** Undefined if it has expired, or was not sealed for this purpose with a secret that is accepted. */
+function unseal<Held>(secret: ServerSecret, purpose: string, sealed: string): { held: Held; exp: number } | undefined {
+  const opened = JSON.parse(tryOpen(tokenCipher(secret, `sign-in ${purpose}`), "", sealed) ?? "{}");
+  return Date.now() < opened.exp * 1000 ? opened : undefined;
+}
 
-/** Undefined if it has expired, or was not sealed with this key. */
-const unseal = <Held>(sealed: string, key: Uint8Array): Promise<{ held: Held; exp?: number } | undefined> =>
-  jwtDecrypt<{ held: Held }>(sealed, key, { keyManagementAlgorithms: ["dir"] }).then(
-    ({ payload }) => payload,
-    () => undefined,
-  );
+export const sealAttempt = (secret: ServerSecret, attempt: Attempt): string =>
+  seal(secret, "attempt", attempt, Date.now() + ATTEMPT_MINUTES * 60_000);
 
-export const sealAttempt = (secret: string, attempt: Attempt): Promise<string> =>
-  seal(attempt, Date.now() + ATTEMPT_MINUTES * 60_000, keyFor(secret, "attempt"));
-
-export async function openAttempt(secret: string, sealed: string): Promise<Attempt> {
-  const opened = await unseal<Attempt>(sealed, keyFor(secret, "attempt"));
+export function openAttempt(secret: ServerSecret, sealed: string): Attempt {
+  const opened = unseal<Attempt>(secret, "attempt", sealed);
   if (opened) return opened.held;
   throw new Refusal(
     "invalid",
@@ -56,9 +50,9 @@ export async function openAttempt(secret: string, sealed: string): Promise<Attem
 }
 
 /** It holds the claims and not what they grant, so a change of the config applies to it at once. */
-export async function sealPass(secret: string, { issuer, claims, expiresAt }: Vouched): Promise<string> {
+export function sealPass(secret: ServerSecret, { issuer, claims, expiresAt }: Vouched): string {
   const head = `${PASS_PREFIX}${issuerId(issuer)}.`;
-  const pass = head + (await seal(claims, expiresAt, keyFor(secret, head)));
+  const pass = head + seal(secret, head, claims, expiresAt);
   if (pass.length <= MAX_PASS_CHARS) return pass;
   throw new Refusal(
     "forbidden",
@@ -66,10 +60,10 @@ export async function sealPass(secret: string, { issuer, claims, expiresAt }: Vo
   );
 }
 
-export async function openPass(secret: string, issuers: readonly CheckedIssuer[], pass: string): Promise<Vouched> {
+export function openPass(secret: ServerSecret, issuers: readonly CheckedIssuer[], pass: string): Vouched {
   const head = pass.slice(0, pass.indexOf(".") + 1);
   const issuer = issuers.find((each) => each.login && head === `${PASS_PREFIX}${issuerId(each)}.`);
-  const opened = issuer && (await unseal<Claims>(pass.slice(head.length), keyFor(secret, head)));
+  const opened = issuer && unseal<Claims>(secret, head, pass.slice(head.length));
   if (!issuer || !opened) throw new Refusal("unauthenticated", "Your sign-in has ended. Sign in again.");
-  return { issuer, claims: opened.held, expiresAt: Number(opened.exp) * 1000 };
+  return { issuer, claims: opened.held, expiresAt: opened.exp * 1000 };
 }

@@ -9,6 +9,7 @@ import type { Principal } from "../../db/tables/tenants.ts";
 import { fileEntry } from "../../workspace/files.ts";
 import { toBytes } from "../../workspace/pinned.ts";
 import { collide, relativePath } from "../../workspace/relative-path.ts";
+import { dropUnused } from "../drop-unused.ts";
 import type { BodyReader } from "../json-body.ts";
 import { roomIn } from "../memory/holds.ts";
 import { formDoc, readForm } from "../multipart.ts";
@@ -31,6 +32,7 @@ export function skillBody(blobs: Blobs): BodyReader<SkillUpload> {
   return {
     doc: formDoc(fields.extend({ "files[]": z.array(z.string().openapi({ format: "binary" })) })),
     formBytes: SKILL_LIMITS.bytes,
+    after: (http, { writer }) => dropUnused(blobs, http, writer),
     async read(http) {
       const { files, fields: given } = await readForm(http, {
         name: "files",

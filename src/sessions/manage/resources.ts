@@ -4,8 +4,9 @@ import { json } from "../../db/json.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { FileResource, Resource, WantedFile } from "../../db/tables/resources.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
-import { fileEntry, keepFile } from "../../workspace/files.ts";
+import { bytesOfCopy, fileEntry, keepFile } from "../../workspace/files.ts";
 import { toBytes } from "../../workspace/pinned.ts";
+import { claimStorage } from "../../workspace/quota.ts";
 import { collide, relativePath } from "../../workspace/relative-path.ts";
 import { openTree, readTree, sessionTree, writeEntries } from "../../workspace/trees.ts";
 import type { Session } from "../session.ts";
@@ -27,17 +28,19 @@ export async function addResources(
 ): Promise<Resource[]> {
   if (wanted.length === 0) return session.resources;
   refuseIfClosed(session);
-  const tree = sessionTree(session, "uploads");
-  await openTree(tx, tree);
+  const tree = await openTree(tx, sessionTree(session, "uploads"));
   const entries = await readTree(tx, tree);
   const resources = [...session.resources];
+  let added = 0;
   for (const { file_id, mount_path } of wanted) {
     const path = relativePath(
       mount_path?.startsWith(UPLOADS) ? mount_path.slice(UPLOADS.length) : (mount_path ?? file_id),
     );
     const taken = filesOf(resources).find((other) => collide(other.path, path));
     if (taken) throw new Refusal("conflict", `${UPLOADS}${taken.path} is already mounted. Choose another mount_path.`);
-    entries.set(toBytes(path), fileEntry((await keepFile(tx, viewer, file_id)).entry));
+    const { file, entry } = await keepFile(tx, viewer, file_id);
+    entries.set(toBytes(path), fileEntry(entry));
+    added += bytesOfCopy(file);
     resources.push({ id: newId("sesrsc"), file_id, path, created_at: new Date().toISOString() });
   }
   if (resources.length > MAX_RESOURCES || [...entries.values()].reduce((sum, { size }) => sum + size, 0) > MAX_BYTES) {
@@ -46,6 +49,7 @@ export async function addResources(
       `A session takes ${MAX_RESOURCES} resources, of ${MAX_BYTES / 2 ** 30} GiB in all. Remove some.`,
     );
   }
+  await claimStorage(tx, tree, added);
   await writeEntries(tx, tree, entries);
   return save(tx, session, resources);
 }
@@ -59,8 +63,7 @@ export function findResource({ resources }: Session, id: string): FileResource {
 
 export async function removeResource(tx: Tx, session: Session, id: string): Promise<void> {
   const resource = findResource(session, id);
-  const tree = sessionTree(session, "uploads");
-  await openTree(tx, tree);
+  const tree = await openTree(tx, sessionTree(session, "uploads"));
   await writeEntries(tx, tree, new Map([[toBytes(resource.path), undefined]]));
   await save(
     tx,

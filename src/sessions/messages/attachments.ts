@@ -5,7 +5,8 @@ import type { Tx } from "../../db/database.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Principal } from "../../db/tables/tenants.ts";
 import { decodeText, isText, mediaTypeOf } from "../../workspace/charset.ts";
-import { keepFile, type StoredFile } from "../../workspace/files.ts";
+import { bytesOfCopy, keepFile, type StoredFile } from "../../workspace/files.ts";
+import { claimStorage } from "../../workspace/quota.ts";
 import { openTree, readTree, sessionTree, writeEntries } from "../../workspace/trees.ts";
 import { IMAGE_TYPES, type Message } from "../log/events.ts";
 import type { Session } from "../session.ts";
@@ -27,8 +28,8 @@ export async function keepAttachments(
     const { file, entry } = await keepFile(tx, sender, block.source.file_id);
     total += file.size;
     checkShown(block.type, file, total);
-    const tree = sessionTree(session, "attachments");
-    await openTree(tx, tree);
+    const tree = await openTree(tx, sessionTree(session, "attachments"));
+    await claimStorage(tx, tree, bytesOfCopy(file));
     await writeEntries(tx, tree, new Map([[`${file.id}/${file.mime_type}`, entry]]));
   }
 }

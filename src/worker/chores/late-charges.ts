@@ -1,5 +1,6 @@
 import type { Database } from "../../db/database.ts";
 import { isOutage } from "../../db/outage.ts";
+import type { ServerSecret } from "../../db/secret.ts";
 import { chargeLate, type MeteredRequest, type Payer } from "../../sessions/spend/meter.ts";
 import { subjectOf } from "../../users/person.ts";
 import type { WorkerContext } from "../context.ts";
@@ -7,7 +8,7 @@ import type { WorkerContext } from "../context.ts";
 /** Model requests that have yet to be charged. None starts while the database is down, so they cannot pile up. */
 export class LateCharges {
   readonly #db: Database;
-  readonly #secret: string;
+  readonly #secret: ServerSecret;
   readonly #fault: WorkerContext["fault"];
   readonly #owed = new Map<MeteredRequest, Payer>();
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { removeUnpinnedSkills } from "../../agents/deleted-skills.ts";
 import { collectBlobs } from "../../db/blobs/collect.ts";
 import { notify } from "../../db/notices.ts";
 import { DELETIONS_TOPIC } from "../../sessions/topics.ts";
@@ -31,7 +32,10 @@ export function tidier(context: WorkerContext): { note(tenant: string): void; ti
     tenants.clear();
     if (scopes.length > 0) await local.discardUnwanted(db.queries);
     await local.emptyTrash();
-    for (const tenant of scopes) await collectBlobs(blobs, tenant);
+    for (const tenant of scopes) {
+      await removeUnpinnedSkills(db.queries, tenant);
+      await collectBlobs(blobs, tenant);
+    }
     for (const erasure of erasures) await markTidied(db.queries, erasure, worker);
   };
 

@@ -16,9 +16,10 @@ export type Install = Pick<Row, "digest" | "tenant_id" | "attempt" | "shared">;
 const isAlive = sql<boolean>`package_installs.state = 'installing'
   and package_installs.seen_at > now() - ${sql.lit(5 * HEARTBEAT_MS)} * interval '1 ms'`;
 
-export const treeOf = ({ tenant_id, attempt }: Pick<Install, "tenant_id" | "attempt">): TreeKey => ({
+export const treeOf = ({ tenant_id, attempt, shared }: Omit<Install, "digest">): TreeKey => ({
   tenant: tenant_id,
   id: `packages ${attempt}`,
+  free: shared,
 });
 
 export function findInstall(
@@ -101,7 +102,7 @@ async function removeWhere(tx: Tx, which: ReturnType<typeof sql>): Promise<void>
   const removed = await tx
     .deleteFrom("package_installs")
     .where(sql<boolean>`${which}`)
-    .returning(["tenant_id", "attempt"])
+    .returning(["tenant_id", "attempt", "shared"])
     .execute();
   for (const install of removed) await deleteTree(tx, treeOf(install));
 }

@@ -7,6 +7,7 @@ import { filesOf } from "../../sessions/manage/resources.ts";
 import { publishOutputs } from "../../workspace/files.ts";
 import { FOLDER } from "../../workspace/merge.ts";
 import { ifGone, toBytes } from "../../workspace/pinned.ts";
+import { OverQuota } from "../../workspace/quota.ts";
 import { Overflow, scan } from "../../workspace/scan.ts";
 import { type Commit, SyncedFolder } from "../../workspace/synced-folder.ts";
 import { memoryTree, sessionTree, type TreeKey } from "../../workspace/trees.ts";
@@ -56,6 +57,8 @@ export async function openSynced(
   });
   return folder;
 }
+
+const isTooMuch = (error: unknown): boolean => error instanceof Overflow || error instanceof OverQuota;
 
 interface Synced {
   own: SyncedFolder;
@@ -111,11 +114,15 @@ export class SessionFiles {
     await scan(toBytes(this.#config), this.#cap + CONFIG_BYTES).catch(ifGone);
   }
 
-  /** Throws an `Overflow` if a folder is over the cap. */
+  /** Throws an `Overflow` if a folder is over the cap, or the tenant has no room for its changes. */
   async checkpoint(): Promise<void> {
-    // First, since what a store refuses is moved to the workspace.
-    await this.#synced.stores.each((store) => store.checkpoint());
-    for (const folder of this.#writable) await folder.save(this.#cap, this.#commitOf(folder));
+    try {
+      // First, since what a store refuses is moved to the workspace.
+      await this.#synced.stores.each((store) => store.checkpoint());
+      for (const folder of this.#writable) await folder.save(this.#cap, this.#commitOf(folder));
+    } catch (error) {
+      throw error instanceof OverQuota ? new Overflow(error) : error;
+    }
   }
 
   /** What the model has yet to hear of changes that a store did not take. */
@@ -137,15 +144,15 @@ export class SessionFiles {
     await memory?.restore();
   }
 
-  /** Checkpoints each folder, or if it is over the cap takes back what was written there since its last checkpoint. */
+  /** Checkpoints each folder, or if it is over the cap or the quota takes back what was written there since its last checkpoint. */
   async settle(fault: WorkerContext["fault"]): Promise<void> {
     await this.#synced.stores.each((store) =>
-      store.checkpoint().catch((error: unknown) => error instanceof Overflow || fault("checkpoint", error)),
+      store.checkpoint().catch((error: unknown) => isTooMuch(error) || fault("checkpoint", error)),
     );
     for (const folder of this.#writable) {
       await folder
         .save(this.#cap, this.#commitOf(folder))
-        .catch((error: unknown) => (error instanceof Overflow ? folder.restore() : fault("checkpoint", error)));
+        .catch((error: unknown) => (isTooMuch(error) ? folder.restore() : fault("checkpoint", error)));
     }
   }
 

@@ -4,9 +4,10 @@ import type { Queries, Tx } from "../../db/database.ts";
 import { json } from "../../db/json.ts";
 import { notify } from "../../db/notices.ts";
 import { keepTenant } from "../../tenants/tenants.ts";
+import { claimStorage } from "../quota.ts";
 import { LEAST_BYTES } from "../scan.ts";
 import { Draft } from "./draft.ts";
-import { type Author, selectMemories } from "./memories.ts";
+import { type Author, type Memory, selectMemories } from "./memories.ts";
 
 export const DEFAULT_MEMORY_MB = 1024;
 /** How long a version is kept once it is no longer current. */
@@ -50,6 +51,9 @@ export async function changeStore<T>(tx: Tx, store: StoreKey, author: Author, ch
   const quota = { megabytes: limits.memory_mb ?? DEFAULT_MEMORY_MB, usedBytes };
   const draft = new Draft({ store, memories, quota, author, now });
   const result = change(draft);
+  const sizeOf = (all: readonly Memory[]): number => all.reduce((sum, { size }) => sum + size, 0);
+  const growth = sizeOf(draft.memories()) - sizeOf(memories);
+  await claimStorage(tx, { tenant: store.tenant_id, quotaMb: limits.storage_mb }, growth);
 
   if (draft.replaced.size > 0)
     await sql`update memory_versions set replaced_at = ${now} where id = any(${[...draft.replaced]}::text[])`.execute(
