@@ -1,6 +1,7 @@
 import type { BigIntStats } from "node:fs";
 import { chmod, lstat, readdir, readlink } from "node:fs/promises";
 import { inParallel } from "../db/blobs/in-parallel.ts";
+import { realNow } from "../db/real-time.ts";
 import type { Bytes, Entry } from "../db/tables/files.ts";
 import { ifGone, pinned, raw } from "./pinned.ts";
 import type { OverQuota } from "./quota.ts";
@@ -36,7 +37,7 @@ export async function scan(
 ): Promise<Map<Bytes, Found>> {
   const found = new Map<Bytes, Found>();
   let used = 0;
-  const settled = BigInt(Date.now() - SETTLE_MS);
+  const settled = BigInt(realNow() - SETTLE_MS);
   const read = async (prefix: Bytes, folder: Bytes, below: Bytes[]): Promise<void> =>
     inParallel(await readdir(raw(folder), "latin1"), async (name) => {
       const [path, file] = [prefix + name, raw(`${folder}/${name}`)];
