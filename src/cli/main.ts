@@ -19,6 +19,7 @@ import { policyCommand } from "./policy.ts";
 import { recordCommand } from "./record.ts";
 import { auditCommand, usageCommand } from "./reports.ts";
 import { runCommand } from "./run.ts";
+import { secretCommand } from "./secret.ts";
 import { serveCommand } from "./serve.ts";
 import { sessionsCommand } from "./sessions.ts";
 import { tenantsCommand } from "./tenants.ts";
@@ -36,7 +37,16 @@ const program = new Command("tenantry")
     "after",
     `\nCommands that talk to a server find it through TENANTRY_URL, and act as TENANTRY_KEY.\n${EXIT_HELP}`,
   );
-const local = [demoCommand, initCommand, devCommand, serveCommand, doctorCommand, backupCommand, restoreCommand];
+const local = [
+  demoCommand,
+  initCommand,
+  devCommand,
+  serveCommand,
+  doctorCommand,
+  backupCommand,
+  restoreCommand,
+  secretCommand,
+];
 const remote = [
   chatCommand,
   runCommand,

@@ -23,6 +23,7 @@ import { recordedCallRoutes } from "./recorded-calls.ts";
 import { resourceRoutes } from "./resources.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { skillRoutes } from "./skills.ts";
+import { storageRoutes } from "./storage.ts";
 import { suspensionRoutes } from "./suspensions.ts";
 import { tenantRoutes } from "./tenants.ts";
 import { threadRoutes } from "./threads.ts";
@@ -58,6 +59,7 @@ export function apiRoutes(services: Services, streams: OpenStreams): Route[] {
       environmentRoutes,
       fileRoutes,
       skillRoutes,
+      storageRoutes,
       memoryStoreRoutes,
       vaultRoutes,
       webhookRoutes,
