@@ -1,13 +1,33 @@
-# PostgreSQL, a gateway and two workers. Put the variables that are asked for below in deploy/.env.
+# PostgreSQL, a gateway and two workers. Put your variables in deploy/.env.
 name: tenantry
 
 x-tenantry: &tenantry
   build: { context: .., dockerfile: deploy/Dockerfile }
+  # All of it is passed on, so your config's own variables go there too.
+  env_file:
+    - { path: .env, required: false }
   environment:
-    TENANTRY_DATABASE_URL: postgres://tenantry:${POSTGRES_PASSWORD:?}@postgres/tenantry
+    TENANTRY_DATABASE_URL: ${TENANTRY_DATABASE_URL:-postgres://tenantry:${POSTGRES_PASSWORD:?}@postgres/tenantry}
     TENANTRY_OPERATOR_KEY: ${TENANTRY_OPERATOR_KEY:?make one with openssl rand -hex 32}
     TENANTRY_SECRET: ${TENANTRY_SECRET:?make one with openssl rand -hex 32}
-    TENANTRY_MODEL_KEY: ${TENANTRY_MODEL_KEY:-}
+    # Named here so that they can also come from your shell, or from --env-file.
+    TENANTRY_MODEL_KEY:
+    TENANTRY_MODEL_URL:
+    TENANTRY_DATABASE_DIRECT_URL:
+    TENANTRY_PREVIOUS_SECRET:
+    TENANTRY_S3_URL:
+    TENANTRY_S3_REGION:
+    TENANTRY_S3_ACCESS_KEY:
+    TENANTRY_S3_SECRET_KEY:
+    TENANTRY_S3_SESSION_TOKEN:
+    TENANTRY_S3_CREDENTIALS_FILE:
+    OTEL_EXPORTER_OTLP_ENDPOINT:
+    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT:
+    OTEL_EXPORTER_OTLP_HEADERS:
+    OTEL_SERVICE_NAME:
+    TENANTRY_SPARES:
+    TENANTRY_CAPACITY:
+    TENANTRY_LOG_LEVEL:
   volumes:
     - ${PROJECT:-../examples/starter}:/app:ro
   depends_on:

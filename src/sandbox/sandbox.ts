@@ -106,6 +106,7 @@ export function remedyFor(output: string, apparmor: boolean): string {
   }
   return (
     `${said} In a container, run as an ordinary user with --security-opt seccomp=unconfined --security-opt ` +
-    "apparmor=unconfined --security-opt systempaths=unconfined. On a host, check that the sysctl user.max_user_namespaces is not 0."
+    "apparmor=unconfined --security-opt systempaths=unconfined. In a pod, set hostUsers: false, procMount: Unmasked, " +
+    "and unconfined seccomp and AppArmor profiles. On a host, check that the sysctl user.max_user_namespaces is not 0."
   );
 }
