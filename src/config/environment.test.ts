@@ -40,10 +40,24 @@ test.each([
   ["TENANTRY_MODEL_URL", "https://me:hunter2@models.example"],
   ["TENANTRY_MODEL_URL", "https://models.example?key=hunter2"],
   ["TENANTRY_DATABASE_URL", "mysql://me:hunter2@db.example/app"],
+  ["TENANTRY_DATABASE_DIRECT_URL", "hunter2.example:5432"],
+  ["TENANTRY_DATABASE_DIRECT_URL", "postgres://me:hunter2@db.example/with-no-main-url"],
+  ["TENANTRY_S3_SESSION_TOKEN", "hunter2\nwrapped"],
+  ["TENANTRY_S3_CREDENTIALS_FILE", "/hunter2/with-no-bucket"],
   ["TENANTRY_SECRET", "hunter2".padEnd(31, "x")],
 ])("%s=%s is refused by name, without repeating the value", (name, value) => {
   expect(() => readEnvironment({ [name]: value })).toThrow(name);
   expect(() => readEnvironment({ [name]: value })).not.toThrow("hunter2");
+});
+
+test("S3 takes keys with a session token, or a file, and not both", () => {
+  const bucket = { TENANTRY_S3_URL: "https://s3.example/files" };
+  const keys = { TENANTRY_S3_ACCESS_KEY: "id", TENANTRY_S3_SECRET_KEY: "key", TENANTRY_S3_SESSION_TOKEN: "a+b/c=\r\n" };
+  const file = { TENANTRY_S3_CREDENTIALS_FILE: "/run/s3.json" };
+  expect(readEnvironment({ ...bucket, ...keys }).s3).toMatchObject({ accessKeyId: "id", sessionToken: "a+b/c=" });
+  expect(readEnvironment({ ...bucket, ...file }).s3).toMatchObject({ credentialsFile: "/run/s3.json" });
+  expect(() => readEnvironment({ ...bucket, ...keys, ...file })).toThrow("not both");
+  expect(() => readEnvironment({ TENANTRY_S3_SESSION_TOKEN: "alone" })).toThrow("go together");
 });
 
 test("all mistakes are reported together", () => {

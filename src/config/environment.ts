@@ -1,21 +1,12 @@
 import { parse } from "node:querystring";
 import { z } from "zod";
 import { ConfigError } from "./config-error.ts";
+import { type S3Settings, s3Settings } from "./environment-s3.ts";
 import { count, oneOf } from "./fields.ts";
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"] as const;
 
-export interface S3Keys {
-  accessKeyId: string;
-  secretAccessKey: string;
-  sessionToken?: string | undefined;
-}
-
-export type S3Settings = (S3Keys | { credentialsFile: string }) & {
-  /** Of the bucket, or of a folder in it. Has no trailing slash. */
-  url: string;
-  region: string;
-};
+export type { S3Settings };
 
 export interface Environment {
   tracing?: { url: string; headers: Record<string, string>; service: string } | undefined;
@@ -89,8 +80,6 @@ const variables = z.object({
 
 export const VARIABLE_NAMES = Object.keys(variables.shape);
 
-const mistaken = (mistake: string): ConfigError => ConfigError.listing("The environment", [mistake]);
-
 /** Reads the TENANTRY_* variables and a few of OpenTelemetry's, and no others. Throws a ConfigError, which never repeats a key, secret or URL. */
 export function readEnvironment(env: Readonly<Record<string, string | undefined>>): Environment {
   const given = VARIABLE_NAMES.map((name) => [name, env[name]?.trim() || undefined]);
@@ -100,9 +89,9 @@ export function readEnvironment(env: Readonly<Record<string, string | undefined>
     throw ConfigError.listing("The environment", mistakes);
   }
   if (data.TENANTRY_DATABASE_DIRECT_URL && !data.TENANTRY_DATABASE_URL)
-    throw mistaken(
+    throw ConfigError.listing("The environment", [
       "TENANTRY_DATABASE_DIRECT_URL is set without TENANTRY_DATABASE_URL. With no pooler, set only the latter.",
-    );
+    ]);
   const traces =
     data.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ?? data.OTEL_EXPORTER_OTLP_ENDPOINT?.replace(/\/*$/, "/v1/traces");
   return {
@@ -125,24 +114,6 @@ export function readEnvironment(env: Readonly<Record<string, string | undefined>
     capacity: data.TENANTRY_CAPACITY,
     logLevel: data.TENANTRY_LOG_LEVEL,
   };
-}
-
-function s3Settings(data: z.output<typeof variables>): S3Settings | undefined {
-  const { TENANTRY_S3_URL: url, TENANTRY_S3_REGION: region, TENANTRY_S3_CREDENTIALS_FILE: credentialsFile } = data;
-  const { TENANTRY_S3_ACCESS_KEY: accessKeyId, TENANTRY_S3_SECRET_KEY: secretAccessKey } = data;
-  const sessionToken = data.TENANTRY_S3_SESSION_TOKEN;
-  const anyKey = accessKeyId ?? secretAccessKey ?? sessionToken;
-  if (credentialsFile && anyKey)
-    throw mistaken(
-      "TENANTRY_S3_CREDENTIALS_FILE takes the place of the S3 keys and session token. Set it or them, not both.",
-    );
-  if (url && credentialsFile) return { url, region, credentialsFile };
-  if (url && accessKeyId && secretAccessKey) return { url, region, accessKeyId, secretAccessKey, sessionToken };
-  if (!url && !anyKey && !credentialsFile) return undefined;
-  throw mistaken(
-    "TENANTRY_S3_URL, TENANTRY_S3_ACCESS_KEY and TENANTRY_S3_SECRET_KEY go together. Set all three, or none. " +
-      "TENANTRY_S3_CREDENTIALS_FILE can stand in for the two keys.",
-  );
 }
 
 export function isBaseUrl(text: string): boolean {

@@ -13,6 +13,7 @@ import {
   freshDatabase,
   obey,
   openSession,
+  openShop,
   order,
   query,
   tempDir,
@@ -66,6 +67,11 @@ test("a gateway and a worker share two connections in transaction mode through a
   const env = { TENANTRY_DATABASE_DIRECT_URL: url };
   await approveRefund(await openFleet({ workers: 1, fixture: "gated", script: obey, databaseUrl: pooled, env }));
   expect(await leftIn(pooled, 2)).toEqual([]);
+});
+
+test("a server in session mode needs no direct URL", async () => {
+  const databaseUrl = await startPgBouncer((await confinedRole()).url, { pool_mode: "session" });
+  await approveRefund(await openShop({ fixture: "gated", script: obey, databaseUrl }));
 });
 
 test.each(["none", "session", "transaction"])(

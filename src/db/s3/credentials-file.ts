@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { z } from "zod";
-import type { S3Keys } from "../../config/environment.ts";
+import type { S3Keys } from "../../config/environment-s3.ts";
 
 export interface FileKeys extends S3Keys {
   expiresAt?: number | undefined;
