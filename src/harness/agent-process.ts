@@ -24,6 +24,8 @@ let program: string | undefined;
 export interface ProcessSpec {
   agent: Agent;
   places: Places;
+  /** Whether it goes without the CLI's own text. */
+  trimmed: boolean;
   transcriptId: string;
   /** The conversation so far. */
   transcript: readonly TranscriptEntry[];
@@ -40,14 +42,14 @@ export class AgentProcess {
   #stderr = "";
 
   /** A transcript must already be placed in the config directory. */
-  constructor({ agent, places, transcriptId, transcript, spawn }: ProcessSpec, host: Host) {
+  constructor({ agent, places, trimmed, transcriptId, transcript, spawn }: ProcessSpec, host: Host) {
     const resumeAt = resumePoint(transcript);
     const mirror = new Mirror(host.store);
     const documents = withDocuments(host.run);
     this.#query = query({
       prompt: this.#prompts,
       options: {
-        ...isolatedOptions(agent, places),
+        ...isolatedOptions(agent, places, trimmed),
         ...gateCallbacks(agent, host, documents.hook, cutPages(agent)),
         ...(resumeAt ? { resume: transcriptId, resumeSessionAt: resumeAt } : { sessionId: transcriptId }),
         mcpServers: toolServers(servedTools(agent), documents.run),

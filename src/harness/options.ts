@@ -5,6 +5,7 @@ import { MAX_DESCRIPTION_CHARS } from "../tools/tool.ts";
 import { outputSchema } from "./output-schema.ts";
 import { PLUGIN } from "./plugin.ts";
 import { agentOptions, permissionRules } from "./subagents.ts";
+import { TRIMMING_VARIABLES } from "./trim/request.ts";
 
 /** Pins the name of the folder, under the config directory, that holds the transcript. It would follow the cwd. */
 export const PROJECT = "session";
@@ -32,7 +33,7 @@ export interface Places {
 }
 
 /** What keeps one session's process apart from the host and from every other. test/isolation.test.ts pins each part. */
-export function isolatedOptions(agent: Agent, places: Places): Options {
+export function isolatedOptions(agent: Agent, places: Places, trimmed: boolean): Options {
   return {
     model: agent.model,
     // Without `snapshot: false`, a resumed session keeps the system prompt that it began with.
@@ -42,7 +43,7 @@ export function isolatedOptions(agent: Agent, places: Places): Options {
       snapshot: false,
     },
     cwd: places.workspace,
-    env: environment(agent, places),
+    env: { ...environment(agent, places), ...(trimmed && TRIMMING_VARIABLES) },
     ...agentOptions(agent, places.notes),
     // Naming them also hides the CLI's own.
     skills: agent.skills.map(({ name }) => `${PLUGIN}:${name}`),

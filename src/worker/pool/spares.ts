@@ -159,6 +159,7 @@ export class Spares {
     const { workspace, outputs, user, results, uploads, memory } = foldersIn(home);
     for (const path of [workspace, outputs, user, results, uploads, memory])
       await mkdir(path, { recursive: true }).then(() => sandbox.handOver(path));
-    return Launch.start(this.#context, { agent, provisions, home, shared: undefined, transcriptId, transcript: [] });
+    const plan = { agent, provisions, home, shared: undefined, trimmed: true, transcriptId, transcript: [] };
+    return Launch.start(this.#context, plan);
   }
 }

@@ -25,6 +25,7 @@ export interface ProcessPlan {
   home: string;
   /** Its team's folder. */
   shared: string | undefined;
+  trimmed: boolean;
   transcriptId: string;
   transcript: readonly TranscriptEntry[];
   model: ModelProxyOptions["handle"];
@@ -42,7 +43,7 @@ export interface ProcessEnvironment {
 /** Builds all that a CLI process lives in: its folders, its two proxies and its sandbox. Each is handed to `later` to undo. */
 export async function prepareEnvironment(
   { sandbox, guard, folder, local, fault }: WorkerContext,
-  { agent, provisions, home, shared, transcriptId, transcript, model, network, barsHost }: ProcessPlan,
+  { agent, provisions, home, shared, trimmed, transcriptId, transcript, model, network, barsHost }: ProcessPlan,
   later: (cleanUp: () => unknown) => void,
 ): Promise<ProcessEnvironment> {
   const folders = foldersIn(home);
@@ -148,5 +149,5 @@ export async function prepareEnvironment(
     ...roots.map((root) => (root.real.startsWith(home) ? { ...root, real: now + root.real.slice(home.length) } : root)),
     ...cell.temp,
   ];
-  return { spec: { agent, places, transcriptId, transcript, spawn }, cell, rootsAt };
+  return { spec: { agent, places, trimmed, transcriptId, transcript, spawn }, cell, rootsAt };
 }

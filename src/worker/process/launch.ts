@@ -2,6 +2,7 @@ import { refusal } from "../../egress/answer.ts";
 import type { Attempt } from "../../egress/network-proxy.ts";
 import { AgentProcess } from "../../harness/agent-process.ts";
 import type { Host } from "../../harness/host.ts";
+import { trimRequest } from "../../harness/trim/request.ts";
 import type { WorkerContext } from "../context.ts";
 import { type ProcessEnvironment, type ProcessPlan, prepareEnvironment } from "./environment.ts";
 import { withPlaceholder, withPrompt } from "./prompt-slot.ts";
@@ -79,7 +80,9 @@ export class Launch {
     };
     const plan: ProcessPlan = {
       ...this.plan,
-      model: (request) => this.turn.model(withPrompt(request, this.#session?.prompt ?? "")),
+      // Trimmed first, so that nothing is taken out of the agent's own prompt.
+      model: (request) =>
+        this.turn.model(withPrompt(this.plan.trimmed ? trimRequest(request) : request, this.#session?.prompt ?? "")),
       network: async (attempt) => session().network(attempt),
       barsHost: (host, port) => this.turn.barsHost(host, port),
     };

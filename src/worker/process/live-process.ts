@@ -124,12 +124,15 @@ export class LiveProcess implements SessionProcess {
       store: (subpath, entries) => this.#store(subpath, entries),
       lost: (cause) => void this.#lose(cause),
     };
+    const { trimmed, transcript_id: transcriptId } = session;
     this.#launch =
-      transcript.length === 0 ? this.#context.takeSpare({ agent, provisions }, session.tenant_id) : undefined;
+      trimmed && transcript.length === 0
+        ? this.#context.takeSpare({ agent, provisions }, session.tenant_id)
+        : undefined;
     this.#launch?.bind(host);
     if (this.#launch) await this.#moveIn(this.#launch.plan, home);
     this.#files = await SessionFiles.restore(this.#context, this.#lease, agent, shared);
-    const plan = { agent, provisions, transcript, transcriptId: session.transcript_id, home, shared: shared?.path };
+    const plan = { agent, provisions, trimmed, transcript, transcriptId, home, shared: shared?.path };
     this.#launch ??= await this.#launchInTurn(plan, host, unwanted);
     this.roots = this.#launch.environment.rootsAt(home);
   }
