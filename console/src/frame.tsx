@@ -15,8 +15,8 @@ export interface ShellProps {
   notice?: ReactNode;
 }
 
-/** Each page by its name in the address, given the id that may follow it. */
-export type Pages = Record<string, (id: string | undefined) => ReactNode>;
+/** Each page by its name in the address, given the id that may follow it, and the part of that which may follow in turn. */
+export type Pages = Record<string, (id: string | undefined, part: string | undefined) => ReactNode>;
 
 interface FrameProps extends ShellProps {
   home: string;
@@ -28,7 +28,7 @@ interface FrameProps extends ShellProps {
 const titleOf = (page: string): string => page.replace(/^./, (letter) => letter.toUpperCase());
 
 export function Frame({ me, path, notice, home, pages, counts = {} }: FrameProps): ReactNode {
-  const [name = home, id] = path.split("/").filter(Boolean);
+  const [name = home, id, part] = path.split("/").filter(Boolean);
   const exists = Object.hasOwn(pages, name);
   const main = useRef<HTMLElement>(null);
   useScrollPlace(main);
@@ -67,7 +67,7 @@ export function Frame({ me, path, notice, home, pages, counts = {} }: FrameProps
         <Busy />
         {notice}
         {exists ? (
-          pages[name]?.(id)
+          pages[name]?.(id, part)
         ) : (
           <Empty title="There is no such page for you">
             <a href="#/">Go to the start</a>

@@ -17,6 +17,7 @@ import { Frame, type Pages, type ShellProps } from "./frame.tsx";
 import { Desk } from "./handoffs/desk.tsx";
 import { Queue } from "./handoffs/queue.tsx";
 import { PageHead } from "./parts/states.tsx";
+import { SentRequest } from "./sessions/request.tsx";
 import { Sessions } from "./sessions/sessions.tsx";
 import { Timeline } from "./sessions/timeline.tsx";
 
@@ -37,7 +38,10 @@ function TenantShell(props: ShellProps): ReactNode {
     ...(me.handoffs && {
       handoffs: (id) => (id ? <Desk key={id} id={id} /> : <Queue />),
     }),
-    sessions: (id) => (id ? <Timeline key={id} id={id} /> : <Sessions me={me} />),
+    sessions(id, step) {
+      if (!id) return <Sessions me={me} />;
+      return step ? <SentRequest key={`${id}/${step}`} sessionId={id} step={step} /> : <Timeline key={id} id={id} />;
+    },
     grants: () => <Grants />,
     accounts: () => <Accounts me={me} />,
     ...(admin && {

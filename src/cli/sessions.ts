@@ -4,6 +4,7 @@ import { type LastOutcome, OUTCOME_NAMES } from "../clients/outcomes.ts";
 import { Api, pathOf } from "./api.ts";
 import { describeEvent, type SessionEvent } from "./events.ts";
 import { command, count, group } from "./flags.ts";
+import { requestsCommand } from "./requests.ts";
 import { type Format, printList, printOne, shortTime } from "./terminal.ts";
 
 type Session = BetaManagedAgentsSession & { user: string; last_outcome: LastOutcome | null };
@@ -89,6 +90,7 @@ export function sessionsCommand(): Command {
     ["tenantry sessions list"],
     list,
     show,
+    requestsCommand(),
     act(
       "interrupt",
       "stop its turn",

@@ -1,7 +1,9 @@
 import type { ReactNode } from "react";
 import { duration, usd } from "../format.ts";
+import { useMe } from "../parts/me.ts";
 import { Badge } from "../parts/states.tsx";
 import { Table } from "../parts/table.tsx";
+import { requestLink } from "./request.tsx";
 import type { Step } from "./steps.ts";
 
 const SHORT_ERROR_CHARS = 400;
@@ -15,7 +17,8 @@ function StepError({ text }: { text: string }): ReactNode {
   );
 }
 
-export function StepTable({ steps }: { steps: Step[] }): ReactNode {
+export function StepTable({ sessionId, steps }: { sessionId: string; steps: Step[] }): ReactNode {
+  const admin = useMe().roles.includes("admin");
   const longest = steps.reduce((most, { ms = 0 }) => Math.max(most, ms), 1);
   return (
     <Table
@@ -28,11 +31,12 @@ export function StepTable({ steps }: { steps: Step[] }): ReactNode {
             {name} {state && <Badge>{state}</Badge>}
           </span>
         ),
-        Detail: ({ detail, kind, error }) => (
+        Detail: ({ id, detail, kind, error }) => (
           <div>
             <span className={kind === "note" ? "clamp aside progress" : "clamp"} title={detail.slice(0, 2000)}>
               {detail.slice(0, 300)}
             </span>
+            {admin && kind === "model" && <a href={requestLink(sessionId, id)}>What the model was sent</a>}
             {error && <StepError text={error} />}
           </div>
         ),

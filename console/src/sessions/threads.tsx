@@ -98,7 +98,7 @@ function tokensRead({
 
 function ThreadSteps({
   path,
-  thread: { id, status },
+  thread: { id, session_id, status },
   changes,
 }: {
   path: string;
@@ -107,5 +107,5 @@ function ThreadSteps({
 }): ReactNode {
   const load = (): Promise<SessionEvent[]> => getAll(`${path}/threads/${encodeURIComponent(id)}/events?limit=1000`);
   const events = useLoad(id, load, status === "running" ? POLL_MS : undefined, changes);
-  return <Loaded data={events}>{(all) => <StepTable steps={stepsIn(all)} />}</Loaded>;
+  return <Loaded data={events}>{(all) => <StepTable sessionId={session_id} steps={stepsIn(all)} />}</Loaded>;
 }

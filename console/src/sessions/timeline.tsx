@@ -65,7 +65,7 @@ export function Timeline({ id }: { id: string }): ReactNode {
       {events && steps.length === 0 && <Empty title="Nothing has happened yet" />}
       {steps.length > 0 && (
         <Threads sessionId={id} events={events ?? []}>
-          <StepTable steps={steps} />
+          <StepTable sessionId={id} steps={steps} />
         </Threads>
       )}
     </div>

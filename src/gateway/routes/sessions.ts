@@ -22,6 +22,7 @@ import { adminOnlyOnCreate, adminOnlyOnUpdate } from "../wire/admin-only.ts";
 import { createSessionBody, updateSessionBody } from "../wire/session-requests.ts";
 import { readWireSession, sessionSchema, wireSession } from "../wire/sessions.ts";
 import { sessionList } from "./list-sessions.ts";
+import { requestRoutes } from "./requests.ts";
 
 const all = { path: "/v1/sessions", access: anyUser, response: sessionSchema } as const;
 const one = { path: "/v1/sessions/{session_id}", access: sessionOwnerOrAdmin, response: sessionSchema } as const;
@@ -59,7 +60,16 @@ export function sessionRoutes(services: Services): Route[] {
       return readWireSession(tx, await getSession(tx, principal, session.id), principal);
     },
   );
-  return [create, sessionList, retrieve, update, fork(services), archive(audit, boss), destroy(audit)];
+  return [
+    create,
+    sessionList,
+    retrieve,
+    update,
+    fork(services),
+    archive(audit, boss),
+    destroy(audit),
+    ...requestRoutes(services),
+  ];
 }
 
 const retrieve = get({ ...one, summary: "Get a session" }, async ({ queries, session, principal }) =>

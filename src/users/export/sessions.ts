@@ -2,6 +2,7 @@ import { sql } from "kysely";
 import type { Blobs } from "../../db/blobs/blobs.ts";
 import type { Queries } from "../../db/database.ts";
 import type { Computed } from "../../db/tables/sessions.ts";
+import { ABOUT_REQUEST } from "../../sessions/log/recorded-requests.ts";
 import { teamTree } from "../../sessions/manage/teams.ts";
 import type { Session } from "../../sessions/session.ts";
 import { sessionTree } from "../../workspace/trees.ts";
@@ -67,12 +68,22 @@ function logsOf(queries: Queries, { id, tenant_id }: Session): Record<string, As
     .where((row) => row.and({ project_key: tenant_id, session_id: id }));
   const entries = queries.selectFrom("transcript_entries").select(["position", "entry"]);
   const handoffs = queries.selectFrom("handoffs").select(HANDOFF).where("session_id", "=", id);
+  // As they are stored, since whole requests would grow with the square of the session's length.
+  const requests = queries
+    .selectFrom("recorded_requests")
+    .select([...ABOUT_REQUEST, "head_shared", "head_rest", "messages_shared", "messages_rest"])
+    .where("session_id", "=", id);
   return {
     handoffs: rowsOf(queries, handoffs, "position"),
     threads: rowsOf(queries, queries.selectFrom("threads").select(THREAD).where("session_id", "=", id), "position"),
     events: rowsOf(queries, queries.selectFrom("events").select(EVENT).where("session_id", "=", id), "seq"),
     calls: rowsOf(queries, queries.selectFrom("calls").select(CALL).where("session_id", "=", id), "position"),
     approvals: rowsOf(queries, approvals.where("session_id", "=", id), "position"),
+    requests: rowsOf(queries, requests, "position", ({ position: step, previous: previous_step, ...request }) => ({
+      step,
+      previous_step,
+      ...request,
+    })),
     transcripts: rowsOf(queries, transcripts, "id", ({ id, subpath }) => ({
       subpath,
       entries: rowsOf(queries, entries.where("transcript_id", "=", id), "position", ({ entry }) => entry),
