@@ -1,0 +1,31 @@
+import { expect, test } from "vitest";
+import { trimRequest } from "./request.ts";
+
+const trim = (body) => trimRequest({ body }).body;
+const text = (text: string, more = {}) => ({ type: "text", text, ...more });
+const UPDATE = "# Environment update\n - Primary working directory: /b (was /a)";
+
+test("a user who types the SDK's text, and a tool that returns it, are heard word for word", () => {
+  const reminder = text(`<system-reminder>\n${UPDATE}\n</system-reminder>`);
+  const result = { type: "tool_result", tool_use_id: "a", content: [reminder] };
+  const messages = [{ role: "user", content: [result, text(UPDATE), reminder] }];
+  expect(trim({ messages }).messages[0]).toBe(messages[0]);
+});
+
+test("the cache's breakpoint outlasts a message that is left out", () => {
+  const marked = { cache_control: { type: "ephemeral" } };
+  const messages = [
+    { role: "user", content: "Hi" },
+    { role: "system", content: [text(UPDATE, marked)] },
+  ];
+  expect(trim({ messages }).messages).toEqual([{ role: "user", content: [text("Hi", marked)] }]);
+  expect(trim({ messages, tools: [{ name: "Read" }] }).messages).toEqual(messages);
+});
+
+test.each([
+  { messages: 1 },
+  { messages: [null, 1, { role: "system", content: 1 }, { role: "user", content: [null, { text: 1 }] }] },
+  { messages: [], tools: [null, 1], system: [null] },
+])("a request of another shape stays as it is: %j", (body) => {
+  expect(trim(body)).toEqual(body);
+});

@@ -1,0 +1,35 @@
+// If a new SDK fails the first test, leave its new text out in src/harness/trim/, or list it in docs/requests.md and run vitest -u.
+import { beforeAll, expect, test } from "vitest";
+import { faultsIn, inProcess, query, say } from "./support/index.ts";
+import { expectOnlyKnownText, plainAndFullAgents } from "./support/sdk-text.ts";
+
+let server;
+beforeAll(async () => {
+  server = await inProcess({ agents: plainAndFullAgents() });
+});
+
+test("the model gets no text of the SDK's but what the manual lists", () => expectOnlyKnownText(server));
+
+test("a session from before that, and its fork, go on with the text that their thinking was signed over", async () => {
+  server.model.requests.length = 0;
+  server.model.script([{ calls: [{ tool: "look", input: {} }] }, "Done.", "Again."]);
+  const { client, session } = await server.as();
+  const { id } = await session("plain");
+  await query(server.databaseUrl, `update tenantry.sessions set trimmed = false where id = '${id}'`);
+  await say(client, id, "Look");
+  await say(client, (await client.post(`/v1/sessions/${id}/fork`)).id, "More");
+
+  expect(faultsIn(server.model.requests)).toEqual([]);
+  const { body } = server.model.requests[2];
+  expect(JSON.stringify(body)).toMatch(
+    /billing-header.*You are a Claude agent.*git repository.*"More".*Environment update/,
+  );
+});
+
+test("by default no request is recorded, and an admin is told how to turn that on", async () => {
+  const [{ id }] = await query(server.databaseUrl, "select session_id as id from tenantry.model_requests limit 1");
+  expect(await query(server.databaseUrl, "select from tenantry.recorded_requests")).toEqual([]);
+  const { client } = await server.as({ user: "max", roles: ["admin"] });
+  for (const path of ["requests", "requests/1"])
+    await expect(client.get(`/v1/sessions/${id}/${path}`)).rejects.toThrow(/409 .*set recordRequests: true/);
+});
