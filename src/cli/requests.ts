@@ -56,7 +56,7 @@ function describe({ step, kind, model, bytes, error, changes, body }: WholeReque
   return [
     `Step ${step}: ${kind}, ${model}, ${bytes} bytes${error ? `\nIt failed: ${oneLine(error)}` : ""}`,
     ...sections
-      .filter(({ isNew }) => isNew || !onlyNew)
+      .filter(({ isNew, pieces }) => isNew || (!onlyNew && pieces.length > 0))
       .map(({ title, isNew, pieces }) => [title + (isNew ? " (new)" : ""), ...pieces.flatMap(linesOf)].join("\n")),
   ].join("\n\n");
 }

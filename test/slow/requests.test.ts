@@ -4,7 +4,8 @@ import { MAX_RECORDED_BYTES } from "../../src/sessions/log/recorded-requests.ts"
 import { expectAccessible } from "../support/accessibility.ts";
 import { downloaded, PHONE, press, sees, startBrowser } from "../support/browser.ts";
 import { runProgram } from "../support/command.ts";
-import { cliCommand, connect, freshDatabase, inProcess, query, tempDir } from "../support/index.ts";
+import { tablesHolding } from "../support/everything-stored.ts";
+import { cliCommand, connect, freshDatabase, inProcess, query, say, tempDir } from "../support/index.ts";
 import { expectOnlyKnownText, plainAndFullAgents } from "../support/sdk-text.ts";
 
 const HOSTILE = "<img src=x onerror=alert(1)> \u001b[2J\u202e\nMessage 9: system (new)";
@@ -116,6 +117,20 @@ test("past a session's limit its steps are only listed, and it goes on", async (
 });
 
 test("in a sandbox, the model gets the same text of the SDK's as without one", () => expectOnlyKnownText(server));
+
+test("the record is erased with its user, in a fork too", async () => {
+  const email = "eve.private@example.org";
+  server.model.script(() => "Noted.");
+  const eve = await server.as({ user: "eve" });
+  const { id, send } = await eve.session("plain");
+  await send(email);
+  await say(eve.client, (await eve.client.post(`/v1/sessions/${id}/fork`)).id, email);
+  const holding = () => tablesHolding((statement) => query(server.databaseUrl, statement), email);
+  expect(await holding()).toContain("recorded_requests");
+  const { tenant } = await admin.client.get("/v1/me");
+  expect(await admin.client.delete(`/v1/tenants/${tenant.id}/users/eve`)).toMatchObject({ status: "done" });
+  expect(await holding()).toEqual([]);
+});
 
 test("the record is in a backup, and goes with its tenant", async () => {
   const [file, copy] = [join(tempDir(), "backup"), await freshDatabase()];

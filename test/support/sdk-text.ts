@@ -1,4 +1,5 @@
 // All the text in real requests that no agent's author wrote. The author's and the user's own words are in capitals.
+import { createHash } from "node:crypto";
 import { expect } from "vitest";
 import { plant } from "./staged-host.ts";
 import { tempDir } from "./temp-dir.ts";
@@ -55,6 +56,12 @@ const withoutWhatVaries = (text: string) =>
     .replace(/\d{4}-\d\d-\d\d/g, "(today)")
     .replace(/sthr_\w+|(?<=agentId: )\w+|(?<=(tokens|_ms): )\d+/g, "(varies)");
 
+/** A long text is the SDK's to publish, so it is pinned by its digest. */
+const brief = (text: string) =>
+  text.length < 400
+    ? text
+    : `${text.slice(0, 70).replaceAll("\n", " ")}… (${text.length} characters, ${createHash("sha256").update(text).digest("hex").slice(0, 16)})`;
+
 /** Runs each of those agents, and compares what its model was sent with the file that the manual points to. */
 export async function expectOnlyKnownText(server) {
   const user = await server.as();
@@ -67,11 +74,11 @@ export async function expectOnlyKnownText(server) {
       expect(await session.send(text)).toMatchObject({ stopReason: "end_turn" });
     for (const kind of ["main", "compaction", "subagent"]) {
       const requests = server.model.requests.slice(from).filter((request) => request.kind === kind);
-      const texts = new Set(requests.flatMap(({ body }) => textsIn(body).map(withoutWhatVaries)));
-      if (texts.size > 0) sections.push(`======== ${agent}: ${kind}`, ...texts);
+      const texts = new Set(requests.flatMap(({ body }) => textsIn(body).map(withoutWhatVaries).map(brief)));
+      if (texts.size > 0) sections.push(`==== ${agent}: ${kind}`, ...texts);
     }
   }
-  await expect(`${sections.join("\n\n")}\n`).toMatchFileSnapshot(
+  await expect(`${sections.join("\n")}\n`).toMatchFileSnapshot(
     new URL("../fixtures/sdk-text.txt", import.meta.url).pathname,
   );
 }

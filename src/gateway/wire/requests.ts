@@ -1,5 +1,4 @@
 import { z } from "@hono/zod-openapi";
-import { blocksOf, type RequestBody } from "../../egress/conversation/messages.ts";
 import type { RecordedRequest } from "../../sessions/log/recorded-requests.ts";
 
 export const requestSchema = z
@@ -36,14 +35,17 @@ export function wireRequest(request: RecordedRequest): z.output<typeof requestSc
 
 /** A moved breakpoint of the prompt cache is no change. */
 export function changesBetween(before: string | undefined, now: string): z.output<typeof changesSchema> {
-  const [old, body]: Partial<RequestBody>[] = [JSON.parse(before ?? "{}"), JSON.parse(now)];
+  const [old, body]: { system?: unknown; tools?: unknown; messages?: unknown[] }[] = [
+    JSON.parse(before ?? "{}"),
+    JSON.parse(now),
+  ];
   const differ = (...pair: unknown[]): boolean =>
     new Set(pair.map((part) => JSON.stringify(part, (key, value) => (key === "cache_control" ? undefined : value))))
       .size > 1;
   const messages = Array.isArray(body?.messages) ? body.messages : [];
   const first = messages.findIndex((message, index) => differ(message, old?.messages?.[index]));
   return {
-    system: differ(blocksOf(old?.system), blocksOf(body?.system)),
+    system: differ(old?.system, body?.system),
     tools: differ(old?.tools ?? [], body?.tools ?? []),
     first_new_message: first < 0 ? messages.length : first,
   };
