@@ -51,25 +51,30 @@ export function readable(body: string): ReadableRequest {
     messages: listOf(messages).map(({ role, content, ...others }) => ({
       role: textOf(role),
       pieces: [
-        ...listOf(content).flatMap(piecesOf),
+        ...labelled(listOf(content).flatMap(piecesOf)),
         ...(Object.keys(others).length > 0 ? [{ label: "Settings", text: JSON.stringify(others) }] : []),
       ],
     })),
   };
 }
 
+/** Plain text that follows a label would seem to belong to it. */
+const labelled = (pieces: Piece[]): Piece[] =>
+  pieces.some(({ label }) => label) ? pieces.map((piece) => ({ label: "Text", ...piece })) : pieces;
+
 function piecesOf({ type, cache_control: _, ...block }: Fields): Piece[] {
   switch (type) {
     case "text":
       return [{ text: textOf(block.text) }];
     case "thinking":
-      return [{ label: "Thinking, signed", text: textOf(block.thinking) }];
+      return [{ label: block.thinking ? "Thinking" : "Thinking, with no text", text: textOf(block.thinking) }];
     case "tool_use":
       return [{ label: `Call ${textOf(block.name)} (${textOf(block.id)})`, text: textOf(block.input) }];
     case "tool_result": {
       const label = `${block.is_error ? "Error" : "Result"} of ${textOf(block.tool_use_id)}`;
-      const [first, ...more] = listOf(block.content).flatMap(piecesOf);
-      return first?.label ? [{ label, text: "" }, first, ...more] : [{ label, text: first?.text ?? "" }, ...more];
+      const pieces = listOf(block.content).flatMap(piecesOf);
+      if (pieces.length === 0) return [{ label, text: "" }];
+      return pieces.map((piece) => ({ ...piece, label: piece.label ? `${label}: ${piece.label}` : label }));
     }
   }
   const [source] = listOf(block.source);

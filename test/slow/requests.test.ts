@@ -42,15 +42,12 @@ test.each([
   const page = await openSteps(server, admin, session.id, options);
   await links(page).nth(2).waitFor();
   await expectAccessible(page);
-  await page.screenshot({ path: `/tmp/insp/steps-${_}.png` });
   await links(page).nth(2).click();
   await sees(page, "<img src=x onerror=alert(1)> ⟨U+1B⟩[2J⟨U+202E⟩");
   expect(await page.getByText("Where is my order?").isVisible()).toBe(false);
-  await page.screenshot({ path: `/tmp/insp/new-${_}.png` });
   for (const part of ["Earlier messages (4)", "Tools (1)"]) await page.getByText(part).click();
   await sees(page, "Where is my order?");
   await expectAccessible(page);
-  await page.screenshot({ path: `/tmp/insp/open-${_}.png` });
 
   await press(page, "JSON");
   await sees(page, `"order": ${BIG}`);
