@@ -1,7 +1,6 @@
-import { sql } from "kysely";
 import type { AuditRecord } from "../../audit/chain.ts";
 import { isAuthentic } from "../../audit/read.ts";
-import { type Stub, writeStubs } from "../../audit/stubs.ts";
+import { lockStubs, type Stub, writeStubs } from "../../audit/stubs.ts";
 import { hasField } from "../../db/json.ts";
 import { getTenant } from "../../tenants/tenants.ts";
 import { APPROVERS_WORDS, factsOf, findMentions, type Mention } from "../audit-records.ts";
@@ -11,14 +10,13 @@ import type { Batch, Progress } from "./step.ts";
 
 export const STARTED = "user.erasure_started";
 const ERASED = "user.erased";
-const STUB_LOCKS = 7400_0004;
 
 /** The log goes on saying what was done, and when. It no longer says by whom, or with what. */
 export async function stubRecords(batch: Batch): Promise<Progress> {
   const { tx, secret, user, alias, erasure } = batch;
   const { chain } = await startOf(batch);
   // A record can be about two users, and each stub is made from the record as it stands.
-  await sql`select pg_advisory_xact_lock(${sql.lit(STUB_LOCKS)}, hashtext(${batch.tenant}))`.execute(tx);
+  await lockStubs(tx, batch.tenant);
   const search = { chain, user, alias, sessions: erasedSessions(batch) };
   const { mentions, next } = await findMentions(tx, search, erasure.reached);
   const stubs = mentions.map((mention) => stubOf(mention, batch));
