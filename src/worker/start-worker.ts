@@ -111,7 +111,8 @@ export async function startWorker(
   every(SWEEP_MS, "resume turns within budget", () => resumeAffordable(db), LIMITS_TOPIC);
   const configure = (): ConfigWork => {
     // A runner copies the context too, so all that it uses stays of one version of the config, its spares included.
-    const work = startConfigWork({ ...context }, pool);
+    // The last `takeSpare` is left out, since it would keep every earlier version in memory.
+    const work = startConfigWork({ ...context, takeSpare: () => undefined }, pool);
     context.takeSpare = work.takeSpare;
     return work;
   };
