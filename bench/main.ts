@@ -7,6 +7,7 @@ import { neighbours } from "./neighbours.ts";
 import { packages } from "./packages.ts";
 import { allowances, replay } from "./policy.ts";
 import { profile } from "./profile.ts";
+import { reload } from "./reload.ts";
 import { closeAll } from "./rig.ts";
 import { growth } from "./scale.ts";
 import { throughput } from "./throughput.ts";
@@ -28,6 +29,7 @@ const parts = {
   replay,
   adapters,
   packages,
+  reload,
   throughput,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
