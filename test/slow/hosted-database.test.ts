@@ -5,6 +5,7 @@ import { sql } from "kysely";
 import pg from "pg";
 import { expect, test } from "vitest";
 import { findRoute } from "../../src/db/connecting/route.ts";
+import { notify } from "../../src/db/notices.ts";
 import { openDatabase } from "../../src/db/open-database.ts";
 import { isOutage } from "../../src/db/outage.ts";
 import { createHandler } from "../../src/index.ts";
@@ -19,7 +20,9 @@ import {
   openShop,
   order,
   query,
+  startPostgres,
   tempDir,
+  until,
 } from "../support/index.ts";
 import { bareRole, confinedRole, startPgBouncer } from "../support/pgbouncer.ts";
 import { startTlsPostgres } from "../support/tls-postgres.ts";
@@ -112,3 +115,27 @@ test("a pool in session mode that is full fails the start, and says so", async (
   await other.query("select");
   await expect(findRoute(pooled, undefined)).rejects.toThrow("Make its pool larger");
 });
+
+test.each(["session", "transaction"])(
+  "queries and notices come back after PostgreSQL restarts behind a pooler in %s mode",
+  async (pool_mode) => {
+    const postgres = await startPostgres();
+    const url = await startPgBouncer(postgres.url, { pool_mode, server_login_retry: 1 });
+    const directUrl = pool_mode === "transaction" ? postgres.url : undefined;
+    const db = await openDatabase({ url, directUrl, dataFolder: tempDir(), report: () => {} });
+    defer(db.close);
+    const heard = [];
+    db.listen("topic", (data) => heard.push(data));
+    const cut = sql`select pg_sleep(${60}) as cut`.execute(db.queries).catch((error) => error);
+    await until(
+      async () => (await query(postgres.url, "select from pg_stat_activity where wait_event = 'PgSleep'")).length,
+    );
+    await postgres.restart();
+    expect(await cut).toSatisfy(isOutage);
+    await until(async () => {
+      await notify(db.queries, "topic", "back").catch((error) => expect(error).toSatisfy(isOutage));
+      return heard.includes("back");
+    });
+    expect((await sql`select from workers`.execute(db.queries)).rows).toEqual([]);
+  },
+);
