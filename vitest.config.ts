@@ -44,7 +44,13 @@ export default defineConfig({
       suite("embedded", ["test/*.test.ts"], [BUILD]),
       suite("system", ["test/{system,crash,manual}/**/*.test.ts", ...nowOnPostgres], [BUILD, POSTGRES]),
       ...(process.env.SLOW_TESTS
-        ? [suite("slow", ["{test/slow,examples}/**/*.test.ts", ...laterOnPostgres], [BUILD, POSTGRES])]
+        ? [
+            suite(
+              "slow",
+              ["{test/slow,examples}/**/*.test.ts", "test/system/sandbox.test.ts", ...laterOnPostgres],
+              [BUILD, POSTGRES],
+            ),
+          ]
         : []),
     ],
     sequence: { sequencer: LongFirst },

@@ -3,7 +3,8 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-sh scripts/install.sh
+# The tests build the package, so the install need not.
+npm_config_ignore_scripts=true sh scripts/install.sh
 npm run lint
 npm run typecheck
 node_modules/.bin/vitest run --project fast --project embedded "$@"

@@ -11,7 +11,7 @@ const checkout = fileURLToPath(new URL("../..", import.meta.url));
 const nodeHome = join(process.execPath, "../..");
 const isRoot = process.getuid() === 0;
 
-/** For `describe.each`. Only root can be both. */
+/** Only root can be both. */
 export const serverUsers = isRoot ? ["root", "an ordinary user"] : ["an ordinary user"];
 if (!isRoot) console.warn("NOT TESTED: the sandbox under a root server. Run the tests as root to cover it.");
 

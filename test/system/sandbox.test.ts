@@ -48,7 +48,10 @@ print("opened:", [name for name, works in {
 }.items() if works])
 END`;
 
-describe.each(serverUsers)("with the server as %s", (user) => {
+// Servers are deployed as an ordinary user, so the same under root is left to the slow suite.
+const users = process.env.SLOW_TESTS ? serverUsers.slice(0, 1) : serverUsers.slice(-1);
+
+describe.each(users)("with the server as %s", (user) => {
   let host;
   let shop;
   let home;
