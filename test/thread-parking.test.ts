@@ -132,7 +132,7 @@ test("an approved change to a file is made, though the subagent read that file i
     { isError: false },
     { isError: false },
     { isError: false },
-    { text: expect.stringMatching(/^two\nz\n/) },
+    { text: "two\nz" },
   ]);
   expect(faultsInThreads(server.model.requests)).toEqual([]);
 });

@@ -116,7 +116,7 @@ test.each(["claude-sonnet-5-6", "claude-haiku-4-5"])(
   async (model) => {
     const { server, client, session, requests } = await openEditable({ model });
     const places = (request) =>
-      [{ role: "system", content: request.body.system }, ...request.messages].flatMap(({ role, content }) =>
+      [{ role: "system", content: request.body.system ?? [] }, ...request.messages].flatMap(({ role, content }) =>
         JSON.stringify(content)
           .split("Answer in French.")
           .slice(1)
