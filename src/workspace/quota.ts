@@ -18,7 +18,7 @@ export const quotaOf = (tenant: string): RawBuilder<number | null> =>
   sql`(select (limits->>'storage_mb')::integer from tenants where id = ${tenant})`;
 
 function inWords(bytes: number): string {
-  if (bytes < 1024) return `${bytes} bytes`;
+  if (bytes < 1024) return `${bytes} B`;
   return bytes < MB ? `${Math.round(bytes / 1024)} KB` : `${Number((bytes / MB).toFixed(2))} MB`;
 }
 

@@ -75,7 +75,9 @@ export class InstalledSecrets implements Secrets {
 
   #adopt({ secret_check, retired, kept_keys, previous_secret }: Installation): void {
     const { secret, previous } = this.#given;
-    const current = [secret, previous].find((each) => each && secretCheck(each) === secret_check);
+    // Never back: whoever can write to the database could otherwise have it encrypt with a secret that has leaked.
+    const candidates = this.current === secret ? [secret] : [secret, previous];
+    const current = candidates.find((each) => each && secretCheck(each) === secret_check);
     this.outdated = !current;
     if (!current) return;
     const open = (sealed: string): string => secretCipher(current).open(INSTALLATION, sealed);
