@@ -9,7 +9,7 @@ export const OWN_CODE = new URL("..", import.meta.url);
 const INLINE_MAP = "\n//# sourceMappingURL=data:application/json;charset=utf-8;base64,";
 /** What jiti puts before a file's first line. "a throw on the first line" in load.test.ts pins it. */
 const WRAPPER = "(function (exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve) { ";
-const FRAME = /^(\s+at (?:async )?(?:[^(\n]* \()?)((?:file:\/\/|\/|[A-Za-z]:[\\/]).*):(\d+):(\d+)(\)?)$/gm;
+const FRAME = /^( +at (?:async )?(?:[^(\n]* \()?)((?:file:\/\/|\/|[A-Za-z]:[\\/]).*):(\d+):(\d+)(\)?)$/gm;
 
 interface Transpiled {
   source: string;

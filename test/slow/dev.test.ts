@@ -170,6 +170,13 @@ test("links and sessions outlast a restart, and the page's commands make tenants
   }
 });
 
+test("a database that the config itself puts in the environment is refused too", async () => {
+  const head = 'process.env.TENANTRY_DATABASE_URL = "postgres://127.0.0.1:9/real";';
+  const dev = devProject({ [CONFIG]: config({ head }) }).start();
+  await dev.waitFor(/Unset TENANTRY_DATABASE_URL/);
+  expect(await dev.exited).toBe(1);
+});
+
 test.each([
   ["another host", { flags: ["--host", "0.0.0.0"] }, 2, "loopback only"],
   ["PostgreSQL", { env: { TENANTRY_DATABASE_URL: "postgres://127.0.0.1:9/real" } }, 1, "Unset TENANTRY_DATABASE_URL"],

@@ -3,41 +3,30 @@ import { checkConfig } from "../../config/check.ts";
 import { ConfigError } from "../../config/config-error.ts";
 import { readEnvironment } from "../../config/environment.ts";
 import { namedRoles } from "../../config/named-roles.ts";
-import type { Gateway } from "../../gateway/start-gateway.ts";
-import { startOnPort } from "../../serve.ts";
-import type { Started } from "../../start-server.ts";
 import { makeLog } from "../../telemetry/log.ts";
 import { inTime, TooSlow } from "../../tools/in-time.ts";
 import { catchingStrays } from "../../tools/stray-errors.ts";
 import type { ServerFlags } from "../server-flags.ts";
 import { stopSignal } from "../stop-signal.ts";
 import { print, tell } from "../terminal.ts";
+import { type DevServer, startDevServer } from "./dev-server.ts";
 import { freshLoader } from "./fresh-loader.ts";
-import { devGuide } from "./guide.ts";
-import { clock, printingCalls, readableLog } from "./lines.ts";
+import { clock, readableLog } from "./lines.ts";
 import { claimForDev } from "./refusals.ts";
-import { startStandIn } from "./stand-in.ts";
-import { keepUsers } from "./users.ts";
 import { Watched } from "./watched.ts";
 
 /** A config that awaits something for ever must not keep the next edit from being loaded. */
 const LOAD_MS = 30_000;
 
 export async function runDev(flags: ServerFlags): Promise<void> {
-  const env = { ...process.env, TENANTRY_LOG_LEVEL: process.env.TENANTRY_LOG_LEVEL?.trim() || "warn" };
-  const settings = readEnvironment(env);
-  claimForDev(flags, settings);
-  const standIn = settings.modelKey ? undefined : await startStandIn();
-  if (standIn) Object.assign(env, { TENANTRY_MODEL_KEY: "scripted", TENANTRY_MODEL_URL: standIn.url });
-
+  claimForDev(flags, readEnvironment(process.env));
   const watched = new Watched();
   const load = freshLoader(flags.config, watched);
-  const dev = { logTo: readableLog, watchAudit: printingCalls, readsSkill: (folder: string) => watched.skill(folder) };
-  const log = makeLog(settings.logLevel, readableLog);
+  const log = makeLog("error", readableLog);
   const stray = (err: Error): void => log.error({ err }, "the config's code left an error uncaught");
   const stop = new AbortController();
   void stopSignal().then(() => stop.abort());
-  let server: Started<Gateway> | undefined;
+  let server: DevServer | undefined;
   let shown: string | undefined;
 
   async function serveLatest(): Promise<void> {
@@ -46,14 +35,8 @@ export async function runDev(flags: ServerFlags): Promise<void> {
     for (const { skills } of Object.values(checked.agents))
       for (const folder of skills) watched.skill(resolve(checked.folder, folder));
     if (server) await server.reload(config);
-    else server = await startOnPort(config, { ...flags, env, dev });
-    const guide = devGuide({
-      url: server.gateway.url,
-      banner: server.banner(),
-      users: await keepUsers(server.storage, namedRoles(checked)),
-      operatorKey: settings.operatorKey ? undefined : server.operatorKey,
-      standIn: standIn?.url,
-    });
+    else server = await startDevServer(config, flags, (folder) => watched.skill(folder));
+    const guide = await server.guide(namedRoles(checked));
     if (guide !== shown) print(guide);
     shown = guide;
   }
