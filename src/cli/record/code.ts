@@ -27,6 +27,6 @@ function keyOf(key: string): string {
 
 export function comment(text: string, hanging = ""): string {
   const line = safe(text.toWellFormed()).replace(/\s+/g, " ");
-  const lines = line.match(/\S.{0,109}(?= |$)|\S+/g) ?? [];
+  const lines = line.match(/\S.{0,114}(?= |$)|\S+/g) ?? [];
   return lines.map((part, at) => `// ${at > 0 ? hanging : ""}${part}`).join("\n");
 }

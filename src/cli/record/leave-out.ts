@@ -31,11 +31,12 @@ export function reproducible(all: LoggedEvent[], differs: Differs): LoggedEvent[
 
 function obstacle(call: [Use, ...LoggedEvent[]], cutOff: boolean): string | undefined {
   const [use] = call;
-  const { outcome, verdict } = reportCalls(call)[0] ?? {};
+  const { outcome, verdict, result = "" } = reportCalls(call)[0] ?? {};
   const isBuiltin = use.type === "agent.tool_use";
   // A subagent may have made calls before it was stopped, so its script ends there too.
   if (isBuiltin && use.name === "agent") return undefined;
-  if (cutOff && !("background" in use) && ["cancelled", "unknown", "waiting"].includes(String(outcome)))
+  const gaveUp = outcome === "failed" && result.includes("It was interrupted.");
+  if (cutOff && !("background" in use) && (gaveUp || ["cancelled", "unknown", "waiting"].includes(String(outcome))))
     return "an interrupt or a crash cut it off";
   if (isBuiltin && verdict !== "deny" && outcome !== "denied" && /^web_/.test(use.name)) return "it would need the web";
   if (call.some((event) => isUse(event) && "connect" in event) && call.some(isResult))

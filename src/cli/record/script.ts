@@ -49,7 +49,8 @@ export function scriptWriter(
       } else if ("stop_reason" in event && (closesTurn(event) || endsTask(event))) {
         const [text, { type }] = [texts.splice(0).join("\n\n"), event.stop_reason];
         if (type === "retries_exhausted") replies.push({ error: { status: 400, message: error } });
-        else if (type === "refusal") replies.push({ text: text || undefined, stopReason: "refusal" });
+        // The agent's process asks once more after a refusal.
+        else if (type === "refusal") replies.push({ text: text || undefined, stopReason: type }, { stopReason: type });
         else if (text || !("output" in event)) replies.push(text || FILLER);
         calls = undefined;
       }

@@ -13,6 +13,12 @@ export const WARNINGS = [
   "It runs your config's real tools again, with the recorded inputs. Point them at test data first.",
 ];
 
+const IMPORTS = [
+  'import assert from "node:assert/strict";',
+  'import { after, test } from "node:test";',
+  'import { assertCalls, testServer } from "tenantry/testing";',
+];
+
 /** A test for `node --test` that plays the session again, and each way in which it differs from the session. */
 export function testFile(recording: Recording, config: string): { code: string; differences: string[] } {
   const { session, threads } = recording;
@@ -45,9 +51,7 @@ ${WARNINGS.map((warning) => comment(warning)).join("\n")}
 //
 // How it differs from the session:
 ${[...differences].map((difference) => comment(`- ${difference}`, "  ")).join("\n")}
-import assert from "node:assert/strict";
-import { after, test } from "node:test";
-import { assertCalls, testServer } from "tenantry/testing";
+${IMPORTS.join("\n")}
 
 const server = await testServer(${literal(config)}, { script: [] });
 after(() => server.close());
