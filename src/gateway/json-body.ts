@@ -22,8 +22,8 @@ export interface BodyReader<Body> {
   maxBytes?: number;
   /** `digest` is the same for a retry of the same request. */
   read(http: Http): Promise<{ body: Body; digest: string }>;
-  /** Runs once the body has been read, whether or not the change was made. */
-  after?(http: Http, body: Body): Promise<void>;
+  /** Lets go of what `read` stored, unless the change has used it. */
+  cleanUp?(http: Http, body: Body): Promise<void>;
 }
 
 /**

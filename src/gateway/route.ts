@@ -57,6 +57,8 @@ interface Change<Given, Body, Answer, Prepared> {
   atOnce?(input: Given & { body: Body; queries: Queries }): Promise<Answer | undefined>;
   /** For whatever waits on something other than the database, which a transaction must not. */
   prepare?(input: Given & { body: Body; queries: Queries }): Promise<Prepared>;
+  /** Runs once the body has been read, whether or not the change was made. */
+  after?(input: Given & { body: Body }): Promise<void>;
 }
 
 /** The handler runs in one transaction, which also records the request's `Idempotency-Key` and its response. */
@@ -77,7 +79,9 @@ export function post<
   const work = async (http: Http, db: Database, operatorKey: string, mayWrite: MayWrite): Promise<unknown> => {
     const input = await admit(spec, http, db.queries);
     const read = await spec.body.read(http);
-    return change(input, read, db, operatorKey, mayWrite).finally(() => spec.body.after?.(http, read.body));
+    return change(input, read, db, operatorKey, mayWrite)
+      .finally(() => spec.body.cleanUp?.(http, read.body))
+      .finally(() => spec.after?.({ ...input, body: read.body }));
   };
   const change = async (
     input: Input<Path, Granted, Query>,

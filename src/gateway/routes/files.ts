@@ -79,7 +79,7 @@ export function fileRoutes({ blobs }: Services): Route[] {
   const body: BodyReader<{ upload: Upload; writer: BlobWriter; seconds: number | undefined }> = {
     doc: formDoc(fields.extend({ file: z.string().openapi({ format: "binary" }) })),
     formBytes: BATCH.bytes,
-    after: (http, { writer }) => dropUnused(blobs, http, writer),
+    cleanUp: (http, { writer }) => dropUnused(blobs, http, writer),
     async read(http) {
       const writer = new BlobWriter(blobs, (http.var.caller as Principal).tenant);
       const form = await readForm(http, {

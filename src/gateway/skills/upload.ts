@@ -32,7 +32,7 @@ export function skillBody(blobs: Blobs): BodyReader<SkillUpload> {
   return {
     doc: formDoc(fields.extend({ "files[]": z.array(z.string().openapi({ format: "binary" })) })),
     formBytes: SKILL_LIMITS.bytes,
-    after: (http, { writer }) => dropUnused(blobs, http, writer),
+    cleanUp: (http, { writer }) => dropUnused(blobs, http, writer),
     async read(http) {
       const { files, fields: given } = await readForm(http, {
         name: "files",

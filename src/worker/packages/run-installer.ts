@@ -87,6 +87,6 @@ async function capHit(cell: Cell, folders: readonly string[], caps: Caps): Promi
     return undefined;
   } catch (error) {
     if (!(error instanceof Overflow)) throw error;
-    return error.cap === "path" ? `It made a path of over ${MAX_PATH_BYTES} bytes.` : advice(error.cap);
+    return error.cap === "path" ? `It made a path of over ${MAX_PATH_BYTES} bytes.` : advice("workspace");
   }
 }
