@@ -20,7 +20,7 @@ import { addUser, databases, tempDir, until } from "./support/index.ts";
 const TABLES = {
   goWithTheirSession: [
     ...["events", "calls", "approvals", "journal", "exchanges", "mcp_listings", "handoffs"],
-    ...["threads", "thread_exchanges"],
+    ...["threads", "thread_exchanges", "recorded_requests"],
   ],
   erasedByAStep: [
     ...["sessions", "deleted_sessions", "transcripts", "transcript_entries", "teams", "api_keys", "grants", "records"],
@@ -30,6 +30,7 @@ const TABLES = {
   holdNothingPersonal: [
     ...["tenants", "monthly_spend", "rate_windows", "outbox", "workers", "audit_heads", "installation", "migrations"],
     ...["allowance_uses", "disabled_tools", "operator_records", "sent_notices", "package_installs"],
+    ...["storage_counts", "deleted_skill_versions"],
   ],
 };
 
