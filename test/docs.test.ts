@@ -1,12 +1,12 @@
-// The README's own walk-through is run in slow/package.test.ts, and the longer samples in slow/docs.test.ts.
-import { existsSync, writeFileSync } from "node:fs";
+// What holds for every page. The pages' examples are run in test/manual/, and the long ones in test/slow/.
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { checkConfig } from "../src/config/check.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { runProgram } from "./support/command.ts";
 import { blocksOf, PAGES, readPage, root, userProject } from "./support/docs.ts";
-import { nodeFlags } from "./support/server.ts";
+import { opening } from "./support/manual.ts";
 
 const samples = PAGES.flatMap((page) =>
   blocksOf(page, "ts").map((code, index) => ({ code, file: `${page.replace(/\W/g, "-")}-${index}.ts` })),
@@ -35,17 +35,22 @@ test.each(samples.filter(({ code }) => code.includes("export default")))(
   },
 );
 
-test("the README's tests pass on its config, the split refund among them", async () => {
-  const head = `import assert from "node:assert/strict";
-    import { after, test } from "node:test";
-    import { testServer } from "tenantry/testing";
-    const server = await testServer("README-md-0.ts", { script: [] });
-    after(() => server.close());\n`;
-  writeFileSync(join(project, "readme.mjs"), head + blocksOf("README.md", "js")[0]);
-  expect(await runProgram([process.execPath, ...nodeFlags, "readme.mjs"], { cwd: project })).toMatchObject({
-    code: 0,
-    out: expect.stringMatching(/split into ten.*pass 2\n/s),
-  });
+const manual = PAGES.filter((page) => page.startsWith("docs/"));
+
+test("every page opens with an example, which a test takes", () => {
+  const tests = readdirSync(join(root, "test"), { recursive: true, encoding: "utf8" })
+    .filter((file) => file.endsWith(".ts"))
+    .map((file) => readPage(join("test", file)))
+    .join();
+  expect(manual.filter((page) => Object.keys(opening(page)).length === 0)).toEqual([]);
+  expect(manual.filter((page) => !tests.includes(`opening("${page}")`))).toEqual([]);
+});
+
+test("no page uses a word that the glossary has replaced", () => {
+  const replaced = /\b(the CLI|CLI process|park(s|ed|ing)?|end[ -]users?)\b/gi;
+  expect(manual.flatMap((page) => (readPage(page).match(replaced) ?? []).map((word) => `${page}: ${word}`))).toEqual(
+    [],
+  );
 });
 
 test("every link leads to a file and a heading that exist, and the README lists every page", () => {
@@ -65,5 +70,5 @@ test("every link leads to a file and a heading that exist, and the README lists 
     }),
   );
   expect(broken).toEqual([]);
-  expect(PAGES.filter((page) => page.startsWith("docs/") && !readPage("README.md").includes(`(${page})`))).toEqual([]);
+  expect(manual.filter((page) => !readPage("README.md").includes(`(${page})`))).toEqual([]);
 });
