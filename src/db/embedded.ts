@@ -10,7 +10,11 @@ import { realNow } from "./real-time.ts";
 import { paced, scrub } from "./scrub.ts";
 import type { Tables } from "./tables/index.ts";
 
-export const PGLITE_OPTIONS: PGliteOptions = { parsers: { [types.INT8]: Number } };
+export const PGLITE_OPTIONS: PGliteOptions = {
+  parsers: { [types.INT8]: Number },
+  // That timer would tick for good, and spin once a test has set the date back.
+  startParams: [...PGlite.defaultStartParams, "-c", "log_startup_progress_interval=0"],
+};
 /** Made by the build. The path holds from `src/` too. */
 const EMPTY_DATABASE = new URL("../../dist/empty-database.tgz", import.meta.url);
 
@@ -50,6 +54,8 @@ export async function connectionTo(pglite: PGlite, folder?: string): Promise<Con
       backend: "pglite",
       // Its timers wait until this clock has caught up, which a date that a test has set back would never do.
       clock: { ...systemClock, now: realNow },
+      // Schedules are not pg-boss jobs, and its own timer for them cannot bear a clock that goes back.
+      schedule: false,
       db: {
         async executeSql(text, values) {
           const release = await borrow();

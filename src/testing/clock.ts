@@ -1,7 +1,6 @@
 import { sql } from "kysely";
 import { parseDuration, parseTime, readsAsMonths } from "../config/duration.ts";
 import type { Tx } from "../db/database.ts";
-import { JOBS_SCHEMA } from "../db/open-database.ts";
 import { settleDueApprovals } from "../gate/approvals/due.ts";
 import type { Services } from "../gateway/services.ts";
 import { resumeDelayed } from "../sessions/dispatch/delays.ts";
@@ -11,6 +10,7 @@ import { resumeAffordable } from "../sessions/spend/budget.ts";
 import { deleteExpiredFiles } from "../workspace/files.ts";
 import { deleteExpiredVersions } from "../workspace/memory/change-store.ts";
 import { isDateFaked, restoreDate, shiftDate } from "./process-date.ts";
+import { renewLeases } from "./renew-leases.ts";
 
 /** Both resolve once what fell due has happened. To await a turn that this starts, call its session's `wait`. */
 export interface TestClock {
@@ -22,6 +22,9 @@ export interface TestClock {
 
 /** The queue orders its jobs by a 32-bit count of seconds from 2026, which reaches 68 years each way. */
 const [FIRST_YEAR, LAST_YEAR] = [1971, 2089];
+
+const STILL_DUE = sql`select from approvals where status = 'pending' and least(expires_at, escalates_at) <= now()
+  union all select from records where due_at <= now() limit 1`;
 
 /** The test servers that run in this process. */
 const open = new Set<Services>();
@@ -66,25 +69,12 @@ async function move(services: Services, distance: () => number): Promise<void> {
     shiftDate(ms);
   });
 
-  await settleDueApprovals(db, audit);
-  await Promise.all([resumeDelayed(db), resumeAffordable(db), runDueDeployments(services)]);
+  // Each of these may leave some for the worker, which does the same work every second.
+  do await Promise.all([settleDueApprovals(db, audit), runDueDeployments(services)]);
+  while ((await STILL_DUE.execute(db.queries)).rows.length > 0);
+  await Promise.all([resumeDelayed(db), resumeAffordable(db)]);
   await Promise.all([deleteExpiredFiles(db.queries), deleteExpiredVersions(db.queries)]);
   if (config.retention) await deleteExpiredSessions(db, config.retention);
-}
-
-/** Moves each mark that says "its holder still lives" along with the clock. */
-async function renewLeases(tx: Tx, ms: number): Promise<void> {
-  const by = sql`${ms}::float8 * interval '1 ms'`;
-  for (const statement of [
-    sql`update ${sql.id(JOBS_SCHEMA, "job")} set started_on = started_on + ${by}, heartbeat_on = heartbeat_on + ${by},
-      keep_until = keep_until + ${by} where state < 'completed'`,
-    sql`update ${sql.id(JOBS_SCHEMA, "version")} set cron_on = cron_on + ${by}`,
-    sql`update workers set seen_at = seen_at + ${by}`,
-    sql`update package_installs set seen_at = seen_at + ${by} where state = 'installing'`,
-    sql`update records set claimed_until = claimed_until + ${by} where claimed_until is not null`,
-    sql`update blobs set pinned_at = pinned_at + ${by} where pins > 0`,
-  ])
-    await statement.execute(tx);
 }
 
 /** The audit log remembers the calls of a session that has been deleted. */
