@@ -1,4 +1,4 @@
-import { type Customer, defineConfig, defineTool } from "tenantry";
+import { type AgentConfig, type Customer, defineConfig, defineTool } from "tenantry";
 import { z } from "zod";
 import { findOrder, ordersOf, refundedCents, refundOrder } from "./orders.ts";
 
@@ -7,7 +7,7 @@ const isPro = ({ tenant }: Customer): boolean => (tenant.vars.plan ?? "pro") ===
 
 // Tenant and user come from the caller's key, through `call`. The model cannot choose them.
 
-const lookup = defineTool({
+export const lookup = defineTool({
   description: "Look up one of the customer's orders, or all of them. Amounts are in US dollars.",
   input: z.object({ order: z.string().optional().describe("An order id such as A-1001. Leave out to list all.") }),
   effect: "none",
@@ -21,7 +21,7 @@ const lookup = defineTool({
     })),
 });
 
-const refund = defineTool({
+export const refund = defineTool({
   description: "Refund part or all of an order.",
   input: z.object({ order: z.string(), amount: z.number().min(0.01).describe("In US dollars.") }),
   effect: "idempotent",
@@ -42,20 +42,20 @@ const refund = defineTool({
   },
 });
 
+export const support: AgentConfig = {
+  model: (customer) => (isPro(customer) ? "claude-sonnet-5-6" : "claude-haiku-5-5"),
+  description: 'Looks up orders and refunds them. Try "Where is A-1001?" or "Refund $500 of A-1002".',
+  system: ({ tenant, user }) =>
+    `You handle support for the online shop ${tenant.vars.name ?? tenant.id}, and are talking to ${user.id}. ` +
+    "Look an order up before you speak of it. Keep your answers short. " +
+    (isPro({ tenant, user })
+      ? "Refund only what the customer asks for."
+      : "You cannot refund. For that, the customer must write to the shop."),
+  tools: { lookup, refund },
+};
+
 export default defineConfig({
-  agents: {
-    support: {
-      model: (customer) => (isPro(customer) ? "claude-sonnet-5-6" : "claude-haiku-5-5"),
-      description: 'Looks up orders and refunds them. Try "Where is A-1001?" or "Refund $500 of A-1002".',
-      system: ({ tenant, user }) =>
-        `You handle support for the online shop ${tenant.vars.name ?? tenant.id}, and are talking to ${user.id}. ` +
-        "Look an order up before you speak of it. Keep your answers short. " +
-        (isPro({ tenant, user })
-          ? "Refund only what the customer asks for."
-          : "You cannot refund. For that, the customer must write to the shop."),
-      tools: { lookup, refund },
-    },
-  },
+  agents: { support },
   // No approval gets past a rule, not even a manager's edit.
   rules: [
     ({ server, tool, input }) =>

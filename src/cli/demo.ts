@@ -9,7 +9,7 @@ const example = (file: string): string =>
   fileURLToPath(new URL(`../../examples/support-desk/${file}`, import.meta.url));
 
 export function demoCommand(): Command {
-  return serverCommand("demo", { config: example("tenantry.config.ts"), data: "./.tenantry/demo" })
+  return serverCommand("demo", { config: example("demo.config.ts"), data: "./.tenantry/demo" })
     .description("serve an example support desk, on a scripted model unless TENANTRY_MODEL_KEY is set")
     .addHelpText("after", "\nExample:\n  tenantry demo --port 8080")
     .action(run);
@@ -46,12 +46,13 @@ async function run({ config, ...options }: ServerFlags): Promise<void> {
         : {
             alice: (await addUser(server, { tenant: "acme", user: "alice", vars: { name: "Acme", plan: "pro" } })).key,
             manager: (await addUser(server, { tenant: "acme", user: "max", roles: ["manager"] })).key,
+            support: (await addUser(server, { tenant: "acme", user: "sam", roles: ["support"] })).key,
             admin: (await addUser(server, { tenant: "acme", user: "ada", roles: ["admin"] })).key,
             gita: (await addUser(server, { tenant: "globex", user: "gita", vars: { name: "Globex", plan: "starter" } }))
               .key,
             operator: env.TENANTRY_OPERATOR_KEY?.trim() ? undefined : server.operatorKey,
           };
-    console.log(demoGuide({ url: server.url, scripted, keys, askFile: example("ask.js") }));
+    console.log(demoGuide({ url: server.url, scripted, keys, data: options.data, askFile: example("ask.js") }));
     await stopped;
   } finally {
     await server.close();

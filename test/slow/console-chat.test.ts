@@ -21,8 +21,8 @@ const asAlice = (url = desk.url) => browser.open(`${url}/#key=${desk.alice.key}`
 
 test("from the demo's links, a customer asks for a refund, a manager edits and approves it on a phone, and the customer sees it without reloading", async () => {
   const demo = await startDemo(cliCommand, tempDir());
-  const customer = await browser.open(demo.keyOf("as a customer"));
-  const manager = await browser.open(demo.keyOf("as a manager"), PHONE);
+  const customer = await browser.open(demo.keyOf("as alice"));
+  const manager = await browser.open(demo.keyOf("as max"), PHONE);
   await sees(manager, "Nothing is waiting for you");
   await customer.evaluate("window.neverReloaded = true");
   expect(customer.url()).not.toContain("key=");

@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scriptedModel } from "../../src/testing/index.ts";
+import { press, sees, startBrowser, write } from "../support/browser.ts";
 import { startDemo } from "../support/demo.ts";
 import { cliCommand, connect, defer, say, tempDir, toTurn } from "../support/index.ts";
 
@@ -23,6 +24,45 @@ test("the demo says that it is scripted, its conversation works as pasted, and a
   const tenants = await connect(second.url, second.keyOf("the operator")).get("/v1/tenants");
   expect(tenants.data.map(({ id }) => id).sort()).toEqual(["acme", "globex"]);
 });
+
+test("the printed guide leads through two plans, a chat that goes on, an allowance and a handoff", async () => {
+  const [demo, browser] = await Promise.all([startDemo(cliCommand, tempDir()), startBrowser()]);
+  const [alice, gita, max, sam] = await Promise.all(
+    ["alice", "gita", "max", "sam"].map((name) => browser.open(demo.keyOf(`as ${name}`))),
+  );
+  const lines = [...demo.output().matchAll(/write "(.*?)"/g)].map(([, line]) => line);
+  const writeNext = (page) => write(page, lines.shift());
+
+  await writeNext(gita);
+  await sees(gita, "I cannot refund on this shop's plan.");
+  await writeNext(alice);
+  await sees(alice, "Refunded $20.00 on order A-1001.");
+
+  await writeNext(alice);
+  await sees(alice, "Ask me anything else meanwhile.");
+  await writeNext(alice);
+  await sees(alice, "has been shipped. You have been refunded $20.00.");
+  await press(max, "Allow");
+  await sees(alice, "A manager agreed. Refunded $450.00 on order A-1002.");
+
+  await writeNext(alice);
+  await sees(max, /470.*500/);
+  await press(max, "Allow");
+  await sees(alice, "A manager agreed. Refunded $90.00 on order A-1002.");
+
+  await writeNext(alice);
+  await sees(alice, "Until one comes, I can go on helping.");
+  await sam.getByRole("link", { name: /Handoffs/ }).click();
+  await sam.getByRole("main").getByRole("link").first().click();
+  await press(sam, "Take");
+  await write(sam, "Sam here. How can I help?");
+  await sees(alice, "Sam here. How can I help?");
+  await write(alice, "All is well, thanks.");
+  await sees(sam, "All is well, thanks.");
+  await press(sam, "Give back");
+  await sees(alice, "This is the agent again.");
+  expect(lines).toEqual([]);
+}, 180_000);
 
 test("given a model key, the demo calls the provider with it and drops its own script", async () => {
   const provider = await scriptedModel(() => "From the provider.");
