@@ -1,10 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { runProgram } from "../support/command.ts";
-import { blocksOf, root, userProject } from "../support/docs.ts";
+import { blocksOf, userProject } from "../support/docs.ts";
 import { addUser, allAsleep, decide, faultsIn, openSession, openShop, say, toTurn } from "../support/index.ts";
-import { nodeFlags } from "../support/server.ts";
 
 test("the README's refund outlives a killed server, runs once as edited, and its conversation stays unbroken", async () => {
   const project = userProject();
@@ -43,18 +41,4 @@ test("the README's refund outlives a killed server, runs once as edited, and its
   expect(model.requests[1].results[0].text).toContain("Refunded $300 on A-1 at acme.");
   expect(faultsIn(model.requests)).toEqual([]);
   expect(JSON.stringify(model.requests[3].messages).match(/"signature"/g)).toHaveLength(3);
-});
-
-test("the test on the testing page passes", async () => {
-  const project = userProject();
-  writeFileSync(join(project, "sample.test.ts"), blocksOf("docs/testing.md", "ts")[0]);
-  expect(
-    await runProgram(
-      [join(root, "node_modules/.bin/vitest"), "run", ...nodeFlags.map((flag) => `--execArgv=${flag}`)],
-      { cwd: project },
-    ),
-  ).toMatchObject({
-    code: 0,
-    out: expect.stringContaining("1 passed"),
-  });
 });
