@@ -65,6 +65,8 @@ test.each([
     ...history,
     ...["user: One", "assistant: Again.", "user: Two"],
   ]);
+  // A new session goes without this text.
+  expect(JSON.stringify(model.requests.at(-1).body)).toMatch(/billing-header.*You are a Claude agent.*git repository/);
   // Only the first, whose exchanges this model never saw.
   expect(faultsIn(model.requests)).toEqual([expect.stringContaining("it extends no exchange")]);
   expect(await client.get("/v1/audit/verify")).toMatchObject({ ok: true });
