@@ -34,6 +34,7 @@ describe("every route in the OpenAPI document", () => {
       user_id: "departed",
       agent: "support",
       chat_id: "chat-1",
+      step: "sevt_step",
       session_id: session.id,
       thread_id: (await alice.client.beta.sessions.threads.list(session.id)).data[0].id,
       key_id: keys.body.data[0].id,
