@@ -33,6 +33,13 @@ test("cli: run prints the answer, and the list has its session", async () => {
   expect(out).toMatch(/^Created the tenant cli\.\nOn its way\.\n.*\nsesn_.*answered/);
 });
 
+test("glossary: the answer takes one turn of two steps", async () => {
+  const before = server.model.requests.length;
+  const { out } = await server.shell(at("glossary", opening("docs/glossary.md").sh[0]));
+  expect(JSON.parse(out.slice(out.indexOf("{")))).toMatchObject({ text: "On its way." });
+  expect(server.model.requests.slice(before).map(({ results }) => results[0]?.tool)).toEqual([undefined, "lookup"]);
+});
+
 test("cli: the commands for scripts run as written", async () => {
   const { key } = await server.as({ roles: ["admin"] });
   expect(await server.shell(blocksOf("docs/cli.md", "sh")[1], { TENANTRY_KEY: key })).toMatchObject({
