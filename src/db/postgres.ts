@@ -12,10 +12,15 @@ const POOL_SIZE = 10;
 const RECONNECT_MS = 500;
 /** A frozen process must not keep a session's row locked against the worker that takes over. */
 const IDLE_TRANSACTION_MS = 10_000;
-const SETTINGS = [`search_path to ${SCHEMA}`, `idle_in_transaction_session_timeout to ${IDLE_TRANSACTION_MS}`];
 
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
+
+/** A URL can give a timeout of its own, which these must not undo. */
+function settingsFor(url: string): string[] {
+  const idle = /[?&]idle_in_transaction_session_timeout=(\d+)/.exec(url)?.[1] ?? IDLE_TRANSACTION_MS;
+  return [`search_path to ${SCHEMA}`, `idle_in_transaction_session_timeout to ${idle}`];
+}
 
 export function connectPostgres(
   url: string,
@@ -27,11 +32,12 @@ export function connectPostgres(
   pool.on("error", report);
   // A connection that breaks while lent out fails its next query. Unheard, its event would end the process.
   pool.on("connect", (client) => client.on("error", () => {}));
-  const setUp = CompiledQuery.raw(SETTINGS.map((setting) => `set ${setting}`).join("; "));
+  const settings = settingsFor(url);
+  const setUp = CompiledQuery.raw(settings.map((setting) => `set ${setting}`).join("; "));
   const queries = new Kysely<Tables>({
     dialect: new PostgresDialect(
       shared
-        ? { pool: stateless(pool, SETTINGS) }
+        ? { pool: stateless(pool, settings) }
         : {
             pool: preparing(pool),
             onCreateConnection: async (connection) => void (await connection.executeQuery(setUp)),

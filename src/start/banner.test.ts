@@ -6,6 +6,7 @@ test.each([
   ["postgres://app:hunter2@db.example:6432/shop?sslmode=require", "PostgreSQL at db.example:6432, database shop"],
   ["postgresql://db.example/shop?user=app&password=hunter2", "PostgreSQL at db.example:5432, database shop"],
   ["postgres://app:hunter2@/shop?host=/run/postgresql", "PostgreSQL at /run/postgresql:5432, database shop"],
+  ["postgres://app:hunter2@%2Frun%2Fpostgresql/shop", "PostgreSQL at /run/postgresql:5432, database shop"],
   ["postgres://app:hun@ter2@[::1]", "PostgreSQL at [::1]:5432"],
   ["postgres://app:12/hunter2@db.example/shop", "PostgreSQL, at TENANTRY_DATABASE_URL"],
   ["postgres://app:a@b/hunter2@db.example/shop", "PostgreSQL, at TENANTRY_DATABASE_URL"],

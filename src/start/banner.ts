@@ -26,7 +26,7 @@ export function describePostgres(given: string): string {
   // An "@" after the host means that a "/", "?" or "#" in the password was not escaped.
   if (!url || /^[^/]*\/\/[^/?#]*[/?#].*@/s.test(url)) return "PostgreSQL, at TENANTRY_DATABASE_URL";
   const { hostname, port, pathname, searchParams } = new URL(url);
-  const host = searchParams.get("host") ?? (hostname || "localhost");
+  const host = searchParams.get("host") ?? (hostname.replace(/%2F/gi, "/") || "localhost");
   const name = pathname.length > 1 ? `, database ${pathname.slice(1)}` : "";
   return `PostgreSQL at ${host}:${searchParams.get("port") ?? (port || 5432)}${name}`;
 }

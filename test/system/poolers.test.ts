@@ -4,6 +4,7 @@ import pg from "pg";
 import { expect, test } from "vitest";
 import { findRoute } from "../../src/db/connecting/route.ts";
 import { openDatabase } from "../../src/db/open-database.ts";
+import { connectPostgres } from "../../src/db/postgres.ts";
 import { postgresSessionStore } from "../../src/session-store.ts";
 import { openFleet } from "../support/fleet.ts";
 import {
@@ -99,6 +100,14 @@ test.each(["none", "session", "transaction"])(
     expect((await sql`select from late`.execute(db.queries)).rows).toEqual([]);
   },
 );
+
+test("a URL's own timeout for idle transactions is kept", async () => {
+  const url = `${await freshDatabase()}?idle_in_transaction_session_timeout=60000`;
+  const { queries, close } = connectPostgres(url, () => {});
+  defer(close);
+  const { rows } = await sql`show idle_in_transaction_session_timeout`.execute(queries);
+  expect(rows).toEqual([{ idle_in_transaction_session_timeout: "1min" }]);
+});
 
 test.each([0, 1])(
   "transaction mode with no direct URL is refused every time, quiet or busy, with server_round_robin = %i",

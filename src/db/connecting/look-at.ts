@@ -17,7 +17,10 @@ export async function lookAt<T>({ url, name }: Address, check: (client: pg.Clien
   let client: pg.Client | undefined;
   try {
     // A pooler that is full lets a client in, and then leaves its first query waiting.
-    client = new pg.Client({ ...clientOptions(url), query_timeout: CONNECT_TIMEOUT_MS }).on("error", () => {});
+    const made = new pg.Client({ ...clientOptions(url), query_timeout: CONNECT_TIMEOUT_MS }).on("error", () => {});
+    // The driver could never end such a client, and its timer would end the process.
+    if (!(made.port >= 1 && made.port <= 65_535)) throw new Error("its port is not a number from 1 to 65535");
+    client = made;
     await client.connect();
     return await check(client);
   } catch (cause) {
@@ -34,7 +37,7 @@ function remedyFor({ code = "", syscall, message }: NodeJS.ErrnoException, name:
   if (UNTRUSTED.test(code))
     return `If a private authority signed the server's certificate, add sslrootcert=/path/to/ca.pem to the query of ${name}. The file must hold that authority's certificate, as PEM.`;
   if (code === "ERR_TLS_CERT_ALTNAME_INVALID")
-    return `Use a host in ${name} that the certificate names, or check its authority alone with sslmode=verify-ca and sslrootcert.`;
+    return `Use a host in ${name} that the certificate names, or check its authority alone with sslmode=verify-ca, sslrootcert and uselibpqcompat=true.`;
   if (syscall === "open" || code === "EISDIR")
     return `Check the files that sslrootcert, sslcert and sslkey name in ${name}, and that this user may read them.`;
   if (/does not support SSL/.test(message)) return `Turn TLS on at the server, or set sslmode=disable in ${name}.`;
