@@ -7,7 +7,7 @@ import type { Database } from "./db/database.ts";
 import { openDatabase } from "./db/open-database.ts";
 import { followRotation } from "./db/rotation/follow.ts";
 import { InstalledSecrets } from "./db/rotation/installed-secrets.ts";
-import { type Secrets, toolSecret } from "./db/secret.ts";
+import { toolSecret } from "./db/secret.ts";
 import { createHoldQueue } from "./sessions/dispatch/hold-jobs.ts";
 
 /** The stored data, and the keys that open it. None of it depends on the config. */
@@ -16,7 +16,7 @@ export interface Storage {
   blobs: Blobs;
   audit: Audit;
   cipher: Cipher;
-  secret: Secrets;
+  secret: InstalledSecrets;
   operatorKey: string;
   /** What signs the requests of HTTP tools. A rotation changes it, so read it at each use. */
   readonly toolSecret: string[];

@@ -97,7 +97,13 @@ export async function startServer<Gateway extends OpenGateway>(
     const gateway = await openGateway(services);
     stops.push(gateway.close);
     const worker = work && (await (await import("./worker/start-worker.ts")).startWorker(work));
-    if (worker) stops.push(worker.drain);
+    if (worker) {
+      stops.push(worker.drain);
+      // It can no longer write to the audit log or open a credential, so it would fail every call.
+      secret.whenOutdated
+        .then(() => worker.drain(0))
+        .catch((error: unknown) => log.warn({ err: error }, "could not hand over the sessions"));
+    }
     ready = true;
     return {
       gateway,

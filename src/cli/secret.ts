@@ -79,6 +79,8 @@ async function run(db: Database, env: Environment, dataFolder: string, flags: Fl
   );
   await db.scrub();
   const retired_file = env.secret ? undefined : await files.retireKeptSecret(dataFolder);
+  // The last run may have been cut off with only that file left to move.
+  if (retired_file) done.rotated = true;
   printOne(flags, { ...done, retired_file }, summaryOf(done));
   if (retired_file) tell(`Only earlier backups need the old secret. Keep ${retired_file} with them, or delete it.`);
   for (const row of done.unreadable) tell(`No secret opens ${row}. Store it again, or delete it.`);

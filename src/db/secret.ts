@@ -11,6 +11,7 @@ export type Purpose =
   | "cipher"
   | "tools"
   | "idempotent responses"
+  | `installation ${string}`
   | `sign-in ${string}`;
 
 /** The secrets of one process. A rotation changes them while it runs, so read them at each use. */

@@ -3,15 +3,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { sql, type Updateable } from "kysely";
 import { auditLog } from "../audit/audit.ts";
 import { resealLog } from "../audit/reseal.ts";
-import { secretCipher } from "../db/cipher.ts";
 import type { Database } from "../db/database.ts";
 import { notify } from "../db/notices.ts";
 import { ROTATION_TOPIC, whoLacks } from "../db/rotation/follow.ts";
 import {
   type GivenSecrets,
-  INSTALLATION,
   InstalledSecrets,
   readInstallation,
+  sealInstalled,
 } from "../db/rotation/installed-secrets.ts";
 import { reencrypt } from "../db/rotation/reencrypt.ts";
 import { deriveKey, KEPT_PURPOSES, markOf, type Secrets, secretCheck } from "../db/secret.ts";
@@ -54,15 +53,14 @@ async function begin(db: Database, secrets: Secrets, { secret, waitMs }: Rotatin
       `Nothing was changed, because these processes lack the new secret: ${lacking.join(", ")}. ` +
         "Restart them with the same TENANTRY_SECRET and TENANTRY_PREVIOUS_SECRET as this command, and run it again.",
     );
-  const seal = (text: string): string => secretCipher(secret).seal(INSTALLATION, text);
   const kept = KEPT_PURPOSES.map((purpose) => [purpose, deriveKey(secrets, purpose).toString("base64")]);
   const { retired, secret_check } = await readInstallation(db.queries);
   await change(db, secrets, {
     secret_check: secretCheck(secret),
     retired: [...retired, secret_check],
     marks: [secrets.mark, markOf(secret)],
-    kept_keys: seal(JSON.stringify(Object.fromEntries(kept))),
-    previous_secret: seal(secrets.current),
+    kept_keys: sealInstalled(secret, "kept_keys", JSON.stringify(Object.fromEntries(kept))),
+    previous_secret: sealInstalled(secret, "previous_secret", secrets.current),
   });
 }
 

@@ -45,8 +45,8 @@ export interface Worker {
    * sleeps, and so wakes under the new one.
    */
   reload(options: WorkerOptions): void;
-  /** Takes no more sessions, lets running turns end or hands them over, and leaves no process or temp folder. */
-  drain(): Promise<void>;
+  /** Takes no more sessions, gives running turns `ms` to end or hands them over, and leaves no process or temp folder. */
+  drain(ms?: number): Promise<void>;
 }
 
 export async function startWorker(
@@ -120,6 +120,15 @@ export async function startWorker(
   let outdated: Promise<unknown> | undefined;
   // These go on while it drains.
   const heartbeats = repeat(HEARTBEAT_MS, () => pool.heartbeat(), failedTo("send heartbeats"));
+  let drained: Promise<void> | undefined;
+  const drain = async (ms: number): Promise<void> => {
+    const stopping = configWork.stop();
+    await stop();
+    await checkOut(db.queries, id).catch(failedTo("check out"));
+    await Promise.all([pool.drain(ms), stopping, outdated]);
+    await Promise.all([heartbeats.stop(), lateCharges.retry()]);
+    await folder.remove();
+  };
 
   return {
     reload(next) {
@@ -131,13 +140,9 @@ export async function startWorker(
       checkingIn.now();
       for (const { signals } of pool.all) signals.leaveWithin(RELOAD_MS);
     },
-    async drain() {
-      const stopping = configWork.stop();
-      await stop();
-      await checkOut(db.queries, id).catch(failedTo("check out"));
-      await Promise.all([pool.drain(DRAIN_MS), stopping, outdated]);
-      await Promise.all([heartbeats.stop(), lateCharges.retry()]);
-      await folder.remove();
+    drain(ms = DRAIN_MS) {
+      drained ??= drain(ms);
+      return drained;
     },
   };
 }

@@ -27,8 +27,11 @@ import {
   freshDatabase,
   inProcess,
   obey,
+  openRunner,
   openShop,
+  order,
   query,
+  say,
   spawnServer,
   tempDir,
   toTurn,
@@ -65,6 +68,9 @@ test("the manual's example rotates the release's data folder, which goes on, and
   const [retired, ...others] = readdirSync(data).filter((name) => name.startsWith("secret."));
   expect([secretIn(retired), others]).toEqual([old, []]);
   expect(rotated.err).toContain(retired);
+  // As if it had been killed just before its last step.
+  renameSync(join(data, retired), join(data, "secret.previous"));
+  expect((await shell("tenantry secret rotate")).out).toContain("Rotated the secret. Rows encrypted again: 0.");
   expect((await shell("tenantry restore before --data copy", { TENANTRY_SECRET: secretIn("secret") })).err).toContain(
     "needs the secret of that time",
   );
@@ -132,6 +138,24 @@ test("the release's PostgreSQL is rotated beside a server, and its user's stubs 
   expect(await max.get("/v1/audit/verify", { query: { head: made.postgres.head } })).toMatchObject({ ok: true });
   expect((await max.get(`${path}/export`)).erasures).toMatchObject([{ id, status: "done" }]);
   expect((await max.get("/v1/audit?action=secret.rotated")).data).toMatchObject([{ rotation: 2 }, { rotation: 1 }]);
+});
+
+test("a worker that missed a rotation hands its sessions over, and fails no turn", async () => {
+  const databaseUrl = await freshDatabase();
+  const { server, options } = await openShop({ fixture: "released-files", script: obey, databaseUrl });
+  const { client, key } = await addUser(server, { tenant: "acme", user: "sue" });
+  const session = await openRunner(client, "support");
+  await session.sh("echo kept > notes");
+  const db = await open(databaseUrl);
+  process.kill(server.pid, "SIGSTOP");
+  await rotateSecret(db, given).finally(() => process.kill(server.pid, "SIGCONT"));
+  await until(async () => (await fetch(`${server.url}/readyz`)).status === 503);
+
+  const next = await spawnServer({ ...options, data: tempDir(), env: { ...options.env, TENANTRY_SECRET: NEW } });
+  const text = order(["bash", { command: "cat notes" }]).content[0].text;
+  const turn = toTurn(await say(connect(next.url, key), session.id, text));
+  expect(turn).toMatchObject({ stopReason: "end_turn", calls: [{ result: "kept" }] });
+  expect(await query(databaseUrl, "select from tenantry.workers")).toHaveLength(1);
 });
 
 async function open(url?: string) {

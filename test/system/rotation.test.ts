@@ -4,7 +4,7 @@ import { auditLog } from "../../src/audit/audit.ts";
 import { sealOf } from "../../src/audit/chain.ts";
 import { secretCipher } from "../../src/db/cipher.ts";
 import { openDatabase } from "../../src/db/open-database.ts";
-import { InstalledSecrets } from "../../src/db/rotation/installed-secrets.ts";
+import { InstalledSecrets, readInstallation } from "../../src/db/rotation/installed-secrets.ts";
 import { SEALED_COLUMNS } from "../../src/db/rotation/reencrypt.ts";
 import { deriveKey, KEPT_PURPOSES, markOf, secretsOf, toolSecret } from "../../src/db/secret.ts";
 import { rotateSecret } from "../../src/tenants/rotate-secret.ts";
@@ -25,7 +25,7 @@ import {
 import { sdkServer } from "../support/mcp-server.ts";
 import { columnsOpenedBy, NEW, OLD } from "../support/rotation.ts";
 
-const OWNERS = ["acme", "own", "(operator)", "(installation)"];
+const OWNERS = ["acme", "own", "(operator)"];
 const SEALED = SEALED_COLUMNS.map(({ table, column }) => `${table}.${column}`).sort();
 
 test("a fleet moves to a new secret while it runs, loses nothing, and leaves the old one no power", async () => {
@@ -93,7 +93,7 @@ test("a fleet moves to a new secret while it runs, loses nothing, and leaves the
   expect(await rotate()).toMatchObject({ rotated: true, unreadable: [], unsound_records: 0 });
   expect(await rotate()).toMatchObject({ rotated: false });
   expect(await columnsOpenedBy(databaseUrl, OLD, OWNERS)).toEqual([]);
-  expect(await columnsOpenedBy(databaseUrl, NEW, OWNERS)).toEqual([...SEALED, "installation.kept_keys"].sort());
+  expect(await columnsOpenedBy(databaseUrl, NEW, OWNERS)).toEqual(SEALED);
   const verify = () => ann.get("/v1/audit/verify", { query: { head } });
   expect(await verify()).toMatchObject({ ok: true });
   expect((await ann.get("/v1/audit?action=secret.rotated")).data).toMatchObject([{ actor: "operator", rotation: 1 }]);
@@ -134,4 +134,11 @@ test("a fleet moves to a new secret while it runs, loses nothing, and leaves the
     `set tenantry.erasing = on; update tenantry.audit_records set actor = 'mallory', seal = '${seal}' where hash = '${oldest.hash}'`,
   );
   expect((await verify()).problem).toEqual({ seq: 1, reason: "altered" });
+
+  // Nor can they pass off a value whose text they know as a secret that is still accepted.
+  const { kept_keys } = await readInstallation(db.queries);
+  for (const previous_secret of [kept_keys, secretCipher(NEW).seal("", OLD)]) {
+    await db.queries.updateTable("installation").set({ previous_secret }).execute();
+    await expect(InstalledSecrets.open(db.queries, { secret: NEW })).rejects.toThrow("cannot be decrypted");
+  }
 });

@@ -1,13 +1,19 @@
 import type { Selectable } from "kysely";
-import { secretCipher } from "../cipher.ts";
+import { tokenCipher } from "../cipher.ts";
 import type { Queries } from "../database.ts";
 import { Refusal } from "../refusal.ts";
 import { markOf, type Secrets, secretCheck } from "../secret.ts";
 import { SerialQueue } from "../serial-queue.ts";
 import type { AuditTables } from "../tables/audit.ts";
 
-/** In place of a tenant, for what the table `installation` keeps encrypted. */
-export const INSTALLATION = "(installation)";
+type SealedHere = "kept_keys" | "previous_secret";
+
+/** Each column has a key of its own. Otherwise a value whose text someone knows could be copied in, and pass for a secret. */
+export const sealInstalled = (secret: string, column: SealedHere, text: string): string =>
+  tokenCipher(secret, `installation ${column}`).seal("", text);
+
+const openInstalled = (secret: string, column: SealedHere, sealed: string): string =>
+  tokenCipher(secret, `installation ${column}`).open("", sealed);
 
 export interface GivenSecrets {
   secret: string;
@@ -33,6 +39,8 @@ export class InstalledSecrets implements Secrets {
   held: string[] = [];
   kept: Secrets["kept"] = {};
   outdated = false;
+  #onOutdated = (): void => {};
+  readonly whenOutdated = new Promise<void>((resolve) => (this.#onOutdated = resolve));
   #accepted: string[] = [];
   readonly #queries: Queries;
   readonly #given: GivenSecrets;
@@ -78,13 +86,16 @@ export class InstalledSecrets implements Secrets {
     // Never back: whoever can write to the database could otherwise have it encrypt with a secret that has leaked.
     const candidates = this.current === secret ? [secret] : [secret, previous];
     const current = candidates.find((each) => each && secretCheck(each) === secret_check);
-    this.outdated = !current;
-    if (!current) return;
-    const open = (sealed: string): string => secretCipher(current).open(INSTALLATION, sealed);
+    if (!current) {
+      this.outdated = true;
+      this.#onOutdated();
+      return;
+    }
+    const leaving = previous_secret ? [openInstalled(current, "previous_secret", previous_secret)] : [];
     this.current = current;
     this.mark = retired.length > 0 ? markOf(current) : "";
-    this.kept = kept_keys ? JSON.parse(open(kept_keys)) : {};
-    this.#accepted = [...new Set([secret, current, ...(previous_secret ? [open(previous_secret)] : [])])];
+    this.kept = kept_keys ? JSON.parse(openInstalled(current, "kept_keys", kept_keys)) : {};
+    this.#accepted = [...new Set([secret, current, ...leaving])];
     this.held = [...new Set([...this.#accepted, ...this.held])];
   }
 }
