@@ -93,6 +93,17 @@ export class SyncedFolder {
     );
   }
 
+  /** By how many bytes it has grown since the last save or restore. Infinite if it cannot be scanned, as `save` will report. */
+  growth(cap: number): Promise<number> {
+    const total = (all: { size: number }[]): number => all.reduce((sum, { size }) => sum + size, 0);
+    return this.#queue.run(() =>
+      this.scan(cap).then(
+        (found) => total([...found.values()]) - total([...this.#known.values()].map(({ entry }) => entry)),
+        () => Number.POSITIVE_INFINITY,
+      ),
+    );
+  }
+
   /** Stores what has changed here since the last save or restore. */
   save(cap: number, commit: Commit): Promise<void> {
     const writer = new BlobWriter(this.#store.blobs, this.#tree.tenant);

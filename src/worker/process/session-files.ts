@@ -119,7 +119,7 @@ export class SessionFiles {
     try {
       // First, since what a store refuses is moved to the workspace.
       await this.#synced.stores.each((store) => store.checkpoint());
-      for (const folder of this.#writable) await folder.save(this.#cap, this.#commitOf(folder));
+      for (const folder of await this.#grownFirst()) await folder.save(this.#cap, this.#commitOf(folder));
     } catch (error) {
       throw error instanceof OverQuota ? new Overflow(error) : error;
     }
@@ -144,15 +144,22 @@ export class SessionFiles {
     await memory?.restore();
   }
 
-  /** Checkpoints each folder, or if it is over the cap or the quota takes back what was written there since its last checkpoint. */
+  /**
+   * Checkpoints each folder. One that is over the cap or the quota goes back to its last checkpoint. So do those after it, since
+   * a file may have been moved from there.
+   */
   async settle(fault: WorkerContext["fault"]): Promise<void> {
-    await this.#synced.stores.each((store) =>
-      store.checkpoint().catch((error: unknown) => isTooMuch(error) || fault("checkpoint", error)),
-    );
-    for (const folder of this.#writable) {
-      await folder
-        .save(this.#cap, this.#commitOf(folder))
-        .catch((error: unknown) => (isTooMuch(error) ? folder.restore() : fault("checkpoint", error)));
+    let refused = false;
+    const isRefused = (error: unknown): boolean => {
+      if (isTooMuch(error)) refused = true;
+      else fault("checkpoint", error);
+      return isTooMuch(error);
+    };
+    await this.#synced.stores.each((store) => store.checkpoint().catch(isRefused));
+    for (const folder of await this.#grownFirst()) {
+      // Teammates may be writing to the shared one, so it goes back only if it must.
+      const goesBack = refused && (folder !== this.#synced.shared || (await folder.growth(this.#cap)) < 0);
+      if (goesBack || (await folder.save(this.#cap, this.#commitOf(folder)).catch(isRefused))) await folder.restore();
     }
   }
 
@@ -160,6 +167,16 @@ export class SessionFiles {
   async remember(): Promise<void> {
     const { own, memory, uploads, stores } = this.#synced;
     await Promise.all([stores.close(), ...[own, memory, uploads].map((folder) => folder?.remember())]);
+  }
+
+  /** A file that was moved must be saved in its new folder before it leaves the old. The session's own is not scanned for this. */
+  async #grownFirst(): Promise<SyncedFolder[]> {
+    const order = [this.#synced.own];
+    for (const folder of this.#writable.slice(1)) {
+      if ((await folder.growth(this.#cap)) > 0) order.unshift(folder);
+      else order.push(folder);
+    }
+    return order;
   }
 
   #commitOf(folder: SyncedFolder): Commit {
