@@ -1,17 +1,8 @@
 // A deleted skill version keeps its files for as long as any session pins it.
 import { sql } from "kysely";
 import type { Queries, Tx } from "../db/database.ts";
-import type { AgentSpec } from "../db/tables/records.ts";
 import type { Stored } from "../tenants/records.ts";
 import { UNPINNED } from "../workspace/storage-use.ts";
-import { entriesOf } from "./catalog.ts";
-
-/** The versions that a session's agent and its roster's members have. Null for none. */
-export function skillVersionsOf(agent: AgentSpec): string[] | null {
-  const specs = [agent, ...entriesOf(agent.multiagent).map(({ spec }) => spec)];
-  const versions = new Set(specs.flatMap((spec) => spec?.skills.map(({ version }) => version) ?? []));
-  return versions.size > 0 ? [...versions] : null;
-}
 
 /** For the transaction that deletes their records. */
 export async function keepForSessions(tx: Tx, versions: readonly Stored<"skill_version">[]): Promise<void> {

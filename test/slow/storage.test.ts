@@ -97,6 +97,29 @@ test("a team's folder, an agent's memory and a memory store each count, and stop
   );
 });
 
+test("a file that is moved to another folder stays where it was if the move does not fit", async () => {
+  const { client, limit } = await serverWith({
+    agents: { mate: { ...shell, lifecycle: "multi-agent", memory: "user" } },
+  });
+  const { id: memory_store_id } = await client.beta.memoryStores.create({ name: "notes" });
+  const session = await openRunner(client, "mate", {
+    team: "crew",
+    resources: [{ type: "memory_store", memory_store_id }],
+  });
+  await session.sh("echo kept | tee /workspace/own /mnt/shared/ours");
+  await limit(0);
+  for (const [file, to] of [
+    ["/workspace/own", "/mnt/shared"],
+    ["/workspace/own", "/mnt/memory/notes"],
+    ["/mnt/shared/ours", "/workspace"],
+    ["/mnt/shared/ours", "/mnt/memory"],
+  ]) {
+    const command = `mv ${file} ${to}`;
+    expect((await session.turn(["bash", { command }])).error, command).toContain(NO_ROOM);
+    expect(await session.sh(`cat ${file}; true`), command).toBe("kept");
+  }
+});
+
 test("a tenant's own packages count and can be deleted, and the config's do not count", async () => {
   const registry = await startRegistry();
   publishTally(registry);
@@ -146,7 +169,7 @@ test("the console sets the quota and shows the use, and a chat's attachment that
   await until(async () => (await query(server.databaseUrl, "select from tenantry.blobs")).length === 1);
 });
 
-test("a session from before quotas is known to pin its skills and its members'", async () => {
+test("a session that an earlier release makes, before an upgrade or during it, is known to pin its skills and its members'", async () => {
   const { queries, close } = connectPostgres(await freshDatabase(), console.error);
   defer(close);
   await migrate(
@@ -157,9 +180,12 @@ test("a session from before quotas is known to pin its skills and its members'",
   const agent = JSON.stringify({ ...having("skver_a1"), multiagent: { agents: [{ spec: having("skver_b2") }] } });
   await sql`insert into tenants (id, name, vars, limits) values ('acme', '""', '{}', '{}')`.execute(queries);
   await sql`insert into records (id, tenant_id, kind, body) values ('skill_1', 'acme', 'skill', '{}')`.execute(queries);
-  await sql`insert into sessions (id, tenant_id, user_id, agent_id, agent_version, agent, environment_id, metadata)
-    values ('sesn_1', 'acme', 'ann', 'a', 1, ${agent}, 'default', '{}')`.execute(queries);
+  const create = (id: string) =>
+    sql`insert into sessions (id, tenant_id, user_id, agent_id, agent_version, agent, environment_id, metadata)
+      values (${id}, 'acme', 'ann', 'a', 1, ${agent}, 'default', '{}')`.execute(queries);
+  await create("sesn_1");
   await migrate(queries);
-  const { skill_versions } = await queries.selectFrom("sessions").select("skill_versions").executeTakeFirst();
-  expect(skill_versions.sort()).toEqual(["skver_a1", "skver_b2"]);
+  await create("sesn_2");
+  const sessions = await queries.selectFrom("sessions").select("skill_versions").execute();
+  expect(sessions.map(({ skill_versions }) => skill_versions?.sort())).toEqual(Array(2).fill(["skver_a1", "skver_b2"]));
 });

@@ -118,7 +118,7 @@ export interface SessionTables {
     /** A hash of the prompt, model and tools. Null on a session that has not run since revisions were kept. */
     revision: string | null;
     computed: OptionalJson<Computed>;
-    /** The ids of the uploaded skills' versions in `agent`. Null for none. */
+    /** The ids of the uploaded skills' versions in `agent`, which a trigger sets. Null for none. */
     skill_versions: string[] | null;
     environment_id: string;
     /** Its environment's hosts when it was created. Null for the default environment. */

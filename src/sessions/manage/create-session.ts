@@ -1,7 +1,6 @@
 import type { PgBoss } from "pg-boss";
 import { type Agent, modelsOf } from "../../agents/agent.ts";
 import type { Catalog } from "../../agents/catalog.ts";
-import { skillVersionsOf } from "../../agents/deleted-skills.ts";
 import { pinAgent } from "../../agents/pin.ts";
 import type { PinnedEnvironment } from "../../agents/pin-environment.ts";
 import { type Pinned, resolveAgent } from "../../agents/resolve.ts";
@@ -89,7 +88,6 @@ export async function createSession(
       computed: pinned.computed && json(pinned.computed),
       network: pinned.network && json(pinned.network),
       packages: pinned.packages && json(pinned.packages),
-      skill_versions: skillVersionsOf(pinned.agent),
       revision: revisionOf(catalog, agent),
       lifecycle: agent.lifecycle,
       id: newId("sesn"),

@@ -11,7 +11,7 @@ import type { Session } from "../session.ts";
 const INHERITED = [
   ...["tenant_id", "user_id", "agent_id", "agent_version", "agent", "environment_id", "lifecycle", "title", "metadata"],
   ...["budget_cents", "transcript_id", "last_seq", "network", "vault_ids", "resources", "revision", "computed"],
-  ...["async_tools", "client_tools", "unheard", "packages", "trimmed", "skill_versions"],
+  ...["async_tools", "client_tools", "unheard", "packages", "trimmed"],
 ];
 
 /** A thread that was stopped hears the results of its last calls with its next task. JSON operators would refuse a NUL. */
