@@ -90,6 +90,7 @@ export async function createSession(
       packages: pinned.packages && json(pinned.packages),
       revision: revisionOf(catalog, agent),
       lifecycle: agent.lifecycle,
+      trimmed: true,
       id: newId("sesn"),
       user_id: owner.user,
       environment_id,
