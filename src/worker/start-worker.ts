@@ -122,8 +122,9 @@ export async function startWorker(
   const heartbeats = repeat(HEARTBEAT_MS, () => pool.heartbeat(), failedTo("send heartbeats"));
   let drained: Promise<void> | undefined;
   const drain = async (ms: number): Promise<void> => {
-    const stopping = configWork.stop();
-    await stop();
+    // A chore can take minutes, as when it removes many blobs. Turns must be handed over before a supervisor kills the process.
+    const stopping = Promise.all([configWork.stop(), stop()]);
+    await Promise.all([fetching.stop(), checkingIn.stop()]);
     await checkOut(db.queries, id).catch(failedTo("check out"));
     await Promise.all([pool.drain(ms), stopping, outdated]);
     await Promise.all([heartbeats.stop(), lateCharges.retry()]);
