@@ -26,10 +26,12 @@ export function plainAndFullAgents() {
 const calling = (tool: string, input = {}) => ({ calls: [{ tool, input }] });
 const delegating = (subagent_type: string) => calling("agent", { subagent_type, description: "TASK", prompt: "TASK" });
 
+const TOO_LONG = { error: { status: 400, message: "prompt is too long: 250000 tokens > 200000 maximum" } };
+
 /** The SDK speaks up after several steps with no word to the user. */
 const SCRIPTS = {
   plain: [...Array(6).fill(calling("look")), { text: "ANSWER", usage: { input_tokens: 990_000 } }],
-  haiku: [calling("look"), "ANSWER"],
+  haiku: [calling("look"), calling("look"), TOO_LONG],
   full: [
     ...[calling("skill", { skill: "policy" }), calling("bash", { command: "mkdir sub; cd sub; echo RESULT" })],
     ...[delegating("plain"), "ANSWER", delegating("shell"), "ANSWER", "ANSWER", calling("structured_output")],

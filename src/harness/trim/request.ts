@@ -3,7 +3,7 @@ import type { StepBlock } from "../../db/tables/calls.ts";
 import { isSummary } from "../../egress/conversation/compose.ts";
 import { blocksOf, type RequestBody } from "../../egress/conversation/messages.ts";
 import type { ModelRequest } from "../../egress/model-proxy.ts";
-import { type Offered, trimNotes, trimPrompt, trimReminder, trimSummary } from "./texts.ts";
+import { type Offered, trimNotes, trimPrompt, trimReminder, trimResult, trimSummary } from "./texts.ts";
 import { trimTool } from "./tools.ts";
 
 type Messages = RequestBody["messages"];
@@ -32,11 +32,16 @@ export function trimRequest(request: ModelRequest): ModelRequest {
 function trimMessages(messages: Messages, offered: Offered): Messages {
   const hasReminders = !messages.some((message) => message?.role === "system");
   const trimmed: Messages = [];
+  let compacted = false;
   for (const [at, message] of messages.entries()) {
     const blocks = blocksOf(message?.content);
-    const content = trimBlocks(blocks, (block, index) => {
+    const rest = hasReminders && compacted ? trimResults(blocks, offered) : blocks;
+    const content = trimBlocks(rest, (block, index) => {
       if (message.role === "system") return trimNotes(block.text, offered);
-      if (at === 0 && isSummary(block)) return trimSummary(block.text);
+      if (at === 0 && isSummary(block)) {
+        compacted = true;
+        return trimSummary(block.text);
+      }
       // The last block is the user's own, whatever it looks like.
       const mayRemind = hasReminders && message.role === "user" && index < blocks.length - 1;
       return mayRemind ? trimReminder(block.text, offered) : block.text;
@@ -58,6 +63,18 @@ function trimBlocks(
     if (typeof block?.text !== "string") return [block];
     const text = trim({ ...block, text: block.text }, index);
     return text === block.text ? [block] : text ? [{ ...block, text }] : [];
+  });
+  return blocks.every((block, index) => block === trimmed[index]) ? blocks : trimmed;
+}
+
+/** The same array if no result changes. */
+function trimResults(blocks: StepBlock[], offered: Offered): StepBlock[] {
+  if (!Array.isArray(blocks)) return blocks;
+  const trimmed = blocks.map((block) => {
+    if (block?.type !== "tool_result") return block;
+    const whole = blocksOf(block.content as Messages[number]["content"]);
+    const content = trimBlocks(whole, ({ text }) => trimResult(text, offered));
+    return content === whole ? block : { ...block, content };
   });
   return blocks.every((block, index) => block === trimmed[index]) ? blocks : trimmed;
 }

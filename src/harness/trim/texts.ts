@@ -16,7 +16,11 @@ const USEFUL: [item: RegExp, tools: string[]][] = [
 ];
 
 const IDENTITY = "You are a Claude agent, built on Anthropic's Claude Agent SDK.";
+// These share a text with skills and with subagents' descriptions, whose authors may write "# Environment" too.
+const ENVIRONMENT = /^# Environment(\nYou have been invoked in the following environment: | update)(\n - .*)+$/;
+const MODEL = /^You are powered by the model (named .+ The exact model ID is .+|\S+( Assistant knowledge cutoff .+)?)$/;
 const SUBAGENT_NOTES = /(^|\n\n)Messages from the agent that launched you[^\n]*\n\n(Notes:(?:\n- [^\n]*)+)/;
+const ADDED_REMINDER = /(^|\n\n)(<system-reminder>\n[^<]*<\/system-reminder>(?:\n$)?)/g;
 const TRANSCRIPT_PATH = /\n\nIf you need specific details from before compaction [^\n]*\.jsonl(?=\n|$)/;
 
 /** A heading with the useful items under it, or nothing if there are none. */
@@ -40,10 +44,10 @@ export function trimPrompt(text: string, offered: Offered): string {
 /** For what the CLI says in the course of a conversation. Its paragraphs each have a subject of their own. */
 export function trimNotes(text: string, offered: Offered): string {
   return text
-    .split("\n\n")
+    .split(/\n\n(?!\n)/)
     .flatMap((paragraph) => {
-      if (/^# Environment( update)?\n/.test(paragraph)) return usefulOf(paragraph, offered) || [];
-      return /^You are powered by the model [^\n]*$/.test(paragraph) ? [] : paragraph;
+      if (ENVIRONMENT.test(paragraph)) return usefulOf(paragraph, offered) || [];
+      return MODEL.test(paragraph) ? [] : paragraph;
     })
     .join("\n\n");
 }
@@ -54,6 +58,14 @@ export function trimReminder(text: string, offered: Offered): string {
   if (!notes) return text;
   const kept = trimNotes(notes, offered);
   return kept && text.replace(notes, () => kept);
+}
+
+/** When it compacts in mid-turn, such a model gets those notes again, added to a call's result. */
+export function trimResult(text: string, offered: Offered): string {
+  return text.replace(ADDED_REMINDER, (_, gap: string, reminder: string) => {
+    const kept = trimReminder(reminder, offered);
+    return kept && gap + kept;
+  });
 }
 
 /** A summary points to a file that the gate lets no file tool read. */
