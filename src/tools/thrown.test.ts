@@ -22,6 +22,11 @@ test("the operator gets the stack and the cause without the caller's token, and 
   expect(logged[0].stack).not.toContain(TOKEN);
 });
 
+test("an error that is not native, as a fetch that times out throws, keeps its name and its stack", async () => {
+  const [logged] = (await failing(() => Promise.reject(new DOMException("Too slow", "TimeoutError")))).logged;
+  expect(logged).toMatchObject({ name: "TimeoutError", stack: expect.stringContaining("thrown.test.ts") });
+});
+
 test("a thrown text is logged, and a huge message is cut with its frames kept", async () => {
   expect((await failing(() => Promise.reject("plain"))).logged).toMatchObject([{ message: "plain", stack: "" }]);
   const [{ stack }] = (await failing(() => Promise.reject(new Error("x".repeat(1e6))))).logged;

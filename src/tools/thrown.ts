@@ -18,6 +18,9 @@ export function describeThrown(thrown: unknown): string {
   }
 }
 
+/** A `DOMException` is not native, nor are many libraries' errors. One from another realm is no instance. */
+const isError = (value: unknown): value is Error => value instanceof Error || types.isNativeError(value);
+
 /** A copy with only the name, the message, and the stacks of the error and its causes. It never throws. */
 export function forTheLog(thrown: unknown, tokens: ReadonlySet<string>): Error {
   const clean = (text: string): string => {
@@ -28,9 +31,9 @@ export function forTheLog(thrown: unknown, tokens: ReadonlySet<string>): Error {
   };
   const copy = Object.assign(new Error(clean(describeThrown(thrown))), { name: typeof thrown as string, stack: "" });
   try {
-    if (types.isNativeError(thrown)) copy.name = clean(thrown.name);
+    if (isError(thrown)) copy.name = clean(thrown.name);
     const stacks: string[] = [];
-    for (let error = thrown; types.isNativeError(error) && stacks.length <= MAX_CAUSES; error = error.cause)
+    for (let error = thrown; isError(error) && stacks.length <= MAX_CAUSES; error = error.cause)
       stacks.push(clean(String(error.stack)));
     copy.stack = stacks.join("\nCaused by: ");
   } catch {
