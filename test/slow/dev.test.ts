@@ -186,3 +186,19 @@ test.each([
   await dev.waitFor(new RegExp(reason));
   expect(await dev.exited).toBe(code);
 });
+
+test("a call that runs in the background outlasts a reload, and then does not keep `dev` from stopping", async () => {
+  const run = '() => new Promise(() => console.log("began"))';
+  const tool = 'timeout: "1h", approval: { wait: "background" }';
+  const files = devProject({ [CONFIG]: config({ run, tool }) });
+  const dev = files.start({ model });
+  const alice = await dev.as("alice");
+  await (await openRunner(alice, "support")).run(["t", {}]);
+  const [{ id }] = (await alice.get("/v1/approvals")).data;
+  await dev.after(() => decide(alice, id), /began/);
+  await dev.after(() => files.write(CONFIG, config({ tool })));
+  // The runner is then surely at the point where it waits for the call.
+  await say(alice, (await openRunner(alice, "support")).id, "Hello");
+  expect(dev.output()).not.toMatch(/t -> (unknown|failed|cancelled)/);
+  expect(await dev.kill()).toBe(0);
+}, 150_000);

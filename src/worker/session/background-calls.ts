@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { unlessLate } from "../../db/deadline.ts";
-import { realNow } from "../../db/real-time.ts";
 import { Refusal } from "../../db/refusal.ts";
 import type { Deferral } from "../../db/tables/calls.ts";
 import type { BackgroundCall } from "../../db/tables/sessions.ts";
@@ -53,12 +52,10 @@ export class BackgroundCalls {
     }
   };
 
-  /** Lets a running tool go on until `deadline`, and then has it stop. What is left is for the next worker. */
-  async close(deadline = 0): Promise<void> {
-    const all = Promise.all(this.#underWay.values());
-    if (this.busy) await unlessLate(Math.max(0, deadline - realNow()), all);
+  /** Has a running tool stop. What is left is for the next worker. */
+  async close(): Promise<void> {
     this.#stop.abort();
-    if (this.busy) await unlessLate(GRACE_MS, all);
+    if (this.busy) await unlessLate(GRACE_MS, Promise.all(this.#underWay.values()));
   }
 
   get #leaving(): boolean {

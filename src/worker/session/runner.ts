@@ -201,13 +201,15 @@ export class SessionRunner {
   /** False if something came in while the last process's files were being stored or a call ran, which both take the lease. */
   async #release({ lease, keeper, signals, background }: HeldSession): Promise<boolean> {
     void keeper.close().then(signals.raise);
-    while (keeper.busy || (background.busy && !signals.leaveBy)) {
-      const changed = await signals.wait(Number.POSITIVE_INFINITY);
+    // Read at each use, since a drain brings forward the time that a reload has set.
+    const deadline = (): number => (!keeper.busy && signals.leaveBy) || Number.POSITIVE_INFINITY;
+    while ((keeper.busy || background.busy) && realNow() < deadline()) {
+      const changed = await signals.wait(deadline());
       if (signals.leaveBy) continue;
       const { session } = await (changed ? lease.read() : lease.latest());
       if (changed || (session.turn && session.turn.id !== this.#attempted)) return false;
     }
-    if (signals.leaveBy) await background.close(signals.leaveBy);
+    if (signals.leaveBy) await background.close();
     // A turn that was opened for this runner just as it left has nothing to be handed over.
     await lease.release(({ turn }) => ({ leaving: signals.leaveBy !== undefined && turn?.id === this.#attempted }));
     return true;
