@@ -30,7 +30,7 @@ import { until } from "./until.ts";
 /**
  * A real worker on an embedded database in memory, with `FakeProcess` for the CLI and no gateway. A test makes things slow or
  * broken through `hooks`: `query(text, run)` stands around each statement, `reading()` comes before each read of a stored
- * file, and `starting(session)` and `stopping()` are part of a process's start and stop.
+ * file, `removing()` before each removal, and `starting(session)` and `stopping()` are part of a process's start and stop.
  */
 export async function fakeWorker(config) {
   const hooks = {};
@@ -47,7 +47,7 @@ export async function fakeWorker(config) {
   const store = {
     put: async (key, data) => void stored.set(key, data),
     get: async (key) => (await hooks.reading?.()) ?? stored.get(key),
-    remove: async (key) => void stored.delete(key),
+    remove: async (key) => (await hooks.removing?.()) ?? void stored.delete(key),
   };
   const blobs = { queries: db.queries, place: "s3", at: () => store };
   const checked = checkConfig(config);
@@ -114,5 +114,5 @@ export async function fakeWorker(config) {
     const nth = (type: string, n = 1) => until(async () => (await events(type))[n - 1]);
     return { id, row, events, post, attach, idle, nth };
   }
-  return { db, model, hooks, metrics, logged, processes, run, open };
+  return { db, model, hooks, metrics, logged, processes, run, open, drain: worker.drain };
 }

@@ -5,7 +5,8 @@ import { fakeWorker } from "../../../test/support/fake-worker.ts";
 import { confirm, conversation, message, obey, order } from "../../../test/support/session.ts";
 import { until } from "../../../test/support/until.ts";
 import { defineTool } from "../../config/define.ts";
-import { streamTopic } from "../../sessions/topics.ts";
+import { notify } from "../../db/notices.ts";
+import { DELETIONS_TOPIC, streamTopic } from "../../sessions/topics.ts";
 import { MAX_STARTING } from "../pool/start-line.ts";
 
 const INTERRUPT = { type: "user.interrupt" };
@@ -25,7 +26,10 @@ beforeAll(async () => {
   });
   const agent = { model: "claude-sonnet-5-6", tools: { refund } };
   const rule = () => (ruleFails-- > 0 ? Promise.reject(new Error("Its database is down.")) : undefined);
-  worker = await fakeWorker({ rules: [rule], agents: { warm: agent, sleepy: { ...agent, sleepAfter: "0s" } } });
+  worker = await fakeWorker({
+    rules: [rule],
+    agents: { warm: agent, sleepy: { ...agent, sleepAfter: "0s" }, wakeful: { ...agent, sleepAfter: "10m" } },
+  });
   worker.model.script(obey);
 });
 
@@ -367,4 +371,20 @@ describe("every model request is metered once", () => {
     expect(requests).toBeGreaterThan(0);
     expect([month, sessions ?? requests]).toEqual([requests, requests]);
   });
+});
+
+// This comes last, since it stops the worker.
+test("a worker that is stopping lets go of its sessions while a chore still waits on the store", async () => {
+  const [session, removal] = [await started("wakeful", "leaving"), hold()];
+  worker.hooks.removing = removal.wait;
+  await session.attach("unwanted");
+  await worker.run("update blobs set state = 'doomed' where tenant_id = 'leaving'");
+  await notify(worker.db.queries, DELETIONS_TOPIC, "leaving");
+  await until(() => removal.count > 0);
+  expect((await session.row()).holder).not.toBe(null);
+
+  const drained = worker.drain();
+  await until(async () => (await session.row()).holder === null);
+  removal.release();
+  await drained;
 });
