@@ -15,7 +15,8 @@ test("a session from before that, and its fork, go on with the text that their t
   server.model.script([{ calls: [{ tool: "look", input: {} }] }, "Done.", "Again."]);
   const { client, session } = await server.as();
   const { id } = await session("plain");
-  await query(server.databaseUrl, `update tenantry.sessions set trimmed = false where id = '${id}'`);
+  // As a gateway of an earlier release leaves it, even after the migration.
+  await query(server.databaseUrl, `update tenantry.sessions set trimmed = default where id = '${id}'`);
   await say(client, id, "Look");
   await say(client, (await client.post(`/v1/sessions/${id}/fork`)).id, "More");
 

@@ -21,8 +21,8 @@ export const requests: Migration = {
       primary key (session_id, position),
       unique (session_id, event_id)
     )`,
-    // The sessions that exist go on as they began, since their thinking is signed over that text.
+    // The sessions that exist go on as they began, since their thinking is signed over that text. So do those that
+    // an earlier release creates or forks during an upgrade, when a worker that cannot trim may still take a turn.
     "alter table sessions add trimmed boolean not null default false",
-    "alter table sessions alter trimmed set default true",
   ],
 };
