@@ -21,7 +21,7 @@ export async function profile() {
     );
     const programs = {
       server: [tenantry.server.pid],
-      CLI: cliProcesses(tenantry.server.pid),
+      "agent's process": cliProcesses(tenantry.server.pid),
       PostgreSQL: backends.map(({ pid }) => pid),
       "client and model": [process.pid],
     };

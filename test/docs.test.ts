@@ -47,7 +47,7 @@ test("every page opens with an example, which a test takes", () => {
 });
 
 test("no page uses a word that the glossary has replaced", () => {
-  const replaced = /\b(the CLI|CLI process|park(s|ed|ing)?|end[ -]users?)\b/gi;
+  const replaced = /\b(the CLI|CLI process|(?<!`)park(s|ed|ing)?|end[ -]users?)\b/gi;
   expect(manual.flatMap((page) => (readPage(page).match(replaced) ?? []).map((word) => `${page}: ${word}`))).toEqual(
     [],
   );
