@@ -36,7 +36,8 @@ async function act(given: string | undefined, flags: Format): Promise<void> {
   for (const file of FILES) await cp(join(PACKAGE, "examples/starter", file), join(folder, file));
   // "npm init" leaves a test script that only fails.
   const test = manifest.scripts?.test?.includes("no test specified") ? undefined : manifest.scripts?.test;
-  const scripts = { ...manifest.scripts, test: test ?? "node --test agent.test.mjs" };
+  // With no pattern, Node would also search the data folder, and run files that an agent wrote.
+  const scripts = { ...manifest.scripts, test: test ?? "node --test *.test.mjs" };
   const dependencies = { tenantry: `file:${resolve(PACKAGE)}`, ...manifest.dependencies };
   await writeFile(manifestFile, `${JSON.stringify({ ...manifest, scripts, dependencies }, null, 2)}\n`);
   // The data folder holds the server's secrets.
