@@ -4,7 +4,7 @@ import { Exit } from "./exit.ts";
 import { progressLine } from "./progress.ts";
 import { tell } from "./terminal.ts";
 
-const DEFAULT_URL = "http://127.0.0.1:7400";
+export const DEFAULT_URL = "http://127.0.0.1:7400";
 export const DEV_DATA = "./.tenantry/dev";
 const PAGE = 100;
 

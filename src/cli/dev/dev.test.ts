@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync }
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test, vi } from "vitest";
+import { devGuide } from "./guide.ts";
 import { callLine, readableLog } from "./lines.ts";
 import { claimForDev } from "./refusals.ts";
 import { standInReply } from "./stand-in.ts";
@@ -68,4 +69,17 @@ test("with no model key, a message that names a tool calls it, and any other is 
   expect(reply(' Lookup {"order":\r\n"A-1"}\n')).toEqual({ calls: [{ tool: "lookup", input: { order: "A-1" } }] });
   expect(reply("lookup {order: 1}")).toContain("is not JSON");
   expect(reply("你好")).toMatch(/TENANTRY_MODEL_KEY is not set.*lookup, skill/s);
+  expect(reply('refund {"amount": 5}')).toMatch(/^This session has no tool refund\..*lookup, skill/s);
+});
+
+test("with no model key, a denial is repeated without the Agent SDK's prefix", () => {
+  const text = "PreToolUse:mcp__app__refund hook error: Over the limit.";
+  const results = [{ id: "toolu_1", tool: "refund", input: {}, text, isError: true }];
+  expect(standInReply({ prompt: "", results, tools: [] })).toBe("refund failed: Over the limit.");
+});
+
+test("the command that the guide suggests reaches this server, on any port", () => {
+  const guide = (url) => devGuide({ url, banner: [], users: [], operatorKey: undefined, standIn: undefined });
+  expect(guide("http://127.0.0.1:7400")).toContain("variable: npx tenantry tenants update");
+  expect(guide("http://127.0.0.1:8080")).toContain("variable: TENANTRY_URL=http://127.0.0.1:8080 npx tenantry");
 });
