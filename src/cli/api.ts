@@ -26,6 +26,8 @@ const devIsRunning = (): boolean => existsSync(`${DEV_DATA}/lock`) && readdirSyn
 export class Api {
   readonly #url = (process.env.TENANTRY_URL?.trim() || DEFAULT_URL).replace(/\/+$/, "");
   readonly #key: string;
+  /** Where the key was found, if nobody named it. */
+  readonly #keyFile: string | undefined;
 
   /** The operator's work uses the operator's key if that is at hand, so that TENANTRY_KEY can stay a user's. */
   constructor(as: "user" | "operator" = "user") {
@@ -37,6 +39,7 @@ export class Api {
     const operator =
       as === "operator" && (process.env.TENANTRY_OPERATOR_KEY?.trim() || (local && readFileSync(kept, "utf8").trim()));
     this.#key = operator || (process.env.TENANTRY_KEY?.trim() ?? "");
+    this.#keyFile = operator && !process.env.TENANTRY_OPERATOR_KEY?.trim() ? kept : undefined;
     if (!this.#key)
       throw new Exit(
         "refused",
@@ -63,6 +66,11 @@ export class Api {
       tell(`The tenant is over its rate limit. Going on in ${seconds} seconds…`);
       return sleep(seconds * 1000).then(() => this.send(path, init));
     }
+    if (answer.status === 401 && this.#keyFile)
+      throw new ApiError(
+        401,
+        `${this.#url} does not know the key in ${this.#keyFile}. Set TENANTRY_OPERATOR_KEY to that server's operator's key, or check TENANTRY_URL.`,
+      );
     const body = (await answer.json().catch(() => undefined)) as { error?: { message?: string } } | undefined;
     throw new ApiError(
       answer.status,

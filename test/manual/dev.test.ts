@@ -1,4 +1,4 @@
-import { cpSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { addUser } from "../../src/testing/client.ts";
@@ -29,6 +29,13 @@ test("dev.md: with no model key the starter's tool is called and printed, and an
   await dev.waitFor(like(text[0].replaceAll("10:42:07", "…")));
   await dev.after(() => replace("tenantry.config.ts", '"delivered"', '"lost"'));
   expect(await ask()).toContain('"status":"lost"');
+
+  // The folder has the operator's key of another server.
+  const cwd = tempDir();
+  mkdirSync(join(cwd, ".tenantry"));
+  writeFileSync(join(cwd, ".tenantry/operator-key"), "another");
+  const refused = await runProgram([...cliCommand, "tenants"], { cwd, env: { TENANTRY_URL: await dev.url() } });
+  expect(refused).toMatchObject({ code: 4, err: expect.stringContaining("the key in .tenantry/operator-key") });
 });
 
 test("telemetry.md: serve names its model and database, logs a tool's exception at its place, and counts the call", async () => {
