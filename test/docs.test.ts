@@ -53,6 +53,16 @@ test("no page uses a word that the glossary has replaced", () => {
   );
 });
 
+test("no link leads out of the installed package", () => {
+  const packed: string[] = [...JSON.parse(readPage("package.json")).files, "README.md", "LICENSE"];
+  const outside = PAGES.flatMap((page) =>
+    [...readPage(page).matchAll(/\]\((?!https?:)([^)#]+)/g)]
+      .filter(([, file]) => !packed.includes(join(dirname(page), file).split("/")[0]))
+      .map(([, file]) => `${page}: ${file}`),
+  );
+  expect(outside).toEqual([]);
+});
+
 test("every link leads to a file and a heading that exist, and the README lists every page", () => {
   const anchorsOf = (page: string) =>
     [...readPage(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
