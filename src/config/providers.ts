@@ -152,7 +152,7 @@ export function noDefaultProvider(providers: object): string {
   const [first] = Object.keys(providers);
   const other = first
     ? `make one of "providers" the default with provider: "${first}" in the config`
-    : "try Tenantry without one: tenantry demo";
+    : "try Tenantry without one: tenantry demo, or tenantry dev for your own config";
   return `TENANTRY_MODEL_KEY is not set. Set it to your model provider's key, or ${other}`;
 }
 
