@@ -197,17 +197,34 @@ test("an approver reads a thread's events but not its agent, and an interrupt of
   );
 });
 
-test("on a slow database a report is stored before the step that answers it, so that a crash between them cannot lose it", async () => {
-  const { commit } = Lease.prototype;
-  const slow = vi.spyOn(Lease.prototype, "commit").mockImplementation(async function (...args) {
-    await commit.apply(this, args);
+function slowDown(method: "commit" | "write") {
+  const real = Lease.prototype[method];
+  const slow = vi.spyOn(Lease.prototype, method).mockImplementation(async function (...args) {
+    const result = await real.apply(this, args);
     await sleep(250);
+    return result;
   });
   defer(() => slow.mockRestore());
+}
+
+test("on a slow database a report is stored before the step that answers it, so that a crash between them cannot lose it", async () => {
+  slowDown("commit");
   const { id } = await openSession(client, "agent");
   const events = await say(client, id, plan("boss", [delegate("clerk", "tern")]));
   expect(typesOf(events).filter((type) => /message_received|agent.message/.test(type))).toEqual([
     "agent.thread_message_received",
     "agent.message",
+  ]);
+});
+
+test("on a slow database a thread whose model fails goes idle only after that request has ended", async () => {
+  slowDown("write");
+  server.model.script((request) => (request.kind === "main" ? follow(request) : { error: { status: 401 } }));
+  const { id } = await openSession(client, "agent");
+  await say(client, id, plan("boss", [delegate("clerk", "tern")]));
+  const [, thread] = await threadsOf(client, id);
+  expect(thread.events.slice(-2)).toMatchObject([
+    { type: "span.model_request_end", is_error: true },
+    { type: "session.thread_status_idle", stop_reason: { type: "retries_exhausted" } },
   ]);
 });

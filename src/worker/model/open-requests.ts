@@ -11,7 +11,7 @@ export const MAIN = "main";
 /** A turn's model requests from when they go out until they are recorded, and all that waits on that. */
 export class OpenRequests {
   readonly #changes = new EventEmitter().setMaxListeners(0);
-  readonly #open = new Map<string, { conversation: string | undefined; stepId?: string }>();
+  readonly #open = new Map<string, { conversation: string | undefined; stepId?: string; failed?: true }>();
   readonly #claimed = new Set<string>();
   readonly #journalledCalls = new Set<string>();
   #closed = false;
@@ -27,6 +27,10 @@ export class OpenRequests {
 
   answered(id: string, step: Step): void {
     this.#open.set(id, { conversation: this.#open.get(id)?.conversation, stepId: step.id });
+  }
+
+  failed(id: string): void {
+    this.#open.set(id, { conversation: this.#open.get(id)?.conversation, failed: true });
   }
 
   recorded(id: string): void {
@@ -66,9 +70,11 @@ export class OpenRequests {
     return this.#until(() => !this.#has(thread));
   }
 
-  /** Whether a response that the process has taken up is yet to be recorded. */
+  /** Whether a failure, or a response that the process has taken up, is yet to be recorded. */
   get behind(): boolean {
-    return [...this.#open.values()].some(({ stepId }) => stepId !== undefined && this.#claimed.has(stepId));
+    return [...this.#open.values()].some(
+      ({ stepId, failed }) => failed || (stepId !== undefined && this.#claimed.has(stepId)),
+    );
   }
 
   caughtUp(): Promise<void> {

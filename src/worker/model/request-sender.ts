@@ -59,6 +59,7 @@ export class RequestSender {
     ended(metered, outcome, draft);
     const answer = stepOf && !failure && response?.content?.length ? response : undefined;
     if (answer) this.#open.answered(id, answer);
+    if (failure) this.#open.failed(id);
     const startId = failure ? this.#failed(started, failure.message).catch(fail) : started;
     // The process claims a step only once it has the answer, so this is not waited for.
     void this.#writer
