@@ -5,10 +5,21 @@ import { expectOnlyKnownText, plainAndFullAgents } from "./support/sdk-text.ts";
 
 let server;
 beforeAll(async () => {
-  server = await inProcess({ agents: plainAndFullAgents() });
+  const agents = plainAndFullAgents();
+  const rules = [({ agent }) => (agent === "strict" ? { deny: "Not today." } : undefined)];
+  server = await inProcess({ agents: { ...agents, strict: agents.plain }, rules });
 });
 
 test("the model gets no text of the SDK's but what the manual lists", () => expectOnlyKnownText(server));
+
+test("the model is told a denial's reason, and nothing of a hook's error", async () => {
+  server.model.script([{ calls: [{ tool: "look", input: {} }] }, "Done.", "Again."]);
+  const session = await (await server.as()).session("strict");
+  await session.send("Look");
+  expect(server.model.requests.at(-1).results).toMatchObject([{ isError: true, text: "Not today." }]);
+  await session.send("More");
+  expect(JSON.stringify(server.model.requests.at(-1).body)).not.toContain("hook error");
+});
 
 test("a session from before that, and its fork, go on with the text that their thinking was signed over", async () => {
   server.model.requests.length = 0;

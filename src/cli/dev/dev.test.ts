@@ -72,12 +72,6 @@ test("with no model key, a message that names a tool calls it, and any other is 
   expect(reply('refund {"amount": 5}')).toMatch(/^This session has no tool refund\..*lookup, skill/s);
 });
 
-test("with no model key, a denial is repeated without the Agent SDK's prefix", () => {
-  const text = "PreToolUse:mcp__app__refund hook error: Over the limit.";
-  const results = [{ id: "toolu_1", tool: "refund", input: {}, text, isError: true }];
-  expect(standInReply({ prompt: "", results, tools: [] })).toBe("refund failed: Over the limit.");
-});
-
 test("the command that the guide suggests reaches this server, on any port", () => {
   const guide = (url) => devGuide({ url, banner: [], users: [], operatorKey: undefined, standIn: undefined });
   expect(guide("http://127.0.0.1:7400")).toContain("variable: npx tenantry tenants update");

@@ -4,9 +4,6 @@ import type { ModelRequest } from "../../testing/request.ts";
 import { type ScriptedModel, scriptedModel } from "../../testing/scripted-model.ts";
 import { shortName } from "../../testing/tool-names.ts";
 
-/** The Agent SDK puts this before the reason for a denial. Repeated in a chat, it reads as a crash. */
-const DENIAL_PREFIX = /^PreToolUse:\S+ hook error: /;
-
 export async function startStandIn(): Promise<ScriptedModel> {
   const model = await scriptedModel((request) => {
     model.requests.length = 0; // It may run for days, and nothing reads these.
@@ -17,8 +14,7 @@ export async function startStandIn(): Promise<ScriptedModel> {
 
 export function standInReply({ prompt, results, tools }: Pick<ModelRequest, "prompt" | "results" | "tools">): Reply {
   const last = results.at(-1);
-  if (last?.isError) return `${last.tool} failed: ${last.text.replace(DENIAL_PREFIX, "")}`;
-  if (last) return `${last.tool} gave: ${last.text}`;
+  if (last) return `${last.tool} ${last.isError ? "failed" : "gave"}: ${last.text}`;
   const names = tools.map(shortName);
   const [, word, json] = /^\s*([\w.-]+)\s*(\{.*)?$/s.exec(prompt) ?? [];
   const tool = names.find((name) => name === word) ?? names.find((name) => name.toLowerCase() === word?.toLowerCase());

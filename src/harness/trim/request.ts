@@ -3,7 +3,7 @@ import type { StepBlock } from "../../db/tables/calls.ts";
 import { isSummary } from "../../egress/conversation/compose.ts";
 import { blocksOf, type RequestBody } from "../../egress/conversation/messages.ts";
 import type { ModelRequest } from "../../egress/model-proxy.ts";
-import { type Offered, trimNotes, trimPrompt, trimReminder, trimResult, trimSummary } from "./texts.ts";
+import { type Offered, trimDenial, trimNotes, trimPrompt, trimReminder, trimResult, trimSummary } from "./texts.ts";
 import { trimTool } from "./tools.ts";
 
 type Messages = RequestBody["messages"];
@@ -35,7 +35,10 @@ function trimMessages(messages: Messages, offered: Offered): Messages {
   let compacted = false;
   for (const [at, message] of messages.entries()) {
     const blocks = blocksOf(message?.content);
-    const rest = hasReminders && compacted ? trimResults(blocks, offered) : blocks;
+    const rest = trimResults(blocks, (text, isError) => {
+      const said = isError ? trimDenial(text) : text;
+      return hasReminders && compacted ? trimResult(said, offered) : said;
+    });
     const content = trimBlocks(rest, (block, index) => {
       if (message.role === "system") return trimNotes(block.text, offered);
       if (at === 0 && isSummary(block)) {
@@ -68,12 +71,12 @@ function trimBlocks(
 }
 
 /** The same array if no result changes. */
-function trimResults(blocks: StepBlock[], offered: Offered): StepBlock[] {
+function trimResults(blocks: StepBlock[], trim: (text: string, isError: boolean) => string): StepBlock[] {
   if (!Array.isArray(blocks)) return blocks;
   const trimmed = blocks.map((block) => {
     if (block?.type !== "tool_result") return block;
     const whole = blocksOf(block.content as Messages[number]["content"]);
-    const content = trimBlocks(whole, ({ text }) => trimResult(text, offered));
+    const content = trimBlocks(whole, ({ text }) => trim(text, block.is_error === true));
     return content === whole ? block : { ...block, content };
   });
   return blocks.every((block, index) => block === trimmed[index]) ? blocks : trimmed;

@@ -21,6 +21,7 @@ const ENVIRONMENT = /^# Environment(\nYou have been invoked in the following env
 const MODEL = /^You are powered by the model (named .+ The exact model ID is .+|\S+( Assistant knowledge cutoff .+)?)$/;
 const SUBAGENT_NOTES = /(^|\n\n)Messages from the agent that launched you[^\n]*\n\n(Notes:(?:\n- [^\n]*)+)/;
 const ADDED_REMINDER = /(^|\n\n)(<system-reminder>\n[^<]*<\/system-reminder>(?:\n$)?)/g;
+const HOOK_ERROR = /^PreToolUse:\S+ hook error: (?=\S)/;
 const TRANSCRIPT_PATH = /\n\nIf you need specific details from before compaction [^\n]*\.jsonl(?=\n|$)/;
 
 /** A heading with the useful items under it, or nothing if there are none. */
@@ -67,6 +68,9 @@ export function trimResult(text: string, offered: Offered): string {
     return kept && gap + kept;
   });
 }
+
+/** The gate denies a call from a hook, and the CLI words that as a fault, which a model may try to get around. */
+export const trimDenial = (text: string): string => text.replace(HOOK_ERROR, "");
 
 /** A summary points to a file that the gate lets no file tool read. */
 export const trimSummary = (text: string): string => text.replace(TRANSCRIPT_PATH, "");
