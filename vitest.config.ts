@@ -13,14 +13,20 @@ const onBothDatabases = readdirSync(join(import.meta.dirname, "test"))
   .filter((file) => file.endsWith(".test.ts"))
   .filter((file) => /\.each\(databases\b/.test(readFileSync(join(import.meta.dirname, file), "utf8")));
 
-/** The crash test or a test of races takes these features through PostgreSQL, so their own second run can wait for the slow suite. */
-const laterOnPostgres = ["background", "handoff", "kills", "erasure", "gateway-stream", "synced-folder"].map(
-  (name) => `test/${name}.test.ts`,
-);
+/** Other tests take these features and the migrations through PostgreSQL, so their own second run can wait for the slow suite. */
+const laterOnPostgres = [
+  "background",
+  "handoff",
+  "kills",
+  "erasure",
+  "gateway-stream",
+  "synced-folder",
+  "released-data",
+].map((name) => `test/${name}.test.ts`);
 const nowOnPostgres = onBothDatabases.filter((file) => !laterOnPostgres.includes(file));
 
 /** A fresh clone has no timings, so vitest starts with the largest files. These are short to read and long to run. */
-const LONG = /(crash\/server|released-data|speed|fairness|restart|kills|unbroken-property|docs)\.test/;
+const LONG = /(crash\/server|released-data|speed|fairness|restart|kills|tutorial|docs)\.test/;
 
 class LongFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -42,12 +48,12 @@ export default defineConfig({
     projects: [
       suite("fast", ["src/**/*.test.ts"], []),
       suite("embedded", ["test/*.test.ts"], [BUILD]),
-      suite("system", ["test/{system,crash,manual}/**/*.test.ts", ...nowOnPostgres], [BUILD, POSTGRES]),
+      suite("system", ["test/{system,crash}/**/*.test.ts", ...nowOnPostgres], [BUILD, POSTGRES]),
       ...(process.env.SLOW_TESTS
         ? [
             suite(
               "slow",
-              ["{test/slow,examples}/**/*.test.ts", "test/system/sandbox.test.ts", ...laterOnPostgres],
+              ["{test/slow,test/manual,examples}/**/*.test.ts", "test/system/sandbox.test.ts", ...laterOnPostgres],
               [BUILD, POSTGRES],
             ),
           ]

@@ -14,5 +14,5 @@ These suites need more than Node, and "npm test" does not run them:
 
   npm run test:system   PostgreSQL, the sandbox, S3, the console in a browser, and the crash test.
                         It installs what it needs with apt-get and micromamba.
-  npm run test:slow     Installs of the package, fleet faults and long timeouts. Run test:system first.
+  npm run test:slow     The manual's examples, installs of the package and fleet faults. Run test:system first.
 END

@@ -7,7 +7,7 @@ const made = new WeakMap<ToolInput, SchemaNode>();
 
 /**
  * An agent's `output` as the CLI is to get it. The provider takes only draft 2020-12, while the CLI compiles this schema
- * as strict draft 7 and exits at `prefixItems` (see test/tool-schemas.test.ts). A schema that cannot please both goes
+ * as strict draft 7 and exits at `prefixItems` (see test/slow/tool-schemas.test.ts). A schema that cannot please both goes
  * under `$defs`, where the model reads it and the CLI does not. The gate checks the value against the original.
  */
 export function outputSchema(output: ToolInput): SchemaNode {

@@ -5,7 +5,7 @@ import type { Skill } from "../agents/skill.ts";
 export const PLUGIN = "skills";
 
 /**
- * The CLI reads any file that a skill mentions as "@path", without a hook (see test/system/skills.test.ts). A mention starts a
+ * The CLI reads any file that a skill mentions as "@path", without a hook (see test/slow/skills.test.ts). A mention starts a
  * word, or follows a placeholder that may be replaced by nothing. A backslash before it is Markdown's own escape.
  */
 const MENTION = /(?<=^|[^!-~]|\$[!-~]{0,100})@/g;

@@ -1,4 +1,4 @@
-// The CLI silently leaves out a tool for the name of one property. test/tool-schemas.test.ts pins which names.
+// The CLI silently leaves out a tool for the name of one property. test/slow/tool-schemas.test.ts pins which names.
 import { createHash } from "node:crypto";
 import type { JsonSchema } from "../config/define.ts";
 import { copyOf, isNode, keepingRefs, refTargets, type SchemaNode, subschemas } from "../config/subschemas.ts";

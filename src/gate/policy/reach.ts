@@ -62,7 +62,7 @@ export async function outOfReach(
   if (server !== "builtin") return undefined;
   const outside = roots && (await guardPaths(tool, input, roots));
   if (outside) return { rule: "workspace", deny: outside };
-  // The CLI would read the file that such a word names, unseen (see test/system/skills.test.ts).
+  // The CLI would read the file that such a word names, unseen (see test/slow/skills.test.ts).
   if (tool === "skill" && /(?<![\w.+-])@/.test(String(input.args ?? "")))
     return { rule: "input", deny: "Not run: a skill's arguments may not have a word that starts with @." };
   if (tool === "agent" && subagentOf(agent, String(input.subagent_type))?.member && (input.model || input.effort))

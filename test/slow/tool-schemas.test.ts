@@ -3,9 +3,9 @@ import { ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { beforeAll, expect, test } from "vitest";
 import { z } from "zod";
-import { toolServers } from "../src/harness/tool-servers.ts";
-import { asleep, bareQuery, decide, inProcess, obey, openRunner, order, say, toTurn, until } from "./support/index.ts";
-import { sdkServer } from "./support/mcp-server.ts";
+import { toolServers } from "../../src/harness/tool-servers.ts";
+import { asleep, bareQuery, decide, inProcess, obey, openRunner, order, say, toTurn, until } from "../support/index.ts";
+import { sdkServer } from "../support/mcp-server.ts";
 
 const model = "claude-sonnet-5-6";
 const text = { type: "string" };

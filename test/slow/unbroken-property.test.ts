@@ -2,8 +2,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { defineTool } from "../src/index.ts";
-import { asleep, cliProcesses, decide, faultsIn, inProcess, message, openSession, until } from "./support/index.ts";
+import { defineTool } from "../../src/index.ts";
+import { asleep, cliProcesses, decide, faultsIn, inProcess, message, openSession, until } from "../support/index.ts";
 
 const RUNS = Number(process.env.UNBROKEN_RUNS ?? 6);
 
