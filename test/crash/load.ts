@@ -56,11 +56,11 @@ export async function startLoad({ model, key, ...shop }, outside, urls: string[]
     progress: () => requests + effects().length,
     /** The same for the session with threads alone, which is slower to start than the others. */
     studioProgress: () => studioRequests + outside.api.requests.length,
-    async finish() {
+    async finish({ databaseFailed = false } = {}) {
       outside.calm();
       const [ofVisitor, ofStudio, ...accounts] = await Promise.all([
         visitor.finish(effects, () => visitorsLast),
-        studio.finish(effects),
+        studio.finish(effects, databaseFailed),
         ...customers.map(({ finish }) => finish()),
       ]);
       const totals = { ...outside.counts, ...ofVisitor, ...ofStudio };

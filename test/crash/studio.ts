@@ -8,6 +8,9 @@ import { clientsOf } from "./insist.ts";
 import { UNKNOWN } from "./invariants.ts";
 import { seeded } from "./random.ts";
 
+/** With no database, the proxy can neither record a connection nor read a secret, and refuses. */
+const PROXY_REFUSED = /tunnel 502|returned error: 503/;
+
 export const isStudios = ({ prompt }) => /^(studio|clerk)-\w+: /.test(prompt);
 
 export async function startStudio(keys: { customer: string; admin: string }, urls: string[], api) {
@@ -20,7 +23,7 @@ export async function startStudio(keys: { customer: string; admin: string }, url
     "bash",
     {
       description: order,
-      command: `python3 -c 'import tally' && curl -sSf '${api.url}/ship?${order}' -H "Authorization: Bearer $API_KEY" &&
+      command: `python3 -c 'import tally' && curl -sSf -w 'tunnel %{http_connect}' '${api.url}/ship?${order}' -H "Authorization: Bearer $API_KEY" &&
         echo ${order} > /mnt/memory/notes/${order}.md && echo ' ${order} done'`,
     },
   ];
@@ -54,7 +57,7 @@ export async function startStudio(keys: { customer: string; admin: string }, url
       [talking, abandoned] = [false, true];
     },
     /** Checks what each thread was told against what really ran and what the store holds. */
-    async finish(effects) {
+    async finish(effects, databaseFailed: boolean) {
       talking = false;
       await talk;
       const admin = clientsOf(keys.admin, urls).client();
@@ -86,6 +89,7 @@ export async function startStudio(keys: { customer: string; admin: string }, url
           expect(runs, `runs of ${order}`).toBe(1);
           if (tool === "bash") expect(memories[`/${order}.md`], `the memory of ${order}`).toBe(`${order}\n`);
         } else if (result.includes("did not run")) expect([runs, givenUp.length > 0], order).toEqual([0, true]);
+        else if (databaseFailed && PROXY_REFUSED.test(result)) expect(runs, `runs of ${order}`).toBe(0);
         else expect([runs < 2, result], order).toEqual([true, expect.stringMatching(UNKNOWN)]);
       }
       const resumed = primary.events.filter(({ type }) => type === "session.thread_status_rescheduled");
@@ -94,6 +98,7 @@ export async function startStudio(keys: { customer: string; admin: string }, url
         threadsResumed: resumed.length,
         approvedInThreads: primary.events.filter(({ type }) => type === "user.tool_confirmation").length,
         memories: versions.length,
+        refusedByProxy: calls.filter(({ result }) => PROXY_REFUSED.test(result)).length,
         secretsSent: api.requests.length,
       };
     },

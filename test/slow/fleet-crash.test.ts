@@ -53,7 +53,7 @@ test(`every promise holds on a fleet through ${ROUNDS} rounds of every fault (se
       await fault();
     }
   }
-  const totals = await load.finish();
+  const totals = await load.finish({ databaseFailed: true });
   console.log(totals);
   expect(totals.resumed, "turns that a fault cut off").toBeGreaterThan(0);
 });

@@ -186,6 +186,13 @@ test.each([{ headers: bearer }, { method: "POST", headers: { "transfer-encoding"
   },
 );
 
+test("a connection that cannot be recorded is not made", async () => {
+  await startProxy({ record: () => Promise.reject(new Error("The log is down.")) });
+  const [answer, socket] = await once(request({ socketPath, method: "CONNECT", path: api.host }).end(), "connect");
+  socket.destroy();
+  expect(answer.statusCode).toBe(502);
+});
+
 test("plain http to a private host is served the same way, in a tunnel or not", async () => {
   const plain = await loopbackServer(({ headers }, response) => response.end(headers.authorization));
   const inside = await tunnel({ host: `127.0.0.1:${plain.port}` });
