@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { openFleet } from "../support/fleet.ts";
-import { loopbackServer, modelKey, obey, openRunner, order, until } from "../support/index.ts";
+import { allAsleep, loopbackServer, modelKey, obey, openRunner, order, until } from "../support/index.ts";
 
 test("a turn on a fleet gives one trace, bounded metrics and JSON logs, and none of them holds a secret or a message", async () => {
   const collector = await loopbackServer((_, response) => response.end("{}"));
@@ -22,6 +22,8 @@ test("a turn on a fleet gives one trace, bounded metrics and JSON logs, and none
     { headers: { traceparent: `00-${traceId}-b7ad6b7169203331-01` } },
   );
   await session.nth("session.status_idle");
+  // A message that lands just as the worker lets go is taken for a resumed turn, whose wait is not timed.
+  await allAsleep(worker);
   await session.turn(["bash", { command: "echo CANARY" }]);
   await until(async () => (await (await scrape(server)).text()).includes("tenantry_sessions_parked 1"));
 
