@@ -1,4 +1,5 @@
 // How to read calls and turns out of a session's events, as the API lists them.
+import { isWait } from "../clients/standing.ts";
 import type { EventBody } from "../sessions/log/events.ts";
 
 export type LoggedEvent = EventBody & {
@@ -14,10 +15,8 @@ export type Result = EventOf<"agent.tool_result" | "agent.mcp_tool_result" | "us
 export const isUse = (event: LoggedEvent): event is Use => event.type.endsWith("tool_use");
 export const isResult = (event: LoggedEvent): event is Result => event.type.endsWith("tool_result");
 
-/** A session is also idle while its turn waits. Older events do not count the turns that are left. */
-export const closesTurn = (event: LoggedEvent): boolean =>
-  event.type === "session.status_idle" &&
-  (event.turns_left !== undefined || !["requires_action", "budget_reached"].includes(event.stop_reason.type));
+/** A session is also idle while its turn waits. */
+export const closesTurn = (event: LoggedEvent): boolean => event.type === "session.status_idle" && !isWait(event);
 
 /** Where the events begin that follow the last turn to have ended. */
 export const turnStart = (log: readonly LoggedEvent[]): number => log.findLastIndex(closesTurn) + 1;

@@ -4,10 +4,10 @@ import { type EventOf, isResult, type LoggedEvent, openUses, type Use, useIdOf }
 import { literal } from "./code.ts";
 import { type Differs, inputFor } from "./leave-out.ts";
 import type { People } from "./people.ts";
-import type { Recording } from "./recording.ts";
+import { escalationsOf, type Recording } from "./recording.ts";
 
 const MAX_ATTACHMENT_CHARS = 100_000;
-const WAIT = "turn = await session.wait();";
+export const WAIT = "turn = await session.wait();";
 const HANDOFF_ROUTES = { waiting: "", cancelled: "/cancel", taken: "/take", returned: "/return" };
 
 export interface Action {
@@ -60,9 +60,7 @@ export function actionOf(
     const { use, which } = call("ask");
     const { result, deny_message, interrupt, input, remember, answers } = event;
     const decision = { result, deny_message: deny_message ?? undefined, interrupt, input, remember, answers };
-    const timed = recording.audit?.some(
-      ({ action, approval_id }) => action === "approval.escalated" && approval_id === use.id,
-    );
+    const timed = escalationsOf(recording, use).length > 0;
     return { statements: turn("decide", literal(decision, 40), people.approver(actor, use), which), timed };
   }
   if (event.type === "user.custom_tool_result") {

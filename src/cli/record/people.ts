@@ -1,7 +1,7 @@
 import type { Use } from "../../testing/event-log.ts";
 import { literal } from "./code.ts";
 import type { Differs } from "./leave-out.ts";
-import type { Recording } from "./recording.ts";
+import { escalationsOf, type Recording } from "./recording.ts";
 
 /** The users who take part in the test. Each method gives the name of one's variable. */
 export class People {
@@ -35,10 +35,7 @@ export class People {
   approver(id: string, use: Use): string {
     const asked = "roles" in use ? use.roles : undefined;
     if (!asked) return this.user(id, id === this.#recording.session.user ? [] : ["admin"]);
-    const escalations = (this.#recording.audit ?? []).filter(
-      ({ action, approval_id }) => action === "approval.escalated" && approval_id === use.id,
-    );
-    return this.user(id, [...asked, ...escalations.flatMap(({ roles }) => roles ?? [])]);
+    return this.user(id, [...asked, ...escalationsOf(this.#recording, use).flatMap(({ roles }) => roles ?? [])]);
   }
 
   /** The first of them creates the tenant. */

@@ -1,5 +1,5 @@
 import type { BetaManagedAgentsSession } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
-import type { LoggedEvent } from "../../testing/event-log.ts";
+import type { LoggedEvent, Use } from "../../testing/event-log.ts";
 import { Api, ApiError, pathOf, type Query } from "../api.ts";
 
 const MAX_EVENTS = 20_000;
@@ -26,6 +26,9 @@ export interface Recording {
   keys: { user: string; roles: string[] }[] | undefined;
   audit: AuditRecord[] | undefined;
 }
+
+export const escalationsOf = ({ audit = [] }: Recording, use: Use): AuditRecord[] =>
+  audit.filter(({ action, approval_id }) => action === "approval.escalated" && approval_id === use.id);
 
 export async function readRecording(id: string): Promise<Recording> {
   const api = new Api();

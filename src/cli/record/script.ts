@@ -1,3 +1,4 @@
+import { isWait } from "../../clients/standing.ts";
 import { textOf } from "../../testing/conversation.ts";
 import { closesTurn, isUse, type LoggedEvent, type Use } from "../../testing/event-log.ts";
 import type { DetailedReply, Reply } from "../../testing/reply.ts";
@@ -60,9 +61,7 @@ export function scriptWriter(
   return (events) => repliesIn(events.filter(({ id }) => !inThreads.has(id)));
 }
 
-const endsTask = (event: LoggedEvent): boolean =>
-  event.type === "session.thread_status_idle" &&
-  !["requires_action", "budget_reached"].includes(event.stop_reason.type);
+const endsTask = (event: LoggedEvent): boolean => event.type === "session.thread_status_idle" && !isWait(event);
 
 function tasksOf(thread: LoggedEvent[]): { prompt: string; events: LoggedEvent[] }[] {
   const tasks = [];

@@ -2,7 +2,7 @@ import { formatDuration } from "../../config/duration.ts";
 import { type CallReport, type ExpectedCall, masked, reportCalls } from "../../testing/assert-calls.ts";
 import { closesTurn, eventsFrom, isResult, type LoggedEvent, turnStart } from "../../testing/event-log.ts";
 import type { Reply } from "../../testing/reply.ts";
-import type { Action } from "./actions.ts";
+import { type Action, WAIT } from "./actions.ts";
 import { literal } from "./code.ts";
 import { FILLER } from "./script.ts";
 
@@ -71,7 +71,7 @@ function findSteps(events: LoggedEvent[], actionAt: (at: number) => Action | und
       !last.statements.at(-1)?.endsWith("wait();")
     )
       steps.push({
-        statements: ["turn = await session.wait();"],
+        statements: [WAIT],
         start: at,
         end: at,
         time: last.time,
