@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type { Database } from "../db/database.ts";
 import { acceptedKeys, deriveKey, type Secrets } from "../db/secret.ts";
 import { isSound, sealOf } from "./chain.ts";
-import { lockStubs } from "./stubs.ts";
+import { allowRewrites, lockStubs } from "./stubs.ts";
 
 /** A record may hold a call's whole input. */
 const BATCH = 200;
@@ -51,7 +51,7 @@ function resealBatch(
       .limit(BATCH)
       .execute();
     const sound = records.filter((record) => isSound(accepted, record.previous, record));
-    await sql`select set_config('tenantry.erasing', 'on', true)`.execute(tx);
+    await allowRewrites(tx);
     await sql`
       update audit_records set seal = renewed.seal, mark = ${secrets.mark}
       from unnest(

@@ -15,6 +15,11 @@ export async function lockStubs(tx: Tx, tenant: string | RawBuilder<unknown>): P
   await sql`select pg_advisory_xact_lock(${sql.lit(STUB_LOCKS)}, hashtext(${tenant}))`.execute(tx);
 }
 
+/** Lets this transaction past the trigger that keeps records from changing. */
+export async function allowRewrites(tx: Tx): Promise<void> {
+  await sql`select set_config('tenantry.erasing', 'on', true)`.execute(tx);
+}
+
 /** Replaces records of one chain with stubs. It takes no lock that an append waits for. */
 export async function writeStubs(tx: Tx, secret: ServerSecret, chain: number, stubs: readonly Stub[]): Promise<void> {
   if (stubs.length === 0) return;
@@ -33,7 +38,7 @@ export async function writeStubs(tx: Tx, secret: ServerSecret, chain: number, st
     const seal = isSound(accepted, previous, record) ? sealOf(key, previous, { ...record, actor, body }) : "unsound";
     return sql`(${record.position}::bigint, ${actor}, ${body}, ${seal})`;
   });
-  await sql`select set_config('tenantry.erasing', 'on', true)`.execute(tx);
+  await allowRewrites(tx);
   await sql`
     update audit_records set actor = stub.actor, body = stub.body, seal = stub.seal, mark = ${mark || null}
     from (values ${sql.join(rows)}) as stub (position, actor, body, seal)

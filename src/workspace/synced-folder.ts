@@ -10,6 +10,7 @@ import { layOut } from "./lay-out.ts";
 import { merge, withParents } from "./merge.ts";
 import { ifGone, pinned, raw, toBytes } from "./pinned.ts";
 import { costOf, type Found, keepReadable, scan } from "./scan.ts";
+import { totalSize } from "./total-size.ts";
 import { openTree, readTree, sameEntry, type TreeKey, treeVersion, writeEntries } from "./trees.ts";
 
 /** What a local file held when it had a stamp. */
@@ -95,10 +96,9 @@ export class SyncedFolder {
 
   /** By how many bytes it has grown since the last save or restore. Infinite if it cannot be scanned, as `save` will report. */
   growth(cap: number): Promise<number> {
-    const total = (all: { size: number }[]): number => all.reduce((sum, { size }) => sum + size, 0);
     return this.#queue.run(() =>
       this.scan(cap).then(
-        (found) => total([...found.values()]) - total([...this.#known.values()].map(({ entry }) => entry)),
+        (found) => totalSize(found.values()) - totalSize([...this.#known.values()].map(({ entry }) => entry)),
         () => Number.POSITIVE_INFINITY,
       ),
     );

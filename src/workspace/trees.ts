@@ -4,6 +4,7 @@ import type { Queries, Tx } from "../db/database.ts";
 import type { Bytes, Entry } from "../db/tables/files.ts";
 import type { Tables } from "../db/tables/index.ts";
 import { claimStorage, type Quota, quotaOf } from "./quota.ts";
+import { totalSize } from "./total-size.ts";
 
 const ROWS_PER_INSERT = 1000;
 const FIELDS = ["kind", "mode", "size", "mtime", "chunks", "target"] as const;
@@ -81,9 +82,6 @@ export async function openTree(tx: Tx, tree: TreeKey): Promise<OpenTree> {
   return { ...tree, ...opened };
 }
 
-const sizeOf = (entries: ReadonlyMap<Bytes, Entry | undefined>): number =>
-  [...entries.values()].reduce((sum, entry) => sum + (entry?.size ?? 0), 0);
-
 const isCounted = ({ quotaMb, free }: OpenTree): boolean => quotaMb !== null && !free;
 
 /** A path with no entry is removed. Throws `OverQuota` if the tree would grow by more than its tenant has room for. */
@@ -92,8 +90,10 @@ export async function writeEntries(
   tree: OpenTree,
   changes: ReadonlyMap<Bytes, Entry | undefined>,
 ): Promise<void> {
-  if (isCounted(tree))
-    await claimStorage(tx, tree, sizeOf(changes) - sizeOf(await readTree(tx, tree, [...changes.keys()])));
+  if (isCounted(tree)) {
+    const replaced = await readTree(tx, tree, [...changes.keys()]);
+    await claimStorage(tx, tree, totalSize(changes.values()) - totalSize(replaced.values()));
+  }
   const removed = [...changes.keys()].filter((path) => !changes.get(path));
   if (removed.length > 0)
     await tx
@@ -117,7 +117,7 @@ export async function writeEntries(
 /** Copies entries, not content. */
 export async function copyTree(tx: Tx, from: TreeKey, to: TreeKey): Promise<void> {
   const copy = await openTree(tx, to);
-  if (isCounted(copy)) await claimStorage(tx, copy, sizeOf(await readTree(tx, from)));
+  if (isCounted(copy)) await claimStorage(tx, copy, totalSize((await readTree(tx, from)).values()));
   await tx
     .insertInto("tree_entries")
     .columns(["tree_id", "tenant_id", "path", ...FIELDS])

@@ -16,6 +16,7 @@ import {
   selectRecords,
   updateRecord,
 } from "../../tenants/records.ts";
+import { totalSize } from "../../workspace/total-size.ts";
 import { openTree, writeEntries } from "../../workspace/trees.ts";
 import { Collection, timesOf } from "../collection.ts";
 import type { Http } from "../context.ts";
@@ -36,7 +37,7 @@ async function addVersion(
     tx,
     skill.tenant_id,
     "skill_version",
-    { body: { name, description, bytes: [...entries.values()].reduce((sum, { size }) => sum + size, 0) } },
+    { body: { name, description, bytes: totalSize(entries.values()) } },
     skill.id,
   );
   const tree = await openTree(tx, { tenant: skill.tenant_id, id: version.id });

@@ -8,6 +8,7 @@ import { bytesOfCopy, fileEntry, keepFile } from "../../workspace/files.ts";
 import { toBytes } from "../../workspace/pinned.ts";
 import { claimStorage } from "../../workspace/quota.ts";
 import { collide, relativePath } from "../../workspace/relative-path.ts";
+import { totalSize } from "../../workspace/total-size.ts";
 import { openTree, readTree, sessionTree, writeEntries } from "../../workspace/trees.ts";
 import type { Session } from "../session.ts";
 import { refuseIfClosed } from "./refuse-if-running.ts";
@@ -43,7 +44,7 @@ export async function addResources(
     added += bytesOfCopy(file);
     resources.push({ id: newId("sesrsc"), file_id, path, created_at: new Date().toISOString() });
   }
-  if (resources.length > MAX_RESOURCES || [...entries.values()].reduce((sum, { size }) => sum + size, 0) > MAX_BYTES) {
+  if (resources.length > MAX_RESOURCES || totalSize(entries.values()) > MAX_BYTES) {
     throw new Refusal(
       "too_large",
       `A session takes ${MAX_RESOURCES} resources, of ${MAX_BYTES / 2 ** 30} GiB in all. Remove some.`,

@@ -6,8 +6,9 @@ import { notify } from "../../db/notices.ts";
 import { keepTenant } from "../../tenants/tenants.ts";
 import { claimStorage } from "../quota.ts";
 import { LEAST_BYTES } from "../scan.ts";
+import { totalSize } from "../total-size.ts";
 import { Draft } from "./draft.ts";
-import { type Author, type Memory, selectMemories } from "./memories.ts";
+import { type Author, selectMemories } from "./memories.ts";
 
 export const DEFAULT_MEMORY_MB = 1024;
 /** How long a version is kept once it is no longer current. */
@@ -51,8 +52,7 @@ export async function changeStore<T>(tx: Tx, store: StoreKey, author: Author, ch
   const quota = { megabytes: limits.memory_mb ?? DEFAULT_MEMORY_MB, usedBytes };
   const draft = new Draft({ store, memories, quota, author, now });
   const result = change(draft);
-  const sizeOf = (all: readonly Memory[]): number => all.reduce((sum, { size }) => sum + size, 0);
-  const growth = sizeOf(draft.memories()) - sizeOf(memories);
+  const growth = totalSize(draft.memories()) - totalSize(memories);
   await claimStorage(tx, { tenant: store.tenant_id, quotaMb: limits.storage_mb }, growth);
 
   if (draft.replaced.size > 0)
