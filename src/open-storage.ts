@@ -7,7 +7,6 @@ import type { Database } from "./db/database.ts";
 import { openDatabase } from "./db/open-database.ts";
 import { followRotation } from "./db/rotation/follow.ts";
 import { InstalledSecrets } from "./db/rotation/installed-secrets.ts";
-import { toolSecret } from "./db/secret.ts";
 import { createHoldQueue } from "./sessions/dispatch/hold-jobs.ts";
 
 /** The stored data, and the keys that open it. None of it depends on the config. */
@@ -18,8 +17,6 @@ export interface Storage {
   cipher: Cipher;
   secret: InstalledSecrets;
   operatorKey: string;
-  /** What signs the requests of HTTP tools. A rotation changes it, so read it at each use. */
-  readonly toolSecret: string[];
 }
 
 /** The caller closes `db`. */
@@ -47,9 +44,6 @@ export async function openStorage(
       cipher: secretCipher(secret),
       secret,
       operatorKey,
-      get toolSecret() {
-        return toolSecret(secret);
-      },
     };
   } catch (error) {
     await db.close();

@@ -5,6 +5,7 @@ import type { Audit } from "./audit/audit.ts";
 import { checkConfig } from "./config/check.ts";
 import type { Config } from "./config/define.ts";
 import { readEnvironment } from "./config/environment.ts";
+import { toolSecret } from "./db/secret.ts";
 import { type ProviderOptions, providerChooser } from "./egress/providers/providers.ts";
 import type { Services } from "./gateway/services.ts";
 import { addressGuard, type Guard } from "./net/guard.ts";
@@ -52,7 +53,7 @@ export async function startServer<Gateway extends OpenGateway>(
   const checked = checkConfig(given);
   const env = readEnvironment(options.env ?? process.env);
   const [log, metrics] = [makeLog(env.logLevel, dev?.logTo), new Metrics()];
-  const open = configOpener({ role, env, dataFolder, log, metrics, diverts, toolSecret: () => storage.toolSecret });
+  const open = configOpener({ role, env, dataFolder, log, metrics, diverts, toolSecret: () => toolSecret(secret) });
   let current = await open(checked);
 
   const storage: Storage = await openStorage(env, dataFolder, (error) => log.warn({ err: error }, "database fault"));

@@ -7,7 +7,6 @@ import type { Environment } from "../config/environment.ts";
 import type { CheckedChannel } from "../config/notify.ts";
 import { openProviders, type ProviderOptions, type Providers } from "../egress/providers/providers.ts";
 import { type Channel, openChannel } from "../notify/channels.ts";
-import type { Storage } from "../open-storage.ts";
 import { objectionsTo } from "../sandbox/check-agents.ts";
 import { detectSandbox, type Sandbox } from "../sandbox/sandbox.ts";
 import type { Metrics } from "../telemetry/metrics.ts";
@@ -22,7 +21,8 @@ interface Site {
   log: Logger;
   metrics: Metrics;
   diverts: ProviderOptions["diverts"];
-  toolSecret(): Storage["toolSecret"];
+  /** What signs the requests of HTTP tools. A rotation changes it, so ask at each use. */
+  toolSecret(): string[];
 }
 
 /** A config that this process can serve. A gateway has no `runs`. */

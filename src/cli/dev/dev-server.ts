@@ -1,5 +1,5 @@
 import type { Config } from "../../config/define.ts";
-import { readEnvironment } from "../../config/environment.ts";
+import { readEnvironment, VARIABLE_NAMES } from "../../config/environment.ts";
 import { startOnPort } from "../../serve.ts";
 import type { Started } from "../../start-server.ts";
 import type { ServerFlags } from "../server-flags.ts";
@@ -20,7 +20,8 @@ export async function startDevServer(
   flags: ServerFlags,
   readsSkill: (folder: string) => void,
 ): Promise<DevServer> {
-  const env = { ...process.env, TENANTRY_LOG_LEVEL: process.env.TENANTRY_LOG_LEVEL?.trim() || "warn" };
+  const env = Object.fromEntries(VARIABLE_NAMES.map((name) => [name, process.env[name]]));
+  env.TENANTRY_LOG_LEVEL = env.TENANTRY_LOG_LEVEL?.trim() || "warn";
   const settings = readEnvironment(env);
   claimForDev(flags, settings);
   const standIn = settings.modelKey ? undefined : await startStandIn();
