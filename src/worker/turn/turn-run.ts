@@ -7,7 +7,7 @@ import type { Wait } from "../../db/tables/threads.ts";
 import { type Answer, errorAnswer, refusal } from "../../egress/answer.ts";
 import type { ProviderFailure } from "../../egress/failure.ts";
 import type { ModelRequest } from "../../egress/model-proxy.ts";
-import { type CallRequest, type CliOpinion, type Denial, isDelegation, type Pass } from "../../gate/call-request.ts";
+import type { CallRequest, CliOpinion, Denial, Pass } from "../../gate/call-request.ts";
 import { Gate } from "../../gate/gate.ts";
 import { RETRIES_IF_APPROVED } from "../../gate/judge.ts";
 import type { HeldTask } from "../../gate/phases.ts";
@@ -24,15 +24,15 @@ import type { WorkerContext } from "../context.ts";
 import { holdSearch } from "../model/hold-search.ts";
 import { ModelTraffic } from "../model/model-traffic.ts";
 import { onPreviewsWanted, previewSender } from "../model/previews.ts";
-import { errorOf } from "../model/step-events.ts";
 import type { SessionProcess, TurnHost } from "../process/session-process.ts";
 import { GRACE_MS } from "../session/retries.ts";
 import { patienceOf, type RunnerSignals } from "../session/signals.ts";
 import { type Cap, capHit } from "./caps.ts";
 import { endingOf } from "./ending.ts";
-import { orderedReports } from "./ordered-reports.ts";
 import { KEEPS_PROCESS_MS, providerDelay } from "./provider-delay.ts";
 import { heldTaskRecorder, recordWait } from "./record-wait.ts";
+import { type ProcessError, reportTaker } from "./reports.ts";
+import { stopSubagents } from "./stop-subagents.ts";
 import { TurnWatch } from "./turn-watch.ts";
 import type { Halt, Work } from "./work.ts";
 
@@ -60,6 +60,7 @@ export class TurnRun implements TurnHost {
   /** What clients were last told the turn waits on. */
   #announced = "";
   readonly #recordHeld: (held: readonly HeldTask[]) => Promise<void>;
+  readonly #stopSubagents: () => Promise<void>;
 
   constructor(context: WorkerContext, lease: Lease, process: SessionProcess, signals: RunnerSignals, work: Work) {
     this.#context = context;
@@ -84,7 +85,6 @@ export class TurnRun implements TurnHost {
       fail: this.#crash,
       tools: this.#tools.signal,
     });
-    this.report = orderedReports(this.#traffic.open, (report) => this.#take(report));
     this.#gate = new Gate({
       ...context,
       turn: work.turn,
@@ -99,6 +99,17 @@ export class TurnRun implements TurnHost {
       journalled: ({ toolUseId, task }) => this.#traffic.open.journalled(toolUseId, task?.thread),
       stopped: () => this.#halt !== undefined,
       inexact: (toolUseId) => this.#traffic.inexact(toolUseId),
+    });
+    this.#stopSubagents = () => stopSubagents(this.#traffic.subagents, process, context.log);
+    this.report = reportTaker({
+      traffic: this.#traffic,
+      gate: this.#gate,
+      spans: this.#spans,
+      stopSubagents: this.#stopSubagents,
+      publish: (body) => this.#publish(body),
+      ended: (error) => this.#processEnded(error),
+      gateFailed: this.#gateFailed,
+      crash: this.#crash,
     });
   }
 
@@ -182,55 +193,14 @@ export class TurnRun implements TurnHost {
     return result;
   }
 
-  #take(report: Report): void {
-    switch (report.type) {
-      case "step":
-        this.#traffic.open.claim(report.id);
-        break;
-      case "result":
-        this.#spans.callEnds(report.call, report.result.isError);
-        this.#observe(report.call, report.result).catch(this.#gateFailed);
-        break;
-      case "delegated":
-        this.#traffic.subagents
-          .start(report.agentId, report.toolUseId)
-          .then(() => this.#stopSubagents())
-          .catch(this.#crash);
-        break;
-      case "compacted":
-        this.#publish({ type: "agent.thread_context_compacted" });
-        break;
-      case "retrying": {
-        const error = errorOf(this.#traffic.last.failure ?? { message: "The model request failed." });
-        this.#publish({ type: "session.error", error });
-        break;
-      }
-      case "ended":
-        this.#end({
-          why: "ended",
-          ending: endingOf(this.#work, this.#traffic, this.#interruptedAt ? undefined : report.error),
-          interrupted: this.#interruptedAt !== undefined,
-          settled: this.#work.sentAt !== undefined && !this.#interruptedAt && this.#gate.settled,
-          agent: this.#process.agent,
-        });
-        break;
-      case "lost":
-        this.#crash(new Error(report.cause));
-    }
-  }
-
-  async #observe(call: CallRequest, result: CallResult): Promise<void> {
-    const { subagents } = this.#traffic;
-    if (isDelegation(call)) subagents.end(call.toolUseId);
-    await this.#gate.observe(subagents.withTask(call), result);
-  }
-
-  /** Stops each subagent whose task somebody has ended. One that has just finished cannot be, and need not be. */
-  async #stopSubagents(): Promise<void> {
-    for (const agentId of await this.#traffic.subagents.newlyStopped())
-      this.#process
-        .stopSubagent(agentId)
-        .catch((err: unknown) => this.#context.log.warn({ err }, "a subagent was not stopped"));
+  #processEnded(error: ProcessError): void {
+    this.#end({
+      why: "ended",
+      ending: endingOf(this.#work, this.#traffic, this.#interruptedAt ? undefined : error),
+      interrupted: this.#interruptedAt !== undefined,
+      settled: this.#work.sentAt !== undefined && !this.#interruptedAt && this.#gate.settled,
+      agent: this.#process.agent,
+    });
   }
 
   /** Deals with a long `retry-after`, and gives what the process is then told. Undefined if there is none. */
